@@ -1,0 +1,90 @@
+"""Passes over a whole corpus with fixed weights. No result depends on the number of threads."""
+
+cimport cython
+from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memcpy
+
+from .corpus cimport Corpus, Example, add_loss, emit, example_at
+from .labelling cimport list_changes, margin
+from .scratch cimport Lattice, Lattices, useful_threads
+from .stop cimport Stop
+from .table cimport Table
+from .team cimport team_run_once
+from .viterbi cimport best_path
+
+import numpy as np
+
+cdef enum:
+    EXAMPLES_PER_TASK = 16
+
+
+@cython.final
+cdef class Pass:
+    cdef Table table
+    cdef Corpus corpus
+    cdef Stop stop
+    cdef Lattices lattices
+    cdef int32_t[::1] labels
+    cdef double[::1] violations  # if given, decoding is loss-augmented
+    cdef double[:, ::1] scores  # if given, receives the emission scores
+
+    def __cinit__(self, Table table not None, Corpus corpus not None, int threads, Stop stop,
+                  labels, violations, scores):
+        corpus.check_fits(table, violations is not None)
+        self.table, self.corpus, self.stop = table, corpus, Stop() if stop is None else stop
+        self.labels, self.violations, self.scores = labels, violations, scores
+        self.lattices = Lattices(useful_threads(threads, corpus.ids.shape[0]), corpus.longest,
+                                 table.layout.stride)
+
+    def run(self):
+        with nogil:
+            team_run_once(self.lattices.count, decode_some, <void*> self,
+                          (self.corpus.n_examples + EXAMPLES_PER_TASK - 1) // EXAMPLES_PER_TASK)
+
+    cdef void decode(self, int64_t i, Lattice* lattice) noexcept nogil:
+        cdef Example example = example_at(self.corpus, i)
+        cdef int64_t t, n, first = self.corpus.bounds[i], stride = self.table.layout.stride
+        cdef int n_labels = self.table.layout.n_labels
+        emit(&self.table.layout, &example, 0, example.n_tokens, lattice.scores)
+        if self.scores is not None:
+            for t in range(example.n_tokens):
+                memcpy(&self.scores[first + t, 0], lattice.scores + t * stride,
+                       n_labels * sizeof(double))
+        if self.labels is None:
+            return
+        if self.violations is not None:
+            add_loss(&self.table.layout, &example, lattice.scores)
+        best_path(&self.table.edges, n_labels, stride, lattice.scores, example.n_tokens,
+                  lattice.best, &self.labels[first], &self.stop.requested)
+        if self.violations is not None:
+            n = list_changes(&example, &self.labels[first], lattice.changes)
+            self.violations[i] = max(0.0, -margin(&example, lattice.changes, n, lattice.scores,
+                                                  stride, &self.table.edges))
+
+
+cdef void decode_some(void* context, int64_t task, int worker) noexcept nogil:
+    cdef int64_t i, first = task * EXAMPLES_PER_TASK
+    for i in range(first, min(first + EXAMPLES_PER_TASK, (<Pass> context).corpus.n_examples)):
+        if not (<Pass> context).stop.requested:
+            (<Pass> context).decode(i, (<Pass> context).lattices.of_worker + worker)
+
+
+def best_labels(Table table, Corpus corpus not None, int threads=1):
+    """The best labelling of every example, a label for each token."""
+    labels = np.zeros(corpus.starts.shape[0] - 1, np.int32)
+    Pass(table, corpus, threads, None, labels, None, None).run()
+    return labels
+
+
+def emission_scores(Table table, Corpus corpus not None, int threads=1):
+    scores = np.zeros((corpus.starts.shape[0] - 1, corpus.n_labels))
+    Pass(table, corpus, threads, None, None, None, scores).run()
+    return scores
+
+
+def most_violated(Table table, Corpus corpus not None, int threads=1, Stop stop=None):
+    """(labels, violations): for each example, the argmax and the max of L − w·δΨ."""
+    labels = np.zeros(corpus.starts.shape[0] - 1, np.int32)
+    violations = np.zeros(corpus.n_examples)
+    Pass(table, corpus, threads, stop, labels, violations, None).run()
+    return labels, violations

@@ -1,0 +1,6 @@
+cdef extern from *:
+    ctypedef int volatile_int "volatile int"
+
+
+cdef class Stop:
+    cdef public volatile_int requested

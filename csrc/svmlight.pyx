@@ -1,0 +1,191 @@
+"""Parses `label [qid:N] [sid:N] [cost:X] index:value ... [# comment]`."""
+
+cimport cython
+from libc.math cimport fabs
+from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdlib cimport calloc, free, qsort
+
+from .names cimport Names, number_of
+from .numbers cimport NUMBER_ROOM, is_digit, read_double, read_unsigned, write_unsigned
+from .text cimport count_lines, ends_word, find_byte, refuse, skip_blanks, starts_with, word_end
+
+import numpy as np
+
+cdef double LARGEST_VALUE = 1e38
+
+
+cdef struct Pair:
+    uint64_t index
+    double value
+
+
+cdef int by_index(const void* one, const void* other) noexcept nogil:
+    cdef uint64_t a = (<const Pair*> one).index, b = (<const Pair*> other).index
+    return (a > b) - (a < b)
+
+
+cdef inline bint ends_item(const char* p) noexcept nogil:
+    return p != NULL and (ends_word(p[0]) or p[0] == c'#')
+
+
+@cython.final
+cdef class Block:
+    """The rows of a block, with indices ascending and zero values left out."""
+
+    cdef readonly Names label_names
+    cdef readonly bint all_ones
+    cdef int64_t n_rows, n_pairs
+    cdef int64_t[::1] row_starts, row_lines
+    cdef int32_t[::1] row_labels
+    cdef uint64_t[::1] row_qids
+    cdef unsigned char[::1] row_has_qid, row_after_blank
+    cdef double[::1] row_costs
+    cdef Pair* pairs
+    cdef object storage
+
+    def __cinit__(self, bytes text):
+        cdef int64_t line, n_lines = count_lines(text)
+        cdef const char* p = text
+        cdef const char* end = p + len(text)
+        self.label_names, self.all_ones = Names(), True
+        self.row_starts, self.row_lines = np.zeros(n_lines + 1, np.int64), np.empty(n_lines, np.int64)
+        self.row_labels, self.row_qids = np.empty(n_lines, np.int32), np.zeros(n_lines, np.uint64)
+        self.row_has_qid, self.row_after_blank = np.zeros((2, n_lines + 1), np.uint8)
+        self.row_costs = np.ones(n_lines)
+        cdef double[::1] storage = np.empty(2 * (len(text) // 4 + 1))  # "1:1 " is the shortest pair
+        self.storage, self.pairs = storage, <Pair*> &storage[0]
+        with nogil:
+            for line in range(n_lines):
+                p = skip_blanks(p)
+                if p[0] == c'\n':
+                    self.row_after_blank[self.n_rows] = True
+                elif p[0] != c'#':
+                    p = self.read_row(p, line)
+                p = find_byte(p, end, c'\n') + 1
+
+    cdef const char* read_row(self, const char* p, int64_t line) except NULL nogil:
+        cdef const char* item = p
+        cdef int64_t row = self.n_rows
+        cdef bint has_cost = False, ascending = True, ones = True
+        cdef Pair* first = self.pairs + self.n_pairs
+        cdef Pair* pair = first
+        cdef uint64_t index = 0, previous = 0
+        cdef double value = 0
+        while not ends_item(p) and p[0] != c':':
+            p += 1
+        if p[0] == c':':
+            self.row_labels[row], p = -1, item
+        else:
+            self.row_labels[row] = number_of(self.label_names, item, p - item, True)
+        while True:
+            item = p = skip_blanks(p)
+            if is_digit(p[0]):
+                p = read_unsigned(p, &index)
+                if p == NULL:
+                    refuse(line, "the index of {} does not fit in 64 bits", item, word_end(item))
+                if p[0] != c':':
+                    refuse(line, "expected index:value, found {}", item, word_end(item))
+                if p[1] == c'1' and p[2] == c' ':
+                    value, p = 1, p + 2
+                else:
+                    p = read_double(p + 1, &value)
+                    if not ends_item(p) or fabs(value) > LARGEST_VALUE:
+                        refuse(line, "the value of {} is not a number like -1.5 or 2e-3, "
+                               "within ±1e38", item, word_end(item))
+                    ones &= value == 1
+                ascending &= (index > previous) | (pair == first)
+                pair.index, pair.value, previous = index, value, index
+                pair += 1
+            elif p[0] == c'\n' or p[0] == c'#':
+                break
+            elif starts_with(p, b"qid:") and not self.row_has_qid[row]:
+                p, self.row_has_qid[row] = read_unsigned(p + 4, &self.row_qids[row]), True
+                if not ends_item(p):
+                    refuse(line, "{} is not a whole number from 0 to 2^64 - 1", item, word_end(item))
+            elif starts_with(p, b"cost:") and not has_cost:
+                p, has_cost = read_double(p + 5, &self.row_costs[row]), True
+                if not ends_item(p) or not 0 <= self.row_costs[row] <= LARGEST_VALUE:
+                    refuse(line, "{} is not a number of 0 or more", item, word_end(item))
+            elif starts_with(p, b"sid:") and ends_item(read_unsigned(p + 4, &index)):
+                p = read_unsigned(p + 4, &index)
+            else:
+                refuse(line, "expected index:value, or one each of qid: and cost:, found {}",
+                       item, word_end(item))
+        self.n_pairs += pair - first if ascending and ones else self.tidy(first, pair - first,
+                                                                          ascending, line)
+        self.row_lines[row], self.row_starts[row + 1] = line, self.n_pairs
+        self.n_rows += 1
+        return p
+
+    cdef int64_t tidy(self, Pair* pairs, int64_t n, bint ascending, int64_t line) except -1 nogil:
+        """Sort a row and drop its zeros. Returns the number of pairs left."""
+        cdef int64_t i, kept = 0
+        cdef char digits[NUMBER_ROOM]
+        cdef bint ones = True
+        if not ascending:
+            qsort(pairs, n, sizeof(Pair), by_index)
+            for i in range(1, n):
+                if pairs[i].index == pairs[i - 1].index:
+                    refuse(line, "index {} occurs twice; give it one value", digits,
+                           write_unsigned(digits, pairs[i].index, 1))
+        for i in range(n):
+            pairs[kept] = pairs[i]
+            ones &= (pairs[i].value == 0) | (pairs[i].value == 1)
+            kept += pairs[i].value != 0
+        self.all_ones &= ones
+        return kept
+
+    def rows(self):
+        """(starts, lines, labels, qids, has_qid, after_blank, costs). No label gives −1.
+
+        starts and after_blank have one more item, for what follows the last row.
+        """
+        n = self.n_rows
+        return (np.asarray(self.row_starts)[:n + 1], np.asarray(self.row_lines)[:n],
+                np.asarray(self.row_labels)[:n], np.asarray(self.row_qids)[:n],
+                np.asarray(self.row_has_qid)[:n].view(bool),
+                np.asarray(self.row_after_blank)[:n + 1].view(bool), np.asarray(self.row_costs)[:n])
+
+    def values(self):
+        return np.asarray(self.storage)[1:2 * self.n_pairs:2].copy()
+
+
+cdef enum:
+    DIRECT_INDICES = 1 << 26
+
+
+@cython.final
+cdef class IndexNumbering:
+    """Gives feature ids to indices. A feature's name is its index in decimal."""
+
+    cdef Names features
+    cdef bint grow
+    cdef int32_t* known  # id + 2 by index, or 0; only the pages in use take memory
+
+    def __cinit__(self, Names features not None, bint grow):
+        self.features, self.grow = features, grow
+        self.known = <int32_t*> calloc(DIRECT_INDICES, sizeof(int32_t))
+        if self.known == NULL:
+            raise MemoryError()
+
+    def __dealloc__(self):
+        free(self.known)
+
+    def ids(self, Block block not None):
+        """An id for each pair of the block; −1 if it is new and the names may not grow."""
+        ids = np.empty(block.n_pairs, np.int32)
+        cdef int32_t[::1] out = ids
+        cdef int64_t j
+        cdef uint64_t index
+        cdef char digits[NUMBER_ROOM]
+        with nogil:
+            for j in range(out.shape[0]):
+                index = block.pairs[j].index
+                if index < DIRECT_INDICES and self.known[index]:
+                    out[j] = self.known[index] - 2
+                    continue
+                out[j] = number_of(self.features, digits, write_unsigned(digits, index, 1) - digits,
+                                   self.grow)
+                if index < DIRECT_INDICES:
+                    self.known[index] = out[j] + 2
+        return ids

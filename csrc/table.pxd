@@ -1,0 +1,38 @@
+from libc.stdint cimport int32_t, int64_t
+
+from .vector cimport DENSE_ROW, GROUP_SIZE, Group, Layout, Row, Transitions
+
+
+cdef class Table:
+    cdef Layout layout
+    cdef Transitions edges  # edges.weights is NULL without transitions
+    cdef size_t used, capacity  # of the pool, in doubles
+    cdef readonly int64_t n_features
+
+    cdef double* insert(self, int32_t feature, int label) except NULL nogil
+    cdef int widen(self, int32_t feature, int size) except -1 nogil
+    cdef int64_t claim(self, size_t n_words, size_t alignment) except -1 nogil
+
+
+cdef int open_transitions(Transitions* edges, int n_labels) except -1 nogil
+
+
+cdef inline double* find_weight(const Layout* layout, int64_t feature, int label) noexcept nogil:
+    """Where w[feature, label] is kept, or NULL if it is an unstored zero."""
+    cdef Row row = layout.rows[feature]
+    if row.size == DENSE_ROW:
+        return layout.pool + row.offset + label
+    cdef Group* group = <Group*> (layout.pool + row.offset)
+    cdef int left = row.size, at
+    while left > 0:
+        at = lowest_bit((group.labels[0] == label) | (group.labels[1] == label) << 1
+                        | (group.labels[2] == label) << 2 | (group.labels[3] == label) << 3 | 16)
+        if at < min(left, <int> GROUP_SIZE):
+            return &group.weights[at]
+        group += 1
+        left -= GROUP_SIZE
+    return NULL
+
+
+cdef extern from * nogil:
+    int lowest_bit "__builtin_ctz"(unsigned int bits)

@@ -1,0 +1,254 @@
+"""Weights that grow with use: short lists for rare features, dense rows for the busy ones."""
+
+cimport cython
+from libc.math cimport fabs
+from libc.stdint cimport uint16_t, uint32_t
+from libc.string cimport memcpy
+
+from .memory cimport release, zeroed
+from .numbers cimport round_to_digits
+from .vector cimport GROUP_WORDS, ROW_ALIGNMENT, vector_path
+
+import numpy as np
+
+
+cdef inline int padded(int n_labels) noexcept nogil:
+    return (n_labels + ROW_ALIGNMENT - 1) // ROW_ALIGNMENT * ROW_ALIGNMENT
+
+
+cdef int open_transitions(Transitions* edges, int n_labels) except -1 nogil:
+    """Allocate zero transitions in one block, which starts at edges.weights."""
+    edges.n_labels, edges.stride = n_labels, padded(n_labels)
+    edges.weights = <double*> zeroed(<size_t> (n_labels + 2) * edges.stride * sizeof(double))
+    edges.highest = edges.weights + <size_t> n_labels * edges.stride
+    edges.lowest = edges.highest + edges.stride
+    vector_path.bound_rows(edges)
+    return 0
+
+
+cdef inline int places_in(const Layout* layout, Row row) noexcept nogil:
+    return layout.n_labels if row.size == DENSE_ROW else row.size
+
+
+cdef inline double* place_at(const Layout* layout, Row row, int i, int* label) noexcept nogil:
+    """The row's i-th stored weight, and its label."""
+    if row.size == DENSE_ROW:
+        label[0] = i
+        return layout.pool + row.offset + i
+    cdef Group* group = <Group*> (layout.pool + row.offset) + (i >> 2)
+    label[0] = group.labels[i & 3]
+    return &group.weights[i & 3]
+
+
+cdef inline double weight_of(const Layout* layout, int64_t feature, int label) noexcept nogil:
+    cdef double* weight = find_weight(layout, feature, label)
+    return 0 if weight == NULL else weight[0]
+
+
+cdef struct Comparison:
+    double distance, drift, largest
+
+
+cdef inline void compare(Comparison* sums, double weight, double origin) noexcept nogil:
+    sums.distance += (weight - origin) * (weight - origin)
+    sums.drift += origin * (weight - origin)
+    sums.largest = max(sums.largest, fabs(weight))
+
+
+@cython.final
+cdef class Table:
+    def __cinit__(self, int64_t n_features, int n_labels, bint transitions, size_t room=1024):
+        if n_features < 0 or not 0 < n_labels < DENSE_ROW:
+            raise ValueError(f"no table has {n_features} features and {n_labels} labels")
+        self.n_features, self.capacity = n_features, room
+        self.layout.n_labels, self.layout.stride = n_labels, padded(n_labels)
+        self.layout.rows = <Row*> zeroed(n_features * sizeof(Row))
+        self.layout.pool = <double*> zeroed(room * sizeof(double))
+        if transitions:
+            open_transitions(&self.edges, n_labels)
+
+    def __dealloc__(self):
+        release(self.layout.rows)
+        release(self.layout.pool)
+        release(self.edges.weights)
+
+    @property
+    def n_labels(self):
+        return self.layout.n_labels
+
+    @property
+    def n_bytes(self):
+        return self.used * sizeof(double) + self.n_features * sizeof(Row)
+
+    cdef int64_t claim(self, size_t n_words, size_t alignment) except -1 nogil:
+        """Take zeroed words from the pool, which may move."""
+        cdef size_t start = (self.used + alignment - 1) & ~(alignment - 1)
+        cdef double* pool
+        if start + n_words > 0xFFFFFFFFUL:
+            with gil:
+                raise MemoryError("the weights need more than 32 GiB")
+        if start + n_words > self.capacity:
+            pool = <double*> zeroed(3 * (start + n_words) * sizeof(double))
+            memcpy(pool, self.layout.pool, self.used * sizeof(double))
+            release(self.layout.pool)
+            self.layout.pool, self.capacity = pool, 3 * (start + n_words)
+        self.used = start + n_words
+        return start
+
+    cdef int widen(self, int32_t feature, int size) except -1 nogil:
+        """Move a sparse row to where size weights fit."""
+        cdef Row old = self.layout.rows[feature], row = old
+        cdef int n_groups = (size + GROUP_SIZE - 1) // GROUP_SIZE, i, label
+        cdef double weight
+        cdef Group* groups
+        # Past a quarter of the labels, a dense row is quicker to add, at up to thrice the size.
+        if 4 * n_groups * GROUP_SIZE > self.layout.stride:
+            row.offset = <uint32_t> self.claim(self.layout.stride, ROW_ALIGNMENT)
+            row.size = DENSE_ROW
+            for i in range(old.size):
+                weight = place_at(&self.layout, old, i, &label)[0]
+                self.layout.pool[row.offset + label] = weight
+        else:
+            row.offset = <uint32_t> self.claim(n_groups * GROUP_WORDS, 1)
+            row.capacity = n_groups * GROUP_SIZE
+            groups = <Group*> (self.layout.pool + row.offset)
+            for i in range(row.capacity):  # distinct idle labels keep their additions independent
+                groups[i >> 2].labels[i & 3] = i
+            memcpy(groups, self.layout.pool + old.offset, old.capacity // GROUP_SIZE * sizeof(Group))
+        self.layout.rows[feature] = row
+        return 0
+
+    cdef double* insert(self, int32_t feature, int label) except NULL nogil:
+        """Make a place for a weight that find_weight did not find."""
+        cdef Row* row = self.layout.rows + feature
+        if row.size == row.capacity:
+            self.widen(feature, max(1, 2 * row.size))
+        if row.size == DENSE_ROW:
+            return self.layout.pool + row.offset + label
+        cdef Group* group = <Group*> (self.layout.pool + row.offset) + (row.size >> 2)
+        cdef int at = row.size & 3
+        group.labels[at] = <uint16_t> label
+        row.size += 1
+        return &group.weights[at]
+
+    @staticmethod
+    def from_rows(const int64_t[::1] starts, const int32_t[::1] labels, const double[::1] values,
+                  int n_labels, const double[:, ::1] transitions):
+        """Build from compressed rows, one for each feature. transitions may be None."""
+        cdef Table self = Table(starts.shape[0] - 1, n_labels, transitions is not None,
+                                1024 + 4 * values.shape[0])
+        cdef int64_t feature, j, n_values = min(labels.shape[0], values.shape[0])
+        cdef double* weight
+        if transitions is not None:
+            if transitions.shape[0] != n_labels or transitions.shape[1] != n_labels:
+                raise ValueError("transitions must be labels × labels")
+            for j in range(n_labels):
+                memcpy(self.edges.weights + j * self.edges.stride, &transitions[j, 0],
+                       n_labels * sizeof(double))
+            vector_path.bound_rows(&self.edges)
+        with nogil:
+            for feature in range(self.n_features):
+                if not 0 <= starts[feature] <= starts[feature + 1] <= n_values:
+                    raise ValueError("row starts are out of order")
+                if starts[feature + 1] > starts[feature]:
+                    self.widen(feature, min(n_labels, starts[feature + 1] - starts[feature]))
+                for j in range(starts[feature], starts[feature + 1]):
+                    if not 0 <= labels[j] < n_labels:
+                        raise ValueError("a weight's label is out of range")
+                    weight = find_weight(&self.layout, feature, labels[j])
+                    if weight == NULL:
+                        weight = self.insert(feature, labels[j])
+                    weight[0] += values[j]
+        return self
+
+    def to_rows(self):
+        """The non-zero weights as (starts, labels, values, transitions), labels ascending."""
+        arrays = (np.zeros(self.n_features + 1, np.int64), np.empty(self.used + 1, np.int32),
+                  np.empty(self.used + 1))
+        cdef int64_t[::1] starts = arrays[0]
+        cdef int32_t[::1] labels = arrays[1]
+        cdef double[::1] values = arrays[2]
+        cdef int64_t feature, n = 0, at
+        cdef int i, label
+        cdef double weight
+        cdef Row row
+        with nogil:
+            for feature in range(self.n_features):
+                row = self.layout.rows[feature]
+                for i in range(places_in(&self.layout, row)):
+                    weight = place_at(&self.layout, row, i, &label)[0]
+                    at = n
+                    if row.size != DENSE_ROW and weight != 0:
+                        while at > starts[feature] and labels[at - 1] > label:
+                            labels[at], values[at] = labels[at - 1], values[at - 1]
+                            at -= 1
+                    labels[at], values[at] = label, weight
+                    n += weight != 0
+                starts[feature + 1] = n
+        transitions = None
+        if self.edges.weights != NULL:
+            transitions = np.array(<double[:self.edges.n_labels, :self.edges.stride]>
+                                   self.edges.weights)[:, :self.edges.n_labels].copy()
+        return arrays[0], arrays[1][:n], arrays[2][:n], transitions
+
+    def copy(self, size_t room=0):
+        """An equal table, whose pool can reach room bytes without moving."""
+        cdef Table twin = Table(self.n_features, self.layout.n_labels, self.edges.weights != NULL,
+                                max(2 * self.used + 1024, room // sizeof(double)))
+        with nogil:
+            if self.used:
+                memcpy(twin.layout.rows, self.layout.rows, self.n_features * sizeof(Row))
+                memcpy(twin.layout.pool, self.layout.pool, self.used * sizeof(double))
+            if self.edges.weights != NULL:
+                memcpy(twin.edges.weights, self.edges.weights,
+                       <size_t> (self.edges.n_labels + 2) * self.edges.stride * sizeof(double))
+        twin.used = self.used
+        return twin
+
+    def compare(self, Table origin not None):
+        """(‖w − w0‖², w0·(w − w0), max |w|), for a table that grew from a copy of w0."""
+        check_alike(self, origin)
+        cdef Comparison sums = Comparison(0, 0, 0)
+        cdef int64_t feature, j
+        cdef int i, label
+        cdef double weight
+        cdef Row row
+        with nogil:
+            for feature in range(self.n_features):
+                row = self.layout.rows[feature]
+                for i in range(places_in(&self.layout, row)):
+                    weight = place_at(&self.layout, row, i, &label)[0]
+                    compare(&sums, weight,
+                            weight_of(&origin.layout, feature, label) if origin.used else 0)
+            for j in range(<int64_t> self.edges.n_labels * self.edges.stride):
+                compare(&sums, self.edges.weights[j], origin.edges.weights[j])
+        return sums.distance, sums.drift, sums.largest
+
+    def round_changed(self, Table origin not None, int digits):
+        """Round each weight that differs from origin's to so many significant digits."""
+        check_alike(self, origin)
+        if not 1 <= digits <= 15:
+            raise ValueError("digits must be from 1 to 15")
+        cdef int64_t feature, j
+        cdef int i, label
+        cdef double* weight
+        cdef Row row
+        with nogil:
+            for feature in range(self.n_features):
+                row = self.layout.rows[feature]
+                for i in range(places_in(&self.layout, row)):
+                    weight = place_at(&self.layout, row, i, &label)
+                    if weight[0] != 0 and weight[0] != weight_of(&origin.layout, feature, label):
+                        weight[0] = round_to_digits(weight[0], digits)
+            if self.edges.weights != NULL:
+                for j in range(<int64_t> self.edges.n_labels * self.edges.stride):
+                    if self.edges.weights[j] != origin.edges.weights[j]:
+                        self.edges.weights[j] = round_to_digits(self.edges.weights[j], digits)
+                vector_path.bound_rows(&self.edges)
+
+
+cdef int check_alike(Table one, Table other) except -1:
+    if (one.n_features != other.n_features or one.layout.n_labels != other.layout.n_labels
+            or one.edges.n_labels != other.edges.n_labels):
+        raise ValueError("the tables differ in shape")
+    return 0

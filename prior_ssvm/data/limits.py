@@ -1,0 +1,8 @@
+"""Sizes past which input is refused rather than left to exhaust memory. docs/ lists them."""
+
+LINE_BYTES = 64 << 20
+SEQUENCE_TOKENS = 1_000_000
+SEQUENCE_BYTES = 256 << 20
+LATTICE_CELLS = 100_000_000  # a sequence's tokens × labels
+COLUMNS = 1_000
+LABELS = {"chain": 5_000, "multiclass": 65_000}

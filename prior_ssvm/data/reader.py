@@ -1,0 +1,222 @@
+"""Reads a file of any format: as one Dataset, or as a stream of them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from .._kernels.names import Names
+from ..errors import DataError, OptionError, warn
+from . import limits
+from .dataset import BIAS, INPUT_KINDS, Dataset, DatasetBuilder, Ids, Schema
+from .detection import detect_format
+from .parser import FORMATS, Echo, Parser, ReadOptions, Request, Rows
+from .source import Block, display_name, read_blocks, sequence_too_long
+
+_HEAD_LINES = 1000
+
+
+class Chunk(NamedTuple):
+    data: Dataset  # its labels are those of the file so far, in order of arrival
+    lines: np.ndarray
+    echo: Echo | None
+
+
+def _parser_for(request: Request) -> Parser:
+    kind = FORMATS[request.format]
+    if kind != "columns":
+        for flag, given in (
+            ("--template", request.options.template),
+            ("--label-column", request.options.label_column not in (None, "none")),
+        ):
+            if given:
+                raise OptionError(f"{flag} is for column files; {request.path} is {request.format}")
+    if kind == "indices":
+        from .svmlight import SvmlightParser
+
+        return SvmlightParser(request)
+    if kind == "columns":
+        from .columns import ColumnParser
+
+        return ColumnParser(request)
+    if kind == "attributes":
+        from .crfsuite import CrfsuiteParser
+
+        return CrfsuiteParser(request)
+    from .strings import StringParser
+
+    return StringParser(request)
+
+
+def open_text(path: str, options: ReadOptions) -> tuple[list[str], int, Iterator[Block]]:
+    """A file's first lines, the number of the first, and all of its blocks."""
+    blocks = read_blocks(path, options.encoding, options.skip_lines)
+    for first in blocks:
+        if not first.text.isspace():
+            head = [line.decode() for line in first.text.split(b"\n", _HEAD_LINES)[:-1]]
+            return head, first.first_line, chain([first], blocks)
+    raise DataError("the file holds no examples", display_name(path))
+
+
+def without_title(blocks: Iterator[Block], n_lines: int, path: str) -> Iterator[Block]:
+    if n_lines:
+        first = next(blocks)
+        title = " ".join(first.text.split(b"\n", n_lines)[n_lines - 1].decode().split())
+        warn(f"skipped as a title or header: {title[:60]!r}", path, first.first_line + n_lines - 1)
+        yield first.without_lines(n_lines)
+    yield from blocks
+
+
+class Reader:
+    """schema and model_labels are those of a model that the file must suit.
+
+    Given a model's features, the reader numbers by them and adds none.
+    """
+
+    def __init__(
+        self,
+        path: str,
+        options: ReadOptions,
+        schema: Schema | None = None,
+        model_labels: tuple[str, ...] = (),
+        features: Names | None = None,
+        needs_labels: bool = True,
+    ) -> None:
+        self.path = display_name(path)
+        if needs_labels and options.label_column == "none":
+            raise OptionError("--label-column none: this command needs labels")
+        head, first_line, self._blocks = open_text(path, options)
+        expected = schema.input if schema else "strings" if options.kmer else None
+        self.format = options.format or detect_format(head, expected)
+        if schema and FORMATS[self.format] != schema.input:
+            raise DataError(
+                f"the file holds {INPUT_KINDS[FORMATS[self.format]]}, but the model reads "
+                f"{INPUT_KINDS[schema.input]}; if the file was misjudged, use --format",
+                self.path,
+                first_line,
+            )
+        self._request = Request(
+            self.path, self.format, head, first_line, options, schema, model_labels, needs_labels,
+            Names() if features is None else features, features is None,
+        )  # fmt: skip
+        self._parser = _parser_for(self._request)
+        self.schema = replace(self._parser.schema, bias=bool(schema and schema.bias))
+        if schema and self.schema.structure != schema.structure:
+            raise DataError(
+                f"this is {self.schema.structure} data, but the model is a {schema.structure} "
+                "model; --structure says how to read a file",
+                self.path,
+                first_line,
+            )
+        self._labels: dict[str, int] = {}
+        self._labelled: bool | None = True if needs_labels else None
+        if options.label_column == "none":
+            self._labelled = False
+        self._told_of_costs = False
+
+    def chunks(self) -> Iterator[Chunk]:
+        n_tokens = 0
+        blocks = without_title(self._blocks, self._parser.title_lines, self.path)
+        for rows in self._parser.parse(blocks):
+            n_tokens += len(rows.lines)
+            yield Chunk(self._dataset(rows), rows.lines, rows.echo)
+        if not n_tokens:
+            raise DataError("the file holds no examples", self.path)
+
+    def read(self) -> Dataset:
+        builder, first_line = DatasetBuilder(), 0
+        for chunk in self.chunks():
+            builder.add(chunk.data)
+            first_line = first_line or int(chunk.lines[:1].sum())
+        data = builder.build()
+        assert data is not None
+        if data.targets is None:
+            return data
+        if (
+            data.schema.input == "columns"
+            and first_line == self._request.first_line
+            and np.count_nonzero(data.targets == 0) == 1
+            and data.n_tokens > 10 * len(data.labels)
+        ):
+            warn(
+                f"the label {data.labels[0]!r} occurs only here; if this line is a title or "
+                f"header, use --skip-lines {first_line}",
+                self.path,
+                first_line,
+            )
+        return data.without_unused_labels()
+
+    def _dataset(self, rows: Rows) -> Dataset:
+        features, grow = self._request.features, self._request.grow
+        if self.schema.structure == "multiclass":
+            rows.opens[:] = True
+        bounds = np.append(np.flatnonzero(rows.opens), len(rows.opens))
+        if not grow:
+            rows.ids[rows.ids < 0] = len(features)
+        targets = self._targets(rows)
+        self._check_lengths(np.diff(bounds), rows.lines[bounds[:-1]])
+        data = Dataset(
+            self.schema, features, rows.starts, rows.ids, rows.values, bounds,
+            tuple(self._labels), targets, self._costs(rows), self.path,
+        )  # fmt: skip
+        if self.schema.bias:
+            bias = features.add(BIAS) if grow else features.get(BIAS)
+            data = data.with_feature(bias if bias >= 0 else len(features))
+        return data
+
+    def _check_lengths(self, lengths: np.ndarray, lines: np.ndarray) -> None:
+        longest = int(lengths.max(initial=0))
+        n_labels = max(len(self._labels), len(self._request.model_labels))
+        if longest > limits.SEQUENCE_TOKENS:
+            raise sequence_too_long(self.path, int(lines[lengths.argmax()]))
+        self._parser.refuse_first(
+            lengths * n_labels > limits.LATTICE_CELLS,
+            lines,
+            f"{longest:,} tokens in one sequence, times {n_labels} labels, are over the limit of "
+            f"{limits.LATTICE_CELLS:,}; split the sequence",
+        )
+
+    def _targets(self, rows: Rows) -> Ids | None:
+        if self._labelled is False and self._request.options.label_column == "none":
+            return None
+        if rows.labels is None or not len(rows.labels):
+            return None
+        labels, parser = rows.labels, self._parser
+        places = np.full(len(rows.label_names) + 1, -1, np.int32)
+        limit = limits.LABELS[self.schema.structure]
+        for i in range(len(rows.label_names)):
+            try:
+                label = parser.canonical_label(rows.label_names[i])
+                if label and (labels == i).any() if label == "_" else label:
+                    places[i] = self._labels.setdefault(label, len(self._labels))
+                if len(self._labels) > limit:
+                    raise ValueError(
+                        parser.diagnose_labels(len(rows.label_names))
+                        or f"more labels than the limit of {limit:,}; check --label-column and --format"
+                    )
+            except ValueError as error:
+                raise DataError(str(error), self.path, int(rows.lines[np.argmax(labels == i)])) from None
+        if cause := parser.diagnose_labels(len(self._labels)):
+            raise DataError(cause, self.path, int(rows.lines[0]))
+        targets = places[labels]
+        if self._labelled is None:
+            self._labelled = bool(targets[0] >= 0)
+        cause = "this line has no label" if self._labelled else "a label in a file that began without"
+        parser.refuse_first((targets >= 0) != self._labelled, rows.lines, cause)
+        return targets if self._labelled else None
+
+    def _costs(self, rows: Rows) -> np.ndarray | None:
+        if rows.costs is None or (rows.costs == 1).all():
+            return None
+        self._parser.refuse_first(
+            (rows.costs[1:] != rows.costs[:-1]) & ~rows.opens[1:],
+            rows.lines[1:],
+            "the cost differs within a sequence; give every line of it the same cost",
+        )
+        if self.format == "svmlight" and self._request.needs_labels and not self._told_of_costs:
+            self._told_of_costs = True
+            line = int(rows.lines[np.argmax(rows.costs != 1)])
+            warn("cost: weights its example; SVM-hmm and SVM-multiclass ignore it", self.path, line)
+        return rows.costs[rows.opens]

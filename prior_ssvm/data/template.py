@@ -1,0 +1,129 @@
+"""Feature templates: CRF++'s syntax, with functions of a cell and a wildcard column."""
+
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._kernels.columns import number_cells
+from .._kernels.expansion import Expander
+from .._kernels.names import Names
+from ..errors import DataError
+from .source import display_name, read_blocks
+
+_MACRO = r"%x\[([^\]]*)\]"
+_REACH = 8
+_CACHED_CELLS = 100_000
+
+
+class Macro(NamedTuple):
+    row: int
+    column: int  # −1 for the wildcard
+    functions: tuple[tuple[str, int], ...]
+
+
+def _parse_macro(arguments: str) -> Macro:
+    found = re.fullmatch(r"([-+]?[0-9]{1,9}),([0-9]{1,9}|\*)((?:,[^,]*)*)", arguments.replace(" ", ""))
+    if not found:
+        raise ValueError(f"expected %x[row,column], found %x[{arguments}]")
+    if abs(int(found[1])) > _REACH:
+        raise ValueError(f"row {found[1]} is outside -{_REACH} to {_REACH}")
+    functions = []
+    for name in found[3].split(",")[1:]:
+        if not re.fullmatch(r"lower|shape|(prefix|suffix)[1-9][0-9]{0,2}", name):
+            raise ValueError(f"unknown function {name!r}; use lower, shape, prefixN or suffixN")
+        stem = name.rstrip("0123456789")
+        functions.append((stem, int(name[len(stem) :] or 0)))
+    return Macro(int(found[1]), -1 if found[2] == "*" else int(found[2]), tuple(functions))
+
+
+def _parse_rule(line: str) -> tuple[list[str], list[Macro]]:
+    """The texts around the macros, and the macros."""
+    if line.startswith("B"):
+        raise ValueError("features of label pairs are not supported; a plain B gives transitions")
+    if not line.startswith("U"):
+        raise ValueError("a template line starts with U, B or #")
+    parts = re.split(_MACRO, line)
+    for text in parts[0::2]:
+        if stray := re.search(r"%[A-Za-z]*\[|%x", text):
+            raise ValueError(f"{stray[0]!r} is not a macro of the form %x[row,column]")
+    return parts[0::2], [_parse_macro(arguments) for arguments in parts[1::2]]
+
+
+def _is_transition(line: str) -> bool:
+    return line.startswith("B") and "%" not in line
+
+
+@dataclass(frozen=True)
+class Template:
+    lines: tuple[str, ...]
+    path: str | None = field(default=None, compare=False)
+    line_numbers: tuple[int, ...] = field(default=(), compare=False)
+
+    @classmethod
+    def parse(cls, numbered_lines: Iterable[tuple[int, str]], path: str | None) -> "Template":
+        stripped = ((number, line.strip(" \t")) for number, line in numbered_lines)
+        kept = {number: line for number, line in stripped if line and line[0] != "#"}
+        for number, line in kept.items():
+            try:
+                if not _is_transition(line):
+                    _parse_rule(line)
+            except ValueError as error:
+                raise DataError(str(error), path, number) from None
+        if all(map(_is_transition, kept.values())):
+            raise DataError("the template has no U line, so it gives no features", path)
+        return cls(tuple(kept.values()), path, tuple(kept))
+
+    @classmethod
+    def read(cls, path: str | None = None) -> "Template":
+        """A template file, or the built-in one."""
+        path = path or os.path.join(os.path.dirname(__file__), "default.template")
+        lines = (pair for b in read_blocks(path) for pair in enumerate(b.lines(), b.first_line))
+        return cls.parse(lines, display_name(path))
+
+    @property
+    def transitions(self) -> bool:
+        return any(map(_is_transition, self.lines))
+
+    def for_columns(self, n_columns: int) -> "Template":
+        """Repeat each wildcard line for every column after the first, and check the others."""
+        lines = []
+        for number, line in zip(self.line_numbers, self.lines, strict=True):
+            columns = [] if _is_transition(line) else [m.column for m in _parse_rule(line)[1]]
+            if max(columns, default=0) >= n_columns:
+                raise DataError(
+                    f"there is no column {max(columns)}: columns count from 0, and the data has "
+                    f"{n_columns} besides the label",
+                    self.path,
+                    number,
+                )
+            if -1 not in columns:
+                lines.append((number, line))
+                continue
+            for column in range(1, n_columns):
+                filled = re.sub(r"(%x\[[^,]*, *)\*", rf"\g<1>{column}", line)
+                lines.append((number, f"U{column}.{filled[1:]}"))
+        return Template.parse(lines, self.path)
+
+
+class Featuriser:
+    """Applies a template to sentences, remembering the words it has seen."""
+
+    def __init__(self, template: Template, features: Names, grow: bool) -> None:
+        self._rules = [_parse_rule(line) for line in template.lines if not _is_transition(line)]
+        self._features, self._grow = features, grow
+        self._expander = Expander(self._rules, features, grow)
+
+    def expand(
+        self, text: bytes, columns: list[NDArray[np.int32]], bounds: NDArray[np.int64]
+    ) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
+        """(starts, ids), from each column's (start, end) spans in text."""
+        if not self._grow and len(self._expander.cells) > _CACHED_CELLS:  # keeps tagging flat
+            self._expander = Expander(self._rules, self._features, False)
+        cells = np.stack([number_cells(text, spans, self._expander.cells) for spans in columns])
+        ids = self._expander.expand(cells, bounds)
+        return np.arange(len(ids) + 1, dtype=np.int64) * len(self._rules), ids.ravel()

@@ -1,0 +1,111 @@
+"""What every kind of model has: labels, a schema for its input, and a record of its training."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+from .._kernels.names import Names
+from ..data import limits
+from ..data.dataset import INPUT_KINDS, Dataset, Ids, Reals, Schema
+from ..data.schemes import SCHEMES
+from ..data.template import Template
+from ..errors import DataError
+from .sections import Sections, Settings, list_section, number_within, one_of, settings_section
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class BaseModel:
+    KIND: ClassVar[str]
+
+    schema: Schema
+    labels: tuple[str, ...]
+    features: Names
+    scheme: str | None = None
+    record: dict[str, str] = field(default_factory=dict)  # for people; nothing depends on it
+    origin: dict[str, str] = field(default_factory=dict)  # path and digest, if read from a file
+
+    @property
+    def path(self) -> str | None:
+        return self.origin.get("path")
+
+    def predict(self, data: Dataset, threads: int = 1) -> Ids:
+        """Each token's place in labels."""
+        raise NotImplementedError
+
+    def scores(self, data: Dataset, threads: int = 1) -> Reals:
+        """Token × label scores, without transitions."""
+        raise NotImplementedError
+
+    def classify(self, data: Dataset, threads: int = 1) -> tuple[Ids, Reals]:
+        """The predictions and scores of multiclass data. Ties go to the first label."""
+        scores = self.scores(data, threads)
+        return scores.argmax(axis=1).astype("int32"), scores
+
+    def decision_values(self, scores: Reals) -> Reals:
+        """For two classes: above zero for the later label, with a margin of 1."""
+        raise NotImplementedError
+
+    def sections(self, prefix: str = "", threads: int = 1) -> Iterator[bytes]:
+        raise NotImplementedError
+
+    def header_sections(self, prefix: str, settings: dict[str, object]) -> Iterator[bytes]:
+        schema = self.schema
+        common = {
+            "kind": self.KIND,
+            "structure": schema.structure,
+            "input": schema.input,
+            "normalisation": _normalisation(schema.input),
+            "columns": schema.n_columns or None,
+            "label-column": schema.label_column,
+            "conllu-label": schema.conllu_label,
+            "kmer": schema.kmer or None,
+            "bias": "yes" if schema.bias else None,
+            "scheme": self.scheme,
+        }
+        yield settings_section(f"{prefix}model", common | settings)
+        yield settings_section(f"{prefix}training", self.record)
+        yield list_section(f"{prefix}labels", self.labels)
+        if schema.template:
+            yield list_section(f"{prefix}template", schema.template.lines)
+
+
+def _normalisation(input_kind: str) -> str:
+    return "none" if input_kind == "indices" else "nfc"
+
+
+def read_header(sections: Sections, prefix: str, settings: Settings) -> dict:
+    """The arguments that every kind's constructor shares, but for the features."""
+    structure = settings.required("structure", one_of("chain", "multiclass"))
+    kind = settings.required("input", one_of(*INPUT_KINDS))
+    settings.required("normalisation", one_of(_normalisation(kind)))
+    n_columns, template, kmer = 0, None, 0
+    if kind == "columns":
+        n_columns = settings.required("columns", number_within(int, 1, limits.COLUMNS))
+        template = Template.parse(sections.items(f"{prefix}template"), sections.path)
+        template = template.for_columns(n_columns)
+    if kind == "strings":
+        kmer = settings.required("kmer", number_within(int, 1, 1000))
+    schema = Schema(
+        kind,
+        structure,
+        n_columns,
+        template,
+        settings.optional("label-column", number_within(int, 1, n_columns + 1)),
+        settings.optional("conllu-label", number_within(int, 3, 10)),
+        kmer,
+        settings.optional("bias", one_of("yes", "no")) == "yes",
+    )
+    labels: dict[str, None] = {}
+    for number, label in sections.items(f"{prefix}labels"):
+        if label in labels or len(labels) == limits.LABELS[structure]:
+            raise DataError(f"the label {label[:60]!r} is repeated, or one too many", sections.path, number)
+        labels[label] = None
+    if not labels:
+        raise DataError("the model lists no labels", sections.path)
+    name = f"{prefix}training"
+    return {
+        "schema": schema,
+        "labels": tuple(labels),
+        "scheme": settings.optional("scheme", one_of(*SCHEMES)),
+        "record": sections.settings(name).rest() if name in sections else {},
+    }

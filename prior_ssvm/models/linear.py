@@ -1,0 +1,71 @@
+"""A chain or multiclass model: one table of weights by feature and label."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .._kernels import decoding
+from .._kernels.corpus import Corpus
+from .._kernels.names import Names
+from .._kernels.table import Table
+from ..data.dataset import Dataset, Ids, Reals
+from ..errors import DataError
+from ..structures.chain import unlabelled_corpus
+from ..structures.weights import Weights
+from .base import BaseModel, read_header
+from .sections import Sections, Settings, matrix_section, number_within
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LinearModel(BaseModel):
+    KIND = "linear"
+
+    weights: Weights
+    loss_scale: float
+
+    @cached_property
+    def _table(self) -> Table:
+        return self.weights.table()
+
+    def __getstate__(self) -> dict:
+        return {key: value for key, value in vars(self).items() if key != "_table"}
+
+    def decoder_input(self, data: Dataset) -> tuple[Table, Corpus]:
+        return self._table, unlabelled_corpus(data.numbered_by(self.features), len(self.labels))
+
+    def predict(self, data: Dataset, threads: int = 1) -> Ids:
+        return decoding.best_labels(*self.decoder_input(data), threads)
+
+    def scores(self, data: Dataset, threads: int = 1) -> Reals:
+        return decoding.emission_scores(*self.decoder_input(data), threads)
+
+    def decision_values(self, scores: Reals) -> Reals:
+        return (scores[:, 1] - scores[:, 0]) / self.loss_scale
+
+    def sections(self, prefix: str = "", threads: int = 1) -> Iterator[bytes]:
+        yield from self.header_sections(prefix, {"loss-scale": self.loss_scale})
+        labels = Names(self.labels)
+        if self.weights.transitions is not None:
+            edges = Weights.from_dense(self.weights.transitions)
+            name = f"{prefix}transitions"
+            yield from matrix_section(name, labels, labels, edges.starts, edges.labels, edges.values)
+        rows = self.weights.starts, self.weights.labels, self.weights.values
+        yield from matrix_section(f"{prefix}weights", self.features, labels, *rows, threads)
+
+    @classmethod
+    def from_sections(cls, sections: Sections, prefix: str, settings: Settings) -> "LinearModel":
+        header = read_header(sections, prefix, settings)
+        loss_scale = settings.required("loss-scale", number_within(float, 1e-30, 1e30))
+        settings.finish()
+        labels, features, transitions = Names(header["labels"]), Names(), None
+        if f"{prefix}transitions" in sections:
+            if header["schema"].structure != "chain":
+                raise DataError("only a chain model can have [transitions]", sections.path)
+            edges = sections.matrix(f"{prefix}transitions", labels, False, labels)
+            transitions = np.zeros((len(labels), len(labels)))
+            transitions[edges.rows, edges.columns] = edges.values
+        entries = sections.matrix(f"{prefix}weights", features, True, labels)
+        weights = Weights.from_entries((len(features), len(labels)), *entries, transitions)
+        return cls(**header, features=features, weights=weights, loss_scale=loss_scale)

@@ -1,0 +1,66 @@
+"""The paper's `pred`: a target model that has the source model's prediction as a feature."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .._kernels.corpus import Corpus
+from .._kernels.table import Table
+from ..data.dataset import Dataset
+from ..errors import DataError
+from .base import BaseModel
+from .linear import LinearModel
+from .sections import Sections, Settings, one_of
+
+
+def prediction_features(source: LinearModel) -> list[str]:
+    return [f"<source>={label}" for label in source.labels]
+
+
+def with_predictions(data: Dataset, source: LinearModel, threads: int) -> Dataset:
+    """Training data with the source's prediction added to each token's features."""
+    features = data.features.copy()
+    ids = np.array([features.add(name) for name in prediction_features(source)], np.int32)
+    return replace(data, features=features).with_feature(ids[source.predict(data, threads)])
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class StackedModel(LinearModel):
+    """The source model shares this model's numbering of features."""
+
+    KIND = "stacked"
+
+    source: LinearModel
+
+    @classmethod
+    def of(cls, source: LinearModel, target: LinearModel) -> "StackedModel":
+        features = target.features.copy()
+        for name in prediction_features(source):
+            features.add(name)
+        features.ids_of(source.features, True)
+        own, inner = (model.weights.rows(model.features.ids_of(features)) for model in (target, source))
+        return cls(
+            schema=target.schema, labels=target.labels, features=features, scheme=target.scheme,
+            record=target.record, weights=own, loss_scale=target.loss_scale,
+            source=replace(source, features=features, weights=inner),
+        )  # fmt: skip
+
+    def decoder_input(self, data: Dataset) -> tuple[Table, Corpus]:
+        data = data.numbered_by(self.features)
+        ids = np.array([self.features.get(name) for name in prediction_features(self.source)], np.int32)
+        return super().decoder_input(data.with_feature(ids[self.source.predict(data)]))
+
+    def sections(self, prefix: str = "", threads: int = 1) -> Iterator[bytes]:
+        yield from super().sections(prefix, threads)
+        yield from self.source.sections(f"{prefix}source.", threads)
+
+    @classmethod
+    def from_sections(cls, sections: Sections, prefix: str, settings: Settings) -> "StackedModel":
+        target = LinearModel.from_sections(sections, prefix, settings)
+        inner = sections.settings(f"{prefix}source.model")
+        inner.required("kind", one_of(LinearModel.KIND))
+        source = LinearModel.from_sections(sections, f"{prefix}source.", inner)
+        if (source.schema.input, source.schema.structure) != (target.schema.input, target.schema.structure):
+            raise DataError("the embedded source model reads another kind of input", sections.path)
+        return cls.of(source, target)

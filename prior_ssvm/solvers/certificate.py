@@ -1,0 +1,65 @@
+"""The one stopping rule of both structural solvers: primal − dual ≤ C·ε."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from .._kernels.stop import Stop
+from ..errors import DataError
+from ..structures.problem import Problem
+
+
+@dataclass(frozen=True)
+class Solution:
+    weights: Any
+    primal: float | None  # None if a signal left no time to measure it
+    dual: float
+    passes: int
+    n_support_vectors: int
+    stopped_by: str | None = None  # None if it converged
+
+    @property
+    def gap(self) -> float | None:
+        return None if self.primal is None else max(0.0, self.primal - self.dual)
+
+
+class Certificate:
+    """Keeps the best weights whose primal was measured, for comparison with a dual."""
+
+    def __init__(self, problem: Problem, c: float, epsilon: float) -> None:
+        self._problem, self._c = problem, c
+        self.target = c * epsilon
+        self.weights: Any = None
+        self.primal = math.inf
+
+    def prepare(self, weights: Any) -> float:
+        """Round weights as they would be saved, and return their ½‖w − w0‖²."""
+        self._problem.shorten(weights, self._c, self.target / 20)
+        return self._problem.offset(weights).distance / 2
+
+    def offer(self, weights: Any, penalty: float, risk: float) -> float:
+        primal = penalty + self._c * risk
+        if not math.isfinite(primal):
+            raise DataError("the objective overflowed; scale the features down, or lower C")
+        if primal < self.primal:
+            self.weights, self.primal = weights, primal
+        return primal
+
+    def measure(self, weights: Any, abort: Stop) -> None:
+        penalty = self.prepare(weights)
+        risk = self._problem.risk(weights, abort)
+        if not abort.requested:
+            self.offer(weights, penalty, risk)
+
+    def rounding(self, dual: float) -> float:
+        """The smallest gap that double precision can tell from zero."""
+        return 1e-12 * abs(dual) + 1e-14 * self._problem.prior_norm
+
+    def holds(self, dual: float) -> bool:
+        gap = self.primal - dual
+        if not gap >= -1e3 * self.rounding(dual) - 1e-6 * self.target:
+            raise ArithmeticError(
+                f"the dual {dual!r} exceeds the primal {self.primal!r}: "
+                "the loss-augmented argmax is not exact, or precision was lost"
+            )
+        return gap <= max(self.target, self.rounding(dual))
