@@ -1,5 +1,6 @@
 from libc.stdint cimport int32_t, int64_t
 
+from .memory cimport prefetch_range
 from .vector cimport Layout, vector_path
 from .table cimport Table
 
@@ -40,11 +41,16 @@ cdef inline Example example_at(Corpus corpus, int64_t i) noexcept nogil:
     return example
 
 
-cdef inline void emit(const Layout* layout, const Example* example, int64_t first, int64_t count,
-                      double* scores) noexcept nogil:
-    """Fill those rows of the example's token × label scores."""
-    vector_path.emit(layout, example.starts + first, example.ids, example.values, count,
-                     scores + first * layout.stride)
+cdef inline void prefetch_tokens(const Example* example, int64_t first, int64_t count) noexcept nogil:
+    cdef int64_t start = example.starts[first], n = example.starts[first + count] - start
+    prefetch_range(example.ids + start, n * sizeof(int32_t))
+    if example.values != NULL:
+        prefetch_range(example.values + start, n * sizeof(double))
+
+
+cdef inline void emit(const Layout* layout, const Example* example, double* scores) noexcept nogil:
+    """Fill the example's token × label scores."""
+    vector_path.emit(layout, example.starts, example.ids, example.values, example.n_tokens, scores)
 
 
 cdef inline double loss_at(const Example* example, int64_t t, int label) noexcept nogil:

@@ -8,7 +8,8 @@ cimport cython
 from libc.stdint cimport int32_t, int64_t
 
 from .corpus cimport Corpus, Example, emit, example_at, loss_at
-from .labelling cimport Accumulator, Change, list_changes, margin
+from .footprint cimport Footprint
+from .labelling cimport Change, list_changes, margin
 from .memory cimport release, zeroed
 from .scratch cimport Lattices, useful_threads
 from .stop cimport Stop
@@ -98,7 +99,7 @@ cdef class Bundle:
         """w += Σ_c amounts[c] a_c."""
         if amounts.shape[0] != self.n_cuts:
             raise ValueError("each cut needs an amount")
-        cdef Accumulator pending = Accumulator(self.corpus.longest, self.table.layout.stride)
+        cdef Footprint pending = Footprint(self.corpus.longest, self.table.layout.stride)
         cdef int64_t i, c
         cdef Example example
         cdef CutView cut
@@ -140,7 +141,7 @@ cdef class Bundle:
                 if cut.starts[i + 1] == cut.starts[i]:
                     continue
                 if not scored:
-                    emit(&self.table.layout, &example, 0, example.n_tokens, scores)
+                    emit(&self.table.layout, &example, scores)
                     scored = True
                 self.sums[part, c] += self.shares[i] * margin(
                     &example, cut.changes + cut.starts[i], cut.starts[i + 1] - cut.starts[i],

@@ -4,7 +4,7 @@ cimport cython
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
-from .corpus cimport Corpus, Example, add_loss, emit, example_at
+from .corpus cimport Corpus, Example, add_loss, emit, example_at, prefetch_tokens
 from .labelling cimport list_changes, margin
 from .scratch cimport Lattice, Lattices, useful_threads
 from .stop cimport Stop
@@ -42,10 +42,13 @@ cdef class Pass:
                           (self.corpus.n_examples + EXAMPLES_PER_TASK - 1) // EXAMPLES_PER_TASK)
 
     cdef void decode(self, int64_t i, Lattice* lattice) noexcept nogil:
-        cdef Example example = example_at(self.corpus, i)
+        cdef Example example = example_at(self.corpus, i), following
         cdef int64_t t, n, first = self.corpus.bounds[i], stride = self.table.layout.stride
         cdef int n_labels = self.table.layout.n_labels
-        emit(&self.table.layout, &example, 0, example.n_tokens, lattice.scores)
+        if i + 1 < self.corpus.n_examples:
+            following = example_at(self.corpus, i + 1)
+            prefetch_tokens(&following, 0, following.n_tokens)
+        emit(&self.table.layout, &example, lattice.scores)
         if self.scores is not None:
             for t in range(example.n_tokens):
                 memcpy(&self.scores[first + t, 0], lattice.scores + t * stride,

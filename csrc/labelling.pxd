@@ -1,28 +1,14 @@
 # A labelling is kept as its changes from the gold labels, in order of position. δΨ is never
 # stored: it follows from the changes and the example's own features.
-from libc.stdint cimport int32_t, int64_t, uint16_t
+from libc.stdint cimport int32_t, int64_t
 
 from .corpus cimport Example
-from .table cimport Table
 from .vector cimport Transitions
 
 
 cdef struct Change:
     int32_t position
     int32_t label
-
-
-# Sums multiples of δΨ over one example by token and label, before any weight is touched.
-cdef class Accumulator:
-    cdef double* amounts  # [position * stride + i]
-    cdef uint16_t* labels  # [position * stride + i]: whose amount that is
-    cdef uint16_t* counts  # [position]
-    cdef int32_t* touched
-    cdef int64_t n_touched
-
-    cdef void add(self, Table table, const Example* example, const Change* changes, int64_t n,
-                  double amount) noexcept nogil
-    cdef int flush(self, Table table, const Example* example) except -1 nogil
 
 
 cdef inline int64_t list_changes(const Example* example, const int32_t* path,

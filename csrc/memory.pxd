@@ -9,6 +9,14 @@ cdef extern from * nogil:
     void prefetch "__builtin_prefetch"(const void* address)
 
 
+cdef inline void prefetch_range(const void* start, size_t size) noexcept nogil:
+    """Past a few kilobytes the processor notices the pattern itself."""
+    cdef size_t line = <size_t> start & ~(<size_t> 63), end = <size_t> start + min(size, 2048u)
+    while line < end:
+        prefetch(<const void*> line)
+        line += 64
+
+
 cdef inline void* zeroed(size_t size) except NULL nogil:
     """Aligned memory, to be given back with release."""
     cdef void* block = allocate_zeroed(size)

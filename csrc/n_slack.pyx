@@ -11,10 +11,11 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
-from .corpus cimport Corpus, Example, add_loss, emit, example_at
+from .corpus cimport Corpus, Example, add_loss, emit, example_at, prefetch_tokens
 from .fsmo cimport optimise, working_gap
-from .labelling cimport Accumulator, list_changes, margin
-from .memory cimport Buffer, prefetch, release, reserve, zeroed
+from .footprint cimport Footprint
+from .labelling cimport list_changes, margin
+from .memory cimport Buffer, prefetch, prefetch_range, release, reserve, zeroed
 from .names cimport stir
 from .scratch cimport Lattice, Lattices, useful_threads
 from .stop cimport Stop
@@ -26,12 +27,14 @@ from .working_set cimport (Constraint, Expansion, WorkingSet, add_constraint, dr
                            free_working_set, holds)
 
 import numpy as np
-import os
 
-cdef int64_t BATCH_TOKENS = int(os.environ.get("BT", 1024))
-cdef int64_t TASK_TOKENS = int(os.environ.get("TT", 48))
-cdef int IDLE_PASSES = int(os.environ.get("IP", 1))
-cdef double RELAX = float(os.environ.get("RX", 1))
+cdef enum:
+    # Decoding sees weights up to two batches old. Larger batches cost more passes.
+    BATCH_TOKENS = 160
+    TASK_TOKENS = 12
+    IDLE_PASSES = 1
+
+cdef double STEP_SHARE = 0.1  # of its gap, at which a visit to an example ends
 
 
 @cython.final
@@ -62,10 +65,8 @@ cdef class WorkingSets:
     cdef bint out_of_memory
 
     # Scratch for steps.
-    cdef Accumulator pending
+    cdef Footprint pending
     cdef Buffer numbers
-    cdef int64_t[::1] scored_at
-    cdef int64_t n_steps
 
     def __cinit__(self, Table prior not None, Corpus corpus not None, budgets, uint64_t seed,
                   int threads, Stop stop not None):
@@ -80,7 +81,7 @@ cdef class WorkingSets:
         self.order, self.unsettled = np.arange(n, dtype=np.int64), np.empty(n, np.int64)
         self.gaps = np.zeros(n)
         # Decoding sees weights up to two batches old, so small problems get small batches.
-        self.batch_tokens = max(1, min(BATCH_TOKENS, corpus.gold.shape[0] // 128))
+        self.batch_tokens = max(1, min(<int64_t> BATCH_TOKENS, corpus.gold.shape[0] // 128))
         self.task_starts = np.empty(self.batch_tokens + 2, np.int64)
         self.task_offsets = np.empty(self.batch_tokens + 2, np.int64)
         self.batch_scores = <double*> zeroed(
@@ -90,8 +91,7 @@ cdef class WorkingSets:
         self.lattices = Lattices(useful_threads(threads, corpus.ids.shape[0]), corpus.longest,
                                  stride)
         self.expansions = <Expansion*> zeroed(self.lattices.count * sizeof(Expansion))
-        self.pending = Accumulator(corpus.longest, stride)
-        self.scored_at = np.zeros(corpus.longest, np.int64)
+        self.pending = Footprint(corpus.longest, stride)
 
     def __dealloc__(self):
         cdef int64_t i
@@ -145,6 +145,7 @@ cdef class WorkingSets:
                 if self.stop.requested:
                     break
                 self.clock += 1
+                self.look_ahead(&self.unsettled[j], n - j, False)
                 total += self.step(self.unsettled[j])
         return total
 
@@ -157,7 +158,7 @@ cdef class WorkingSets:
 
     def weights(self, bint averaged):
         """A new table built from α, or from its mean since restart_average."""
-        cdef Table table = self.prior.copy(self.table.used * sizeof(double))
+        cdef Table table = self.prior.copy(self.table.layout.used * sizeof(double))
         cdef double lag_share = 1 / self.clock if averaged and self.clock else 0, amount
         cdef int64_t i, c
         cdef Example example
@@ -207,6 +208,38 @@ cdef class WorkingSets:
             j = stir(stir(self.random_state)) % <uint64_t> (i + 1)
             items[i], items[j] = items[j], items[i]
 
+    cdef void look_ahead(self, const int64_t* queue, int64_t n, bint every_token) noexcept nogil:
+        """Examples come in random order, and reaching one's features takes four dependent loads.
+        Request a level for each of the next four, so that none has to be waited for."""
+        cdef Example example
+        cdef const WorkingSet* cuts
+        cdef const Constraint* cut
+        cdef int64_t c, j, t
+        if n > 4:
+            prefetch(self.sets + queue[4])
+            prefetch(&self.corpus.bounds[queue[4]])
+            prefetch(&self.budgets[queue[4]])
+        if n > 3:
+            example, cuts = example_at(self.corpus, queue[3]), self.sets + queue[3]
+            prefetch_range(example.starts, (example.n_tokens + 1) * sizeof(int64_t))
+            prefetch_range(example.gold, example.n_tokens * sizeof(int32_t))
+            prefetch_range(cuts.constraints, cuts.size * sizeof(Constraint))
+        if n > 2:
+            cuts = self.sets + queue[2]
+            for c in range(1, cuts.size):
+                prefetch(cuts.constraints[c].changes)
+            if not every_token:
+                prefetch_range(cuts.gram, cuts.size * cuts.capacity * sizeof(double))
+        if n > 1:
+            example, cuts = example_at(self.corpus, queue[1]), self.sets + queue[1]
+            if every_token:
+                prefetch_tokens(&example, 0, example.n_tokens)
+                return
+            for c in range(1, cuts.size):
+                cut = cuts.constraints + c
+                for j in range(cut.n_changes):
+                    prefetch_tokens(&example, cut.changes[j].position, 1)
+
     cdef int64_t plan_batch(self, int64_t at) noexcept nogil:
         """Split the batch that starts at this place in the order into tasks; count them."""
         cdef int64_t n_tasks = 0, n_tokens = 0, task_end = 0, i
@@ -235,7 +268,8 @@ cdef class WorkingSets:
             if decoding:
                 self.gaps[at] = self.decode(self.order[at], &example, scores, worker)
             else:
-                emit(&self.table.layout, &example, 0, example.n_tokens, scores)
+                self.look_ahead(&self.order[at], self.corpus.n_examples - at, True)
+                emit(&self.table.layout, &example, scores)
                 add_loss(&self.table.layout, &example, scores)
             scores += example.n_tokens * stride
 
@@ -261,7 +295,7 @@ cdef class WorkingSets:
                                           &self.batch_edges)
             else:
                 cut.idle += 1
-                if cut.idle > IDLE_PASSES and cut.lag == 0:
+                if cut.idle > IDLE_PASSES:
                     drop_constraint(cuts, c)
         if violation > 0 and gap > self.tolerance * self.budgets[i] and not holds(
                 cuts, lattice.changes, n):
@@ -275,6 +309,7 @@ cdef class WorkingSets:
         for at in range(first, end):
             i = self.order[at]
             self.clock += 1
+            self.look_ahead(&self.order[at], end - at, False)
             if self.gaps[at] > self.tolerance * self.budgets[i]:
                 self.step(i)
             else:
@@ -288,28 +323,23 @@ cdef class WorkingSets:
             return 0
         cdef Example example = example_at(self.corpus, i)
         cdef double* scores = self.lattices.of_worker[0].scores
-        cdef int64_t j, t
         cdef int c, top
         cdef Constraint* cut
         reserve(&self.numbers, 2 * cuts.size * sizeof(double))
         cdef double* g = <double*> self.numbers.data
         cdef double* alpha = g + cuts.size
-        self.n_steps += 1
+        for c in range(1, cuts.size):
+            self.pending.mark(&example, cuts.constraints[c].changes, cuts.constraints[c].n_changes)
+        self.work += 2 * self.pending.score(self.table, &example, scores)
         for c in range(cuts.size):
             cut = cuts.constraints + c
-            for j in range(cut.n_changes):
-                t = cut.changes[j].position
-                if self.scored_at[t] != self.n_steps:
-                    self.scored_at[t] = self.n_steps
-                    emit(&self.table.layout, &example, t, 1, scores)
-                    self.work += 2 * (example.starts[t + 1] - example.starts[t] + 1)
             alpha[c] = cut.alpha
             g[c] = cut.loss - margin(&example, cut.changes, cut.n_changes, scores,
                                      self.table.layout.stride, &self.table.edges)
         cdef double gap = working_gap(g, alpha, cuts.size, &top), change
         cdef bint moves = gap > self.tolerance * self.budgets[i]
         if moves:
-            self.gain += optimise(cuts.gram, cuts.capacity, g, alpha, cuts.size, 0.05 * gap,
+            self.gain += optimise(cuts.gram, cuts.capacity, g, alpha, cuts.size, STEP_SHARE * gap,
                                   10 * cuts.size)
             for c in range(cuts.size):
                 cut = cuts.constraints + c
@@ -319,6 +349,7 @@ cdef class WorkingSets:
                     cut.lag += change * (self.clock - 1)
                     self.pending.add(self.table, &example, cut.changes, cut.n_changes, change)
             self.pending.flush(self.table, &example)
+        self.pending.clear()
         self.note_if_unsettled(i, moves)
         return max(gap, 0.0)
 

@@ -13,7 +13,7 @@ from .text cimport count_lines, find_byte, is_blank
 cdef int append_score(Buffer* out, double score) except -1 nogil:
     """Six decimals, as SVM-multiclass writes them."""
     if not isfinite(score):
-        return append(out, b"nan", 3)
+        return append(out, b"-inf", 4) if score < 0 else append(out, b"inf", 3)
     reserve(out, NUMBER_ROOM)
     cdef char* p = out.data + out.size
     if fabs(score) < 1e12:
@@ -35,6 +35,8 @@ cdef int append_fields(Buffer* out, Names names, const int32_t* labels, Py_ssize
             append_score(out, scores[i - n_labels])
         elif 0 <= labels[i] < names.count:
             append(out, name_text(names, labels[i]), name_size(names, labels[i]))
+        elif labels[i] == -1:
+            append_byte(out, c'_')
         else:
             raise ValueError("a label is out of range")
     return 0

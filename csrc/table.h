@@ -2,6 +2,7 @@
 #ifndef PRIOR_SSVM_TABLE_H
 #define PRIOR_SSVM_TABLE_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 /* Rows of label scores are padded to a multiple of this many doubles: one cache line. */
@@ -25,6 +26,7 @@ typedef struct {
 typedef struct {
     Row *rows;
     double *pool;
+    size_t used; /* of the pool, in doubles */
     int n_labels;
     int stride;
 } Layout;

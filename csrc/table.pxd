@@ -6,7 +6,7 @@ from .vector cimport DENSE_ROW, GROUP_SIZE, Group, Layout, Row, Transitions
 cdef class Table:
     cdef Layout layout
     cdef Transitions edges  # edges.weights is NULL without transitions
-    cdef size_t used, capacity  # of the pool, in doubles
+    cdef size_t capacity  # of the pool, in doubles
     cdef readonly int64_t n_features
 
     cdef double* insert(self, int32_t feature, int label) except NULL nogil

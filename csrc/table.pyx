@@ -5,7 +5,7 @@ from libc.math cimport fabs
 from libc.stdint cimport uint16_t, uint32_t
 from libc.string cimport memcpy
 
-from .memory cimport release, zeroed
+from .memory cimport prefetch, release, zeroed
 from .numbers cimport round_to_digits
 from .vector cimport GROUP_WORDS, ROW_ALIGNMENT, vector_path
 
@@ -45,6 +45,14 @@ cdef inline double weight_of(const Layout* layout, int64_t feature, int label) n
     return 0 if weight == NULL else weight[0]
 
 
+cdef inline Row next_row(Table table, int64_t feature) noexcept nogil:
+    """For walks in feature order, which jump about the pool."""
+    if feature + 24 < table.n_features:
+        prefetch(table.layout.pool + table.layout.rows[feature + 24].offset)
+        prefetch(table.layout.pool + table.layout.rows[feature + 24].offset + 4)
+    return table.layout.rows[feature]
+
+
 cdef struct Comparison:
     double distance, drift, largest
 
@@ -78,21 +86,21 @@ cdef class Table:
 
     @property
     def n_bytes(self):
-        return self.used * sizeof(double) + self.n_features * sizeof(Row)
+        return self.layout.used * sizeof(double) + self.n_features * sizeof(Row)
 
     cdef int64_t claim(self, size_t n_words, size_t alignment) except -1 nogil:
         """Take zeroed words from the pool, which may move."""
-        cdef size_t start = (self.used + alignment - 1) & ~(alignment - 1)
+        cdef size_t start = (self.layout.used + alignment - 1) & ~(alignment - 1)
         cdef double* pool
         if start + n_words > 0xFFFFFFFFUL:
             with gil:
                 raise MemoryError("the weights need more than 32 GiB")
         if start + n_words > self.capacity:
             pool = <double*> zeroed(3 * (start + n_words) * sizeof(double))
-            memcpy(pool, self.layout.pool, self.used * sizeof(double))
+            memcpy(pool, self.layout.pool, self.layout.used * sizeof(double))
             release(self.layout.pool)
             self.layout.pool, self.capacity = pool, 3 * (start + n_words)
-        self.used = start + n_words
+        self.layout.used = start + n_words
         return start
 
     cdef int widen(self, int32_t feature, int size) except -1 nogil:
@@ -163,8 +171,8 @@ cdef class Table:
 
     def to_rows(self):
         """The non-zero weights as (starts, labels, values, transitions), labels ascending."""
-        arrays = (np.zeros(self.n_features + 1, np.int64), np.empty(self.used + 1, np.int32),
-                  np.empty(self.used + 1))
+        arrays = (np.zeros(self.n_features + 1, np.int64), np.empty(self.layout.used + 1, np.int32),
+                  np.empty(self.layout.used + 1))
         cdef int64_t[::1] starts = arrays[0]
         cdef int32_t[::1] labels = arrays[1]
         cdef double[::1] values = arrays[2]
@@ -174,7 +182,7 @@ cdef class Table:
         cdef Row row
         with nogil:
             for feature in range(self.n_features):
-                row = self.layout.rows[feature]
+                row = next_row(self, feature)
                 for i in range(places_in(&self.layout, row)):
                     weight = place_at(&self.layout, row, i, &label)[0]
                     at = n
@@ -194,15 +202,15 @@ cdef class Table:
     def copy(self, size_t room=0):
         """An equal table, whose pool can reach room bytes without moving."""
         cdef Table twin = Table(self.n_features, self.layout.n_labels, self.edges.weights != NULL,
-                                max(2 * self.used + 1024, room // sizeof(double)))
+                                max(2 * self.layout.used + 1024, room // sizeof(double)))
         with nogil:
-            if self.used:
+            if self.layout.used:
                 memcpy(twin.layout.rows, self.layout.rows, self.n_features * sizeof(Row))
-                memcpy(twin.layout.pool, self.layout.pool, self.used * sizeof(double))
+                memcpy(twin.layout.pool, self.layout.pool, self.layout.used * sizeof(double))
             if self.edges.weights != NULL:
                 memcpy(twin.edges.weights, self.edges.weights,
                        <size_t> (self.edges.n_labels + 2) * self.edges.stride * sizeof(double))
-        twin.used = self.used
+        twin.layout.used = self.layout.used
         return twin
 
     def compare(self, Table origin not None):
@@ -215,11 +223,11 @@ cdef class Table:
         cdef Row row
         with nogil:
             for feature in range(self.n_features):
-                row = self.layout.rows[feature]
+                row = next_row(self, feature)
                 for i in range(places_in(&self.layout, row)):
                     weight = place_at(&self.layout, row, i, &label)[0]
                     compare(&sums, weight,
-                            weight_of(&origin.layout, feature, label) if origin.used else 0)
+                            weight_of(&origin.layout, feature, label) if origin.layout.used else 0)
             for j in range(<int64_t> self.edges.n_labels * self.edges.stride):
                 compare(&sums, self.edges.weights[j], origin.edges.weights[j])
         return sums.distance, sums.drift, sums.largest
@@ -235,7 +243,7 @@ cdef class Table:
         cdef Row row
         with nogil:
             for feature in range(self.n_features):
-                row = self.layout.rows[feature]
+                row = next_row(self, feature)
                 for i in range(places_in(&self.layout, row)):
                     weight = place_at(&self.layout, row, i, &label)
                     if weight[0] != 0 and weight[0] != weight_of(&origin.layout, feature, label):

@@ -19,6 +19,7 @@ cdef extern from "vector.h" nogil:
     ctypedef struct Layout:
         Row* rows
         double* pool
+        size_t used
         int n_labels
         int stride
 

@@ -44,56 +44,78 @@ INLINE void NAMED(sum_block)(int width, int at, const double *pool, const uint32
     UNROLLED for (int v = 0; v < width; v++) NAMED(store)(out + at + v * LANES, sum[v]);
 }
 
-/* One token's scores. Rows are first sorted into dense and sparse without a branch, because
- * which kind comes next is unpredictable. */
-INLINE void NAMED(emit_token)(const Layout *table, const int32_t *ids, const double *values,
-                              int64_t from, int64_t to, double *out) {
-    enum { CHUNK = 256 };
-    uint32_t dense[CHUNK];
-    Row sparse[CHUNK];
-    double dense_values[CHUNK], sparse_values[CHUNK];
+INLINE void NAMED(add_groups)(const double *pool, const Row *rows, const double *values, int from,
+                              int to, double *out) {
+    for (int r = from; r < to; r++) {
+        const Group *group = (const Group *)(pool + rows[r].offset);
+        double value = values ? values[r] : 1;
+        for (int left = rows[r].size; left > 0; left -= GROUP_SIZE, group++)
+            UNROLLED for (int i = 0; i < GROUP_SIZE; i++)
+                out[group->labels[i]] += group->weights[i] * value;
+    }
+}
+
+/* Scoring waits on memory, not arithmetic, so it goes in runs whose rows are requested well
+ * before they are added. Rows are sorted into dense and sparse without a branch, because which
+ * kind comes next is unpredictable. */
+INLINE void NAMED(emit_runs)(const Layout *table, const int64_t *starts, const int32_t *ids,
+                             const double *values, int64_t n_tokens, double *out) {
+    enum { RUN = 1024, RUN_TOKENS = 64, ROWS_AHEAD = 32, CACHED_WORDS = 1 << 16 };
+    uint32_t dense[RUN];
+    Row sparse[RUN];
+    double dense_values[RUN], sparse_values[RUN];
+    int dense_ends[RUN_TOKENS + 1] = {0}, sparse_ends[RUN_TOKENS + 1] = {0};
     const Row *rows = table->rows;
     const double *pool = table->pool;
-    int fresh = 1;
-    do {
-        int64_t end = to - from > CHUNK ? from + CHUNK : to;
-        int n_dense = 0, n_sparse = 0;
-        for (; from < end; from++) {
-            Row row = rows[ids[from]];
-            dense[n_dense] = row.offset;
-            sparse[n_sparse] = row;
-            if (values) dense_values[n_dense] = sparse_values[n_sparse] = values[from];
-            n_dense += row.size == DENSE_ROW;
-            n_sparse += (uint16_t)(row.size + 1) > 1;
+    const int stride = table->stride, distant = table->used > CACHED_WORDS;
+    for (int64_t first = 0, j = starts[0]; first < n_tokens;) {
+        int64_t last = first + RUN_TOKENS < n_tokens ? first + RUN_TOKENS : n_tokens;
+        int64_t end = starts[last] - j > RUN ? j + RUN : starts[last];
+        int resumed = j > starts[first], count = 0, n_dense = 0, n_sparse = 0, requested = 0;
+        if (distant)
+            for (int64_t i = j; i < end; i++) __builtin_prefetch(rows + ids[i]);
+        do {
+            int64_t stop = starts[first + count + 1] < end ? starts[first + count + 1] : end;
+            for (; j < stop; j++) {
+                Row row = rows[ids[j]];
+                dense[n_dense] = row.offset;
+                sparse[n_sparse] = row;
+                if (values) dense_values[n_dense] = sparse_values[n_sparse] = values[j];
+                n_dense += row.size == DENSE_ROW;
+                n_sparse += (uint16_t)(row.size + 1) > 1;
+            }
+            count++;
+            dense_ends[count] = n_dense;
+            sparse_ends[count] = n_sparse;
+        } while (j < end);
+        for (int r = 0; distant && r < n_sparse; r++) {
+            const char *group = (const char *)(pool + sparse[r].offset);
+            __builtin_prefetch(group);
+            __builtin_prefetch(group + sparse[r].capacity * 5);
+            __builtin_prefetch(group + sparse[r].capacity * 10 - 1);
         }
-        IN_BLOCKS(sum_block, table->stride, pool, dense, values ? dense_values : NULL, n_dense,
-                  fresh, out)
-        for (int r = 0; r < n_sparse; r++) {
-            const Group *group = (const Group *)(pool + sparse[r].offset);
-            for (int left = sparse[r].size; left > 0; left -= GROUP_SIZE, group++)
-                UNROLLED for (int i = 0; i < GROUP_SIZE; i++)
-                    out[group->labels[i]] +=
-                        values ? group->weights[i] * sparse_values[r] : group->weights[i];
+        for (int t = 0; t < count; t++) {
+            int from = dense_ends[t], to = dense_ends[t + 1];
+            for (; distant && requested < n_dense && requested < to + ROWS_AHEAD; requested++)
+                for (int k = 0; k < stride && k < 64; k += ROW_ALIGNMENT)
+                    __builtin_prefetch(pool + dense[requested] + k);
+            IN_BLOCKS(sum_block, stride, pool, dense + from, values ? dense_values + from : NULL,
+                      to - from, t > 0 || !resumed, out + (first + t) * stride)
         }
-        fresh = 0;
-    } while (from < to);
+        for (int t = 0; t < count; t++)
+            NAMED(add_groups)(pool, sparse, values ? sparse_values : NULL, sparse_ends[t],
+                              sparse_ends[t + 1], out + (first + t) * stride);
+        first += count - (j < starts[first + count]);
+    }
 }
 
 /* out[t, k] = sum over token t's features f of value * w[f, k]. Null values are all 1. */
 static TARGET void NAMED(emit)(const Layout *table, const int64_t *starts, const int32_t *ids,
                                const double *values, int64_t n_tokens, double *out) {
-    enum { AHEAD = 16 };
-    for (int64_t t = 0; t < n_tokens; t++, out += table->stride) {
-        if (n_tokens > 1 && t % AHEAD == 0) {
-            int64_t end = starts[t + AHEAD < n_tokens ? t + AHEAD : n_tokens];
-            for (int64_t j = starts[t]; j < end; j++)
-                __builtin_prefetch(table->pool + table->rows[ids[j]].offset);
-        }
-        if (values)
-            NAMED(emit_token)(table, ids, values, starts[t], starts[t + 1], out);
-        else
-            NAMED(emit_token)(table, ids, NULL, starts[t], starts[t + 1], out);
-    }
+    if (values)
+        NAMED(emit_runs)(table, starts, ids, values, n_tokens, out);
+    else
+        NAMED(emit_runs)(table, starts, ids, NULL, n_tokens, out);
 }
 
 /* The padding of a row is 0, which can only loosen its bounds. */

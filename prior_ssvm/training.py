@@ -1,17 +1,15 @@
 """From a Dataset, through a solver, to a model."""
 
-import math
 from dataclasses import dataclass, replace
+from typing import Protocol
 
-import numpy as np
-
-from .data.dataset import Dataset
+from .data.dataset import Dataset, Flags
 from .data.schemes import scheme_of
 from .errors import DataError, OptionError
 from .models.linear import LinearModel
 from .solvers.certificate import Solution
 from .solvers.control import Control
-from .structures.chain import DEFAULT_LOSS, ChainProblem, Unknowns
+from .structures.chain import DEFAULT_LOSS, ChainProblem
 from .structures.problem import Problem
 from .structures.weights import Weights
 
@@ -44,7 +42,12 @@ def check_positive(name: str, value: float) -> float:
     return float(value)
 
 
-def make_solver(problem: Problem, settings: Settings, control: Control):  # type: ignore[no-untyped-def]
+class Solver(Protocol):
+    def solve(self, c: float, epsilon: float) -> Solution:
+        """A later call may start from this one's result."""
+
+
+def make_solver(problem: Problem, settings: Settings, control: Control) -> Solver:
     if settings.solver == "1-slack":
         from .solvers.one_slack import OneSlackSolver
 
@@ -62,7 +65,7 @@ class Task:
     start: Weights  # w0
     loss_scale: float
     scheme: str | None = None
-    unknowns: Unknowns | None = None
+    allowed: Flags | None = None  # the labels that unknown tokens may have
 
     @classmethod
     def from_nothing(cls, data: Dataset, settings: Settings) -> "Task":
@@ -73,8 +76,15 @@ class Task:
         start = Weights.zeros(len(data.features), len(data.labels), transitions and structure == "chain")
         return cls(data, start, settings.loss_scale or DEFAULT_LOSS[structure], scheme_of(data))
 
-    def solver(self, settings: Settings, control: Control):  # type: ignore[no-untyped-def]
-        problem = ChainProblem(self.data, self.start, self.loss_scale, settings.threads, self.unknowns)
+    def solver(self, settings: Settings, control: Control) -> Solver:
+        if self.data.unknown is None:
+            return self.convex_solver(settings, control)
+        from .partial_labels import AlternatingSolver
+
+        return AlternatingSolver(self, settings, control)
+
+    def convex_solver(self, settings: Settings, control: Control) -> Solver:
+        problem = ChainProblem(self.data, self.start, self.loss_scale, settings.threads, self.allowed)
         return make_solver(problem, settings, control)
 
     def model(self, weights: Weights) -> LinearModel:
@@ -106,9 +116,7 @@ def require_two_labels(data: Dataset) -> None:
 @dataclass(frozen=True, eq=False)
 class Fit:
     model: LinearModel
-    c: float
     solution: Solution
-    norm: float  # ‖w‖
 
 
 def solution_record(c: float, settings: Settings, solution: Solution) -> dict[str, str]:
@@ -118,6 +126,7 @@ def solution_record(c: float, settings: Settings, solution: Solution) -> dict[st
         "epsilon": repr(settings.epsilon),
         "seed": settings.seed,
         "passes": solution.passes,
+        "rounds": solution.rounds,
         "primal": solution.primal,
         "dual": solution.dual,
         "converged": "no" if solution.stopped_by else "yes",
@@ -130,7 +139,6 @@ def fit(task: Task, c: float, settings: Settings, control: Control) -> Fit:
     """A cold start, so that C and the settings alone reproduce the model."""
     solution = task.solver(settings, control).solve(check_positive("C", c), settings.epsilon)
     weights = Weights.from_table(solution.weights)
-    weights = replace(weights, starts=weights.starts[:-1])  # the row for unknown features
     model = task.model(weights)
     model.record.update(examples=str(len(task.data)), **solution_record(c, settings, solution))
-    return Fit(model, c, replace(solution, weights=None), math.sqrt(weights.square_norm()))
+    return Fit(model, replace(solution, weights=None))

@@ -1,0 +1,49 @@
+"""The commands' entry points. Each imports only what it needs: batch jobs start them often."""
+
+import gc
+import importlib
+import os
+import sys
+
+_BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "BLIS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+
+
+def _run(module: str) -> None:
+    # All parallel work runs on our own threads, which --threads counts. BLAS reads this on import.
+    os.environ.update(dict.fromkeys(_BLAS_THREADS, "1"))
+    gc.disable()
+    try:
+        command = importlib.import_module(f"{__name__}.{module}").command
+    except KeyboardInterrupt:
+        sys.exit(130)
+    gc.freeze()  # modules never become garbage, so collections and the exit can skip them
+    gc.enable()
+    command()
+
+
+def learn() -> None:
+    _run("learn_command")
+
+
+def adapt() -> None:
+    _run("adapt_command")
+
+
+def classify() -> None:
+    _run("classify_command")
+
+
+def evaluate() -> None:
+    _run("eval_command")
+
+
+def compare() -> None:
+    _run("compare_command")
+
+
+def inspect() -> None:
+    _run("inspect_command")
+
+
+def kernel() -> None:
+    _run("kernel_command")

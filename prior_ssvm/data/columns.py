@@ -16,7 +16,7 @@ from .parser import Echo, Parser, Request, Rows
 from .source import Block, located, whole_sequences
 from .template import Featuriser, Template
 
-_FORM, _UPOS = 1, 3
+_FORM, _UPOS, _OPTIONAL_FIELDS = 1, 3, (5, 9)
 _SWAPPED = (
     "the columns look swapped, with the label first: use --label-column 1, or --format crfsuite "
     "(--label-column -1 confirms the last column)"
@@ -159,16 +159,13 @@ class ColumnParser(Parser):
                 rows.labels = columns.number_cells(text, spans[:, self._label], rows.label_names)
                 if len(self._first_cells) < 10_000:
                     columns.number_cells(text, features[0], self._first_cells)
-                if layout is CONLLU_LAYOUT:
-                    self._mark_empty_fields(rows)
             yield rows
 
     def _separator(self) -> str:
         return "\t" if self._layout.tabs else " "
 
-    def _mark_empty_fields(self, rows: Rows) -> None:
-        """`_` means no label, except in fields such as FEATS, where it is a value."""
-        assert rows.labels is not None
-        empty = rows.label_names.get("_")
-        if self._field == _UPOS or (len(rows.label_names) == 1 and "_" not in self.request.model_labels):
-            rows.labels[rows.labels == empty] = -1
+    def canonical_label(self, spelling: str) -> str:
+        """CoNLL-U's `_` means no label, except in FEATS and MISC, where it is a value."""
+        if spelling == "_" and self._layout is CONLLU_LAYOUT and self._field not in _OPTIONAL_FIELDS:
+            return ""
+        return super().canonical_label(spelling)

@@ -77,6 +77,7 @@ class Dataset:
     targets: Ids | None = None  # each token's place in labels
     costs: Reals | None = None  # by example; None if all are 1
     path: str | None = None
+    unknown: Flags | None = None  # tokens that nobody labelled; their targets are stand-ins
 
     def __len__(self) -> int:
         return len(self.bounds) - 1
@@ -106,6 +107,7 @@ class Dataset:
             bounds=bounds,
             targets=None if self.targets is None else self.targets[tokens],
             costs=None if self.costs is None else self.costs[examples],
+            unknown=None if self.unknown is None else self.unknown[tokens],
         )
 
     def numbered_by(self, features: Names, grow: bool = False) -> "Dataset":
@@ -173,6 +175,22 @@ class DatasetBuilder:
             targets=np.frombuffer(self._targets, np.int32) if self._targets else None,
             costs=np.frombuffer(self._costs) if self._costs else None,
         )
+
+
+def joined(first: Dataset, second: Dataset) -> Dataset:
+    """The examples of both. The first keeps its feature ids."""
+    features = first.features.copy()
+    labels = label_order(list({*first.labels, *second.labels}))
+    builder = DatasetBuilder()
+    builder.add(first.labelled_by(labels))
+    builder.add(second.numbered_by(features, grow=True).labelled_by(labels))
+    both = builder.build()
+    assert both is not None
+    unknown = None
+    if first.unknown is not None or second.unknown is not None:
+        parts = (np.zeros(d.n_tokens, bool) if d.unknown is None else d.unknown for d in (first, second))
+        unknown = np.concatenate(list(parts))
+    return replace(both, schema=first.schema, path=first.path, unknown=unknown)
 
 
 def _extend_reals(store: bytearray, n_before: int, reals: Reals | None, count: int) -> None:

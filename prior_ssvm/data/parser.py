@@ -72,6 +72,7 @@ class Request:
     model_schema: Schema | None
     model_labels: tuple[str, ...]
     needs_labels: bool
+    unknown_label: str | None  # a spelling to leave as it is
     features: Names
     grow: bool  # whether new features join the table
 

@@ -83,6 +83,7 @@ class Reader:
         model_labels: tuple[str, ...] = (),
         features: Names | None = None,
         needs_labels: bool = True,
+        unknown_label: str | None = None,
     ) -> None:
         self.path = display_name(path)
         if needs_labels and options.label_column == "none":
@@ -98,7 +99,7 @@ class Reader:
                 first_line,
             )
         self._request = Request(
-            self.path, self.format, head, first_line, options, schema, model_labels, needs_labels,
+            self.path, self.format, head, first_line, options, schema, model_labels, needs_labels, unknown_label,
             Names() if features is None else features, features is None,
         )  # fmt: skip
         self._parser = _parser_for(self._request)
@@ -112,8 +113,6 @@ class Reader:
             )
         self._labels: dict[str, int] = {}
         self._labelled: bool | None = True if needs_labels else None
-        if options.label_column == "none":
-            self._labelled = False
         self._told_of_costs = False
 
     def chunks(self) -> Iterator[Chunk]:
@@ -179,17 +178,17 @@ class Reader:
         )
 
     def _targets(self, rows: Rows) -> Ids | None:
-        if self._labelled is False and self._request.options.label_column == "none":
-            return None
-        if rows.labels is None or not len(rows.labels):
+        if rows.labels is None or not len(rows.labels) or self._request.options.label_column == "none":
             return None
         labels, parser = rows.labels, self._parser
         places = np.full(len(rows.label_names) + 1, -1, np.int32)
         limit = limits.LABELS[self.schema.structure]
         for i in range(len(rows.label_names)):
             try:
-                label = parser.canonical_label(rows.label_names[i])
-                if label and (labels == i).any() if label == "_" else label:
+                label = rows.label_names[i]
+                if label != self._request.unknown_label:
+                    label = parser.canonical_label(label)
+                if label:
                     places[i] = self._labels.setdefault(label, len(self._labels))
                 if len(self._labels) > limit:
                     raise ValueError(

@@ -33,7 +33,7 @@ class LinearModel(BaseModel):
         return {key: value for key, value in vars(self).items() if key != "_table"}
 
     def decoder_input(self, data: Dataset) -> tuple[Table, Corpus]:
-        return self._table, unlabelled_corpus(data.numbered_by(self.features), len(self.labels))
+        return self._table, unlabelled_corpus(data.numbered_by(self.features), self._table)
 
     def predict(self, data: Dataset, threads: int = 1) -> Ids:
         return decoding.best_labels(*self.decoder_input(data), threads)

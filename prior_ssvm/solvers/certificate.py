@@ -17,6 +17,7 @@ class Solution:
     passes: int
     n_support_vectors: int
     stopped_by: str | None = None  # None if it converged
+    rounds: int | None = None  # of imputing unknown labels; the rest describes the last
 
     @property
     def gap(self) -> float | None:

@@ -6,12 +6,15 @@ The weights offered for the certificate are the mean over the last pass. The las
 toward the last few examples, so the mean has the lower primal and certifies passes sooner.
 """
 
-import os
 from ..structures.problem import Problem
 from .certificate import Certificate, Solution
 from .control import Control, Progress
 
-E = lambda k, d: float(os.environ.get(k, d))
+_IGNORED_SHARE = 0.1  # of ε: examples with smaller gaps are not worth a step
+_MOST_POLISHES = 100
+# A sweep meets each example's gap just before its step, at weights that are not averaged, so
+# their sum runs above the true gap. This first guess of the ratio is corrected by each measure.
+_OVERESTIMATE = 1.8
 
 
 class NSlackSolver:
@@ -31,9 +34,9 @@ class NSlackSolver:
         pass as a whole has."""
         sets = self._sets
         gain, work = sets.gain, sets.work
-        for _ in range(int(E("MP", 100))):
+        for _ in range(_MOST_POLISHES):
             sets.polish()
-            if sets.gain * work <= E("PF", 1) * gain * sets.work:
+            if sets.gain * work <= gain * sets.work:
                 return
             gain, work = gain + sets.gain, work + sets.work
 
@@ -42,32 +45,20 @@ class NSlackSolver:
         sets.rescale(c / self._c)
         self._c = c
         certificate = Certificate(self._problem, c, epsilon)
-        passes, optimism = 0, E("OP", 2)
-        import time; t0 = time.time()
+        passes, overestimate = 0, _OVERESTIMATE
         while not (reason := control.reason_to_stop(passes)):
             sets.restart_average()
-            estimate = sets.sweep(epsilon * E("TOL", 0.05))
+            estimate = sets.sweep(epsilon * _IGNORED_SHARE)
             passes += 1
-            t1 = time.time()
             self._polish()
-            t2 = time.time()
             control.report(Progress(passes, estimate, certificate.target))
-            if E("DBG", 0):
-                d = self._dual()
-                gaps = []
-                for avg in (False, True):
-                    x = Certificate(self._problem, c, epsilon); t3 = time.time(); w = sets.weights(avg); t4 = time.time(); x.measure(w, control.abort); gaps.append(x.primal - d)
-                print(passes, f"est {estimate:.1f} dual {d:.1f} gap {gaps[0]:.1f} avg {gaps[1]:.1f} sweep {t1-t0:.3f} polish {t2-t1:.3f} build {t4-t3:.3f} measure {time.time()-t4:.3f} {w.n_bytes>>20}MB")
-                t0 = time.time()
-                if gaps[1] < certificate.target * E("DBG", 0): optimism = 1e9
-                else: continue
-            if estimate > optimism * certificate.target and sets.gain > 0:
+            if estimate > overestimate * certificate.target and sets.gain > 0:
                 continue
             dual = self._dual()
             certificate.measure(sets.weights(True), control.abort)
             if certificate.holds(dual):
                 break
-            optimism = estimate / (certificate.primal - dual)
+            overestimate = estimate / (certificate.primal - dual)
         else:
             dual = self._dual()
             if not control.abort.requested:

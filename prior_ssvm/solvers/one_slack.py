@@ -7,7 +7,6 @@ convexity such a cut either removes that solution or improves the best weights, 
 the wild swings that cost the plain method most of its passes.
 """
 
-import os
 import numpy as np
 
 from .._kernels import fsmo
@@ -16,8 +15,8 @@ from ..structures.problem import Cut, Problem
 from .certificate import Certificate, Solution
 from .control import Control, Progress
 
-_IDLE_PASSES = int(os.environ.get("ID", 30))
-_STEP = float(os.environ.get("MU", 0.2))
+_IDLE_PASSES = 30
+_STEP = 0.1  # of the way along that line
 
 
 class OneSlackSolver:
@@ -62,9 +61,9 @@ class OneSlackSolver:
         self._alpha, self._best = np.append(self._alpha, 0), np.append(self._best, 0)
         self._idle = np.append(self._idle, 0)
 
-    def _drop_idle(self) -> None:
+    def _drop_idle(self, negligible: float) -> None:
         self._idle = np.where(self._alpha > 0, 0, self._idle + 1)
-        kept = (self._idle < _IDLE_PASSES) | (self._best > 1e-4 * self._best[1:].sum())
+        kept = (self._idle < _IDLE_PASSES) | (self._best > negligible * self._best[1:].sum())
         kept[0] = True
         if not kept.all():
             self._cuts = [cut for cut, keep in zip(self._cuts, kept[1:], strict=True) if keep]
@@ -98,8 +97,13 @@ class OneSlackSolver:
             if improved:
                 self._best = point
             self._add(cut)
-            self._solve_working_set(0.05 * max(certificate.primal - self._dual(), certificate.target))
-            self._drop_idle()
+            g = self._gradient()
+            # Rounding and dropped cuts blur the argument from convexity. A full step is the
+            # plain method, which always makes progress.
+            step = _STEP if improved or g[-1] > g[:-1].max() else 1.0
+            gap = max(certificate.primal - self._dual(), certificate.target)
+            self._solve_working_set(0.05 * gap)
+            self._drop_idle(0.01 * gap / max(certificate.primal, gap))
             dual = self._dual()
             control.report(Progress(passes, certificate.primal - dual, certificate.target))
             if certificate.holds(dual):

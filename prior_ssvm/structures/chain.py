@@ -6,7 +6,6 @@ transitions, so it runs on the same code.
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -22,15 +21,8 @@ from .weights import Weights
 DEFAULT_LOSS = {"chain": 1.0, "multiclass": 100.0}
 
 
-class Unknowns(NamedTuple):
-    """Tokens whose gold label is only imputed, and the labels that they may have at no loss."""
-
-    tokens: Flags
-    allowed: Flags
-
-
-def unlabelled_corpus(data: Dataset, n_labels: int) -> Corpus:
-    return Corpus(data.starts, data.ids, data.values, data.bounds, len(data.features) + 1, n_labels)
+def unlabelled_corpus(data: Dataset, table: Table) -> Corpus:
+    return Corpus(data.starts, data.ids, data.values, data.bounds, table.n_features, table.n_labels)
 
 
 class ChainProblem:
@@ -40,13 +32,14 @@ class ChainProblem:
         prior: Weights,
         loss_scale: float,
         threads: int,
-        unknowns: Unknowns | None = None,
+        allowed: Flags | None = None,
     ) -> None:
+        """allowed: the labels that cost nothing at the data's unknown tokens."""
         flags = losses = None
-        if unknowns is not None:
-            flags, losses = unknowns.tokens.view(np.uint8), loss_scale * ~unknowns.allowed
+        if allowed is not None and data.unknown is not None:
+            flags, losses = data.unknown.view(np.uint8), loss_scale * ~allowed
         self._corpus = Corpus(
-            data.starts, data.ids, data.values, data.bounds, len(data.features) + 1,
+            data.starts, data.ids, data.values, data.bounds, prior.n_features + 1,
             prior.n_labels, data.gold, loss_scale, flags, losses,
         )  # fmt: skip
         self._prior, self._threads = prior.table(), threads

@@ -1,12 +1,22 @@
 """The weights of a chain or multiclass model, as plain arrays."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._kernels.table import Table
 from ..data.dataset import Ids, Offsets, Reals, gather, offsets_of
+
+
+class Mixture(NamedTuple):
+    """New labels from old ones: label new[i] gets shares[i] of the weights of label old[i]."""
+
+    n_labels: int
+    old: Offsets
+    new: Offsets
+    shares: Reals
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +61,9 @@ class Weights:
 
     @classmethod
     def from_table(cls, table: Table) -> "Weights":
-        return cls(table.n_labels, *table.to_rows())
+        """The inverse of table()."""
+        starts, labels, values, transitions = table.to_rows()
+        return cls(table.n_labels, starts[:-1], labels, values, transitions)
 
     @property
     def n_features(self) -> int:
@@ -89,23 +101,33 @@ class Weights:
         shape = (self.n_features, self.n_labels)
         return Weights.from_entries(shape, self.features, self.labels, self.values * factor, edges)
 
-    def widened(self, n_labels: int) -> "Weights":
-        """With more labels, all at zero."""
-        extra = n_labels - self.n_labels
-        edges = None if self.transitions is None else np.pad(self.transitions, (0, extra))
-        return replace(self, n_labels=n_labels, transitions=edges)
-
-    def mixed(self, mixture: Reals) -> "Weights":
-        """New labels, each the mix mixture[:, new] of the present ones."""
-        old, new = np.nonzero(mixture)
+    def mixed(self, mixture: Mixture) -> "Weights":
+        order = np.argsort(mixture.old, kind="stable")
+        old, new, shares = mixture.old[order], mixture.new[order], mixture.shares[order]
+        edges = self.transitions
+        if edges is not None:
+            for _ in range(2):  # rows, then columns
+                rows = np.zeros((mixture.n_labels, edges.shape[1]))
+                np.add.at(rows, new, edges[old] * shares[:, None])
+                edges = np.ascontiguousarray(rows.T)
+        if np.array_equal(old, np.arange(self.n_labels)) and (np.diff(new) > 0).all() and (shares == 1).all():
+            labels = self.labels if new[-1] == old[-1] else new.astype(np.int32)[self.labels]
+            return Weights(mixture.n_labels, self.starts, labels, self.values, edges)
         starts, places = gather(offsets_of(np.bincount(old, minlength=self.n_labels)), self.labels)
         counts = np.diff(starts)
-        values = np.repeat(self.values, counts) * mixture[old, new][places]
-        edges = self.transitions
-        if edges is not None:  # einsum, unlike BLAS, sums in one order whatever the threads
-            edges = np.einsum("pa,pb->ab", mixture, np.einsum("pq,qb->pb", edges, mixture))
-        shape = (self.n_features, mixture.shape[1])
+        values = np.repeat(self.values, counts) * shares[places]
+        shape = (self.n_features, mixture.n_labels)
         return Weights.from_entries(shape, np.repeat(self.features, counts), new[places], values, edges)
+
+    def plus(self, other: "Weights") -> "Weights":
+        edges = [w.transitions for w in (self, other) if w.transitions is not None]
+        return Weights.from_entries(
+            (self.n_features, self.n_labels),
+            np.concatenate([self.features, other.features]),
+            np.concatenate([self.labels, other.labels]),
+            np.concatenate([self.values, other.values]),
+            np.sum(edges, axis=0) if edges else None,
+        )
 
     def square_norm(self) -> float:
         edges = 0.0 if self.transitions is None else np.square(self.transitions).sum()

@@ -1,0 +1,106 @@
+"""Brings a prior and a target onto the same labels: renaming, merging, tag schemes, seeding."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..data.dataset import Dataset, Ids, label_order
+from ..data.schemes import in_scheme, scheme_of, split_tag
+from ..errors import DataError, warn
+from ..evaluation.metrics import Tags, Tally
+from ..evaluation.mismatch import check_overlap, check_skill
+from ..models.base import BaseModel
+from ..models.linear import LinearModel
+from ..structures.weights import Mixture
+
+LabelMap = Mapping[str, str]
+
+
+def require_linear(prior: BaseModel) -> LinearModel:
+    if type(prior) is not LinearModel:
+        remedy = {"stacked": "adapt its source model instead", "kernel": "use ssvm-kernel --prior"}
+        raise DataError(f"a {prior.KIND} model cannot be this prior; {remedy[prior.KIND]}", prior.path)
+    return prior
+
+
+def renamed(labels: Sequence[str], label_map: LabelMap) -> list[str]:
+    """A key is a whole label, or an entity type under any prefix."""
+
+    def rename(label: str) -> str:
+        prefix, kind = split_tag(label)
+        if label in label_map or kind not in label_map:
+            return label_map.get(label, label)
+        return "O" if label_map[kind] == "O" else f"{prefix}-{label_map[kind]}"
+
+    return [rename(label) for label in labels]
+
+
+def split_label_map(label_map: LabelMap, source: Sequence[str], target: Dataset) -> tuple[LabelMap, LabelMap]:
+    """A name is renamed in the source if it is there, and otherwise in the target."""
+    in_source, in_target = ({*labels, *(split_tag(x)[1] for x in labels)} for labels in (source, target.labels))
+    for old in label_map:
+        if old not in in_source and old not in in_target:
+            raise DataError(f"--label-map renames {old!r}, which neither domain has", target.path)
+    return (
+        {old: new for old, new in label_map.items() if old in in_source},
+        {old: new for old, new in label_map.items() if old not in in_source},
+    )
+
+
+def rename_data(data: Dataset, label_map: LabelMap) -> Dataset:
+    names = renamed(data.labels, label_map)
+    return data.labelled_by(label_order(list(set(names))), names) if label_map else data
+
+
+def rename_model(prior: LinearModel, label_map: LabelMap, target: Dataset, threads: int) -> LinearModel:
+    """Merged labels are averaged by how often the prior predicts each on the target's tokens."""
+    if not label_map:
+        return prior
+    names = renamed(prior.labels, label_map)
+    labels = label_order(list(set(names)))
+    new = places_in(labels, names)
+    uses = np.bincount(prior.predict(target, threads), minlength=len(names)) + 1e-3
+    mixture = Mixture(len(labels), np.arange(len(names)), new, uses / np.bincount(new, uses)[new])
+    return replace(prior, labels=labels, weights=prior.weights.mixed(mixture))
+
+
+def places_in(labels: Sequence[str], some: Sequence[str]) -> np.ndarray:
+    place = {label: i for i, label in enumerate(labels)}
+    return np.array([place[label] for label in some], np.int64)
+
+
+def match_scheme(data: Dataset, scheme: str | None) -> Dataset:
+    found = scheme_of(data, scheme)
+    if scheme is None or found in (None, scheme):
+        return data
+    warn(f"its {found} tags are converted to {scheme}, the scheme of the model", data.path)
+    return in_scheme(data, scheme)
+
+
+def check_prior_suits(prior: LinearModel, target: Dataset, threads: int) -> float:
+    """Warn of a likely mix-up, and return the prior's score on the target."""
+    data, numbered = target.numbered_by(prior.features), prior.schema.input == "indices"
+    check_overlap(int(np.count_nonzero(data.ids < len(prior.features))), len(data.ids), data.path, "prior", numbered)
+    tags = Tags.of(data.labels, data.gold, prior.labels, prior.predict(data, threads), data.bounds)
+    tally = Tally(by_entities=prior.scheme is not None)
+    tally.add(tags)
+    if target.unknown is None:
+        check_skill(tally, data.path, "prior", numbered)
+    return tally.overall().f1 if tally.by_entities else tally.accuracy
+
+
+def plain_mixture(source: Sequence[str], labels: Sequence[str]) -> Mixture:
+    """Source labels keep their weights, and new ones start from zero."""
+    return Mixture(len(labels), np.arange(len(source)), places_in(labels, source), np.ones(len(source)))
+
+
+def seeded_mixture(plain: Mixture, gold: Ids, predicted: Ids) -> Mixture:
+    """Each new label starts as the mix of the source labels that its tokens received."""
+    is_new = np.ones(plain.n_labels, bool)
+    is_new[plain.new] = False
+    tokens = is_new[gold]
+    pairs, counts = np.unique(gold[tokens].astype(np.int64) * len(plain.old) + predicted[tokens], return_counts=True)
+    new, old = np.divmod(pairs, len(plain.old))
+    shares = counts / np.bincount(new, counts, plain.n_labels)[new]
+    return Mixture(plain.n_labels, np.append(plain.old, old), np.append(plain.new, new), np.append(plain.shares, shares))

@@ -1,0 +1,157 @@
+"""How every command meets the shell: errors, warnings, signals, exit codes and progress."""
+
+import os
+import signal
+import sys
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from threading import Lock
+from typing import Any
+
+import click
+
+from .. import __version__
+from ..errors import DataError, DataWarning, OptionError
+from ..output import is_standard_output, write_text
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+class Terminated(BaseException):
+    """Unwinds the stack, so that unfinished outputs are removed."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+
+
+def _terminate(number: int, frame: object = None) -> None:
+    raise Terminated(number)
+
+
+@contextmanager
+def signals_handled(handler: Callable[[int, Any], None]) -> Iterator[None]:
+    """A signal that the parent chose to ignore stays ignored."""
+    heeded = [number for number in _SIGNALS if signal.getsignal(number) is not signal.SIG_IGN]
+    previous = {number: signal.signal(number, handler) for number in heeded}
+    try:
+        yield
+    finally:
+        for number, old in previous.items():
+            signal.signal(number, old)
+
+
+def _die_of(number: int) -> None:
+    """A shell stops its script only if its child really died of the signal."""
+    signal.signal(number, signal.SIG_DFL)
+    os.kill(os.getpid(), number)
+    os._exit(128 + number)
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    _say(f"warning: {message}")
+
+
+def _say(line: str) -> None:
+    if bars := sys.modules.get("tqdm"):
+        bars.tqdm.write(line, file=sys.stderr)
+    else:
+        print(line, file=sys.stderr)
+
+
+class Command(click.Command):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        taken = {name for parameter in self.params for name in parameter.opts}
+        names = [name for name in ("-h", "-?", "--help") if name not in taken]
+        self.context_settings = {"help_option_names": names, "max_content_width": 100}
+        click.version_option(__version__, message="%(prog)s %(version)s")(self)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        for stream in (sys.stdout, sys.stderr):
+            if hasattr(stream, "reconfigure"):
+                stream.reconfigure(errors="backslashreplace")
+        try:
+            with signals_handled(_terminate), warnings.catch_warnings():
+                warnings.simplefilter("default", DataWarning)
+                warnings.showwarning = _show_warning
+                super().invoke(ctx)
+                sys.stdout.flush()
+                return
+        except OptionError as error:
+            raise click.UsageError(str(error), ctx) from None
+        except Terminated as ending:
+            _die_of(ending.number)
+        except BrokenPipeError:
+            _die_of(signal.SIGPIPE)
+        except (DataError, ArithmeticError) as error:
+            _say(str(error))
+        except MemoryError as error:
+            _say(f"out of memory: {error}".removesuffix(": "))
+        except OSError as error:
+            _say(f"{error.filename or '<stdout>'}: {error.strerror or error}")
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or the exit tries to flush it again
+        ctx.exit(1)
+
+
+class Console:
+    """Results go to standard output, unless a file needs it. The rest goes to standard error."""
+
+    def __init__(self, verbosity: int, *outputs: str | None) -> None:
+        self.verbosity = verbosity
+        self._results = sys.stderr if any(map(is_standard_output, outputs)) else sys.stdout
+        self._started = time.perf_counter()
+        self.seconds: dict[str, float] = {}
+
+    def result(self, *lines: str) -> None:
+        for line in lines:
+            print(line, file=self._results)
+
+    def log(self, line: str, verbosity: int = 1) -> None:
+        if self.verbosity >= verbosity:
+            _say(line)
+
+    @contextmanager
+    def timing(self, stage: str) -> Iterator[None]:
+        started = time.perf_counter()
+        yield
+        self.seconds[stage] = time.perf_counter() - started
+
+    @contextmanager
+    def progress(self, title: str, unit: str) -> Iterator[Callable[..., None]]:
+        """Gives update(done, total, note), safe on any thread. done=None counts one more."""
+        bar, lock = None, Lock()
+        shown = self.verbosity >= 1 and sys.stderr.isatty()
+
+        def update(done: int | None = None, total: int | None = None, note: str = "") -> None:
+            nonlocal bar
+            if not shown:
+                if note:
+                    self.log(f"{title}: {unit} {done}: {note}", 2)
+                return
+            with lock:
+                if bar is None:
+                    from tqdm import tqdm
+
+                    layout = None if total else "{desc}: {unit} {n} [{elapsed}{postfix}]"
+                    bar = tqdm(desc=title, unit=unit, total=total, leave=False, bar_format=layout)
+                bar.set_postfix_str(note, refresh=False)
+                bar.update(1 if done is None else done - bar.n)
+
+        try:
+            yield update
+        finally:
+            if bar is not None:
+                bar.close()
+
+    def write_json(self, path: str | None, report: dict[str, Any]) -> None:
+        if path is None:
+            return
+        import json
+
+        context = click.get_current_context()
+        seconds = self.seconds | {"total": time.perf_counter() - self._started}
+        head = {"command": context.command.name, "version": __version__, "options": context.params}
+        text = json.dumps(head | report | {"seconds": seconds}, indent=2, ensure_ascii=False)
+        write_text(path, text + "\n")
