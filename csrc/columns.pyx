@@ -61,10 +61,12 @@ cdef inline bint is_word_range(const char* p) noexcept nogil:
     return (p[0] == c'-' or p[0] == c'.') and is_digit(p[1])
 
 
-def split(bytes text, int n_columns, bint tabs, bint conllu, bytes header not None):
+def split(bytes text, int n_columns, bint tabs, bint conllu, bytes header not None,
+          bint document_markers, bint conlleval_markers):
     """(spans[token, column, 2], lines, opens, markers) of a block that starts between sentences.
 
-    opens is set at each sentence's first token; markers lists the lines of -DOCSTART-.
+    opens is set at each sentence's first token; markers lists the lines of -DOCSTART- or
+    -X-, where those are asked to part sentences.
     """
     cdef int64_t line, n_lines = count_lines(text), n = 0, n_markers = 0
     if not 0 < n_columns <= 65536:
@@ -96,7 +98,8 @@ def split(bytes text, int n_columns, bint tabs, bint conllu, bytes header not No
                 continue
             if conllu and (p[0] == c'#' or is_word_range(p)):
                 continue
-            if starts_with(skip_blanks(p), b"-DOCSTART-"):
+            if (document_markers and starts_with(skip_blanks(p), b"-DOCSTART-")) or (
+                    conlleval_markers and starts_with(p, b"-X-") and word_end(p) == p + 3):
                 markers[n_markers], between = line, True
                 n_markers += 1
                 continue

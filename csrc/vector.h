@@ -8,6 +8,10 @@
 
 #include "table.h"
 
+/* Kernel machines multiply QUERIES vectors at a time with panels of PANEL others. */
+#define QUERIES 4
+#define PANEL 32
+
 typedef struct {
     const char *name;
     void (*emit)(const Layout *, const int64_t *, const int32_t *, const double *, int64_t,
@@ -15,6 +19,7 @@ typedef struct {
     void (*bound_rows)(Transitions *);
     void (*advance)(const Transitions *, const double *, const double *, double *);
     int (*predecessor)(const Transitions *, const double *, int);
+    void (*multiply_panel)(const double *, int64_t, const double *, double *, int64_t);
 } VectorPath;
 
 #ifdef PRIOR_SSVM_DEFINE_VECTOR_PATHS

@@ -6,6 +6,8 @@ cdef extern from "vector.h" nogil:
         GROUP_SIZE
         GROUP_WORDS
         DENSE_ROW
+        QUERIES
+        PANEL
 
     ctypedef struct Group:
         uint16_t labels[4]
@@ -38,5 +40,7 @@ cdef extern from "vector.h" nogil:
         void (*advance)(const Transitions* edges, const double* best, const double* emission,
                         double* out) noexcept nogil
         int (*predecessor)(const Transitions* edges, const double* best, int label) noexcept nogil
+        void (*multiply_panel)(const double* panel, int64_t n_features, const double* queries,
+                               double* out, int64_t out_stride) noexcept nogil
 
 cdef const VectorPath* vector_path

@@ -198,8 +198,29 @@ static TARGET int NAMED(predecessor)(const Transitions *edges, const double *bes
     return winner;
 }
 
-static const VectorPath NAMED(path) = {QUOTE(PATH), NAMED(emit), NAMED(bound_rows), NAMED(advance),
-                                       NAMED(predecessor)};
+/* out[q, j] = sum over f of queries[f, q] * panel[f, j]. */
+static TARGET void NAMED(multiply_panel)(const double *panel, int64_t n_features,
+                                         const double *queries, double *out, int64_t out_stride) {
+    enum { WIDTH = LANES == 8 ? 4 : 2 };
+    for (int at = 0; at < PANEL; at += WIDTH * LANES) {
+        VECTOR sum[QUERIES][WIDTH], zero = {0};
+        UNROLLED for (int q = 0; q < QUERIES; q++)
+            UNROLLED for (int v = 0; v < WIDTH; v++) sum[q][v] = zero;
+        for (int64_t f = 0; f < n_features; f++)
+            UNROLLED for (int q = 0; q < QUERIES; q++)
+                UNROLLED for (int v = 0; v < WIDTH; v++)
+                    sum[q][v] +=
+                        NAMED(load)(panel + f * PANEL + at + v * LANES) * queries[f * QUERIES + q];
+        UNROLLED for (int q = 0; q < QUERIES; q++)
+            UNROLLED for (int v = 0; v < WIDTH; v++)
+                NAMED(store)(out + q * out_stride + at + v * LANES, sum[q][v]);
+    }
+}
+
+static const VectorPath NAMED(path) = {
+    QUOTE(PATH),    NAMED(emit),        NAMED(bound_rows),
+    NAMED(advance), NAMED(predecessor), NAMED(multiply_panel),
+};
 
 #undef PATH
 #undef TARGET

@@ -1,1 +1,38 @@
-__version__ = "0.1.0"
+"""Fast structural SVMs that adapt a trained model to a new domain.
+
+The names in __all__ are public, as are prior_ssvm.sklearn and, provisionally,
+prior_ssvm.structured. Every other module is private and may change.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from .errors import DataError, DataWarning
+
+if TYPE_CHECKING:
+    from .api import Data, Model, adapt, load, read, train, train_kernel
+
+__version__ = "1.0.0"
+__all__ = [
+    "Data",
+    "DataError",
+    "DataWarning",
+    "Model",
+    "adapt",
+    "load",
+    "read",
+    "train",
+    "train_kernel",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """The API loads on first use, so that a command can set up NumPy's threads before it loads."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from . import api
+
+    return getattr(api, name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -35,7 +35,8 @@ def restricted_search(
     pinned, sets = np.unique(pins, return_inverse=True)
     masks = np.where(pinned[:, None] < 0, allowed, pinned[:, None] == np.arange(len(allowed)))
     anywhere = np.ones(len(allowed), bool)
-    return Search(table, corpus, sets.astype(np.int32), masks, *(limits or (anywhere, None, anywhere)), stop)
+    starts, follows, ends = limits or (anywhere, None, anywhere)
+    return Search(table, corpus, sets.astype(np.int32), masks, starts, follows, ends, stop)
 
 
 def best_paths(
@@ -55,5 +56,7 @@ def best_paths(
         raise DataError("the model's labels follow no tag scheme to constrain by", model.path)
     limits = legal_paths(model.labels, str(model.scheme)) if constrain else None
     pins = np.full(data.n_tokens, -1, np.int32) if pins is None else pins
-    search = restricted_search(*model.decoder_input(data), pins, np.ones(len(model.labels), bool), limits)
+    search = restricted_search(
+        *model.decoder_input(data), pins, np.ones(len(model.labels), bool), limits
+    )
     return Paths(*search.run(n_best, margins))

@@ -131,7 +131,9 @@ def _streaming(path: str) -> Iterator[BinaryIO]:
     sys.stdout.flush()
     descriptor = _descriptor_named(path)
     with _failures_named(path):
-        file = os.fdopen(os.open(path, os.O_WRONLY) if descriptor is None else os.dup(descriptor), "wb")
+        file = os.fdopen(
+            os.open(path, os.O_WRONLY) if descriptor is None else os.dup(descriptor), "wb"
+        )
     try:
         yield file
         Output(file, path).flush()

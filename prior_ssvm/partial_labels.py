@@ -29,7 +29,9 @@ def mark_unknown(data: Dataset, unknown_label: str) -> Dataset:
         return data
     given = [label for label in data.labels if label != unknown_label]
     if not given:
-        raise DataError(f"every label is {unknown_label!r}, so there is nothing to learn", data.path)
+        raise DataError(
+            f"every label is {unknown_label!r}, so there is nothing to learn", data.path
+        )
     stand_in = "O" if marks_entities(given) else given[0]
     renamed = [stand_in if label == unknown_label else label for label in data.labels]
     marked = replace(data, unknown=data.gold == data.labels.index(unknown_label))
@@ -60,7 +62,9 @@ class AlternatingSolver:
         search = restricted_search(weights, corpus, pins, allowed, stop=self._control.abort)
         labels = search.run(1, False)[0][:, 0]
         # An interrupted search leaves tokens without a label.
-        return np.where(labels >= 0, labels, np.where(pins >= 0, pins, allowed.argmax())).astype(np.int32)
+        return np.where(labels >= 0, labels, np.where(pins >= 0, pins, allowed.argmax())).astype(
+            np.int32
+        )
 
     def solve(self, c: float, epsilon: float) -> Solution:
         task = self._task

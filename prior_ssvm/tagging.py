@@ -28,17 +28,26 @@ class TaggingOptions:
 
 
 class FileTagger:
-    def __init__(self, model: BaseModel, path: str, reading: ReadOptions, options: TaggingOptions) -> None:
-        if options.decision_values and (model.schema.structure == "chain" or len(model.labels) != 2):
+    def __init__(
+        self, model: BaseModel, path: str, reading: ReadOptions, options: TaggingOptions
+    ) -> None:
+        if options.decision_values and (
+            model.schema.structure == "chain" or len(model.labels) != 2
+        ):
             raise OptionError("--decision-values needs a model of two classes")
         if options.decision_values and (options.n_best or options.margins or options.pin):
             raise OptionError("--decision-values does not go with --nbest, --margins or --pin")
         self._model, self._options, self._threads = model, options, reading.threads
         self._names = Names(model.labels)
         self._reader = Reader(
-            path, reading, model.schema, model.labels, model.features, options.pin,
+            path,
+            reading,
+            model.schema,
+            model.labels,
+            model.features,
+            options.pin,
             options.unknown_label if options.pin else None,
-        )  # fmt: skip
+        )
         self._file_scheme = model.scheme
         self.tally = Tally(by_entities=model.scheme is not None)
         self.n_tokens = 0
@@ -52,7 +61,9 @@ class FileTagger:
                 write(self._text(chunk, labels, scores))
             if data.targets is not None and not self._options.pin:
                 gold = self._in_model_scheme(data)
-                self.tally.add(Tags.of(gold.labels, gold.gold, model.labels, labels[:, 0], data.bounds))
+                self.tally.add(
+                    Tags.of(gold.labels, gold.gold, model.labels, labels[:, 0], data.bounds)
+                )
             n_known += int(np.count_nonzero(data.ids < len(model.features)))
             n_features += len(data.ids)
             self.n_tokens += data.n_tokens
@@ -60,7 +71,9 @@ class FileTagger:
         numbered, path = model.schema.input == "indices", self._reader.path
         check_overlap(n_known, n_features, path, "model", numbered)
         given = {gold for gold, _ in self.tally.confusions}
-        if numbered and given == {"0"} and "0" not in model.labels:  # SVM-light's "no label"
+        # SVM-light writes 0 for no label, and a FASTA header may be only a name.
+        placeholders = (numbered and given == {"0"}) or self._reader.format == "fasta"
+        if placeholders and given.isdisjoint(model.labels):
             self.tally = Tally(self.tally.by_entities)
         elif unseen := sorted(given - set(model.labels)):
             listed = ", ".join(unseen[:8]) + ", ..." * (len(unseen) > 8)
@@ -101,7 +114,9 @@ class FileTagger:
                 t = int(np.argmax(pins < -1))
                 cause = f"cannot pin {data.labels[data.gold[t]]!r}: the model has no such label"
                 raise DataError(cause, data.path, int(chunk.lines[t]))
-        paths = best_paths(self._model, data, options.n_best or 1, options.margins, options.constrain, pins)
+        paths = best_paths(
+            self._model, data, options.n_best or 1, options.margins, options.constrain, pins
+        )
         if (stuck := paths.labels[:, 0] < 0).any():
             cause = "no labelling of this sequence keeps both its pins and the tag scheme"
             raise DataError(cause, data.path, int(chunk.lines[np.argmax(stuck)]))
@@ -114,23 +129,34 @@ class FileTagger:
         if self._options.decision_values:
             return "".join(f"{value:.8g}\n" for value in scores[:, 0].tolist()).encode()
         if chunk.echo:
-            return self._into_lines(chunk.echo, chunk.lines - chunk.echo.block.first_line, labels, scores)
+            return self._into_lines(
+                chunk.echo, chunk.lines - chunk.echo.block.first_line, labels, scores
+            )
         named = self._reader.format == "crfsuite"
         closes = None
         if named and self._model.schema.structure == "chain":
             closes = np.zeros(len(labels), np.uint8)
             closes[chunk.data.bounds[1:] - 1] = 1
-        return prediction_text.own_lines(self._names, labels, scores, closes, ord("\t" if named else " "))
+        return prediction_text.own_lines(
+            self._names, labels, scores, closes, ord("\t" if named else " ")
+        )
 
     def _into_lines(self, echo: Echo, lines: np.ndarray, labels: Ids, scores: Reals) -> bytes:
         text, separator = echo.block.text, ord(echo.separator)
         if echo.field >= 0:
             best = np.ascontiguousarray(labels[:, :1])
-            text = prediction_text.into_lines(text, lines, self._names, best, np.zeros((len(lines), 0)), separator, echo.field)
+            text = prediction_text.into_lines(
+                text, lines, self._names, best, np.zeros((len(lines), 0)), separator, echo.field
+            )
             if not scores.shape[1]:
                 return text
             labels = np.ascontiguousarray(labels[:, 1:])
         elif n := len(echo.markers):  # conlleval wants as many fields there as on any line
-            outside, zeros = np.zeros((n, labels.shape[1]), np.int32), np.zeros((n, scores.shape[1]))
-            text = prediction_text.into_lines(text, echo.markers, Names("O"), outside, zeros, separator, -1)
+            outside, zeros = (
+                np.zeros((n, labels.shape[1]), np.int32),
+                np.zeros((n, scores.shape[1])),
+            )
+            text = prediction_text.into_lines(
+                text, echo.markers, Names("O"), outside, zeros, separator, -1
+            )
         return prediction_text.into_lines(text, lines, self._names, labels, scores, separator, -1)

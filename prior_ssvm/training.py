@@ -73,7 +73,9 @@ class Task:
         transitions = settings.transitions
         if transitions is None:
             transitions = template.transitions if template else True
-        start = Weights.zeros(len(data.features), len(data.labels), transitions and structure == "chain")
+        start = Weights.zeros(
+            len(data.features), len(data.labels), transitions and structure == "chain"
+        )
         return cls(data, start, settings.loss_scale or DEFAULT_LOSS[structure], scheme_of(data))
 
     def solver(self, settings: Settings, control: Control) -> Solver:
@@ -84,15 +86,21 @@ class Task:
         return AlternatingSolver(self, settings, control)
 
     def convex_solver(self, settings: Settings, control: Control) -> Solver:
-        problem = ChainProblem(self.data, self.start, self.loss_scale, settings.threads, self.allowed)
+        problem = ChainProblem(
+            self.data, self.start, self.loss_scale, settings.threads, self.allowed
+        )
         return make_solver(problem, settings, control)
 
     def model(self, weights: Weights) -> LinearModel:
         data = self.data
         return LinearModel(
-            schema=data.schema, labels=data.labels, features=data.features, scheme=self.scheme,
-            weights=weights, loss_scale=self.loss_scale,
-        )  # fmt: skip
+            schema=data.schema,
+            labels=data.labels,
+            features=data.features,
+            scheme=self.scheme,
+            weights=weights,
+            loss_scale=self.loss_scale,
+        )
 
     def scaled_c(self) -> float:
         """C/n in proportion to loss/‖x‖², so that rescaling features or loss changes nothing."""

@@ -1,0 +1,1 @@
+"""Priors, the baselines, and the choice of C."""

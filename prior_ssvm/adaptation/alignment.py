@@ -20,7 +20,9 @@ LabelMap = Mapping[str, str]
 def require_linear(prior: BaseModel) -> LinearModel:
     if type(prior) is not LinearModel:
         remedy = {"stacked": "adapt its source model instead", "kernel": "use ssvm-kernel --prior"}
-        raise DataError(f"a {prior.KIND} model cannot be this prior; {remedy[prior.KIND]}", prior.path)
+        raise DataError(
+            f"a {prior.KIND} model cannot be this prior; {remedy[prior.KIND]}", prior.path
+        )
     return prior
 
 
@@ -36,9 +38,13 @@ def renamed(labels: Sequence[str], label_map: LabelMap) -> list[str]:
     return [rename(label) for label in labels]
 
 
-def split_label_map(label_map: LabelMap, source: Sequence[str], target: Dataset) -> tuple[LabelMap, LabelMap]:
+def split_label_map(
+    label_map: LabelMap, source: Sequence[str], target: Dataset
+) -> tuple[LabelMap, LabelMap]:
     """A name is renamed in the source if it is there, and otherwise in the target."""
-    in_source, in_target = ({*labels, *(split_tag(x)[1] for x in labels)} for labels in (source, target.labels))
+    in_source, in_target = (
+        {*labels, *(split_tag(x)[1] for x in labels)} for labels in (source, target.labels)
+    )
     for old in label_map:
         if old not in in_source and old not in in_target:
             raise DataError(f"--label-map renames {old!r}, which neither domain has", target.path)
@@ -53,7 +59,9 @@ def rename_data(data: Dataset, label_map: LabelMap) -> Dataset:
     return data.labelled_by(label_order(list(set(names))), names) if label_map else data
 
 
-def rename_model(prior: LinearModel, label_map: LabelMap, target: Dataset, threads: int) -> LinearModel:
+def rename_model(
+    prior: LinearModel, label_map: LabelMap, target: Dataset, threads: int
+) -> LinearModel:
     """Merged labels are averaged by how often the prior predicts each on the target's tokens."""
     if not label_map:
         return prior
@@ -78,10 +86,16 @@ def match_scheme(data: Dataset, scheme: str | None) -> Dataset:
     return in_scheme(data, scheme)
 
 
-def check_prior_suits(prior: LinearModel, target: Dataset, threads: int) -> float:
+def check_prior_suits(prior: BaseModel, target: Dataset, threads: int) -> float:
     """Warn of a likely mix-up, and return the prior's score on the target."""
     data, numbered = target.numbered_by(prior.features), prior.schema.input == "indices"
-    check_overlap(int(np.count_nonzero(data.ids < len(prior.features))), len(data.ids), data.path, "prior", numbered)
+    check_overlap(
+        int(np.count_nonzero(data.ids < len(prior.features))),
+        len(data.ids),
+        data.path,
+        "prior",
+        numbered,
+    )
     tags = Tags.of(data.labels, data.gold, prior.labels, prior.predict(data, threads), data.bounds)
     tally = Tally(by_entities=prior.scheme is not None)
     tally.add(tags)
@@ -92,7 +106,9 @@ def check_prior_suits(prior: LinearModel, target: Dataset, threads: int) -> floa
 
 def plain_mixture(source: Sequence[str], labels: Sequence[str]) -> Mixture:
     """Source labels keep their weights, and new ones start from zero."""
-    return Mixture(len(labels), np.arange(len(source)), places_in(labels, source), np.ones(len(source)))
+    return Mixture(
+        len(labels), np.arange(len(source)), places_in(labels, source), np.ones(len(source))
+    )
 
 
 def seeded_mixture(plain: Mixture, gold: Ids, predicted: Ids) -> Mixture:
@@ -100,7 +116,14 @@ def seeded_mixture(plain: Mixture, gold: Ids, predicted: Ids) -> Mixture:
     is_new = np.ones(plain.n_labels, bool)
     is_new[plain.new] = False
     tokens = is_new[gold]
-    pairs, counts = np.unique(gold[tokens].astype(np.int64) * len(plain.old) + predicted[tokens], return_counts=True)
+    pairs, counts = np.unique(
+        gold[tokens].astype(np.int64) * len(plain.old) + predicted[tokens], return_counts=True
+    )
     new, old = np.divmod(pairs, len(plain.old))
     shares = counts / np.bincount(new, counts, plain.n_labels)[new]
-    return Mixture(plain.n_labels, np.append(plain.old, old), np.append(plain.new, new), np.append(plain.shares, shares))
+    return Mixture(
+        plain.n_labels,
+        np.append(plain.old, old),
+        np.append(plain.new, new),
+        np.append(plain.shares, shares),
+    )

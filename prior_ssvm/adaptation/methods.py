@@ -42,18 +42,24 @@ class TargetOnly:
             settings = replace(
                 settings,
                 loss_scale=settings.loss_scale or prior.loss_scale,
-                transitions=prior.weights.transitions is not None if settings.transitions is None else settings.transitions,
+                transitions=prior.weights.transitions is not None
+                if settings.transitions is None
+                else settings.transitions,
             )
         self._settings = settings
 
     def _blank_task(self, data: Dataset) -> Task:
         task, prior = Task.from_nothing(data, self._settings), self.ingredients.prior
-        scheme = scheme_of(self.target, prior and prior.scheme)
+        scheme = scheme_of(self.target, prior.scheme if prior else None)
         if data.unknown is None:
             return replace(task, scheme=scheme)
         from ..partial_labels import allowed_labels
 
-        return replace(task, scheme=scheme, allowed=allowed_labels(data.labels, self.ingredients.complete_types, data.path))
+        return replace(
+            task,
+            scheme=scheme,
+            allowed=allowed_labels(data.labels, self.ingredients.complete_types, data.path),
+        )
 
     def _part(self, examples: Offsets | None) -> Dataset:
         return self.target if examples is None else self.target.take(examples)
@@ -76,7 +82,11 @@ class _WithSourceWeights(TargetOnly):
     def __init__(self, target: Dataset, ingredients: Ingredients) -> None:
         assert ingredients.prior is not None
         prior = self._prior = ingredients.prior
-        labels = prior.labels if set(target.labels) <= set(prior.labels) else label_order(list({*prior.labels, *target.labels}))
+        labels = (
+            prior.labels
+            if set(target.labels) <= set(prior.labels)
+            else label_order(list({*prior.labels, *target.labels}))
+        )
         super().__init__(target.labelled_by(labels), ingredients)
         self._plain = plain_mixture(prior.labels, labels)
         self._places = prior.features.ids_of(target.features)
@@ -84,7 +94,9 @@ class _WithSourceWeights(TargetOnly):
 
     def _rescaled(self, weights: Weights, mixture: Mixture, factor: float) -> Weights:
         assert self._settings.loss_scale is not None
-        weights = weights.mixed(mixture).scaled(factor * self._settings.loss_scale / self._prior.loss_scale)
+        weights = weights.mixed(mixture).scaled(
+            factor * self._settings.loss_scale / self._prior.loss_scale
+        )
         if not self._settings.transitions or self.target.schema.structure != "chain":
             return replace(weights, transitions=None)
         if weights.transitions is None:
@@ -98,7 +110,9 @@ class _WithSourceWeights(TargetOnly):
         rows = np.arange(len(features))
         rows[places] = rest.n_features + np.arange(len(places))
         weights = rest.followed_by(model.weights).rows(rows)
-        scheme = model.scheme or (self._prior.scheme if model.labels == self._prior.labels else None)
+        scheme = model.scheme or (
+            self._prior.scheme if model.labels == self._prior.labels else None
+        )
         return replace(model, features=features, weights=weights, scheme=scheme)
 
 
@@ -148,7 +162,9 @@ class Prediction(TargetOnly):
 
         assert ingredients.prior is not None
         self._prior = ingredients.prior
-        super().__init__(with_predictions(target, self._prior, ingredients.settings.threads), ingredients)
+        super().__init__(
+            with_predictions(target, self._prior, ingredients.settings.threads), ingredients
+        )
 
     def finish(self, model: LinearModel, variant: Variant) -> LinearModel:
         from ..models.stacked import StackedModel

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from ..training import Fit, Settings, check_positive, fit, require_two_labels, t
 from . import alignment
 from .folds import LEAST_EXAMPLES, Fold, make_folds
 from .methods import METHODS, Ingredients, TargetOnly, Variant
-from .search import Trial, try_out
+from .search import Trial, best_trial, try_out
 
 _C_STEPS = (0.03, 0.1, 0.3, 1, 3)  # times the scaled C
 _PRIOR_SCALES = (1.0, 0.5)
@@ -95,7 +96,9 @@ class Run:
             raise OptionError(f"--method {plan.method} needs --prior MODEL")
         self._plan, self._settings, self._given_prior = plan, settings, prior
         source_labels = source.labels if source else prior.labels if prior else ()
-        source_map, self._target_map = alignment.split_label_map(plan.label_map, source_labels, target)
+        source_map, self._target_map = alignment.split_label_map(
+            plan.label_map, source_labels, target
+        )
         self._scheme = prior.scheme if prior else scheme_of(source or target)
         self._target = self._prepared(target)
         self._dev = dev and self._prepared(dev)
@@ -108,8 +111,12 @@ class Run:
             raise DataError("the prior has transitions, which --t 0 would drop", prior.path)
         shares = plan.source_shares or SOURCE_SHARES
         self._ingredients = Ingredients(settings, prior, source, plan.complete_types, shares)
-        self._method = METHODS[plan.method](self._target, self._ingredients)
-        require_two_labels(self._method.target)
+
+    @cached_property
+    def _method(self) -> TargetOnly:
+        method = METHODS[self._plan.method](self._target, self._ingredients)
+        require_two_labels(method.target)
+        return method
 
     def _prepared(self, data: Dataset) -> Dataset:
         if self._plan.unknown_label is not None:
@@ -129,7 +136,9 @@ class Run:
         has_new_labels = len(self._method.target.labels) > len(prior.labels)
         seeding = [True, False] if free and plan.seed_labels is None else [bool(plan.seed_labels)]
         # Held-out partial labels cannot show what a shrunken prior forgets.
-        scales = plan.prior_scales or (_PRIOR_SCALES if free and self._target.unknown is None else (1.0,))
+        scales = plan.prior_scales or (
+            _PRIOR_SCALES if free and self._target.unknown is None else (1.0,)
+        )
         variants = (Variant(scale, seed and has_new_labels) for seed in seeding for scale in scales)
         return list(dict.fromkeys(variants))
 
@@ -139,14 +148,18 @@ class Run:
             return target, make_folds(target, self._settings.seed, self._plan.folds)
         return joined(target, self._dev), [Fold(np.arange(n), np.arange(n, n + len(self._dev)))]
 
-    def choose(self, control: Control, report: Callable[[int], None] = lambda total: None) -> Choice:
+    def choose(
+        self, control: Control, report: Callable[[int], None] = lambda total: None
+    ) -> Choice:
         """report is called after each trial fit, with the number of them to be made."""
         plan, variants = self._plan, self._variants()
         cs = sorted(set(plan.cs))
         if not cs:
             scaled = self._method.task(None, Variant()).scaled_c()
             cs = _around(scaled) if plan.search or self._dev else [scaled]
-        fallback = Choice(cs[len(cs) // 2] if plan.cs else scaled, variants[0], "given" if plan.cs else "scaled")
+        fallback = Choice(
+            cs[len(cs) // 2] if plan.cs else scaled, variants[0], "given" if plan.cs else "scaled"
+        )
         n_shares = len(self._ingredients.source_shares) if plan.method == "lin-int" else 1
         if len(cs) * len(variants) * n_shares == 1:
             return fallback
@@ -155,36 +168,49 @@ class Run:
             return fallback
 
         data, folds = self._held_out()
-        method = self._method if self._dev is None else METHODS[plan.method](data, self._ingredients)
-        compares = plan.method == "prior" and not plan.cs and data.unknown is None and len(data.labels) > 1
+        method = (
+            self._method if self._dev is None else METHODS[plan.method](data, self._ingredients)
+        )
+        compares = (
+            plan.method == "prior" and not plan.cs and data.unknown is None and len(data.labels) > 1
+        )
         total = len(folds) * len(cs) * (len(variants) + compares)
         with control.part(0.5) as part:
             trials = try_out(method, variants, cs, folds, part, lambda: report(total))
             alone = []
             if compares:
-                alone = try_out(TargetOnly(data, self._ingredients), [Variant()], [two_digits(3 * c) for c in cs], folds, part, lambda: report(total))
+                alone = try_out(
+                    TargetOnly(data, self._ingredients),
+                    [Variant()],
+                    [two_digits(3 * c) for c in cs],
+                    folds,
+                    part,
+                    lambda: report(total),
+                )
         if not trials:
             if not control.abort.requested:
                 warn("the time limit left no room to compare the choices", self._target.path)
             return fallback
-        best = max(trials, key=lambda trial: trial.score)
+        best = best_trial(trials, variants[0])
         basis = "cross-validation" if self._dev is None else "dev"
-        choice = Choice(best.c, best.variant, basis, trials, len(folds), "F1" if scheme_of(data) else "accuracy")
+        choice = Choice(
+            best.c, best.variant, basis, trials, len(folds), "F1" if scheme_of(data) else "accuracy"
+        )
         if alone:
-            self._compare(choice, best.score, max(trial.score for trial in alone))
+            self._compare(choice, best, max(trial.score for trial in alone))
         return choice
 
-    def _compare(self, choice: Choice, adapted: float, alone: float) -> None:
+    def _compare(self, choice: Choice, best: Trial, alone: float) -> None:
         prior = self._ingredients.prior
         assert prior is not None
         source = self._source_score
         if self._dev is not None:
             source = alignment.check_prior_suits(prior, self._dev, self._settings.threads)
-        choice.estimates = {"source-only": source, "target-only": alone, "adapted": adapted}
-        if alone > adapted:
+        choice.estimates = {"source-only": source, "target-only": alone, "adapted": best.score}
+        if alone > best.score + best.noise:
             warn(
                 f"the prior hurts: the target alone is estimated at {alone:.2f} and adapted at "
-                f"{adapted:.2f}; consider ssvm-learn, or a smaller --prior-scale",
+                f"{best.score:.2f}; consider ssvm-learn, or a smaller --prior-scale",
                 self._target.path,
             )
 
@@ -207,7 +233,9 @@ class Run:
         model = self._method.finish(result.model, variant)
         return replace(model, record=self._record(variant) | result.model.record), result
 
-    def complete(self, control: Control, report: Callable[[int], None] = lambda total: None) -> Outcome:
+    def complete(
+        self, control: Control, report: Callable[[int], None] = lambda total: None
+    ) -> Outcome:
         started = time.perf_counter()
         choice = self.choose(control, report)
         chosen = time.perf_counter()

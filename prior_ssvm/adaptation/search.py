@@ -1,5 +1,6 @@
 """Estimates on held-out examples how well each C and variant of a method does."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -22,22 +23,30 @@ class Trial(NamedTuple):
     c: float
     variant: Variant
     score: float
+    noise: float  # about the standard error of a difference between similar models
 
 
 def _bytes_per_fit(task: Task) -> int:
     """A copy of the data, with room to make it, and three tables of weights."""
     per_feature = min(8 * task.start.n_labels + 64, 400)
-    return 32 * len(task.data.ids) + 3 * (task.start.n_features * per_feature + 40 * len(task.start.values))
+    return 32 * len(task.data.ids) + 3 * (
+        task.start.n_features * per_feature + 40 * len(task.start.values)
+    )
 
 
-def _score(data: Dataset, predicted: Ids, allowed: Flags | None, by_entities: bool) -> float:
+def _score(
+    data: Dataset, predicted: Ids, allowed: Flags | None, by_entities: bool
+) -> tuple[float, float]:
     tags = Tags(data.labels, data.gold, predicted, data.bounds)
     if data.unknown is not None and allowed is not None:  # there, only a forbidden label is wrong
         unknown = np.int32(len(data.labels))
         gold = np.where(data.unknown, unknown, data.gold)
         predicted = np.where(data.unknown & allowed[predicted], unknown, predicted)
         tags = Tags([*data.labels, "?"], gold, predicted, data.bounds)
-    return tags.score(by_entities)
+    score = tags.score(by_entities)
+    n = len(tags.entities()[2].firsts) if by_entities else data.n_tokens
+    # Two models err mostly on the same items, so take half of one score's binomial error.
+    return score, math.sqrt(score * (100 - score) / max(1, n)) / 2
 
 
 def try_out(
@@ -83,7 +92,14 @@ def try_out(
     held_out = method.target.take(np.concatenate([fold.held_out for fold in folds]))
     by_entities = whole.scheme is not None
     return [
-        Trial(c, variant, _score(held_out, np.concatenate(parts), whole.allowed, by_entities))
+        Trial(c, variant, *_score(held_out, np.concatenate(parts), whole.allowed, by_entities))
         for (variant, c), parts in pooled.items()
         if len(parts) == len(folds)
     ]
+
+
+def best_trial(trials: Sequence[Trial], usual: Variant) -> Trial:
+    """Another variant must beat the usual one by more than noise. A tie goes to the earlier."""
+    return max(
+        trials, key=lambda trial: trial.score - trial.noise * (trial.variant[:2] != usual[:2])
+    )

@@ -15,8 +15,17 @@ from .training_run import check_paths
 @click.command("ssvm-adapt", cls=Command)
 @click.argument("target")
 @click.argument("model")
-@click.option("--prior", metavar="MODEL", help="The source model: ours, or a linear one of SVM-light, LIBLINEAR and the like.")
-@click.option("-c", type=CommaList(Number()), metavar="C[,C...]", help="Weight of the mean loss, or a list to choose from.  [default: by cross-validation]")
+@click.option(
+    "--prior",
+    metavar="MODEL",
+    help="The source model: ours, or a linear one of SVM-light, LIBLINEAR and the like.",
+)
+@click.option(
+    "-c",
+    type=CommaList(Number()),
+    metavar="C[,C...]",
+    help="Weight of the mean loss, or a list to choose from.  [default: by cross-validation]",
+)
 @click.option(
     "--method",
     type=click.Choice(["prior", "pred", "lin-int", "all", "augment"]),
@@ -24,7 +33,13 @@ from .training_run import check_paths
     help="The paper's method, or one of its baselines.  [default: prior]",
 )
 @click.option("--source", metavar="DATA", help="The source data, which only all and augment need.")
-@click.option("--lambda", "source_shares", type=CommaList(Number(0, 1)), metavar="L[,L...]", help="The source's share in lin-int.  [default: chosen]")
+@click.option(
+    "--lambda",
+    "source_shares",
+    type=CommaList(Number(0, 1)),
+    metavar="L[,L...]",
+    help="The source's share in lin-int.  [default: chosen]",
+)
 @structural_options
 def command(**options: Any) -> None:
     """Adapt a trained model to the labelled data in TARGET, and write the result to MODEL.

@@ -30,9 +30,13 @@ def _summary(tally: Tally, model: BaseModel) -> list[str]:
     ]
     if is_chain:
         lines.append(f"Average loss per token: {wrong / tally.tokens:.4f}")
-    lines.append(f"Accuracy on test set: {tally.accuracy:.2f}% {_counted(tally.correct_tokens, tally.tokens)}")
+    lines.append(
+        f"Accuracy on test set: {tally.accuracy:.2f}% {_counted(tally.correct_tokens, tally.tokens)}"
+    )
     if sorted(model.labels) == ["-1", "1"] and (positive := tally.by_label().get("1")):
-        lines.append(f"Precision/recall on test set: {positive.precision:.2f}%/{positive.recall:.2f}%")
+        lines.append(
+            f"Precision/recall on test set: {positive.precision:.2f}%/{positive.recall:.2f}%"
+        )
     if tally.by_entities:
         total = tally.overall()
         lines.append(
@@ -46,12 +50,32 @@ def _summary(tally: Tally, model: BaseModel) -> list[str]:
 @click.argument("test")
 @click.argument("model")
 @click.argument("predictions", required=False)
-@click.option("--nbest", type=click.IntRange(1, 1000), metavar="K", help="Write the K best labels, then their K path scores.")
-@click.option("--margins", is_flag=True, help="Add how much worse the best path with another label there is.")
-@click.option("--constrain", is_flag=True, help="Forbid label sequences that the tag scheme forbids.")
-@click.option("--pin", is_flag=True, help="Keep the labels in TEST, and predict only the unknown ones.")
-@click.option("--unknown-label", default="?", metavar="LABEL", help="The label that --pin leaves open.  [default: ?]")
-@click.option("--decision-values", is_flag=True, help="For two classes, write only the decision value, as svm_classify does.")
+@click.option(
+    "--nbest",
+    type=click.IntRange(1, 1000),
+    metavar="K",
+    help="Write the K best labels, then their K path scores.",
+)
+@click.option(
+    "--margins", is_flag=True, help="Add how much worse the best path with another label there is."
+)
+@click.option(
+    "--constrain", is_flag=True, help="Forbid label sequences that the tag scheme forbids."
+)
+@click.option(
+    "--pin", is_flag=True, help="Keep the labels in TEST, and predict only the unknown ones."
+)
+@click.option(
+    "--unknown-label",
+    default="?",
+    metavar="LABEL",
+    help="The label that --pin leaves open.  [default: ?]",
+)
+@click.option(
+    "--decision-values",
+    is_flag=True,
+    help="For two classes, write only the decision value, as svm_classify does.",
+)
 @reading_options
 @running_options
 @peer_flags.beam_flag
@@ -71,9 +95,13 @@ def command(**options: Any) -> None:
     check_outputs([path, options["json"]], [options["test"], options["model"]])
     console = Console(options["verbosity"], path, options["json"])
     tagging = TaggingOptions(
-        options["nbest"], options["margins"], options["constrain"], options["pin"],
-        options["unknown_label"], options["decision_values"],
-    )  # fmt: skip
+        options["nbest"],
+        options["margins"],
+        options["constrain"],
+        options["pin"],
+        options["unknown_label"],
+        options["decision_values"],
+    )
     with console.timing("load"):
         model = load_model(options["model"])
     tagger = FileTagger(model, options["test"], read_options(options), tagging)
@@ -82,11 +110,16 @@ def command(**options: Any) -> None:
         nullcontext() if path is None else open_output(path) as output,
         console.progress("classifying", "token") as report,
     ):
-        tagger.run(output and output.write, report)
+        tagger.run(output.write if output else None, report)
     tally = tagger.tally
-    console.write_json(options["json"], {"tokens": tagger.n_tokens, "scores": tally.as_dict() if tally.tokens else None})
+    console.write_json(
+        options["json"],
+        {"tokens": tagger.n_tokens, "scores": tally.as_dict() if tally.tokens else None},
+    )
     if tally.tokens:
-        console.result(*_summary(tally, model), f"Runtime in cpu-seconds: {time.process_time():.2f}")
+        console.result(
+            *_summary(tally, model), f"Runtime in cpu-seconds: {time.process_time():.2f}"
+        )
     else:
         hint = "" if path else "; name a PREDICTIONS file, or -, to get the labels"
         console.log(f"{tagger.n_tokens:,} predictions, with no labels to score them by{hint}")

@@ -14,7 +14,12 @@ from .training_run import check_paths
 @click.command("ssvm-learn", cls=Command)
 @click.argument("train")
 @click.argument("model", default="svm_struct_model")
-@click.option("-c", type=CommaList(Number()), metavar="C[,C...]", help="Weight of the mean loss, or a list to choose from.  [default: scaled to the data]")
+@click.option(
+    "-c",
+    type=CommaList(Number()),
+    metavar="C[,C...]",
+    help="Weight of the mean loss, or a list to choose from.  [default: scaled to the data]",
+)
 @click.option("--prior", metavar="MODEL", help="Regularise toward this model's weights.")
 @structural_options
 def command(**options: Any) -> None:

@@ -55,12 +55,30 @@ def group(*decorators: Decorator) -> Decorator:
 
 
 text_options = group(
-    click.option("--encoding", metavar="NAME", help="Text encoding of the data.  [default: UTF-8, or by byte-order mark]"),
-    click.option("--skip-lines", type=click.IntRange(0), default=0, metavar="N", help="Skip a title of N lines."),
+    click.option(
+        "--encoding",
+        metavar="NAME",
+        help="Text encoding of the data.  [default: UTF-8, or by byte-order mark]",
+    ),
+    click.option(
+        "--skip-lines",
+        type=click.IntRange(0),
+        default=0,
+        metavar="N",
+        help="Skip a title of N lines.",
+    ),
 )
 reading_options = group(
-    click.option("--format", type=click.Choice(list(FORMATS)), help="Format of the data.  [default: from its content]"),
-    click.option("--structure", type=click.Choice(["chain", "multiclass"]), help="Read the data as sequences or as single examples."),
+    click.option(
+        "--format",
+        type=click.Choice(list(FORMATS)),
+        help="Format of the data.  [default: from its content]",
+    ),
+    click.option(
+        "--structure",
+        type=click.Choice(["chain", "multiclass"]),
+        help="Read the data as sequences or as single examples.",
+    ),
     click.option(
         "--label-column",
         metavar="N",
@@ -69,9 +87,17 @@ reading_options = group(
     text_options,
 )
 template_option = click.option(
-    "--template", metavar="FILE", help="Feature template for column files.  [default: the prior's, else the built-in one]"
+    "--template",
+    metavar="FILE",
+    help="Feature template for column files.  [default: the prior's, else the built-in one]",
 )
-seed_option = click.option("--seed", type=click.IntRange(0, 2**63 - 1), default=0, metavar="N", help="Seed of the random order and the folds.  [default: 0]")
+seed_option = click.option(
+    "--seed",
+    type=click.IntRange(0, 2**63 - 1),
+    default=0,
+    metavar="N",
+    help="Seed of the random order and the folds.  [default: 0]",
+)
 threads_option = click.option(
     "--threads",
     type=click.IntRange(1, 1024),
@@ -79,15 +105,34 @@ threads_option = click.option(
     metavar="N",
     help="Threads; results never depend on it.  [default: the cores available]",
 )
-json_option = click.option("--json", metavar="FILE", help="Write the run's settings, results and times as JSON.")
+json_option = click.option(
+    "--json", metavar="FILE", help="Write the run's settings, results and times as JSON."
+)
 verbosity_option = click.option(
-    "-v", "--verbosity", type=click.IntRange(0), default=1, metavar="N", help="0 for warnings only, 2 to log each pass.  [default: 1]"
+    "-v",
+    "--verbosity",
+    type=click.IntRange(0),
+    default=1,
+    metavar="N",
+    help="0 for warnings only, 2 to log each pass.  [default: 1]",
 )
 running_options = group(threads_option, json_option, verbosity_option)
-max_time_option = click.option("--max-time", type=Number(), metavar="SECONDS", help="Stop then, and save the best model so far.")
+max_time_option = click.option(
+    "--max-time",
+    type=Number(),
+    metavar="SECONDS",
+    help="Stop then, and save the best model so far.",
+)
 selection_options = group(
-    click.option("--dev", metavar="FILE", help="Choose on this labelled file, not by cross-validation."),
-    click.option("--folds", type=click.IntRange(2), metavar="N", help="Folds of cross-validation.  [default: 5, or 3 from 20,000 tokens]"),
+    click.option(
+        "--dev", metavar="FILE", help="Choose on this labelled file, not by cross-validation."
+    ),
+    click.option(
+        "--folds",
+        type=click.IntRange(2),
+        metavar="N",
+        help="Folds of cross-validation.  [default: 5, or 3 from 20,000 tokens]",
+    ),
 )
 
 

@@ -63,15 +63,18 @@ svm_learn_flags = group(
     only("-b", "1", "the model always has a bias"),
     only("-i", "0", "misfits are not removed"),
     only("-x", "0", "use lists for -c and -g to cross-validate"),
-    *(only(flag, None, lacking) for flag, lacking in (
-        ("-w", "there is no regression"),
-        ("-p", "there is no transduction"),
-        ("-l", "there is no transduction"),
-        ("-u", "there are no custom kernels"),
-        ("-a", "the dual variables are in the model file"),
-        ("-y", "there is no restart from dual variables"),
-    )),
-)  # fmt: skip
+    *(
+        only(flag, None, lacking)
+        for flag, lacking in (
+            ("-w", "there is no regression"),
+            ("-p", "there is no transduction"),
+            ("-l", "there is no transduction"),
+            ("-u", "there are no custom kernels"),
+            ("-a", "the dual variables are in the model file"),
+            ("-y", "there is no restart from dual variables"),
+        )
+    ),
+)
 
 
 def report_ignored() -> None:
@@ -83,4 +86,6 @@ def check_loss_number(number: str | None, structure: str) -> None:
     """Each program's default is the loss that we have, and they number it differently."""
     ours, name = ("1", "wrong tokens") if structure == "chain" else ("0", "zero/one")
     if number not in (None, ours):
-        raise OptionError(f"-l {number} is not supported: the {structure} loss is -l {ours}, {name}")
+        raise OptionError(
+            f"-l {number} is not supported: the {structure} loss is -l {ours}, {name}"
+        )

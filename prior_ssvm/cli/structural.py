@@ -1,7 +1,7 @@
 """The options and the body of ssvm-learn and ssvm-adapt."""
 
 import math
-import sys
+import re
 import time
 from typing import Any
 
@@ -15,14 +15,25 @@ from ..models.base import BaseModel
 from ..solvers.control import Control
 from ..training import SOLVERS, Settings
 from . import peer_flags
-from .options import CommaList, Number, group, max_time_option, read_options, reading_options, running_options, seed_option, selection_options, template_option
-from .shell import Console, Terminated
-from .training_run import read_data, run_until_signal, save_result
+from .options import (
+    CommaList,
+    Number,
+    group,
+    max_time_option,
+    read_options,
+    reading_options,
+    running_options,
+    seed_option,
+    selection_options,
+    template_option,
+)
+from .shell import Console
+from .training_run import end_after, read_data, run_until_signal, save_result
 
 
-def _label_map(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
-    import re
-
+def _label_map(
+    ctx: click.Context, param: click.Parameter, values: tuple[str, ...]
+) -> dict[str, str]:
     pairs: dict[str, str] = {}
     for value in values:
         for pair in re.split(r"(?<=[^=]),(?=[^=])", value):  # a comma may itself be a label
@@ -49,25 +60,70 @@ epsilon_option = click.option(
 )
 solver_options = group(
     epsilon_option,
-    click.option("--solver", type=click.Choice(SOLVERS), help="1-slack is the paper's.  [default: n-slack]"),
-    click.option("-w", "numbered_solver", type=int, metavar="0..4", callback=_solver_number, help="0 or 1 is n-slack; 2, 3 or 4 is 1-slack."),
-    click.option("--loss-scale", type=Number(), help="Cost of an error.  [default: the prior's, else 1 a token or 100 an example]"),
+    click.option(
+        "--solver", type=click.Choice(SOLVERS), help="1-slack is the paper's.  [default: n-slack]"
+    ),
+    click.option(
+        "-w",
+        "numbered_solver",
+        type=int,
+        metavar="0..4",
+        callback=_solver_number,
+        help="0 or 1 is n-slack; 2, 3 or 4 is 1-slack.",
+    ),
+    click.option(
+        "--loss-scale",
+        type=Number(),
+        help="Cost of an error.  [default: the prior's, else 1 a token or 100 an example]",
+    ),
     seed_option,
 )
 label_map_option = click.option(
-    "--label-map", multiple=True, callback=_label_map, metavar="OLD=NEW,...", help="Rename or merge labels or entity types: the source's, or else the target's."
+    "--label-map",
+    multiple=True,
+    callback=_label_map,
+    metavar="OLD=NEW,...",
+    help="Rename or merge labels or entity types: the source's, or else the target's.",
 )
 structural_options = group(
     solver_options,
-    click.option("--t", "transitions", type=int, metavar="0|1", callback=_transitions, help="Order of transitions.  [default: the prior's or template's, else 1]"),
+    click.option(
+        "--t",
+        "transitions",
+        type=int,
+        metavar="0|1",
+        callback=_transitions,
+        help="Order of transitions.  [default: the prior's or template's, else 1]",
+    ),
     selection_options,
-    click.option("--prior-scale", type=CommaList(Number(0, 100)), metavar="R[,R...]", help="Multiply the prior's weights by R."),
-    click.option("--seed-labels/--no-seed-labels", default=None, help="Start new labels from the source labels that they resemble."),
+    click.option(
+        "--prior-scale",
+        type=CommaList(Number(0, 100)),
+        metavar="R[,R...]",
+        help="Multiply the prior's weights by R.",
+    ),
+    click.option(
+        "--seed-labels/--no-seed-labels",
+        default=None,
+        help="Start new labels from the source labels that they resemble.",
+    ),
     label_map_option,
-    click.option("--unknown-label", metavar="LABEL", help="This label marks tokens that nobody labelled."),
-    click.option("--complete-types", type=CommaList(), metavar="TYPE,...", help="Types marked everywhere, which unknown tokens cannot have."),
+    click.option(
+        "--unknown-label", metavar="LABEL", help="This label marks tokens that nobody labelled."
+    ),
+    click.option(
+        "--complete-types",
+        type=CommaList(),
+        metavar="TYPE,...",
+        help="Types marked everywhere, which unknown tokens cannot have.",
+    ),
     max_time_option,
-    click.option("--max-passes", type=click.IntRange(1), metavar="N", help="Stop then, and save the best model so far."),
+    click.option(
+        "--max-passes",
+        type=click.IntRange(1),
+        metavar="N",
+        help="Stop then, and save the best model so far.",
+    ),
     reading_options,
     template_option,
     running_options,
@@ -102,13 +158,19 @@ def _as_options(c: float, variant: Variant) -> str:
 
 def _print_choice(console: Console, choice: Choice) -> None:
     if choice.trials:
-        where = "on the dev file" if choice.basis == "dev" else f"by {choice.n_folds}-fold cross-validation"
+        where = (
+            "on the dev file"
+            if choice.basis == "dev"
+            else f"by {choice.n_folds}-fold cross-validation"
+        )
         console.result(f"Tried, with {choice.measure} {where}:")
         console.result(*(f"  {t.score:6.2f}  {_as_options(t.c, t.variant)}" for t in choice.trials))
     if choice.estimates:
         listed = ", ".join(f"{name} {score:.2f}" for name, score in choice.estimates.items())
         console.result(f"Estimated {choice.measure}: {listed}")
-    basis = {"given": "as given", "scaled": "scaled to the data"}.get(choice.basis, f"chosen by {choice.basis}")
+    basis = {"given": "as given", "scaled": "scaled to the data"}.get(
+        choice.basis, f"chosen by {choice.basis}"
+    )
     console.result(f"Using: {_as_options(choice.c, choice.variant)} ({basis})")
 
 
@@ -116,7 +178,9 @@ def _print_outcome(console: Console, outcome: Outcome, epsilon: float) -> None:
     solution = outcome.fit.solution
     _print_choice(console, outcome.choice)
     if solution.rounds:
-        console.result(f"Rounds of imputing: {solution.rounds} (the certificate covers the last convex problem)")
+        console.result(
+            f"Rounds of imputing: {solution.rounds} (the certificate covers the last convex problem)"
+        )
     console.result(
         f"Number of iterations: {solution.passes}",
         f"Number of SV: {solution.n_support_vectors}",
@@ -139,7 +203,9 @@ def _print_outcome(console: Console, outcome: Outcome, epsilon: float) -> None:
 def _as_json(outcome: Outcome, settings: Settings) -> dict[str, Any]:
     choice, solution = outcome.choice, outcome.fit.solution
     return {
-        "settings": vars(settings) | choice.variant._asdict() | {"c": choice.c, "loss_scale": outcome.model.loss_scale},
+        "settings": vars(settings)
+        | choice.variant._asdict()
+        | {"c": choice.c, "loss_scale": outcome.model.loss_scale},
         "objective": {
             "primal": solution.primal,
             "dual": solution.dual,
@@ -157,7 +223,14 @@ def _as_json(outcome: Outcome, settings: Settings) -> dict[str, Any]:
     }
 
 
-def train(console: Console, options: dict[str, Any], path: str, given_prior: BaseModel | None, method: str, search: bool) -> None:
+def train(
+    console: Console,
+    options: dict[str, Any],
+    path: str,
+    given_prior: BaseModel | None,
+    method: str,
+    search: bool,
+) -> None:
     control = Control(options["max_passes"], options["max_time"])
     settings = solver_settings(options)
     plan = Plan(
@@ -173,23 +246,31 @@ def train(console: Console, options: dict[str, Any], path: str, given_prior: Bas
         folds=options["folds"],
     )
     peer_flags.report_ignored()
-    prior = given_prior and require_linear(given_prior)
+    prior = require_linear(given_prior) if given_prior else None
     with console.timing("read"):
         reading, labels = read_options(options), prior.labels if prior else ()
-        target = read_data(console, path, reading, prior and prior.schema, labels, plan.unknown_label)
+        target = read_data(
+            console, path, reading, prior.schema if prior else None, labels, plan.unknown_label
+        )
         peer_flags.check_loss_number(options["loss_number"], target.schema.structure)
         source, dev = (
-            other and read_data(console, other, reading, target.schema, target.labels, plan.unknown_label)
+            other
+            and read_data(console, other, reading, target.schema, target.labels, plan.unknown_label)
             for other in (options.get("source"), options["dev"])
         )
     run = Run(plan, settings, target, prior, source or None, dev or None)
-    with console.progress("choosing", "fit") as tried, console.progress("solving", "pass") as passed:
-        control.report = lambda now: passed(now.passes, note=f"gap about {now.gap:.4g}, target {now.target:.4g}")
-        outcome, signal = run_until_signal(control, lambda: run.complete(control, lambda total: tried(total=total)))
+    with (
+        console.progress("choosing", "fit") as tried,
+        console.progress("solving", "pass") as passed,
+    ):
+        control.report = lambda now: passed(
+            now.passes, note=f"gap about {now.gap:.4g}, target {now.target:.4g}"
+        )
+        outcome, signal = run_until_signal(
+            control, lambda: run.complete(control, lambda total: tried(total=total))
+        )
     console.seconds.update(search=outcome.search_seconds, fit=outcome.fit_seconds)
     save_result(console, outcome.model, options["model"], signal, settings.threads)
     console.write_json(options["json"], _as_json(outcome, settings))
     _print_outcome(console, outcome, settings.epsilon)
-    if signal:
-        sys.stdout.flush()
-        raise Terminated(signal)
+    end_after(signal)

@@ -1,5 +1,6 @@
 """What the training commands share: reading, stopping on a signal, saving and reporting."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -58,7 +59,9 @@ def run_until_signal(control: Control, job: Callable[[], Result]) -> tuple[Resul
         return control.run(job), next(iter(received), None)
 
 
-def save_result(console: Console, model: BaseModel, path: str, signal: int | None, threads: int) -> None:
+def save_result(
+    console: Console, model: BaseModel, path: str, signal: int | None, threads: int
+) -> None:
     """After a signal the model goes to MODEL.partial, since it may be far from done."""
     if signal is None:
         with console.timing("write"):
@@ -66,3 +69,9 @@ def save_result(console: Console, model: BaseModel, path: str, signal: int | Non
     elif not is_stream(path):
         save_model(model, f"{path}.partial", threads)
         warn(f"stopped by a signal; wrote {path}.partial and left {path} as it was")
+
+
+def end_after(signal: int | None) -> None:
+    if signal:
+        sys.stdout.flush()
+        raise Terminated(signal)

@@ -1,0 +1,1 @@
+"""Readers, feature templates and tag schemes: from a file to a Dataset."""

@@ -21,6 +21,8 @@ class ColumnLayout:
     n_columns: int
     title_lines: int = 0
     header: str = ""  # which may return where files were joined
+    document_markers: bool = True  # -DOCSTART- is no token
+    conlleval_markers: bool = False  # nor is -X-
 
     def cells(self, line: str) -> list[str]:
         line = line.rstrip(" \t\f\v")
@@ -47,8 +49,12 @@ def _is_header(cells: list[str]) -> bool:
     )
 
 
-def find_layout(head: list[str], path: str, first_line: int, tabs: bool | None = None) -> ColumnLayout:
-    lines = token_lines(head) or [(n, line) for n, line in enumerate(head) if line[:1] == "#" and line[1:2] != " "]
+def find_layout(
+    head: list[str], path: str, first_line: int, tabs: bool | None = None
+) -> ColumnLayout:
+    lines = token_lines(head) or [
+        (n, line) for n, line in enumerate(head) if line[:1] == "#" and line[1:2] != " "
+    ]
     if not lines:
         return ColumnLayout(False, 1)
     if tabs is None:
@@ -69,13 +75,22 @@ def find_layout(head: list[str], path: str, first_line: int, tabs: bool | None =
     for place, (n, line) in enumerate(lines[: min(5, len(lines) - 1)]):
         cells = layout.cells(line)
         if len(cells) == width:
-            if _is_header(cells) and not any(
-                layout.cells(other)[-1] == cells[-1] for _, other in lines[place + 1 :] if other != line
+            if (
+                _is_header(cells)
+                and not any(
+                    layout.cells(other)[-1] == cells[-1]
+                    for _, other in lines[place + 1 :]
+                    if other != line
+                )
             ) or (_is_header(cells) and cells[-1] == "POS"):
                 return ColumnLayout(tabs, width, n + 1, line.rstrip(" \t\f\v"))
             break
         # A line of the wrong width is a title if it has more words than a token could have.
-        if width == 1 or len(line.split()) <= (1 if len(cells) == 1 else width) or (not tabs and head[n + 1].strip() and not _is_header(layout.cells(head[n + 1]))):
+        if (
+            width == 1
+            or len(line.split()) <= (1 if len(cells) == 1 else width)
+            or (not tabs and head[n + 1].strip() and not _is_header(layout.cells(head[n + 1])))
+        ):
             break
         title_lines = n + 1
     return ColumnLayout(tabs, width, title_lines)
@@ -91,5 +106,7 @@ def column_index(choice: str, n_columns: int, path: str) -> int:
             "or for CoNLL-U a field such as xpos"
         )
     if abs(int(choice)) > n_columns:
-        raise DataError(f"there is no column {choice} for the label: the file has {n_columns}", path)
+        raise DataError(
+            f"there is no column {choice} for the label: the file has {n_columns}", path
+        )
     return int(choice) - 1 if int(choice) > 0 else n_columns + int(choice)

@@ -29,7 +29,13 @@ def split_block(block: Block, layout: ColumnLayout, path: str) -> Cells:
     text = block.composed()
     with located(path, block.first_line):
         spans, lines, opens, markers = columns.split(
-            text, layout.n_columns, layout.tabs, layout is CONLLU_LAYOUT, layout.header.encode()
+            text,
+            layout.n_columns,
+            layout.tabs,
+            layout is CONLLU_LAYOUT,
+            layout.header.encode(),
+            layout.document_markers,
+            layout.conlleval_markers,
         )
     return text, spans, lines + block.first_line, opens, markers
 
@@ -80,7 +86,9 @@ class ColumnParser(Parser):
         width, choice = self._layout.n_columns, request.options.label_column
         sample = token_lines(request.head[self.title_lines :])
         line = request.first_line + self.title_lines + (sample[0][0] if sample else 0)
-        labelled = request.needs_labels or (choice != "none" and (bool(choice) or width != wanted))
+        labelled = request.needs_labels or (
+            choice != "none" and (bool(choice) or width != (wanted or 1))
+        )
         if wanted and width != wanted + labelled:
             raise DataError(
                 f"the file has {width} column{'s' * (width != 1)}, but the model reads {wanted}"
@@ -108,7 +116,9 @@ class ColumnParser(Parser):
         """Refuse to read as a feature a column that holds the model's labels."""
         rows = [row for row in rows if len(row) == self._layout.n_columns]
         known = set(self.request.model_labels)
-        shares = [sum(cell in known for cell in column) / len(rows) for column in zip(*rows, strict=True)]
+        shares = [
+            sum(cell in known for cell in column) / len(rows) for column in zip(*rows, strict=True)
+        ]
         if not shares or (self._label is not None and shares[self._label] > 0.5):
             return
         if self._label is None and shares[-1] > 0.9:
@@ -166,6 +176,10 @@ class ColumnParser(Parser):
 
     def canonical_label(self, spelling: str) -> str:
         """CoNLL-U's `_` means no label, except in FEATS and MISC, where it is a value."""
-        if spelling == "_" and self._layout is CONLLU_LAYOUT and self._field not in _OPTIONAL_FIELDS:
+        if (
+            spelling == "_"
+            and self._layout is CONLLU_LAYOUT
+            and self._field not in _OPTIONAL_FIELDS
+        ):
             return ""
         return super().canonical_label(spelling)

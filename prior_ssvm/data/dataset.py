@@ -188,7 +188,9 @@ def joined(first: Dataset, second: Dataset) -> Dataset:
     assert both is not None
     unknown = None
     if first.unknown is not None or second.unknown is not None:
-        parts = (np.zeros(d.n_tokens, bool) if d.unknown is None else d.unknown for d in (first, second))
+        parts = (
+            np.zeros(d.n_tokens, bool) if d.unknown is None else d.unknown for d in (first, second)
+        )
         unknown = np.concatenate(list(parts))
     return replace(both, schema=first.schema, path=first.path, unknown=unknown)
 

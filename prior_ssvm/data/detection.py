@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 _INDEXED = r"\s*(?:[^\s:]+\s+)?(?:(?:qid|sid|cost|[0-9]+):\S+(?:\s+|$))+(?:#.*)?"
 _NUMBER = r"\s*[-+]?[0-9.]+\s*(?:#.*)?"
+_RESIDUES = r"[A-Za-z*-]{10,}\s*"
 _CONLLU = r"[0-9]+(?:[-.][0-9]+)?(?:\t[^\t]*){9}\s*"
 
 
@@ -32,6 +33,11 @@ def detect_format(head: list[str], expected_input: str | None = None) -> str:
     lines = [line for line in head if line.strip() and not line.lstrip().startswith("#")][:200]
     if not lines:
         return "svmlight" if expected_input == "indices" else "conll"
+    if (
+        re.match(r">[^\t]+$", lines[0])
+        and _share(lines, lambda line: re.fullmatch(_RESIDUES, line)) >= 0.4
+    ):
+        return "fasta"
     if _share(lines, lambda line: re.fullmatch(_CONLLU, line)) > 0.6:
         return "conllu"
     numbers = _share(lines, lambda line: re.fullmatch(_NUMBER, line))

@@ -6,3 +6,4 @@ SEQUENCE_BYTES = 256 << 20
 LATTICE_CELLS = 100_000_000  # a sequence's tokens × labels
 COLUMNS = 1_000
 LABELS = {"chain": 5_000, "multiclass": 65_000}
+KERNEL_LABELS = 1_000  # one against one

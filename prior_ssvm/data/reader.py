@@ -26,13 +26,10 @@ class Chunk(NamedTuple):
 
 def _parser_for(request: Request) -> Parser:
     kind = FORMATS[request.format]
-    if kind != "columns":
-        for flag, given in (
-            ("--template", request.options.template),
-            ("--label-column", request.options.label_column not in (None, "none")),
-        ):
-            if given:
-                raise OptionError(f"{flag} is for column files; {request.path} is {request.format}")
+    if request.options.template and kind != "columns":
+        raise OptionError(f"--template is for column files; {request.path} is {request.format}")
+    if request.options.label_column not in (None, "none") and kind in ("indices", "attributes"):
+        raise OptionError(f"--label-column is for column files; {request.path} is {request.format}")
     if kind == "indices":
         from .svmlight import SvmlightParser
 
@@ -50,9 +47,11 @@ def _parser_for(request: Request) -> Parser:
     return StringParser(request)
 
 
-def open_text(path: str, options: ReadOptions) -> tuple[list[str], int, Iterator[Block]]:
+def open_text(
+    path: str, options: ReadOptions, blocks: Iterator[Block] | None = None
+) -> tuple[list[str], int, Iterator[Block]]:
     """A file's first lines, the number of the first, and all of its blocks."""
-    blocks = read_blocks(path, options.encoding, options.skip_lines)
+    blocks = blocks or read_blocks(path, options.encoding, options.skip_lines)
     for first in blocks:
         if not first.text.isspace():
             head = [line.decode() for line in first.text.split(b"\n", _HEAD_LINES)[:-1]]
@@ -72,7 +71,8 @@ def without_title(blocks: Iterator[Block], n_lines: int, path: str) -> Iterator[
 class Reader:
     """schema and model_labels are those of a model that the file must suit.
 
-    Given a model's features, the reader numbers by them and adds none.
+    Given a model's features, the reader numbers by them and adds none. blocks is the file's
+    text, if it is open already.
     """
 
     def __init__(
@@ -84,11 +84,12 @@ class Reader:
         features: Names | None = None,
         needs_labels: bool = True,
         unknown_label: str | None = None,
+        blocks: Iterator[Block] | None = None,
     ) -> None:
         self.path = display_name(path)
         if needs_labels and options.label_column == "none":
             raise OptionError("--label-column none: this command needs labels")
-        head, first_line, self._blocks = open_text(path, options)
+        head, first_line, self._blocks = open_text(path, options, blocks)
         expected = schema.input if schema else "strings" if options.kmer else None
         self.format = options.format or detect_format(head, expected)
         if schema and FORMATS[self.format] != schema.input:
@@ -99,9 +100,18 @@ class Reader:
                 first_line,
             )
         self._request = Request(
-            self.path, self.format, head, first_line, options, schema, model_labels, needs_labels, unknown_label,
-            Names() if features is None else features, features is None,
-        )  # fmt: skip
+            self.path,
+            self.format,
+            head,
+            first_line,
+            options,
+            schema,
+            model_labels,
+            needs_labels,
+            unknown_label,
+            Names() if features is None else features,
+            features is None,
+        )
         self._parser = _parser_for(self._request)
         self.schema = replace(self._parser.schema, bias=bool(schema and schema.bias))
         if schema and self.schema.structure != schema.structure:
@@ -157,9 +167,17 @@ class Reader:
         targets = self._targets(rows)
         self._check_lengths(np.diff(bounds), rows.lines[bounds[:-1]])
         data = Dataset(
-            self.schema, features, rows.starts, rows.ids, rows.values, bounds,
-            tuple(self._labels), targets, self._costs(rows), self.path,
-        )  # fmt: skip
+            self.schema,
+            features,
+            rows.starts,
+            rows.ids,
+            rows.values,
+            bounds,
+            tuple(self._labels),
+            targets,
+            self._costs(rows),
+            self.path,
+        )
         if self.schema.bias:
             bias = features.add(BIAS) if grow else features.get(BIAS)
             data = data.with_feature(bias if bias >= 0 else len(features))
@@ -178,7 +196,11 @@ class Reader:
         )
 
     def _targets(self, rows: Rows) -> Ids | None:
-        if rows.labels is None or not len(rows.labels) or self._request.options.label_column == "none":
+        if (
+            rows.labels is None
+            or not len(rows.labels)
+            or self._request.options.label_column == "none"
+        ):
             return None
         labels, parser = rows.labels, self._parser
         places = np.full(len(rows.label_names) + 1, -1, np.int32)
@@ -196,13 +218,17 @@ class Reader:
                         or f"more labels than the limit of {limit:,}; check --label-column and --format"
                     )
             except ValueError as error:
-                raise DataError(str(error), self.path, int(rows.lines[np.argmax(labels == i)])) from None
+                raise DataError(
+                    str(error), self.path, int(rows.lines[np.argmax(labels == i)])
+                ) from None
         if cause := parser.diagnose_labels(len(self._labels)):
             raise DataError(cause, self.path, int(rows.lines[0]))
         targets = places[labels]
         if self._labelled is None:
             self._labelled = bool(targets[0] >= 0)
-        cause = "this line has no label" if self._labelled else "a label in a file that began without"
+        cause = (
+            "this line has no label" if self._labelled else "a label in a file that began without"
+        )
         parser.refuse_first((targets >= 0) != self._labelled, rows.lines, cause)
         return targets if self._labelled else None
 

@@ -87,10 +87,14 @@ class Tagset:
         faults = np.append(0, np.cumsum(wrong))
         return faults[lasts + 1] == faults[firsts]
 
-    def retag(self, labels: Sequence[str], tags: Ids, bounds: Offsets, scheme: str) -> tuple[list[str], Ids]:
+    def retag(
+        self, labels: Sequence[str], tags: Ids, bounds: Offsets, scheme: str
+    ) -> tuple[list[str], Ids]:
         """The same entities in another scheme: (labels, tags). Some labels may be unused."""
         places = self._prefix_places(self.entities(tags, bounds), bounds, scheme, len(tags))
-        outside = [label for label, prefix in zip(labels, self._prefixes, strict=True) if not prefix]
+        outside = [
+            label for label, prefix in zip(labels, self._prefixes, strict=True) if not prefix
+        ]
         marked = [f"{p}-{kind}" if kind else p for kind in self.types for p in _PREFIXES]
         unmarked = len(marked) + np.cumsum(self.type_of < 0) - 1
         moved = np.where(places >= 0, self.type_of[tags] * len(_PREFIXES) + places, unmarked[tags])
@@ -103,7 +107,11 @@ def possible_schemes(labels: Sequence[str], tags: Ids, bounds: Offsets) -> list[
         return []
     tagset = Tagset(labels)
     counts = {name: len(tagset.entities(tags, bounds, name).firsts) for name in SCHEMES}
-    return [name for name in ("iob2", "iob1", "bioes", "bilou", "bmes") if counts[name] == max(counts.values())]
+    return [
+        name
+        for name in ("iob2", "iob1", "bioes", "bilou", "bmes")
+        if counts[name] == max(counts.values())
+    ]
 
 
 def scheme_of(data: Dataset, preferred: str | None = None) -> str | None:

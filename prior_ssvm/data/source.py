@@ -115,7 +115,9 @@ def _utf8_pieces(pieces: Iterator[bytes], encoding: str | None) -> Iterator[byte
         yield from chain([first], pieces)
         return
     if encoding in ("utf-16", "utf-32"):  # without a mark, the zero bytes give the order away
-        encoding += "-be" if first[0::4].count(0) > first[1::4].count(0) or first[:2] == b"\0\0" else "-le"
+        encoding += (
+            "-be" if first[0::4].count(0) > first[1::4].count(0) or first[:2] == b"\0\0" else "-le"
+        )
     decoder = codecs.getincrementaldecoder(str(encoding))("prior_ssvm.mark")
     for piece in chain([first], pieces, [None]):
         yield decoder.decode(piece or b"", piece is None).encode(errors="surrogatepass")

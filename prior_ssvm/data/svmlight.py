@@ -24,7 +24,10 @@ def class_number(spelling: str) -> str | None:
         return str(int(found[1]))
     if not re.match(r"[-+]?[.,]?[0-9]|[-+]?(?i:nan|inf)$", spelling):
         return None
-    if re.fullmatch(r"[-+]?[0-9]*\.?[0-9]*[eE][-+]?[0-9]+", spelling) and float(spelling).is_integer():
+    if (
+        re.fullmatch(r"[-+]?[0-9]*\.?[0-9]*[eE][-+]?[0-9]+", spelling)
+        and float(spelling).is_integer()
+    ):
         return str(int(float(spelling)))
     raise ValueError(
         f"the label {spelling[:40]!r} is not one whole number; "
@@ -52,11 +55,20 @@ class SvmlightParser(Parser):
         ][:200]
         # Words before the first row are a title; anything with a digit and a colon may be data.
         for n, line in lines[: min(5, len(lines) - 1)]:
-            if is_indexed_row(line) or re.match(r"\s*\S+\s*$|\s*[-+]?[0-9]", line) or re.search(r"[0-9]:", line):
+            if (
+                is_indexed_row(line)
+                or re.match(r"\s*\S+\s*$|\s*[-+]?[0-9]", line)
+                or re.search(r"[0-9]:", line)
+            ):
                 break
             self.title_lines = n + 1
-        self._has_qids = any(_QID.match(line[:10000].encode()) or " qid:" in line.partition("#")[0] for _, line in lines)
-        self.schema = Schema("indices", request.structure("chain" if self._has_qids else "multiclass"))
+        self._has_qids = any(
+            _QID.match(line[:10000].encode()) or " qid:" in line.partition("#")[0]
+            for _, line in lines
+        )
+        self.schema = Schema(
+            "indices", request.structure("chain" if self._has_qids else "multiclass")
+        )
         self._numbering = svmlight.IndexNumbering(request.features, request.grow)
         self._numeric_labels: bool | None = None
         self._rising_qids: list[NDArray[np.uint64]] = []

@@ -27,7 +27,9 @@ class Macro(NamedTuple):
 
 
 def _parse_macro(arguments: str) -> Macro:
-    found = re.fullmatch(r"([-+]?[0-9]{1,9}),([0-9]{1,9}|\*)((?:,[^,]*)*)", arguments.replace(" ", ""))
+    found = re.fullmatch(
+        r"([-+]?[0-9]{1,9}),([0-9]{1,9}|\*)((?:,[^,]*)*)", arguments.replace(" ", "")
+    )
     if not found:
         raise ValueError(f"expected %x[row,column], found %x[{arguments}]")
     if abs(int(found[1])) > _REACH:

@@ -42,7 +42,12 @@ class Tags(NamedTuple):
 
     @classmethod
     def of(
-        cls, gold_labels: Sequence[str], gold: Ids, labels: Sequence[str], predicted: Ids, bounds: Offsets
+        cls,
+        gold_labels: Sequence[str],
+        gold: Ids,
+        labels: Sequence[str],
+        predicted: Ids,
+        bounds: Offsets,
     ) -> "Tags":
         place = {label: i for i, label in enumerate(labels)}
         moved = np.array([place.setdefault(label, len(place)) for label in gold_labels], np.int32)
@@ -51,7 +56,9 @@ class Tags(NamedTuple):
     def entities(self, strict: str | None = None) -> tuple[Entities, Entities, Entities]:
         """The correct, the predicted and the gold entities."""
         tagset = Tagset(self.labels)
-        gold, found = (tagset.entities(tags, self.bounds, strict) for tags in (self.gold, self.predicted))
+        gold, found = (
+            tagset.entities(tags, self.bounds, strict) for tags in (self.gold, self.predicted)
+        )
         ends, types = np.full((2, len(self.gold)), -1)
         ends[gold.firsts], types[gold.firsts] = gold.lasts, gold.types
         right = (ends[found.firsts] == found.lasts) & (types[found.firsts] == found.types)
@@ -81,13 +88,17 @@ class Tally:
     examples: int = 0
     correct_examples: int = 0
     confusions: Counter[tuple[str, str]] = field(default_factory=Counter)  # (gold, predicted)
-    _entities: tuple[Counter[str], ...] = field(default_factory=lambda: (Counter(), Counter(), Counter()))
+    _entities: tuple[Counter[str], ...] = field(
+        default_factory=lambda: (Counter(), Counter(), Counter())
+    )
 
     def add(self, tags: Tags) -> None:
         labels = tags.labels
         self.examples += len(tags.bounds) - 1
         self.correct_examples += int((tags.correct_by_example() == np.diff(tags.bounds)).sum())
-        pairs, counts = np.unique(tags.gold.astype(np.int64) * len(labels) + tags.predicted, return_counts=True)
+        pairs, counts = np.unique(
+            tags.gold.astype(np.int64) * len(labels) + tags.predicted, return_counts=True
+        )
         for pair, count in zip(pairs.tolist(), counts.tolist(), strict=True):
             self.confusions[labels[pair // len(labels)], labels[pair % len(labels)]] += count
         if self.by_entities:

@@ -8,7 +8,9 @@ _LEAST_TOKENS = 20  # below this, chance explains too much
 _HINT = "; were their features or labels numbered separately, or from another base?"
 
 
-def check_overlap(n_known: int, n_features: int, path: str | None, role: str, numbered: bool) -> None:
+def check_overlap(
+    n_known: int, n_features: int, path: str | None, role: str, numbered: bool
+) -> None:
     if n_known < _LEAST_OVERLAP * n_features:
         share = f"{n_known / n_features:.0%}"
         warn(f"only {share} of the features here are known to the {role}{_HINT * numbered}", path)

@@ -1,0 +1,1 @@
+"""Trained models, their text format, and importers."""

@@ -28,6 +28,10 @@ class BaseModel:
     def path(self) -> str | None:
         return self.origin.get("path")
 
+    def __getstate__(self) -> dict:
+        """A kind may keep its compiled form in _cache, which is rebuilt on use."""
+        return {key: value for key, value in vars(self).items() if key != "_cache"}
+
     def predict(self, data: Dataset, threads: int = 1) -> Ids:
         """Each token's place in labels."""
         raise NotImplementedError
@@ -98,7 +102,9 @@ def read_header(sections: Sections, prefix: str, settings: Settings) -> dict:
     labels: dict[str, None] = {}
     for number, label in sections.items(f"{prefix}labels"):
         if label in labels or len(labels) == limits.LABELS[structure]:
-            raise DataError(f"the label {label[:60]!r} is repeated, or one too many", sections.path, number)
+            raise DataError(
+                f"the label {label[:60]!r} is repeated, or one too many", sections.path, number
+            )
         labels[label] = None
     if not labels:
         raise DataError("the model lists no labels", sections.path)

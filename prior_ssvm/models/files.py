@@ -50,7 +50,9 @@ def _read_own(sections: Sections) -> BaseModel:
 
         model = KernelModel.from_sections(sections, settings)
     else:
-        raise DataError(f"unknown model kind {kind[:60]!r}; a newer release may know it", sections.path)
+        raise DataError(
+            f"unknown model kind {kind[:60]!r}; a newer release may know it", sections.path
+        )
     sections.finish()
     return model
 
@@ -66,8 +68,17 @@ def _blocks(path: str) -> Iterator[Block]:
         raise DataError(cause, error.path, error.line) from None
 
 
+def is_model(first: Block) -> bool:
+    from .foreign import is_foreign_model
+
+    return first.text.startswith(FORMAT_NAME.encode()) or is_foreign_model(first)
+
+
 def load_model(path: str, with_digest: bool = False) -> BaseModel:
-    name, stream = display_name(path), _blocks(path)
+    return model_from_blocks(_blocks(path), display_name(path), with_digest)
+
+
+def model_from_blocks(stream: Iterator[Block], name: str, with_digest: bool = False) -> BaseModel:
     first = next(stream, None)
     if first is None:
         raise DataError("the model file is empty", name)

@@ -82,12 +82,14 @@ class _Text:
         lines = self.body()
         self.check_count(len(lines), expected, "vectors")
         if closed and lines and b"#" not in lines[-1]:
-            raise DataError("the model is cut off: the last vector lacks its #", self.path, self.line + expected)
+            raise DataError(
+                "the model is cut off: the last vector lacks its #", self.path, self.line + expected
+            )
         names = Names()
         with located(self.path, self.line + 1):
             parsed = svmlight.Block(b"\n".join([*lines, b""]) or b"\n")
         starts, row_lines, rows = parsed.rows()[:3]
-        self.check_count(np.count_nonzero(rows >= 0), expected, "vectors")
+        self.check_count(int((rows >= 0).sum()), expected, "vectors")
         ids = svmlight.IndexNumbering(names, True).ids(parsed)
         alphas, header_lines = [], self.line
         for row, line in zip(rows.tolist(), row_lines.tolist(), strict=True):
@@ -95,7 +97,7 @@ class _Text:
             alphas.append(self.number(parsed.label_names[row]))
         sums = np.bincount(ids, parsed.values() * np.repeat(alphas, np.diff(starts)), len(names))
         indices = np.array([min(int(name), 1 << 62) for name in names], np.int64)
-        return indices, sums
+        return indices, sums.astype(float)
 
 
 def _model(
@@ -116,13 +118,17 @@ def _model(
         schema=Schema("indices", structure, bias=features.get(BIAS) >= 0),
         labels=ordered,
         features=features,
-        weights=Weights.from_entries((len(indices), len(labels)), rows, columns, entries[2], transitions),
+        weights=Weights.from_entries(
+            (len(indices), len(labels)), rows, columns, entries[2], transitions
+        ),
         loss_scale=loss_scale or DEFAULT_LOSS[structure],
         record={"imported-from": program},
     )
 
 
-def _two_class_model(program: str, labels: list[str], indices: Offsets, values: Reals, bias: float) -> LinearModel:
+def _two_class_model(
+    program: str, labels: list[str], indices: Offsets, values: Reals, bias: float
+) -> LinearModel:
     """values·x + bias > 0 means labels[0]. A margin of 1 becomes columns ±50 at a loss of 100."""
     if bias:
         indices, values = np.append(indices, -1), np.append(values, bias)
@@ -144,7 +150,9 @@ def _svm_hmm(text: _Text) -> LinearModel:
     if order > 1:
         raise text.refuse(f"transitions of order {order} (--t {order}) cannot be represented")
     if text.count(0, 1):
-        raise text.refuse("emissions that depend on the previous label (--e 1) cannot be represented")
+        raise text.refuse(
+            "emissions that depend on the previous label (--e 1) cannot be represented"
+        )
     text.skip(1)
     n_vectors = text.count(1, 1 << 40) - 1
     text.skip(1)
@@ -154,10 +162,18 @@ def _svm_hmm(text: _Text) -> LinearModel:
     transitions = None
     if order:
         edge = (indices > k) & (indices < base)
-        transitions = np.bincount(indices[edge] - k - 1, values[edge], k * k).reshape(k, k).astype(float)
+        transitions = (
+            np.bincount(indices[edge] - k - 1, values[edge], k * k).reshape(k, k).astype(float)
+        )
     labels, features = np.divmod(indices - base - n_features - 1, n_features)
     kept = (labels >= 0) & (labels < k)
-    return _model("SVM-hmm", "chain", _numbered(k), (features[kept] + 1, labels[kept], values[kept]), transitions)
+    return _model(
+        "SVM-hmm",
+        "chain",
+        _numbered(k),
+        (features[kept] + 1, labels[kept], values[kept]),
+        transitions,
+    )
 
 
 def _svm_multiclass(text: _Text) -> LinearModel:
@@ -172,7 +188,9 @@ def _svm_multiclass(text: _Text) -> LinearModel:
     labels, features = np.divmod(indices - 1, n_features)
     kept = (labels >= 0) & (labels < k)  # -p 2 stores slacks after the weights
     entries = features[kept] + 1, labels[kept], values[kept]
-    return _model("SVM-multiclass", "multiclass", _numbered(k), entries, None, 1.0 if squared_loss else None)
+    return _model(
+        "SVM-multiclass", "multiclass", _numbered(k), entries, None, 1.0 if squared_loss else None
+    )
 
 
 def _svm_light(text: _Text) -> LinearModel:
@@ -180,7 +198,9 @@ def _svm_light(text: _Text) -> LinearModel:
     text.linear_kernel()
     text.skip(2)
     n_vectors, threshold = text.count(1, 1 << 40) - 1, text.number()
-    return _two_class_model(program, ["1", "-1"], *text.summed_vectors(n_vectors, closed=True), -threshold)
+    return _two_class_model(
+        program, ["1", "-1"], *text.summed_vectors(n_vectors, closed=True), -threshold
+    )
 
 
 def _field(text: _Text, header: dict[str, list[str]], key: str) -> str:
@@ -191,7 +211,11 @@ def _field(text: _Text, header: dict[str, list[str]], key: str) -> str:
 
 def _listed_labels(text: _Text, header: dict[str, list[str]]) -> list[str]:
     k = text.count(2, limits.LABELS["multiclass"], _field(text, header, "nr_class"))
-    labels = [class_number(label) or "" for label in header.get("label", ()) if re.fullmatch(r"[-+]?[0-9]{1,20}", label)]
+    labels = [
+        class_number(label) or ""
+        for label in header.get("label", ())
+        if re.fullmatch(r"[-+]?[0-9]{1,20}", label)
+    ]
     if len(labels) != k or len(set(labels)) != k:
         raise text.refuse(f"the header needs {k} different labels")
     return labels
@@ -223,7 +247,9 @@ def _liblinear(text: _Text) -> LinearModel:
     # One-against-rest scores aim at +1 and −1, a difference of 2; Crammer-Singer's at 1.
     matrix *= _MARGIN if solver == "MCSVM_CS" else _MARGIN / 2
     features, columns = np.nonzero(matrix)
-    return _model("LIBLINEAR", "multiclass", labels, (indices[features], columns, matrix[features, columns]))
+    return _model(
+        "LIBLINEAR", "multiclass", labels, (indices[features], columns, matrix[features, columns])
+    )
 
 
 def _libsvm(text: _Text) -> LinearModel:
@@ -252,14 +278,23 @@ _REFUSALS = {
     r"version: [0-9]+": "a CRF++ model is not a max-margin model; retrain with its --template",
     r"#mdl#.*": "a Wapiti model is not a max-margin model; retrain from its data",
     r"FILEHEADER = \{": "a CRFsuite model is not a max-margin model; retrain from its data",
-    r".*": "this is not a model file; are the arguments in the right order?",
 }
 
 
+def _first_line(first: Block) -> str:
+    return first.text[:200].partition(b"\n")[0].decode(errors="replace").strip()
+
+
+def is_foreign_model(first: Block) -> bool:
+    return any(re.fullmatch(pattern, _first_line(first)) for pattern in (*_IMPORTERS, *_REFUSALS))
+
+
 def importer_for(first: Block, path: str) -> Callable[[list[Block], str], LinearModel]:
-    line = first.text[:200].partition(b"\n")[0].decode(errors="replace").strip()
+    line = _first_line(first)
     for pattern, importer in _IMPORTERS.items():
         if re.fullmatch(pattern, line):
             return lambda blocks, path: importer(_Text(blocks, path))
-    cause = next(cause for pattern, cause in _REFUSALS.items() if re.fullmatch(pattern, line))
-    raise DataError(cause, path, 1)
+    causes = (cause for pattern, cause in _REFUSALS.items() if re.fullmatch(pattern, line))
+    raise DataError(
+        next(causes, "this is not a model file; are the arguments in the right order?"), path, 1
+    )

@@ -1,7 +1,7 @@
 """A chain or multiclass model: one table of weights by feature and label."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,12 +10,12 @@ from .._kernels import decoding
 from .._kernels.corpus import Corpus
 from .._kernels.names import Names
 from .._kernels.table import Table
-from ..data.dataset import Dataset, Ids, Reals
+from ..data.dataset import Dataset, Ids, Reals, Schema
 from ..errors import DataError
 from ..structures.chain import unlabelled_corpus
 from ..structures.weights import Weights
 from .base import BaseModel, read_header
-from .sections import Sections, Settings, matrix_section, number_within
+from .sections import Sections, Settings, matrix_section, number_within, one_of
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -26,14 +26,17 @@ class LinearModel(BaseModel):
     loss_scale: float
 
     @cached_property
-    def _table(self) -> Table:
+    def _cache(self) -> Table:
         return self.weights.table()
 
-    def __getstate__(self) -> dict:
-        return {key: value for key, value in vars(self).items() if key != "_table"}
+    def numbered_by(self, features: Names) -> "LinearModel":
+        """The same model on a table of names that has all of its features."""
+        return replace(
+            self, features=features, weights=self.weights.rows(self.features.ids_of(features))
+        )
 
     def decoder_input(self, data: Dataset) -> tuple[Table, Corpus]:
-        return self._table, unlabelled_corpus(data.numbered_by(self.features), self._table)
+        return self._cache, unlabelled_corpus(data.numbered_by(self.features), self._cache)
 
     def predict(self, data: Dataset, threads: int = 1) -> Ids:
         return decoding.best_labels(*self.decoder_input(data), threads)
@@ -50,7 +53,9 @@ class LinearModel(BaseModel):
         if self.weights.transitions is not None:
             edges = Weights.from_dense(self.weights.transitions)
             name = f"{prefix}transitions"
-            yield from matrix_section(name, labels, labels, edges.starts, edges.labels, edges.values)
+            yield from matrix_section(
+                name, labels, labels, edges.starts, edges.labels, edges.values
+            )
         rows = self.weights.starts, self.weights.labels, self.weights.values
         yield from matrix_section(f"{prefix}weights", self.features, labels, *rows, threads)
 
@@ -69,3 +74,13 @@ class LinearModel(BaseModel):
         entries = sections.matrix(f"{prefix}weights", features, True, labels)
         weights = Weights.from_entries((len(features), len(labels)), *entries, transitions)
         return cls(**header, features=features, weights=weights, loss_scale=loss_scale)
+
+    @staticmethod
+    def embedded_in(sections: Sections, outer: Schema) -> "LinearModel":
+        """The source model that another kind carries along."""
+        settings = sections.settings("source.model")
+        settings.required("kind", one_of(LinearModel.KIND))
+        source = LinearModel.from_sections(sections, "source.", settings)
+        if (source.schema.input, source.schema.structure) != (outer.input, outer.structure):
+            raise DataError("the embedded source model reads another kind of input", sections.path)
+        return source

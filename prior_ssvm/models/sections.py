@@ -40,13 +40,21 @@ def settings_section(name: str, settings: Mapping[str, object]) -> bytes:
 
 
 def matrix_section(
-    name: str, rows: Names, columns: Names, starts: Offsets, indices: Ids, values: Reals, threads: int = 1
+    name: str,
+    rows: Names,
+    columns: Names,
+    starts: Offsets,
+    indices: Ids,
+    values: Reals,
+    threads: int = 1,
 ) -> Iterator[bytes]:
     yield f"[{name}]\n".encode()
     cuts = np.searchsorted(starts, np.arange(0, starts[-1], _WEIGHTS_PER_PIECE)).tolist()
     spans = zip(cuts, [*cuts[1:], len(starts) - 1], strict=False)
     yield from ordered_map(
-        lambda span: weight_text.write(rows, columns, starts, indices, values, *span), spans, threads
+        lambda span: weight_text.write(rows, columns, starts, indices, values, *span),
+        spans,
+        threads,
     )
 
 
@@ -65,7 +73,9 @@ class Settings:
         for number, line in lines:
             key, value, *_ = *line.split(None, 1), "", ""
             if not value or key in self._entries:
-                raise DataError(f"expected a new key and its value, found {line[:60]!r}", path, number)
+                raise DataError(
+                    f"expected a new key and its value, found {line[:60]!r}", path, number
+                )
             with located(path, number):
                 self._entries[key] = number, weight_text.unescape(value.rstrip(" \t"))
 
@@ -89,14 +99,18 @@ class Settings:
 
     def finish(self) -> None:
         for key, (number, _) in self._entries.items():
-            raise DataError(f"unknown setting {key!r}; a newer release may know it", self._path, number)
+            raise DataError(
+                f"unknown setting {key!r}; a newer release may know it", self._path, number
+            )
 
 
 def one_of(*choices: str) -> Callable[[str], str]:
     return lambda text: choices[choices.index(text)]
 
 
-def number_within(convert: Callable[[str], Value], low: float, high: float) -> Callable[[str], Value]:
+def number_within(
+    convert: Callable[[str], Value], low: float, high: float
+) -> Callable[[str], Value]:
     def checked(text: str) -> Value:
         if not low <= float(text) <= high:
             raise ValueError(text)
@@ -175,19 +189,29 @@ class Sections:
                 items.append((number, weight_text.unescape(line)))
         return items
 
-    def matrix(self, name: str, rows: Names, grow_rows: bool, columns: Names, grow_columns: bool = False) -> Entries:
-        parts = [(np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0), np.zeros(0, np.int32))]
+    def matrix(
+        self, name: str, rows: Names, grow_rows: bool, columns: Names, grow_columns: bool = False
+    ) -> Entries:
+        parts: list[tuple[np.ndarray, ...]] = [
+            (np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0), np.zeros(0, np.int32))
+        ]
         for block in self._take(name):
             with located(self.path, block.first_line):
-                *arrays, lines = weight_text.read(block.text, rows, grow_rows, columns, grow_columns)
-            parts.append((arrays[0], arrays[1], arrays[2], lines + block.first_line))
-        row_ids, column_ids, values, lines = (np.concatenate(part) for part in zip(*parts, strict=True))
+                row_ids, column_ids, values, lines = weight_text.read(
+                    block.text, rows, grow_rows, columns, grow_columns
+                )
+            parts.append((row_ids, column_ids, values, lines + block.first_line))
+        row_ids, column_ids, values, lines = (
+            np.concatenate(part) for part in zip(*parts, strict=True)
+        )
         keys = row_ids.astype(np.int64) * len(columns) + column_ids
         if not (keys[1:] > keys[:-1]).all():
             order = np.argsort(keys, kind="stable")
             repeats = order[1:][keys[order[1:]] == keys[order[:-1]]]
             if len(repeats):
-                raise DataError("this weight was given before", self.path, int(lines[repeats.min()]))
+                raise DataError(
+                    "this weight was given before", self.path, int(lines[repeats.min()])
+                )
             return Entries(row_ids[order], column_ids[order], values[order])
         return Entries(row_ids, column_ids, values)
 

@@ -8,10 +8,8 @@ import numpy as np
 from .._kernels.corpus import Corpus
 from .._kernels.table import Table
 from ..data.dataset import Dataset
-from ..errors import DataError
-from .base import BaseModel
 from .linear import LinearModel
-from .sections import Sections, Settings, one_of
+from .sections import Sections, Settings
 
 
 def prediction_features(source: LinearModel) -> list[str]:
@@ -39,16 +37,15 @@ class StackedModel(LinearModel):
         for name in prediction_features(source):
             features.add(name)
         features.ids_of(source.features, True)
-        own, inner = (model.weights.rows(model.features.ids_of(features)) for model in (target, source))
         return cls(
-            schema=target.schema, labels=target.labels, features=features, scheme=target.scheme,
-            record=target.record, weights=own, loss_scale=target.loss_scale,
-            source=replace(source, features=features, weights=inner),
-        )  # fmt: skip
+            **target.numbered_by(features).__getstate__(), source=source.numbered_by(features)
+        )
 
     def decoder_input(self, data: Dataset) -> tuple[Table, Corpus]:
         data = data.numbered_by(self.features)
-        ids = np.array([self.features.get(name) for name in prediction_features(self.source)], np.int32)
+        ids = np.array(
+            [self.features.get(name) for name in prediction_features(self.source)], np.int32
+        )
         return super().decoder_input(data.with_feature(ids[self.source.predict(data)]))
 
     def sections(self, prefix: str = "", threads: int = 1) -> Iterator[bytes]:
@@ -58,9 +55,4 @@ class StackedModel(LinearModel):
     @classmethod
     def from_sections(cls, sections: Sections, prefix: str, settings: Settings) -> "StackedModel":
         target = LinearModel.from_sections(sections, prefix, settings)
-        inner = sections.settings(f"{prefix}source.model")
-        inner.required("kind", one_of(LinearModel.KIND))
-        source = LinearModel.from_sections(sections, f"{prefix}source.", inner)
-        if (source.schema.input, source.schema.structure) != (target.schema.input, target.schema.structure):
-            raise DataError("the embedded source model reads another kind of input", sections.path)
-        return cls.of(source, target)
+        return cls.of(LinearModel.embedded_in(sections, target.schema), target)

@@ -112,4 +112,6 @@ class OneSlackSolver:
         n_support = int(np.count_nonzero(self._alpha[1:]))
         if certificate.weights is None:
             return Solution(self._prior, None, self._dual(), passes, n_support, reason)
-        return Solution(certificate.weights, certificate.primal, self._dual(), passes, n_support, reason)
+        return Solution(
+            certificate.weights, certificate.primal, self._dual(), passes, n_support, reason
+        )

@@ -1,0 +1,1 @@
+"""What is predicted, as the solvers see it."""

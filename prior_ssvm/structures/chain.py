@@ -37,11 +37,19 @@ class ChainProblem:
         """allowed: the labels that cost nothing at the data's unknown tokens."""
         flags = losses = None
         if allowed is not None and data.unknown is not None:
-            flags, losses = data.unknown.view(np.uint8), loss_scale * ~allowed
+            flags, losses = data.unknown.view(np.uint8), np.where(allowed, 0.0, loss_scale)
         self._corpus = Corpus(
-            data.starts, data.ids, data.values, data.bounds, prior.n_features + 1,
-            prior.n_labels, data.gold, loss_scale, flags, losses,
-        )  # fmt: skip
+            data.starts,
+            data.ids,
+            data.values,
+            data.bounds,
+            prior.n_features + 1,
+            prior.n_labels,
+            data.gold,
+            loss_scale,
+            flags,
+            losses,
+        )
         self._prior, self._threads = prior.table(), threads
         self._has_transitions = prior.transitions is not None
         self._shares = (np.ones(len(data)) if data.costs is None else data.costs) / len(data)
@@ -66,7 +74,9 @@ class ChainProblem:
         from .._kernels.cuts import Bundle
 
         prior = self._prior
-        start = prior if with_prior else Table(prior.n_features, prior.n_labels, self._has_transitions)
+        start = (
+            prior if with_prior else Table(prior.n_features, prior.n_labels, self._has_transitions)
+        )
         table = start.copy(64 * prior.n_features)
         Bundle(table, self._corpus, cuts, self._shares, stop).add_to_table(amounts)
         return table

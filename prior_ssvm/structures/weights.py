@@ -32,7 +32,9 @@ class Weights:
     @classmethod
     def zeros(cls, n_features: int, n_labels: int, transitions: bool) -> "Weights":
         edges = np.zeros((n_labels, n_labels)) if transitions else None
-        return cls(n_labels, np.zeros(n_features + 1, np.int64), np.zeros(0, np.int32), np.zeros(0), edges)
+        return cls(
+            n_labels, np.zeros(n_features + 1, np.int64), np.zeros(0, np.int32), np.zeros(0), edges
+        )
 
     @classmethod
     def from_entries(
@@ -47,7 +49,7 @@ class Weights:
         keys = features.astype(np.int64) * shape[1] + labels
         if not (keys[1:] > keys[:-1]).all():
             keys, places = np.unique(keys, return_inverse=True)
-            values = np.bincount(places, values, len(keys))
+            values = np.bincount(places, values, len(keys)).astype(float)
             features, labels = np.divmod(keys, shape[1])
         if not (kept := values != 0).all():
             features, labels, values = features[kept], labels[kept], values[kept]
@@ -57,7 +59,9 @@ class Weights:
     @classmethod
     def from_dense(cls, matrix: Reals, transitions: Reals | None = None) -> "Weights":
         features, labels = np.nonzero(matrix)
-        return cls.from_entries(matrix.shape, features, labels, matrix[features, labels], transitions)
+        return cls.from_entries(
+            matrix.shape, features, labels, matrix[features, labels], transitions
+        )
 
     @classmethod
     def from_table(cls, table: Table) -> "Weights":
@@ -110,14 +114,20 @@ class Weights:
                 rows = np.zeros((mixture.n_labels, edges.shape[1]))
                 np.add.at(rows, new, edges[old] * shares[:, None])
                 edges = np.ascontiguousarray(rows.T)
-        if np.array_equal(old, np.arange(self.n_labels)) and (np.diff(new) > 0).all() and (shares == 1).all():
+        if (
+            np.array_equal(old, np.arange(self.n_labels))
+            and (np.diff(new) > 0).all()
+            and (shares == 1).all()
+        ):
             labels = self.labels if new[-1] == old[-1] else new.astype(np.int32)[self.labels]
             return Weights(mixture.n_labels, self.starts, labels, self.values, edges)
         starts, places = gather(offsets_of(np.bincount(old, minlength=self.n_labels)), self.labels)
         counts = np.diff(starts)
         values = np.repeat(self.values, counts) * shares[places]
         shape = (self.n_features, mixture.n_labels)
-        return Weights.from_entries(shape, np.repeat(self.features, counts), new[places], values, edges)
+        return Weights.from_entries(
+            shape, np.repeat(self.features, counts), new[places], values, edges
+        )
 
     def plus(self, other: "Weights") -> "Weights":
         edges = [w.transitions for w in (self, other) if w.transitions is not None]

@@ -1,0 +1,22 @@
+from typing import Any
+
+from ..data.dataset import Ids, Offsets, Reals
+
+class Corpus:
+    n_examples: int
+    n_features: int
+    n_labels: int
+    longest: int
+    def __init__(
+        self,
+        starts: Offsets,
+        ids: Ids,
+        values: Reals | None,
+        bounds: Offsets,
+        n_features: int,
+        n_labels: int,
+        gold: Ids | None = None,
+        loss: float = 1,
+        unknown: Any = None,
+        unknown_loss: Reals | None = None,
+    ) -> None: ...

@@ -1,0 +1,3 @@
+from ..data.dataset import Reals
+
+def solve(gram: Reals, g: Reals, alpha: Reals, tolerance: float, max_steps: int) -> float: ...

@@ -1,0 +1,2 @@
+class Stop:
+    requested: bool

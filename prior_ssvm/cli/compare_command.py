@@ -1,0 +1,235 @@
+"""ssvm-compare."""
+
+import os
+from contextlib import ExitStack
+from dataclasses import asdict
+from importlib.util import find_spec
+from itertools import product
+from typing import Any
+
+import click
+
+from ..errors import warn
+from ..output import check_outputs, write_text
+from ..study import runner, summary
+from ..study.design import METHODS, Cell, Result, Study
+from ..training import SOLVERS
+from .options import (
+    CommaList,
+    Number,
+    read_options,
+    reading_options,
+    running_options,
+    selection_options,
+    template_option,
+)
+from .shell import Command, Console
+from .structural import label_map_option, solver_options, solver_settings
+from .training_run import read_data
+
+
+def _sizes(
+    ctx: click.Context, param: click.Parameter, words: tuple[str, ...] | None
+) -> list[int] | None:
+    """0 stands for the whole target."""
+    return (
+        words
+        and [
+            0 if word == "all" else Number(2, 1e12, whole=True).convert(word, param, ctx)
+            for word in words
+        ]
+    ) or None
+
+
+def _read_study(console: Console, options: dict[str, Any]) -> Study:
+    reading = read_options(options)
+    source = read_data(console, options["source"], reading, None)
+    others = (
+        options[name] and read_data(console, options[name], reading, source.schema, source.labels)
+        for name in ("target", "dev", "test")
+    )
+    return Study.of(
+        [source, *others],
+        solver_settings(options),
+        options["c"] or (),
+        options["label_map"],
+        options["folds"],
+    )
+
+
+def _fit_missing(
+    console: Console,
+    study: Study,
+    store: runner.Store,
+    cells: list[Cell],
+    threads: int,
+    client: Any,
+) -> None:
+    missing = [cell for cell in cells if store.get(cell) is None]
+    missing.sort(
+        key=lambda cell: (cell.method != "augment", cell.method != "all", -cell.size)
+    )  # long ones first
+    console.log(f"{len(cells)} fits, of which {len(cells) - len(missing)} were done before")
+    with console.progress("fitting", "fit") as advance:
+
+        def keep(cell: Cell, result: Result) -> None:
+            store.put(cell, result)
+            console.log("{}, {} examples, seed {}: ".format(*cell) + f"{result['score']:.2f}", 2)
+            advance(total=len(missing))
+
+        if client and missing:
+            runner.fit_on_cluster(study, missing, keep, client)
+        else:
+            runner.fit_locally(study, missing, keep, threads)
+
+
+def _write_plots(
+    folder: str, rows: list[summary.Row], study: Study, title: str, timed: tuple[str, ...]
+) -> None:
+    if find_spec("matplotlib") is None:
+        warn("no plots were drawn: install the plot extra")
+        return
+    from ..study.plots import plot
+
+    plot(
+        os.path.join(folder, "score.png"),
+        rows,
+        lambda row: row.score,
+        title,
+        f"test {study.measure}",
+        False,
+    )
+    axis = f"training seconds ({timed[0] if timed else study.settings.solver})"
+    plot(
+        os.path.join(folder, "time.png"),
+        rows,
+        lambda row: row.seconds_alone[timed[0]] if timed else row.seconds,
+        title,
+        axis,
+        True,
+    )
+
+
+@click.command("ssvm-compare", cls=Command)
+@click.option("--source", required=True, metavar="DATA", help="Labelled data of the source domain.")
+@click.option(
+    "--target",
+    required=True,
+    metavar="DATA",
+    help="Labelled data of the target domain, to sample from.",
+)
+@click.option(
+    "--test",
+    required=True,
+    metavar="DATA",
+    help="Target data for the scores. Nothing is chosen on it.",
+)
+@click.option(
+    "--output",
+    default="ssvm-study",
+    metavar="FOLDER",
+    help="For tables, plots and finished fits.  [default: ssvm-study]",
+)
+@click.option(
+    "--sizes",
+    type=CommaList(),
+    callback=_sizes,
+    metavar="N[,N...]",
+    help="Target examples, or all.  [default: 1/16, 1/4 and all]",
+)
+@click.option(
+    "--seeds",
+    type=click.IntRange(1),
+    default=3,
+    metavar="N",
+    help="Samples at each size, seeded from --seed on.  [default: 3]",
+)
+@click.option(
+    "--methods",
+    type=CommaList(click.Choice(METHODS)),
+    metavar="M[,M...]",
+    help=f"[default: {','.join(METHODS)}]",
+)
+@click.option(
+    "-c",
+    type=CommaList(Number()),
+    metavar="C[,C...]",
+    help="Values to choose from.  [default: 1,3,10...10000 times the loss scale]",
+)
+@click.option(
+    "--retime",
+    type=CommaList(click.Choice(SOLVERS)),
+    metavar="SOLVER[,...]",
+    help="Then time each method's fit again, alone and on one thread.",
+)
+@click.option("--scheduler", metavar="ADDRESS", help="Run the fits on this Dask cluster.")
+@click.option("--title", help="Of the plots.  [default: the files' names]")
+@selection_options
+@solver_options
+@label_map_option
+@reading_options
+@template_option
+@running_options
+def command(**options: Any) -> None:
+    """Compare seven ways of training for a target domain, at several sizes of the target.
+
+    Run it again to resume. Results from other inputs or options are never mixed in.
+
+    \b
+    Examples:
+      ssvm-compare --source news.conll --target sports.conll --dev dev.conll --test test.conll
+      ssvm-compare --source a.dat --target b.dat --test c.dat --sizes 100,400,all --seeds 5
+    """
+    folder, timed = options["output"], options["retime"] or ()
+    os.makedirs(folder, exist_ok=True)
+    tsv, json = (os.path.join(folder, f"results.{ending}") for ending in ("tsv", "json"))
+    check_outputs(
+        [tsv, json, options["json"]],
+        [options[name] for name in ("source", "target", "dev", "test", "template")],
+    )
+    console = Console(options["verbosity"], options["json"])
+    with ExitStack() as stack:
+        client = options["scheduler"] and stack.enter_context(
+            runner.dask_client(options["scheduler"])
+        )
+        study = _read_study(console, options)
+        n, methods = len(study.target), list(dict.fromkeys(options["methods"] or METHODS))
+        if max(options["sizes"] or [0]) > n:
+            warn(f"sizes above its {n} examples are cut to that", study.target.path)
+        sizes = sorted(
+            {
+                min(size or n, n)
+                for size in options["sizes"] or (max(n // 16, 10), max(n // 4, 10), n)
+            }
+        )
+        seeds = range(options["seed"], options["seed"] + options["seeds"])
+        store = runner.Store(folder, study)
+        console.log("preparing the source model")
+        study = runner.with_source_model(study, store, options["threads"])
+        cells = [Cell(*cell) for cell in product(methods, sizes, seeds) if cell[0] != "src"]
+        _fit_missing(console, study, store, cells, options["threads"], client)
+
+    to_time = list(
+        product(
+            [runner.SOURCE_CELL] * ("src" in methods)
+            + [cell for cell in cells if cell.seed == seeds[0]],
+            timed,
+        )
+    )
+    with console.progress("timing", "fit") as advance:
+        for cell, solver in to_time:
+            runner.retime(study, store, cell, solver)
+            advance(total=len(to_time))
+
+    def result_of(method: str, size: int, seed: int) -> Result:
+        result = store.get(runner.SOURCE_CELL if method == "src" else Cell(method, size, seed))
+        assert result is not None
+        return result
+
+    rows = summary.summarise(study, methods, sizes, seeds, result_of)
+    write_text(tsv, summary.as_tsv(rows, timed))
+    for path in (json, options["json"]):
+        console.write_json(path, {"measure": study.measure, "rows": [asdict(row) for row in rows]})
+    names = (os.path.basename(options[name]) for name in ("source", "target"))
+    _write_plots(folder, rows, study, options["title"] or " to ".join(names), timed)
+    console.result(*summary.tables(rows, study.measure, timed))

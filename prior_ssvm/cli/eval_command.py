@@ -1,0 +1,150 @@
+"""ssvm-eval."""
+
+import math
+from typing import Any
+
+import click
+import numpy as np
+
+from ..data.schemes import SCHEMES, marks_entities, possible_schemes
+from ..errors import DataError, OptionError
+from ..evaluation import reports, scored_files
+from ..evaluation.metrics import Tags, Tally
+from ..evaluation.significance import bootstrap_interval, paired_t_test
+from ..output import check_outputs
+from .options import json_option, read_options, reading_options, seed_option
+from .shell import Command, Console
+
+
+def _read(options: dict[str, Any], paths: list[str]) -> list[scored_files.Scored]:
+    reading = read_options(options)
+    if options["gold"] is not None:
+        gold = scored_files.read_gold(options["gold"], reading)
+        return [scored_files.read_predictions(path, *gold, reading) for path in paths]
+    if reading.format or reading.structure or reading.label_column:
+        raise OptionError("--format, --structure and --label-column describe the --gold file")
+    return [
+        scored_files.read_conlleval_input(path, reading, options["conlleval"]) for path in paths
+    ]
+
+
+def _gold_labels(tags: Tags) -> list[str]:
+    return [tags.labels[i] for i in np.unique(tags.gold)]
+
+
+def _strict_scheme(options: dict[str, Any], scored: scored_files.Scored) -> str | None:
+    if options["scheme"] or not options["strict"]:
+        return options["scheme"]
+    labels, gold, _, bounds = scored.tags
+    fitting = possible_schemes(labels, gold, bounds)
+    if not fitting:
+        raise DataError("--strict needs entity tags such as B-PER; or name a --scheme", scored.path)
+    return fitting[0]
+
+
+def _difference(
+    console: Console, options: dict[str, Any], systems: list[Tags], tallies: list[Tally]
+) -> dict[str, Any]:
+    lengths, by_entities = np.diff(systems[0].bounds), tallies[0].by_entities
+    right = [tags.correct_by_example() for tags in systems]
+    test = paired_t_test(100 * right[0] / lengths, 100 * right[1] / lengths)
+    first, second = (
+        tags.entities_by_example(tallies[0].strict)
+        if by_entities
+        else np.column_stack([hits, lengths, lengths])
+        for tags, hits in zip(systems, right, strict=True)
+    )
+    low, high = bootstrap_interval(first, second, options["resamples"], options["seed"])
+    difference = tallies[0].overall().f1 - tallies[1].overall().f1
+    console.result(
+        "",
+        "== First minus second",
+        f"Paired two-tailed t-test of each example's accuracy: mean difference "
+        f"{test.mean_difference:+.2f}, t = {test.t:.3f}, df = {test.degrees_of_freedom}, p = {test.p:.4g}",
+        f"Difference in {'F1' if by_entities else 'accuracy'}: {difference:+.2f}, "
+        f"95% paired bootstrap interval [{low:+.2f}, {high:+.2f}]",
+    )
+    finite = test._replace(t=test.t if math.isfinite(test.t) else None)  # type: ignore[arg-type]
+    return {"t_test": finite._asdict(), "difference": difference, "interval": [low, high]}
+
+
+@click.command("ssvm-eval", cls=Command)
+@click.argument("predictions", default="-")
+@click.argument("other", required=False)
+@click.option("--gold", metavar="FILE", help="Take the gold labels from this data file.")
+@click.option(
+    "--strict",
+    is_flag=True,
+    help="Count only entities that are well formed in the gold tags' scheme.",
+)
+@click.option(
+    "--scheme",
+    type=click.Choice(list(SCHEMES), case_sensitive=False),
+    help="Be strict by this scheme.",
+)
+@click.option("--conlleval", is_flag=True, help="Print what conlleval prints.")
+@click.option(
+    "--confusions",
+    type=click.IntRange(0),
+    default=10,
+    metavar="N",
+    help="List the N commonest confusions.  [default: 10]",
+)
+@click.option(
+    "--resamples",
+    type=click.IntRange(100),
+    default=10000,
+    metavar="N",
+    help="Of the bootstrap.  [default: 10000]",
+)
+@seed_option
+@reading_options
+@json_option
+def command(**options: Any) -> None:
+    """Score PREDICTIONS, and test them against an OTHER system's if given.
+
+    The last two columns are the gold and the predicted label, as ssvm-classify writes them and
+    conlleval reads them. For other formats, name the data file with --gold.
+
+    \b
+    Examples:
+      ssvm-classify test.conll ner.model - | ssvm-eval --strict
+      ssvm-eval adapted.out baseline.out
+      ssvm-eval --gold test.dat predictions
+    """
+    paths = [path for path in (options["predictions"], options["other"]) if path is not None]
+    check_outputs([options["json"]], [*paths, options["gold"]])
+    console, files = Console(1, options["json"]), _read(options, paths)
+    if len(files) == 2:
+        scored_files.check_paired(*files)
+    strict, tags = _strict_scheme(options, files[0]), files[0].tags
+    by_entities = bool(
+        options["conlleval"]
+        or strict
+        or marks_entities(_gold_labels(tags))
+        or marks_entities(tags.labels)
+    )
+    tallies = [Tally(by_entities, strict) for _ in files]
+    for n, (scored, tally) in enumerate(zip(files, tallies, strict=True)):
+        tally.add(scored.tags)
+        if len(files) == 2:
+            console.result(*[""] * n, f"== {scored.path}")
+        console.result(
+            *(
+                reports.conlleval_report(tally)
+                if options["conlleval"]
+                else reports.score_report(tally, options["confusions"])
+            )
+        )
+    report: dict[str, Any] = {
+        "scores": [
+            tally.as_dict()
+            | {"confusions": [[*pair, n] for pair, n in sorted(tally.confusions.items())]}
+            for tally in tallies
+        ]
+    }
+    if len(files) == 2:
+        report["comparison"] = _difference(
+            console, options, [scored.tags for scored in files], tallies
+        )
+    console.write_json(options["json"], report)

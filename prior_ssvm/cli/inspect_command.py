@@ -1,0 +1,122 @@
+"""ssvm-inspect."""
+
+from itertools import chain
+from typing import Any
+
+import click
+
+from .. import inspection
+from .._kernels.weight_text import escape
+from ..data.reader import Reader
+from ..data.source import display_name, read_blocks
+from ..data.template import Template
+from ..errors import OptionError
+from ..evaluation.reports import table
+from ..models.base import BaseModel
+from ..models.files import is_model, load_model, model_from_blocks, save_model
+from ..output import check_outputs
+from .options import Number, json_option, read_options, reading_options, template_option
+from .shell import Command, Console
+
+
+def _print_template(ctx: click.Context, param: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        with open(str(Template.read().path), encoding="utf-8") as file:
+            click.echo(file.read(), nl=False)
+        ctx.exit()
+
+
+def _print(console: Console, facts: inspection.Facts, title: str) -> None:
+    console.result(*table(list(facts["settings"].items()), left=2))
+    if facts.get("counts"):
+        console.result("", *table([("label", "count"), *facts["counts"].items()]))
+    features = [
+        (label, escape(name), f"{weight:+.4g}")
+        for label, rows in facts.get("features", {}).items()
+        for name, weight in rows
+    ]
+    if features:
+        console.result(
+            "", f"{title} features:", *table([("label", "feature", "weight"), *features], left=2)
+        )
+    if transitions := [(a, b, f"{weight:+.4g}") for a, b, weight in facts.get("transitions", ())]:
+        console.result(
+            "", f"{title} transitions:", *table([("from", "to", "weight"), *transitions], left=2)
+        )
+
+
+def _inspect_model(console: Console, options: dict[str, Any], model: BaseModel) -> inspection.Facts:
+    if options["model"]:
+        raise OptionError("--model is for a data file; --diff compares two models")
+    if options["output"]:
+        model = inspection.pruned(model, options["prune"])
+        save_model(model, options["output"])
+    if options["diff"]:
+        return inspection.describe_change(model, load_model(options["diff"]), options["top"])
+    return inspection.describe_model(model, options["top"])
+
+
+@click.command("ssvm-inspect", cls=Command)
+@click.argument("file")
+@click.option(
+    "--top",
+    type=click.IntRange(0),
+    default=10,
+    metavar="N",
+    help="Features for each label, and transitions at each end.  [default: 10]",
+)
+@click.option("--diff", metavar="OLD_MODEL", help="Show what changed from this model.")
+@click.option("--model", metavar="MODEL", help="Show how much of a data file this model knows.")
+@click.option(
+    "--prune",
+    type=Number(0),
+    metavar="SIZE",
+    help="Drop feature weights smaller than this; needs --output.",
+)
+@click.option("--output", metavar="MODEL", help="Where to write the pruned model.")
+@click.option(
+    "--default-template",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_print_template,
+    help="Print the built-in template and exit.",
+)
+@reading_options
+@template_option
+@json_option
+def command(**options: Any) -> None:
+    """Describe FILE, a model or a data file.
+
+    \b
+    Examples:
+      ssvm-inspect sports.model
+      ssvm-inspect --diff news.model sports.model
+      ssvm-inspect --model news.model sports.conll
+      ssvm-inspect --prune 0.01 --output small.model news.model
+    """
+    if (options["prune"] is None) != (options["output"] is None):
+        raise OptionError("--prune and --output go together")
+    path, reading = options["file"], read_options(options)
+    check_outputs(
+        [options["output"], options["json"]],
+        [path, options["diff"], options["model"], options["template"]],
+    )
+    console = Console(1, options["output"], options["json"])
+    blocks = read_blocks(path, reading.encoding, reading.skip_lines)  # a pipe can be read only once
+    first = list(filter(None, [next(blocks, None)]))
+    if first and is_model(first[0]):
+        facts = _inspect_model(
+            console, options, model_from_blocks(chain(first, blocks), display_name(path))
+        )
+    elif options["diff"] or options["output"]:
+        raise OptionError(f"--diff and --prune are for models, and {path} is not one")
+    else:
+        model = None if options["model"] is None else load_model(options["model"])
+        schema, labels = (model.schema, model.labels) if model else (None, ())
+        reader = Reader(
+            path, reading, schema, labels, needs_labels=False, blocks=chain(first, blocks)
+        )
+        facts = inspection.describe_data(reader.read(), reader.format, model)
+    _print(console, facts, "Most changed" if options["diff"] else "Strongest")
+    console.write_json(options["json"], facts)

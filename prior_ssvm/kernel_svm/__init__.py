@@ -1,0 +1,1 @@
+"""The soft-margin SVM with kernels."""

@@ -1,0 +1,56 @@
+"""Train with your own Ψ, loss and argmax, as in svm-struct.
+
+Provisional: unlike the rest of the API, this module may change between releases.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .errors import DataError
+from .solvers.control import Control
+from .structures.custom import CustomProblem, Structure
+from .training import Settings, check_positive, make_solver
+
+__all__ = ["Result", "Structure", "fit"]
+
+
+class Result(NamedTuple):
+    weights: NDArray[np.float64]
+    primal: float
+    dual: float
+    passes: int
+    converged: bool
+
+
+def fit(
+    structure: Structure,
+    xs: Sequence[Any],
+    ys: Sequence[Any],
+    *,
+    C: float,
+    prior: ArrayLike | None = None,
+    epsilon: float = 0.1,
+    solver: Literal["n-slack", "1-slack"] = "n-slack",
+    seed: int = 0,
+    max_passes: int | None = None,
+) -> Result:
+    """Minimise ½‖w − prior‖² + (C/n) Σ max_y [loss − w·δΨ], to a duality gap of C·epsilon."""
+    start = np.zeros(structure.size) if prior is None else np.array(prior, float)
+    if start.shape != (structure.size,) or not np.isfinite(start).all():
+        raise DataError(f"the prior must be {structure.size} finite numbers")
+    if not 0 < len(xs) == len(ys):
+        raise DataError("xs and ys must be of one length, and not empty")
+    problem = CustomProblem(structure, xs, ys, start)
+    engine = make_solver(problem, Settings(epsilon, solver, seed), Control(max_passes))
+    solution = engine.solve(check_positive("C", C), epsilon)
+    assert solution.primal is not None
+    return Result(
+        solution.weights,
+        solution.primal,
+        solution.dual,
+        solution.passes,
+        solution.stopped_by is None,
+    )

@@ -1,0 +1,1 @@
+"""Comparisons of all the methods at several target sizes."""
