@@ -130,7 +130,8 @@ class Model:
     _model: BaseModel
 
     def __repr__(self) -> str:
-        return f"<{self._model.KIND} {self._model.schema.structure} Model of {len(self.labels)} labels>"
+        kind = f"{self._model.KIND} {self._model.schema.structure}"
+        return f"<{kind} Model of {len(self.labels)} labels>"
 
     def __deepcopy__(self, memo: object) -> "Model":
         return self
@@ -176,7 +177,7 @@ class Model:
         constrain: bool = False,
         pins: Iterable[Any] | None = None,
     ) -> list[Any]:
-        """constrain keeps to the tag scheme. pins is shaped like the result, with None where free."""
+        """constrain keeps to the tag scheme. pins is shaped like the result, None where free."""
         if isinstance(x, list) and not any(isinstance(row, Mapping | str) or len(row) for row in x):
             return [[] for _ in x]
         data = read(x, lengths=lengths, like=self)
@@ -369,7 +370,7 @@ def train_kernel(
     cache_mb: float = 40,
     threads: int | None = None,
 ) -> Model:
-    """ssvm-kernel. Parameters left at None come from the prior's kernel, or else are svm_learn's."""
+    """ssvm-kernel. Parameters left at None are those of the prior's kernel, or svm_learn's."""
     from .kernel_svm.training import KernelTask, choose_kernel, kmer_for
     from .solvers.smo import SmoSettings
 

@@ -99,7 +99,12 @@ def try_out(
 
 
 def best_trial(trials: Sequence[Trial], usual: Variant) -> Trial:
-    """Another variant must beat the usual one by more than noise. A tie goes to the earlier."""
-    return max(
-        trials, key=lambda trial: trial.score - trial.noise * (trial.variant[:2] != usual[:2])
-    )
+    """Another variant must beat the usual one by more than noise. Of Cs that tie, the middle one
+    is furthest from the worse ones on either side."""
+
+    def merit(trial: Trial) -> float:
+        return trial.score - trial.noise * (trial.variant[:2] != usual[:2])
+
+    best = max(trials, key=merit)
+    tied = [trial for trial in trials if (trial.variant, trial.score) == (best.variant, best.score)]
+    return tied[(len(tied) - 1) // 2]

@@ -26,12 +26,14 @@ def _summary(tally: Tally, model: BaseModel) -> list[str]:
     error = 100 - 100 * tally.correct_examples / tally.examples
     lines = [
         f"Average loss on test set: {wrong / tally.examples if is_chain else error:.4f}",
-        f"Zero/one-error on test set: {error:.2f}% {_counted(tally.correct_examples, tally.examples)}",
+        f"Zero/one-error on test set: {error:.2f}% "
+        f"{_counted(tally.correct_examples, tally.examples)}",
     ]
     if is_chain:
         lines.append(f"Average loss per token: {wrong / tally.tokens:.4f}")
     lines.append(
-        f"Accuracy on test set: {tally.accuracy:.2f}% {_counted(tally.correct_tokens, tally.tokens)}"
+        f"Accuracy on test set: {tally.accuracy:.2f}% "
+        f"{_counted(tally.correct_tokens, tally.tokens)}"
     )
     if sorted(model.labels) == ["-1", "1"] and (positive := tally.by_label().get("1")):
         lines.append(
@@ -41,7 +43,8 @@ def _summary(tally: Tally, model: BaseModel) -> list[str]:
         total = tally.overall()
         lines.append(
             f"Entity F1 on test set: {total.f1:.2f} (precision {total.precision:.2f}, recall "
-            f"{total.recall:.2f}; {total.correct} correct, {total.predicted} predicted, {total.gold} gold)"
+            f"{total.recall:.2f}; {total.correct} correct, {total.predicted} predicted, "
+            f"{total.gold} gold)"
         )
     return lines
 

@@ -60,7 +60,8 @@ def _difference(
         "",
         "== First minus second",
         f"Paired two-tailed t-test of each example's accuracy: mean difference "
-        f"{test.mean_difference:+.2f}, t = {test.t:.3f}, df = {test.degrees_of_freedom}, p = {test.p:.4g}",
+        f"{test.mean_difference:+.2f}, t = {test.t:.3f}, "
+        f"df = {test.degrees_of_freedom}, p = {test.p:.4g}",
         f"Difference in {'F1' if by_entities else 'accuracy'}: {difference:+.2f}, "
         f"95% paired bootstrap interval [{low:+.2f}, {high:+.2f}]",
     )

@@ -161,7 +161,8 @@ def _train(
     )
     if fit.stopped_by and not signal:
         warn(
-            f"did not converge: stopped by {fit.stopped_by} with a KKT violation of {fit.violation:.3g}"
+            f"did not converge: stopped by {fit.stopped_by} with a KKT violation of "
+            f"{fit.violation:.3g}"
         )
     end_after(signal)
 
@@ -185,7 +186,8 @@ def adapt_kernel_model(console: Console, options: dict[str, Any], prior: BaseMod
     "--kernel",
     callback=_kernel_name,
     metavar="KERNEL",
-    help="0 or linear, 1 or polynomial, 2 or rbf, 3 or tanh, or spectrum.  [default: the prior's, else linear]",
+    help="0 or linear, 1 or polynomial, 2 or rbf, 3 or tanh, or spectrum.  "
+    "[default: the prior's, else linear]",
 )
 @click.option(
     "-d",

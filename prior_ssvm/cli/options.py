@@ -82,7 +82,8 @@ reading_options = group(
     click.option(
         "--label-column",
         metavar="N",
-        help="The label's column, from 1; a CoNLL-U field such as xpos; or none.  [default: the model's, else the last or upos]",
+        help="The label's column, from 1; a CoNLL-U field such as xpos; or none.  "
+        "[default: the model's, else the last or upos]",
     ),
     text_options,
 )
@@ -93,7 +94,7 @@ template_option = click.option(
 )
 seed_option = click.option(
     "--seed",
-    type=click.IntRange(0, 2**63 - 1),
+    type=Number(0, 1e18, whole=True),
     default=0,
     metavar="N",
     help="Seed of the random order and the folds.  [default: 0]",

@@ -1,4 +1,4 @@
-"""The flags of Joachims' programs that we do not have: harmless ones pass, the others are refused."""
+"""Flags of Joachims' programs that we lack: harmless ones pass, and the others are refused."""
 
 from typing import Any
 

@@ -179,7 +179,8 @@ def _print_outcome(console: Console, outcome: Outcome, epsilon: float) -> None:
     _print_choice(console, outcome.choice)
     if solution.rounds:
         console.result(
-            f"Rounds of imputing: {solution.rounds} (the certificate covers the last convex problem)"
+            f"Rounds of imputing: {solution.rounds} "
+            "(the certificate covers the last convex problem)"
         )
     console.result(
         f"Number of iterations: {solution.passes}",

@@ -19,7 +19,7 @@ def _is_indexed(line: str) -> bool:
 
 
 def _looks_like_attributes(lines: list[str]) -> bool:
-    """CRFsuite's attributes mostly hold `=` or a value, and vary more than the label before them."""
+    """CRFsuite's attributes mostly hold `=` or a value, and vary more than its labels."""
     rows = [line.rstrip().split("\t") for line in lines if not line.startswith("@weight:")]
     fields = [field for row in rows for field in row[1:]]
     if _share(fields, lambda field: re.match(r".+(=|:[-+.0-9eE]+$)", field)) <= 0.6:

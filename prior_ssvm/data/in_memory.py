@@ -188,7 +188,7 @@ def from_objects(
     first_index: int = 1,
     kmer: int = 0,
 ) -> tuple[Dataset, Sequence[int] | None]:
-    """The data, and the lengths of x's sequences if it is a list of them. Empty ones are left out."""
+    """The data, less any empty sequence, and the lengths of x's items if they are sequences."""
     nested, kmer = None, like.kmer if like else kmer
     if not is_matrix(x):
         x = list(x)
@@ -210,7 +210,8 @@ def from_objects(
         or not 0 <= sizes.min() <= sizes.max() <= limits.SEQUENCE_TOKENS
     ):
         raise DataError(
-            f"lengths must be whole numbers up to {limits.SEQUENCE_TOKENS:,} that add up to the {n} tokens"
+            f"lengths must be whole numbers up to {limits.SEQUENCE_TOKENS:,} "
+            f"that add up to the {n} tokens"
         )
     bounds, structure = offsets_of(sizes[sizes > 0]), "multiclass" if lengths is None else "chain"
     if is_matrix(x):

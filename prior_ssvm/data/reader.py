@@ -215,7 +215,7 @@ class Reader:
                 if len(self._labels) > limit:
                     raise ValueError(
                         parser.diagnose_labels(len(rows.label_names))
-                        or f"more labels than the limit of {limit:,}; check --label-column and --format"
+                        or f"over the limit of {limit:,} labels; check --label-column and --format"
                     )
             except ValueError as error:
                 raise DataError(

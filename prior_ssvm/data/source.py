@@ -123,7 +123,12 @@ def _utf8_pieces(pieces: Iterator[bytes], encoding: str | None) -> Iterator[byte
         yield decoder.decode(piece or b"", piece is None).encode(errors="surrogatepass")
 
 
-codecs.register_error("prior_ssvm.mark", lambda error: ("\udc80", error.end))  # type: ignore[attr-defined]
+def _mark_invalid(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return "\udc80", error.end
+
+
+codecs.register_error("prior_ssvm.mark", _mark_invalid)
 
 
 def _whole_lines(pieces: Iterable[bytes]) -> Iterator[bytes | None]:

@@ -90,7 +90,10 @@ class StringParser(Parser):
     def diagnose_labels(self, n_labels: int) -> str | None:
         if not self.request.needs_labels or n_labels < 20 or 2 * n_labels <= self._n_records:
             return None
-        return "nearly every sequence has a label of its own; --label-column says which word or column holds the class"
+        return (
+            "nearly every sequence has a label of its own; "
+            "--label-column says which word or column holds the class"
+        )
 
     def parse(self, blocks: Iterator[Block]) -> Iterator[Rows]:
         request, is_fasta = self.request, self.request.format == "fasta"

@@ -105,7 +105,7 @@ class KernelTask:
         )
 
     def default_cs(self, kernel: Kernel, search: bool) -> list[float]:
-        """svm_learn's one over the squared mean length in the kernel's space, or a range about it."""
+        """svm_learn's 1 / (mean length in the kernel's space)², or a range about it."""
         diagonal = Points(self.data).basis(np.arange(len(self.data)), kernel).diagonal()
         length = float(np.sqrt(np.abs(diagonal)).mean())
         c = length**-2 if 1e-13 < length < 1e13 else 1.0

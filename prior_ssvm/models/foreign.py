@@ -74,7 +74,7 @@ class _Text:
 
     def check_count(self, found: int, expected: int, what: str) -> None:
         if found != expected:
-            cause = f"the model is cut off or damaged: {found} {what}, where its header promises {expected}"
+            cause = f"the model is cut off or damaged: {found} {what} instead of {expected}"
             raise DataError(cause, self.path, self.line + found)
 
     def summed_vectors(self, expected: int, closed: bool) -> tuple[Offsets, Reals]:

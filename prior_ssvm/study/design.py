@@ -93,8 +93,9 @@ class Study:
                 ).encode()
             )
             arrays = data.starts, data.ids, data.values, data.bounds, data.targets, data.costs
-            for part in (*arrays, *data.features.__reduce__()[1]):
-                state.update(hashlib.sha256(b"" if part is None else memoryview(part)).digest())
+            parts = [b"" if array is None else array.data for array in arrays]
+            for part in (*parts, *data.features.__reduce__()[1]):
+                state.update(hashlib.sha256(part).digest())
         return state.hexdigest()[:20]
 
     def sample(self, size: int, seed: int) -> Dataset:

@@ -1,0 +1,80 @@
+"""Runs one peer and prints, as JSON, the time of its central call alone."""
+
+import json
+import sys
+import time
+from collections.abc import Iterator
+
+
+def crfsuite_sentences(path: str) -> Iterator[tuple[list[list[str]], list[str]]]:
+    rows: list[list[str]] = []
+    with open(path, encoding="utf-8") as file:
+        for line in file:
+            if line.strip():
+                rows.append(line.rstrip("\n").split("\t"))
+            elif rows:
+                yield [row[1:] for row in rows], [row[0] for row in rows]
+                rows = []
+
+
+def crfsuite_train(path: str, model: str) -> dict[str, float]:
+    import pycrfsuite
+
+    trainer = pycrfsuite.Trainer("ap", {"max_iterations": 10, "epsilon": 0}, verbose=False)
+    for features, labels in crfsuite_sentences(path):
+        trainer.append(features, labels)
+    started = time.perf_counter()
+    trainer.train(model)
+    return {"seconds": time.perf_counter() - started}
+
+
+def crfsuite_tag(path: str, model: str) -> dict[str, float]:
+    import pycrfsuite
+
+    sentences, tagger = list(crfsuite_sentences(path)), pycrfsuite.Tagger()
+    tagger.open(model)
+    started = time.perf_counter()
+    tagged = [tagger.tag(features) for features, _ in sentences]
+    seconds = time.perf_counter() - started
+    hits = [
+        a == b
+        for (_, gold), tags in zip(sentences, tagged, strict=True)
+        for a, b in zip(gold, tags, strict=True)
+    ]
+    return {"seconds": seconds, "accuracy": 100 * sum(hits) / len(hits)}
+
+
+def liblinear_train(path: str, options: str) -> dict[str, float]:
+    """Reading counts here, as it does for us. train_seconds leaves it out."""
+    from liblinear import liblinearutil
+
+    started = time.perf_counter()
+    problem = liblinearutil.problem(*liblinearutil.svm_read_problem(path, return_scipy=True))
+    read = time.perf_counter()
+    liblinearutil.train(problem, options)
+    return {"seconds": time.perf_counter() - started, "train_seconds": time.perf_counter() - read}
+
+
+def libsvm_train(path: str, options: str, model: str) -> dict[str, float]:
+    from libsvm import svmutil
+
+    problem = svmutil.svm_problem(*svmutil.svm_read_problem(path, return_scipy=True))
+    started = time.perf_counter()
+    trained = svmutil.svm_train(problem, f"{options} -q")
+    seconds = time.perf_counter() - started
+    svmutil.svm_save_model(model, trained)
+    return {"seconds": seconds}
+
+
+def libsvm_predict(path: str, model: str) -> dict[str, float]:
+    from libsvm import svmutil
+
+    labels, rows = svmutil.svm_read_problem(path, return_scipy=True)
+    trained = svmutil.svm_load_model(model)
+    started = time.perf_counter()
+    accuracy = svmutil.svm_predict(labels, rows, trained, "-q")[1][0]
+    return {"seconds": time.perf_counter() - started, "accuracy": accuracy}
+
+
+if __name__ == "__main__":
+    print(json.dumps(globals()[sys.argv[1]](*sys.argv[2:])))
