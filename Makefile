@@ -15,6 +15,7 @@ $(BIN)/python:
 
 $(VENV)/.built: $(KERNELS) | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
+	$(BIN)/python -m compileall -q prior_ssvm
 	@touch $@
 
 # An extra's packages alone, so that adding them does not compile the kernels again.

@@ -8,8 +8,8 @@ from libc.stdlib cimport free
 
 from .labelling cimport changed_edges
 from .memory cimport prefetch, release, reserve, zeroed
-from .table cimport find_weight
-from .vector cimport DENSE_ROW, GROUP_SIZE, Group, Row
+from .table cimport add_weight
+from .vector cimport CACHED_WORDS, DENSE_ROW, GROUP_SIZE, Group, Row, vector_path
 
 
 @cython.final
@@ -56,6 +56,7 @@ cdef class Footprint:
         cdef int64_t i, j, t, n, low, high, total = 0
         cdef Place* places
         cdef Row row
+        cdef uint32_t dense, gold
         cdef int c
         for i in range(self.n_tokens):
             t = self.tokens[i].position
@@ -68,14 +69,14 @@ cdef class Footprint:
             t = self.tokens[i].position
             ids, n = example.ids + example.starts[t], example.starts[t + 1] - example.starts[t]
             places, low, high = <Place*> self.places.data + self.tokens[i].places, 0, n - 1
+            gold = example.gold[t]
             for j in range(n):  # from both ends, without a branch
                 row = rows[ids[j]]
+                dense = row.size == DENSE_ROW
                 places[high] = Place(ids[j], <uint32_t> j)
-                places[low] = Place(row.offset if row.size == DENSE_ROW else <uint32_t> ids[j],
-                                    <uint32_t> j)
-                low += row.size == DENSE_ROW
-                high -= row.size != DENSE_ROW
-                prefetch(pool + row.offset + (example.gold[t] & -(row.size == DENSE_ROW)))
+                places[low] = Place(ids[j] ^ ((ids[j] ^ row.offset) & -dense), <uint32_t> j)
+                low, high = low + dense, high + dense - 1
+                prefetch(pool + row.offset + (gold & -dense))
             self.tokens[i].n_dense = <int32_t> low
             labels = self.labels + t * self.stride
             for c in range(1, self.counts[t]):
@@ -89,6 +90,8 @@ cdef class Footprint:
 
     cdef int64_t score(self, Table table, const Example* example, double* scores) except -1 nogil:
         """Fill scores[token, label] where marked, spoiling the rest. Returns the rows read."""
+        if table.layout.used <= CACHED_WORDS:
+            return score_directly(self, table, example, scores)
         cdef int64_t i, j, t, n, total = self.locate(table, example)
         cdef const double* pool = table.layout.pool
         cdef const double* values
@@ -124,6 +127,8 @@ cdef class Footprint:
         cdef double amount
         cdef int c, label
         if not self.located:
+            if table.layout.used <= CACHED_WORDS:
+                return flush_directly(self, table, example)
             self.locate(table, example)
         for i in range(self.n_tokens):
             t = self.tokens[i].position
@@ -137,10 +142,7 @@ cdef class Footprint:
                 for j in range(n):
                     weight[places[j].where] += amount * value_at(values, places[j])
                 for j in range(n, example.starts[t + 1] - example.starts[t]):
-                    weight = find_weight(&table.layout, places[j].where, label)
-                    if weight == NULL:
-                        weight = table.insert(places[j].where, label)
-                    weight[0] += amount * value_at(values, places[j])
+                    add_weight(table, places[j].where, label, amount * value_at(values, places[j]))
         self.clear()
         return 0
 
@@ -149,6 +151,35 @@ cdef class Footprint:
         for i in range(self.n_tokens):
             self.counts[self.tokens[i].position] = 0
         self.n_tokens, self.located = 0, False
+
+
+# A table that fits in the cache is quicker to use without sorting and requesting its rows.
+cdef int64_t score_directly(Footprint self, Table table, const Example* example,
+                            double* scores) noexcept nogil:
+    cdef int64_t i, t, total = self.n_tokens
+    for i in range(self.n_tokens):
+        t = self.tokens[i].position
+        vector_path.emit(&table.layout, example.starts + t, example.ids, example.values, 1,
+                         scores + t * self.stride)
+        total += example.starts[t + 1] - example.starts[t]
+    return total
+
+
+cdef int flush_directly(Footprint self, Table table, const Example* example) except -1 nogil:
+    cdef const double* values = example.values
+    cdef int64_t i, j, t
+    cdef double amount
+    cdef int c, label
+    for i in range(self.n_tokens):
+        t = self.tokens[i].position
+        for c in range(self.counts[t]):
+            label, amount = self.labels[t * self.stride + c], self.amounts[t * self.stride + c]
+            if amount != 0:
+                for j in range(example.starts[t], example.starts[t + 1]):
+                    add_weight(table, example.ids[j], label,
+                               amount if values == NULL else amount * values[j])
+    self.clear()
+    return 0
 
 
 cdef inline const double* values_of(const Example* example, int64_t t) noexcept nogil:

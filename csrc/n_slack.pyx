@@ -14,7 +14,7 @@ from libc.string cimport memcpy
 from .corpus cimport Corpus, Example, add_loss, emit, example_at, prefetch_tokens
 from .fsmo cimport optimise, working_gap
 from .footprint cimport Footprint
-from .labelling cimport list_changes, margin
+from .labelling cimport Change, list_changes, margin
 from .memory cimport Buffer, prefetch, prefetch_range, release, reserve, zeroed
 from .names cimport stir
 from .scratch cimport Lattice, Lattices, useful_threads
@@ -32,7 +32,7 @@ cdef enum:
     # Decoding sees weights up to two batches old. Larger batches cost more passes.
     BATCH_TOKENS = 160
     TASK_TOKENS = 12
-    IDLE_PASSES = 1
+    LEVELS = 4
 
 cdef double STEP_SHARE = 0.1  # of its gap, at which a visit to an example ends
 
@@ -208,37 +208,38 @@ cdef class WorkingSets:
             j = stir(stir(self.random_state)) % <uint64_t> (i + 1)
             items[i], items[j] = items[j], items[i]
 
-    cdef void look_ahead(self, const int64_t* queue, int64_t n, bint every_token) noexcept nogil:
-        """Examples come in random order, and reaching one's features takes four dependent loads.
-        Request a level for each of the next four, so that none has to be waited for."""
+    cdef inline void request(self, int64_t i, int level, bint every_token) noexcept nogil:
+        """Examples come in random order, and reaching one's features takes LEVELS dependent loads.
+        Requesting them a level at a time, well ahead, means that none has to be waited for."""
         cdef Example example
-        cdef const WorkingSet* cuts
-        cdef const Constraint* cut
-        cdef int64_t c, j, t
-        if n > 4:
-            prefetch(self.sets + queue[4])
-            prefetch(&self.corpus.bounds[queue[4]])
-            prefetch(&self.budgets[queue[4]])
-        if n > 3:
-            example, cuts = example_at(self.corpus, queue[3]), self.sets + queue[3]
+        cdef const WorkingSet* cuts = self.sets + i
+        cdef int64_t c, j
+        if level == 0:
+            prefetch(cuts)
+            prefetch(&self.corpus.bounds[i])
+            prefetch(&self.budgets[i])
+            return
+        example = example_at(self.corpus, i)
+        if level == 1:
             prefetch_range(example.starts, (example.n_tokens + 1) * sizeof(int64_t))
             prefetch_range(example.gold, example.n_tokens * sizeof(int32_t))
             prefetch_range(cuts.constraints, cuts.size * sizeof(Constraint))
-        if n > 2:
-            cuts = self.sets + queue[2]
+        elif level == 2:
             for c in range(1, cuts.size):
-                prefetch(cuts.constraints[c].changes)
-            if not every_token:
-                prefetch_range(cuts.gram, cuts.size * cuts.capacity * sizeof(double))
-        if n > 1:
-            example, cuts = example_at(self.corpus, queue[1]), self.sets + queue[1]
-            if every_token:
-                prefetch_tokens(&example, 0, example.n_tokens)
-                return
-            for c in range(1, cuts.size):
-                cut = cuts.constraints + c
-                for j in range(cut.n_changes):
-                    prefetch_tokens(&example, cut.changes[j].position, 1)
+                prefetch_range(cuts.constraints[c].changes,
+                               cuts.constraints[c].n_changes * sizeof(Change))
+            prefetch_range(cuts.gram, cuts.size * cuts.capacity * sizeof(double))
+        elif every_token or example.n_tokens == 1:
+            prefetch_tokens(&example, 0, example.n_tokens)
+        elif cuts.size > 1:  # the newest labelling has most of the tokens that the others have
+            for j in range(cuts.constraints[cuts.size - 1].n_changes):
+                prefetch_tokens(&example, cuts.constraints[cuts.size - 1].changes[j].position, 1)
+
+    cdef void look_ahead(self, const int64_t* queue, int64_t n, bint every_token) noexcept nogil:
+        cdef int level
+        for level in range(LEVELS):
+            if LEVELS - level < n:
+                self.request(queue[LEVELS - level], level, every_token)
 
     cdef int64_t plan_batch(self, int64_t at) noexcept nogil:
         """Split the batch that starts at this place in the order into tasks; count them."""
@@ -290,13 +291,10 @@ cdef class WorkingSets:
         for c in range(cuts.size - 1, 0, -1):
             cut = cuts.constraints + c
             if cut.alpha > 0:
-                cut.idle = 0
                 gap += cut.alpha * margin(example, cut.changes, cut.n_changes, scores, stride,
                                           &self.batch_edges)
             else:
-                cut.idle += 1
-                if cut.idle > IDLE_PASSES:
-                    drop_constraint(cuts, c)
+                drop_constraint(cuts, c)
         if violation > 0 and gap > self.tolerance * self.budgets[i] and not holds(
                 cuts, lattice.changes, n):
             if not add_constraint(cuts, example, lattice.changes, n, self.budgets[i],
@@ -306,10 +304,14 @@ cdef class WorkingSets:
 
     cdef int step_batch(self, int64_t first, int64_t end) except -1 nogil:
         cdef int64_t at, i
+        cdef int level
+        for level in range(LEVELS):
+            for at in range(first, end):
+                if self.gaps[at] > 0:
+                    self.request(self.order[at], level, False)
         for at in range(first, end):
             i = self.order[at]
             self.clock += 1
-            self.look_ahead(&self.order[at], end - at, False)
             if self.gaps[at] > self.tolerance * self.budgets[i]:
                 self.step(i)
             else:

@@ -4,9 +4,12 @@ cimport cython
 from libc.stdlib cimport free
 from libc.string cimport memcmp
 
-from .memory cimport append, release, zeroed
+from .memory cimport append, prefetch, release, zeroed
 
 import numpy as np
+
+cdef enum:
+    RUN = 32
 
 
 @cython.final
@@ -90,10 +93,20 @@ cdef class Names:
         """For each name of other, its id here. New names are added if grow is set, or give −1."""
         ids = np.empty(other.count, np.int32)
         cdef int32_t[::1] out = ids
-        cdef int32_t i
+        cdef uint32_t codes[RUN]
+        cdef int32_t i, first = 0, end
         with nogil:
-            for i in range(out.shape[0]):
-                out[i] = number_of(self, name_text(other, i), name_size(other, i), grow)
+            while first < out.shape[0]:  # in runs, so that the waits for slots overlap
+                end = first + min(<int32_t> RUN, out.shape[0] - first)
+                for i in range(first, end):
+                    codes[i - first] = hash_name(name_text(other, i), name_size(other, i))
+                    prefetch(self.slots + (codes[i - first] & self.mask))
+                for i in range(first, end):
+                    if grow:
+                        out[i] = self.intern(name_text(other, i), name_size(other, i), codes[i - first])
+                    else:
+                        out[i] = self.find(name_text(other, i), name_size(other, i), codes[i - first])
+                first = end
         return ids
 
     def copy(self):

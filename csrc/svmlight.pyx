@@ -5,6 +5,7 @@ from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.stdlib cimport calloc, free, qsort
 
+from .memory cimport prefetch
 from .names cimport Names, number_of
 from .numbers cimport NUMBER_ROOM, is_digit, read_double, read_unsigned, write_unsigned
 from .text cimport count_lines, ends_word, find_byte, refuse, skip_blanks, starts_with, word_end
@@ -175,17 +176,26 @@ cdef class IndexNumbering:
         """An id for each pair of the block; −1 if it is new and the names may not grow."""
         ids = np.empty(block.n_pairs, np.int32)
         cdef int32_t[::1] out = ids
-        cdef int64_t j
-        cdef uint64_t index
+        cdef const Pair* pairs = block.pairs
+        cdef int64_t[::1] unseen = np.empty(block.n_pairs, np.int64)
+        cdef int64_t i, j, n_unseen = 0
         cdef char digits[NUMBER_ROOM]
+        cdef Names names = Names()
         with nogil:
             for j in range(out.shape[0]):
-                index = block.pairs[j].index
-                if index < DIRECT_INDICES and self.known[index]:
-                    out[j] = self.known[index] - 2
-                    continue
-                out[j] = number_of(self.features, digits, write_unsigned(digits, index, 1) - digits,
-                                   self.grow)
-                if index < DIRECT_INDICES:
-                    self.known[index] = out[j] + 2
+                if j + 32 < out.shape[0]:
+                    prefetch(self.known + pairs[j + 32].index % DIRECT_INDICES)
+                out[j] = self.known[pairs[j].index] - 2 if pairs[j].index < DIRECT_INDICES else -2
+                unseen[n_unseen] = j
+                n_unseen += out[j] == -2
+            for i in range(n_unseen):
+                j = unseen[i]
+                out[j] = number_of(names, digits, write_unsigned(digits, pairs[j].index, 1) - digits,
+                                   True)
+        cdef const int32_t[::1] found = self.features.ids_of(names, self.grow)
+        for i in range(n_unseen):
+            j = unseen[i]
+            out[j] = found[out[j]]
+            if pairs[j].index < DIRECT_INDICES:
+                self.known[pairs[j].index] = out[j] + 2
         return ids

@@ -10,6 +10,8 @@
 #define GROUP_SIZE 4
 #define GROUP_WORDS 5
 #define DENSE_ROW 0xffff
+/* A pool of at most this many doubles stays in the cache, and needs no prefetching. */
+#define CACHED_WORDS 65536
 
 /* A sparse row is a run of groups. Unused places hold weight 0, so groups are added whole. */
 typedef struct {

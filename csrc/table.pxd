@@ -34,5 +34,13 @@ cdef inline double* find_weight(const Layout* layout, int64_t feature, int label
     return NULL
 
 
+cdef inline int add_weight(Table table, int32_t feature, int label, double amount) except -1 nogil:
+    cdef double* weight = find_weight(&table.layout, feature, label)
+    if weight == NULL:
+        weight = table.insert(feature, label)
+    weight[0] += amount
+    return 0
+
+
 cdef extern from * nogil:
     int lowest_bit "__builtin_ctz"(unsigned int bits)

@@ -84,10 +84,6 @@ cdef class Table:
     def n_labels(self):
         return self.layout.n_labels
 
-    @property
-    def n_bytes(self):
-        return self.layout.used * sizeof(double) + self.n_features * sizeof(Row)
-
     cdef int64_t claim(self, size_t n_words, size_t alignment) except -1 nogil:
         """Take zeroed words from the pool, which may move."""
         cdef size_t start = (self.layout.used + alignment - 1) & ~(alignment - 1)
@@ -145,8 +141,7 @@ cdef class Table:
         """Build from compressed rows, one for each feature. transitions may be None."""
         cdef Table self = Table(starts.shape[0] - 1, n_labels, transitions is not None,
                                 1024 + 4 * values.shape[0])
-        cdef int64_t feature, j, n_values = min(labels.shape[0], values.shape[0])
-        cdef double* weight
+        cdef int64_t feature, first, size, j, n_values = min(labels.shape[0], values.shape[0])
         if transitions is not None:
             if transitions.shape[0] != n_labels or transitions.shape[1] != n_labels:
                 raise ValueError("transitions must be labels × labels")
@@ -158,15 +153,14 @@ cdef class Table:
             for feature in range(self.n_features):
                 if not 0 <= starts[feature] <= starts[feature + 1] <= n_values:
                     raise ValueError("row starts are out of order")
-                if starts[feature + 1] > starts[feature]:
-                    self.widen(feature, min(n_labels, starts[feature + 1] - starts[feature]))
-                for j in range(starts[feature], starts[feature + 1]):
-                    if not 0 <= labels[j] < n_labels:
-                        raise ValueError("a weight's label is out of range")
-                    weight = find_weight(&self.layout, feature, labels[j])
-                    if weight == NULL:
-                        weight = self.insert(feature, labels[j])
-                    weight[0] += values[j]
+                first, size = starts[feature], starts[feature + 1] - starts[feature]
+                for j in range(first, first + size):
+                    if not (labels[j - 1] if j > first else -1) < labels[j] < n_labels:
+                        raise ValueError("a row's labels must rise, and be in range")
+                if size:
+                    self.widen(feature, size)
+                    for j in range(first, first + size):
+                        self.insert(feature, labels[j])[0] = values[j]
         return self
 
     def to_rows(self):

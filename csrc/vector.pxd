@@ -6,6 +6,7 @@ cdef extern from "vector.h" nogil:
         GROUP_SIZE
         GROUP_WORDS
         DENSE_ROW
+        CACHED_WORDS
         QUERIES
         PANEL
 

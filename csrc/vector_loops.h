@@ -60,7 +60,7 @@ INLINE void NAMED(add_groups)(const double *pool, const Row *rows, const double 
  * kind comes next is unpredictable. */
 INLINE void NAMED(emit_runs)(const Layout *table, const int64_t *starts, const int32_t *ids,
                              const double *values, int64_t n_tokens, double *out) {
-    enum { RUN = 1024, RUN_TOKENS = 64, ROWS_AHEAD = 32, CACHED_WORDS = 1 << 16 };
+    enum { RUN = 1024, RUN_TOKENS = 64, ROWS_AHEAD = 32 };
     uint32_t dense[RUN];
     Row sparse[RUN];
     double dense_values[RUN], sparse_values[RUN];

@@ -7,7 +7,6 @@ from .labelling cimport Change
 cdef struct Constraint:
     Change* changes
     int32_t n_changes
-    int32_t idle  # decoding passes that found α at 0
     double loss
     double alpha
     double lag  # Σ time × Δα over the averaging window: the mean of α is α − lag / time

@@ -103,7 +103,7 @@ cdef bint add_constraint(WorkingSet* cuts, const Example* example, const Change*
         return False
     if cuts.size == 0:
         cuts.constraints[0].alpha, cuts.size = budget, 1
-    cdef Constraint cut = Constraint(<Change*> malloc(n * sizeof(Change)), <int32_t> n, 0, 0, 0, 0)
+    cdef Constraint cut = Constraint(<Change*> malloc(n * sizeof(Change)), <int32_t> n, 0, 0, 0)
     if cut.changes == NULL:
         return False
     memcpy(cut.changes, changes, n * sizeof(Change))

@@ -250,7 +250,7 @@ class Model:
 
 def load(path: Path) -> Model:
     """One of our models, or a linear model of SVM-light, SVM-hmm, LIBLINEAR and their kin."""
-    return Model(load_model(os.fspath(path), with_digest=True))
+    return Model(load_model(os.fspath(path), with_digest=True, threads=default_threads()))
 
 
 def _listed(numbers: Numbers) -> list[float]:

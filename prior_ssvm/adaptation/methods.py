@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._kernels.table import Table
-from ..data.dataset import Dataset, Offsets, joined, label_order, offsets_of
+from ..data.dataset import Dataset, Offsets, label_order, offsets_of
+from ..data.joining import joined
 from ..data.schemes import scheme_of
 from ..models.linear import LinearModel
 from ..structures.weights import Mixture, Weights

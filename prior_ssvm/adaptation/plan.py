@@ -7,7 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..data.dataset import Dataset, joined
+from ..data.dataset import Dataset
+from ..data.joining import joined
 from ..data.schemes import scheme_of
 from ..errors import DataError, OptionError, warn
 from ..models.files import digest_of

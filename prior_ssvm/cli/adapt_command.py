@@ -5,11 +5,10 @@ from typing import Any
 import click
 
 from ..errors import OptionError
-from ..models.files import load_model
 from .options import CommaList, Number
 from .shell import Command, Console
 from .structural import structural_options, train
-from .training_run import check_paths
+from .training_run import check_paths, load_prior
 
 
 @click.command("ssvm-adapt", cls=Command)
@@ -58,7 +57,7 @@ def command(**options: Any) -> None:
         raise OptionError("Missing option '--prior'.")
     check_paths(options, options["target"])
     console = Console(options["verbosity"], options["model"], options["json"])
-    prior = None if options["prior"] is None else load_model(options["prior"], with_digest=True)
+    prior = load_prior(options)
     if prior and prior.KIND == "kernel":
         from .kernel_command import adapt_kernel_model
 

@@ -106,7 +106,7 @@ def command(**options: Any) -> None:
         options["decision_values"],
     )
     with console.timing("load"):
-        model = load_model(options["model"])
+        model = load_model(options["model"], threads=options["threads"])
     tagger = FileTagger(model, options["test"], read_options(options), tagging)
     with (
         console.timing("classify"),

@@ -12,7 +12,6 @@ from ..errors import OptionError, warn
 from ..kernel_svm.function import PARAMETERS, Kernel
 from ..kernel_svm.training import KernelFit, KernelTask, KernelTrial, choose_kernel, kmer_for
 from ..models.base import BaseModel
-from ..models.files import load_model
 from ..solvers.control import Control
 from ..solvers.smo import SmoSettings
 from . import peer_flags
@@ -28,7 +27,14 @@ from .options import (
     template_option,
 )
 from .shell import Command, Console
-from .training_run import check_paths, end_after, read_data, run_until_signal, save_result
+from .training_run import (
+    check_paths,
+    end_after,
+    load_prior,
+    read_data,
+    run_until_signal,
+    save_result,
+)
 
 _ALIASES = {
     "0": "linear",
@@ -265,5 +271,5 @@ def command(**options: Any) -> None:
     """
     check_paths(options, options["train"])
     console = Console(options["verbosity"], options["model"], options["json"])
-    prior = None if options["prior"] is None else load_model(options["prior"], with_digest=True)
+    prior = load_prior(options)
     _train(console, options, options["train"], prior, search=False)

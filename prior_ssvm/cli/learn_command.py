@@ -4,11 +4,10 @@ from typing import Any
 
 import click
 
-from ..models.files import load_model
 from .options import CommaList, Number
 from .shell import Command, Console
 from .structural import structural_options, train
-from .training_run import check_paths
+from .training_run import check_paths, load_prior
 
 
 @click.command("ssvm-learn", cls=Command)
@@ -37,5 +36,5 @@ def command(**options: Any) -> None:
     """
     check_paths(options, options["train"])
     console = Console(options["verbosity"], options["model"], options["json"])
-    prior = None if options["prior"] is None else load_model(options["prior"], with_digest=True)
+    prior = load_prior(options)
     train(console, options, options["train"], prior, "prior" if prior else "tgt", search=False)

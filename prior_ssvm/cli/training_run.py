@@ -10,7 +10,7 @@ from ..data.parser import ReadOptions
 from ..data.reader import Reader
 from ..errors import warn
 from ..models.base import BaseModel
-from ..models.files import save_model
+from ..models.files import load_model, save_model
 from ..output import check_outputs, is_stream
 from ..solvers.control import Control
 from .shell import Console, Terminated, signals_handled
@@ -23,6 +23,11 @@ def check_paths(options: dict[str, Any], data: str) -> None:
     inputs = [data, *(options.get(name) for name in ("dev", "source", "template"))]
     check_outputs([options["model"], options["json"]], inputs)
     check_outputs([options["json"]], [options["prior"]])
+
+
+def load_prior(options: dict[str, Any]) -> BaseModel | None:
+    path = options["prior"]
+    return None if path is None else load_model(path, with_digest=True, threads=options["threads"])
 
 
 def read_data(

@@ -10,8 +10,9 @@ import numpy as np
 from .._kernels.names import Names
 from ..errors import DataError, OptionError, warn
 from . import limits
-from .dataset import BIAS, INPUT_KINDS, Dataset, DatasetBuilder, Ids, Schema
+from .dataset import BIAS, INPUT_KINDS, Dataset, Ids, Schema
 from .detection import detect_format
+from .joining import DatasetBuilder
 from .parser import FORMATS, Echo, Parser, ReadOptions, Request, Rows
 from .source import Block, display_name, read_blocks, sequence_too_long
 
@@ -140,7 +141,6 @@ class Reader:
             builder.add(chunk.data)
             first_line = first_line or int(chunk.lines[:1].sum())
         data = builder.build()
-        assert data is not None
         if data.targets is None:
             return data
         if (

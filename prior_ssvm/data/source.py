@@ -12,7 +12,7 @@ from .._kernels.text import LineError, survey
 from ..errors import DataError, OptionError
 from . import limits
 
-BLOCK_BYTES = 1 << 20
+BLOCK_BYTES = 1 << 19
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32-le"),
     (codecs.BOM_UTF32_BE, "utf-32-be"),

@@ -62,10 +62,7 @@ class SvmlightParser(Parser):
             ):
                 break
             self.title_lines = n + 1
-        self._has_qids = any(
-            _QID.match(line[:10000].encode()) or " qid:" in line.partition("#")[0]
-            for _, line in lines
-        )
+        self._has_qids = any("qid:" in line.partition("#")[0] for _, line in lines)
         self.schema = Schema(
             "indices", request.structure("chain" if self._has_qids else "multiclass")
         )

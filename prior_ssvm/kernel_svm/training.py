@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..adaptation.folds import LEAST_EXAMPLES, Fold, make_folds
-from ..data.dataset import Dataset, Offsets, joined
+from ..data.dataset import Dataset, Offsets
+from ..data.joining import joined
 from ..data.strings import DEFAULT_KMER
 from ..errors import DataError, OptionError, warn
 from ..models.base import BaseModel

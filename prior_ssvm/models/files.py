@@ -74,17 +74,19 @@ def is_model(first: Block) -> bool:
     return first.text.startswith(FORMAT_NAME.encode()) or is_foreign_model(first)
 
 
-def load_model(path: str, with_digest: bool = False) -> BaseModel:
-    return model_from_blocks(_blocks(path), display_name(path), with_digest)
+def load_model(path: str, with_digest: bool = False, threads: int = 1) -> BaseModel:
+    return model_from_blocks(_blocks(path), display_name(path), with_digest, threads)
 
 
-def model_from_blocks(stream: Iterator[Block], name: str, with_digest: bool = False) -> BaseModel:
+def model_from_blocks(
+    stream: Iterator[Block], name: str, with_digest: bool = False, threads: int = 1
+) -> BaseModel:
     first = next(stream, None)
     if first is None:
         raise DataError("the model file is empty", name)
     if first.text.startswith(FORMAT_NAME.encode()):
         blocks = [first, *stream]
-        model = _read_own(Sections(name, first, blocks[1:]))
+        model = _read_own(Sections(name, first, blocks[1:], threads))
     else:
         from .foreign import importer_for
 

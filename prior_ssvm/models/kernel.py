@@ -15,10 +15,10 @@ import numpy as np
 from .._kernels.basis import Basis
 from .._kernels.names import Names
 from ..data import limits
-from ..data.dataset import Dataset, Ids, Offsets, Reals, offsets_of
+from ..data.dataset import Dataset, Ids, Offsets, Reals
 from ..errors import DataError
 from ..kernel_svm.function import PARAMETERS, Kernel, Points
-from ..structures.weights import Weights
+from ..structures.weights import Weights, row_starts
 from .base import BaseModel, read_header
 from .linear import LinearModel
 from .sections import (
@@ -240,7 +240,7 @@ def _read_part(sections: Sections, n: int, header: dict, labels: Names, features
     if (classes[entries.rows] == entries.columns).any():
         raise DataError(f"[alphas.{n}] holds a vector against its own class", sections.path)
     owners, ids, values = sections.matrix(f"vectors.{n}", rows, False, features, True)
-    starts, bounds = offsets_of(np.bincount(owners, minlength=len(rows))), np.arange(len(rows) + 1)
+    starts, bounds = row_starts(owners, len(rows)), np.arange(len(rows) + 1)
     vectors = Dataset(
         header["schema"], features, starts, ids, values, bounds, header["labels"], classes
     )

@@ -13,6 +13,7 @@ from ..data.dataset import Ids, Offsets, Reals
 from ..data.source import Block, located
 from ..errors import DataError
 from ..resources import ordered_map
+from ..structures.weights import is_ordered
 
 FORMAT_NAME = "prior_ssvm model"
 FORMAT_VERSION = 1
@@ -58,6 +59,13 @@ def matrix_section(
     )
 
 
+def _unescaped(text: str, path: str, line: int) -> str:
+    if "\\" not in text:
+        return text
+    with located(path, line):
+        return weight_text.unescape(text)
+
+
 class Entries(NamedTuple):
     rows: Ids
     columns: Ids
@@ -76,8 +84,7 @@ class Settings:
                 raise DataError(
                     f"expected a new key and its value, found {line[:60]!r}", path, number
                 )
-            with located(path, number):
-                self._entries[key] = number, weight_text.unescape(value.rstrip(" \t"))
+            self._entries[key] = number, _unescaped(value.rstrip(" \t"), path, number)
 
     def optional(self, key: str, convert: Callable[[str], Value]) -> Value | None:
         if key not in self._entries:
@@ -122,8 +129,8 @@ def number_within(
 class Sections:
     """A model file, split up. Each section must be taken, or finish() objects."""
 
-    def __init__(self, path: str, first: Block, rest: Iterable[Block]) -> None:
-        self.path = path
+    def __init__(self, path: str, first: Block, rest: Iterable[Block], threads: int) -> None:
+        self.path, self._threads = path, threads
         line = first.text[:200].partition(b"\n")[0].decode(errors="replace").strip()
         version = line.removeprefix(FORMAT_NAME).strip()
         if not re.fullmatch("[1-9][0-9]{0,8}", version):
@@ -163,8 +170,9 @@ class Sections:
             else:
                 end = (text.find(b"[", start) >= 0 and text.find(b"\n[", start) + 1) or len(text)
                 body = text[start:end]
-                self._bodies[self._open].append(Block(body, line, survey(body)[0], block.is_ascii))
-                line += self._bodies[self._open][-1].n_lines
+                n_lines = block.n_lines if body is text else survey(body)[0]
+                self._bodies[self._open].append(Block(body, line, n_lines, block.is_ascii))
+                line += n_lines
             start = end
 
     def __contains__(self, name: str) -> bool:
@@ -183,37 +191,44 @@ class Sections:
         return Settings(self.path, name, self._lines(name))
 
     def items(self, name: str) -> list[tuple[int, str]]:
-        items = []
-        for number, line in self._lines(name):
-            with located(self.path, number):
-                items.append((number, weight_text.unescape(line)))
-        return items
+        return [(number, _unescaped(line, self.path, number)) for number, line in self._lines(name)]
 
     def matrix(
         self, name: str, rows: Names, grow_rows: bool, columns: Names, grow_columns: bool = False
     ) -> Entries:
-        parts: list[tuple[np.ndarray, ...]] = [
-            (np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0), np.zeros(0, np.int32))
-        ]
-        for block in self._take(name):
+        """Sorted by row and column. A name that may not be added is an error."""
+
+        def parse(block: Block) -> tuple[Names, Names, tuple[Ids, Ids, Reals, Ids]]:
+            # Threads only read the shared tables, and gather new names in tables of their own.
+            own_rows, own_columns = (
+                Names() if grow_rows else rows,
+                Names() if grow_columns else columns,
+            )
             with located(self.path, block.first_line):
-                row_ids, column_ids, values, lines = weight_text.read(
-                    block.text, rows, grow_rows, columns, grow_columns
+                parsed = weight_text.read(
+                    block.text, own_rows, grow_rows, own_columns, grow_columns
                 )
-            parts.append((row_ids, column_ids, values, lines + block.first_line))
-        row_ids, column_ids, values, lines = (
-            np.concatenate(part) for part in zip(*parts, strict=True)
-        )
-        keys = row_ids.astype(np.int64) * len(columns) + column_ids
-        if not (keys[1:] > keys[:-1]).all():
-            order = np.argsort(keys, kind="stable")
-            repeats = order[1:][keys[order[1:]] == keys[order[:-1]]]
-            if len(repeats):
-                raise DataError(
-                    "this weight was given before", self.path, int(lines[repeats.min()])
-                )
-            return Entries(row_ids[order], column_ids[order], values[order])
-        return Entries(row_ids, column_ids, values)
+            return own_rows, own_columns, parsed
+
+        blocks = self._take(name)
+        size, n = sum(block.n_lines for block in blocks), 0
+        entries = Entries(np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size))
+        for own_rows, own_columns, (r, c, values, _) in ordered_map(parse, blocks, self._threads):
+            entries.rows[n : n + len(r)] = rows.ids_of(own_rows, True)[r] if grow_rows else r
+            entries.columns[n : n + len(r)] = (
+                columns.ids_of(own_columns, True)[c] if grow_columns else c
+            )
+            entries.values[n : n + len(r)] = values
+            n += len(r)
+        entries = Entries(entries.rows[:n], entries.columns[:n], entries.values[:n])
+        if is_ordered(entries.rows, entries.columns):
+            return entries
+        keys = entries.rows.astype(np.int64) * len(columns) + entries.columns
+        order = np.argsort(keys, kind="stable")
+        if len(repeats := order[1:][np.diff(keys[order]) == 0]):
+            lines = np.concatenate([parse(block)[2][3] + block.first_line for block in blocks])
+            raise DataError("this weight was given before", self.path, int(lines[repeats.min()]))
+        return Entries(entries.rows[order], entries.columns[order], entries.values[order])
 
     def finish(self) -> None:
         for name in self._bodies:

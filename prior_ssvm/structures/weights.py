@@ -10,6 +10,21 @@ from .._kernels.table import Table
 from ..data.dataset import Ids, Offsets, Reals, gather, offsets_of
 
 
+def is_ordered(rows: NDArray[np.integer], columns: NDArray[np.integer]) -> bool:
+    """Whether entries rise strictly by row, then by column."""
+    same_row = rows[1:] == rows[:-1]
+    return bool(((rows[1:] > rows[:-1]) | (same_row & (columns[1:] > columns[:-1]))).all())
+
+
+def row_starts(rows: NDArray[np.integer], n_rows: int) -> Offsets:
+    """For entries in order of row."""
+    ends = np.flatnonzero(rows[1:] != rows[:-1])
+    starts = np.zeros(n_rows + 1, np.int64)
+    starts[rows[ends] + 1] = ends + 1
+    starts[rows[-1:] + 1] = len(rows)
+    return np.maximum.accumulate(starts, out=starts)
+
+
 class Mixture(NamedTuple):
     """New labels from old ones: label new[i] gets shares[i] of the weights of label old[i]."""
 
@@ -46,14 +61,14 @@ class Weights:
         transitions: Reals | None = None,
     ) -> "Weights":
         """From (feature, label, value) in any order. Repeats add up."""
-        keys = features.astype(np.int64) * shape[1] + labels
-        if not (keys[1:] > keys[:-1]).all():
+        if not is_ordered(features, labels):
+            keys = features.astype(np.int64) * shape[1] + labels
             keys, places = np.unique(keys, return_inverse=True)
             values = np.bincount(places, values, len(keys)).astype(float)
             features, labels = np.divmod(keys, shape[1])
         if not (kept := values != 0).all():
             features, labels, values = features[kept], labels[kept], values[kept]
-        starts = offsets_of(np.bincount(features, minlength=shape[0]))
+        starts = row_starts(features, shape[0])
         return cls(shape[1], starts, labels.astype(np.int32, copy=False), values, transitions)
 
     @classmethod

@@ -1,0 +1,102 @@
+"""Makes one Dataset of several."""
+
+import mmap
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from .dataset import Dataset, Reals, label_order
+
+
+class _GrowingArray:
+    """Grows by remapping where the system can, so it is never held twice, and asks for huge pages."""
+
+    def __init__(self, dtype: DTypeLike) -> None:
+        self._dtype, self._size = np.dtype(dtype), 0
+        self._memory = mmap.mmap(-1, 1 << 16, mmap.MAP_PRIVATE)
+
+    def __len__(self) -> int:
+        return self._size // self._dtype.itemsize
+
+    def extend(self, items: np.ndarray) -> None:
+        data = np.ascontiguousarray(items, self._dtype).data
+        if (end := self._size + data.nbytes) > len(self._memory):
+            self._enlarge(1 << end.bit_length() + 1)
+        self._memory[self._size : end] = data
+        self._size = end
+
+    def _enlarge(self, capacity: int) -> None:
+        try:
+            self._memory.resize(capacity)
+        except SystemError:  # no mremap
+            old, self._memory = self._memory, mmap.mmap(-1, capacity, mmap.MAP_PRIVATE)
+            self._memory[: self._size] = memoryview(old)[: self._size]
+        except OSError:
+            raise MemoryError from None
+        if capacity >= 1 << 23:
+            with suppress(AttributeError, OSError):
+                self._memory.madvise(mmap.MADV_HUGEPAGE)
+
+    def array(self) -> np.ndarray:
+        return np.frombuffer(self._memory, self._dtype, len(self))
+
+    def extend_reals(self, n_before: int, reals: Reals | None, count: int) -> None:
+        """The array stays empty for as long as every number is 1."""
+        if reals is not None and not self:
+            self.extend(np.ones(n_before))
+        if reals is not None or self:
+            self.extend(np.ones(count) if reals is None else reals)
+
+
+class DatasetBuilder:
+    """Joins datasets that share their numbering."""
+
+    def __init__(self) -> None:
+        self._last: Dataset | None = None
+        self._starts, self._bounds = _GrowingArray(np.int64), _GrowingArray(np.int64)
+        self._ids, self._targets = _GrowingArray(np.int32), _GrowingArray(np.int32)
+        self._values, self._costs = _GrowingArray(float), _GrowingArray(float)
+        self._starts.extend(np.zeros(1))
+        self._bounds.extend(np.zeros(1))
+
+    def add(self, part: Dataset) -> None:
+        self._values.extend_reals(len(self._ids), part.values, len(part.ids))
+        self._costs.extend_reals(len(self._bounds) - 1, part.costs, len(part))
+        self._bounds.extend(part.bounds[1:] + (len(self._starts) - 1))
+        self._starts.extend(part.starts[1:] + len(self._ids))
+        self._ids.extend(part.ids)
+        if part.targets is not None:
+            self._targets.extend(part.targets)
+        self._last = part
+
+    def build(self) -> Dataset:
+        """The features and labels are those of the last part."""
+        assert self._last is not None
+        return replace(
+            self._last,
+            starts=self._starts.array(),
+            ids=self._ids.array(),
+            values=self._values.array() if self._values else None,
+            bounds=self._bounds.array(),
+            targets=self._targets.array() if self._targets else None,
+            costs=self._costs.array() if self._costs else None,
+        )
+
+
+def joined(first: Dataset, second: Dataset) -> Dataset:
+    """The examples of both. The first keeps its feature ids."""
+    features = first.features.copy()
+    labels = label_order(list({*first.labels, *second.labels}))
+    builder = DatasetBuilder()
+    builder.add(first.labelled_by(labels))
+    builder.add(second.numbered_by(features, grow=True).labelled_by(labels))
+    both = builder.build()
+    unknown = None
+    if first.unknown is not None or second.unknown is not None:
+        parts = (
+            np.zeros(d.n_tokens, bool) if d.unknown is None else d.unknown for d in (first, second)
+        )
+        unknown = np.concatenate(list(parts))
+    return replace(both, schema=first.schema, path=first.path, unknown=unknown)
