@@ -4,12 +4,13 @@ Use: mark and score if the scores are wanted; then add and flush, or clear.
 """
 
 cimport cython
+from libc.stdint cimport uint64_t
 from libc.stdlib cimport free
 
 from .labelling cimport changed_edges
 from .memory cimport prefetch, release, reserve, zeroed
-from .table cimport add_weight
-from .vector cimport CACHED_WORDS, DENSE_ROW, GROUP_SIZE, Group, Row, vector_path
+from .table cimport add_weight, lowest_bit
+from .vector cimport DENSE_ROW, Row, add_groups, request_groups, vector_path
 
 
 @cython.final
@@ -53,10 +54,9 @@ cdef class Footprint:
         cdef const double* pool = table.layout.pool
         cdef const int32_t* ids
         cdef const uint16_t* labels
-        cdef int64_t i, j, t, n, low, high, total = 0
+        cdef int64_t i, j, t, n, first, size, low, high, total = 0
         cdef Place* places
-        cdef Row row
-        cdef uint32_t dense, gold
+        cdef uint64_t dense, sparse
         cdef int c
         for i in range(self.n_tokens):
             t = self.tokens[i].position
@@ -68,39 +68,39 @@ cdef class Footprint:
         for i in range(self.n_tokens):
             t = self.tokens[i].position
             ids, n = example.ids + example.starts[t], example.starts[t + 1] - example.starts[t]
-            places, low, high = <Place*> self.places.data + self.tokens[i].places, 0, n - 1
-            gold = example.gold[t]
-            for j in range(n):  # from both ends, without a branch
-                row = rows[ids[j]]
-                dense = row.size == DENSE_ROW
-                places[high] = Place(ids[j], <uint32_t> j)
-                places[low] = Place(ids[j] ^ ((ids[j] ^ row.offset) & -dense), <uint32_t> j)
-                low, high = low + dense, high + dense - 1
-                prefetch(pool + row.offset + (gold & -dense))
+            places, low, high = <Place*> self.places.data + self.tokens[i].places, 0, n
+            for first in range(0, n, 64):  # by bits, since a branch on the kind is unpredictable
+                size, dense = min(64, n - first), 0
+                for j in range(first + size - 1, first - 1, -1):
+                    dense = 2 * dense + (rows[ids[j]].size == DENSE_ROW)
+                sparse = ~dense & (<uint64_t> -1 >> (64 - size))
+                while dense:
+                    j, dense = first + lowest_bit(dense), dense & (dense - 1)
+                    places[low] = Place(rows[ids[j]].offset, <uint32_t> j)
+                    low += 1
+                while sparse:
+                    j, sparse, high = first + lowest_bit(sparse), sparse & (sparse - 1), high - 1
+                    places[high] = Place(ids[j], <uint32_t> j)
+                    request_groups(pool, rows[ids[j]])
             self.tokens[i].n_dense = <int32_t> low
             labels = self.labels + t * self.stride
-            for c in range(1, self.counts[t]):
+            for c in range(self.counts[t]):
                 for j in range(low):
                     prefetch(pool + places[j].where + labels[c])
-            for j in range(low, n):
-                row = rows[places[j].where]
-                prefetch(<const char*> (pool + row.offset) + 10 * row.capacity - 1)
         self.located = True
         return total
 
     cdef int64_t score(self, Table table, const Example* example, double* scores) except -1 nogil:
         """Fill scores[token, label] where marked, spoiling the rest. Returns the rows read."""
-        if table.layout.used <= CACHED_WORDS:
+        if table.layout.plain:
             return score_directly(self, table, example, scores)
         cdef int64_t i, j, t, n, total = self.locate(table, example)
         cdef const double* pool = table.layout.pool
         cdef const double* values
         cdef const Place* places
-        cdef const Group* group
         cdef double* out
-        cdef double value, score
-        cdef int c, label, left
-        cdef Row row
+        cdef double score
+        cdef int c, label
         for i in range(self.n_tokens):
             t = self.tokens[i].position
             places, out = <Place*> self.places.data + self.tokens[i].places, scores + t * self.stride
@@ -111,12 +111,7 @@ cdef class Footprint:
                     score += pool[places[j].where + label] * value_at(values, places[j])
                 out[label] = score
             for j in range(n, example.starts[t + 1] - example.starts[t]):
-                row, value = table.layout.rows[places[j].where], value_at(values, places[j])
-                group, left = <const Group*> (pool + row.offset), row.size
-                while left > 0:
-                    for c in range(GROUP_SIZE):
-                        out[group.labels[c]] += group.weights[c] * value
-                    group, left = group + 1, left - GROUP_SIZE
+                add_groups(pool, table.layout.rows[places[j].where], value_at(values, places[j]), out)
         return total + self.n_tokens
 
     cdef int flush(self, Table table, const Example* example) except -1 nogil:
@@ -127,7 +122,7 @@ cdef class Footprint:
         cdef double amount
         cdef int c, label
         if not self.located:
-            if table.layout.used <= CACHED_WORDS:
+            if table.layout.plain:
                 return flush_directly(self, table, example)
             self.locate(table, example)
         for i in range(self.n_tokens):
@@ -153,7 +148,7 @@ cdef class Footprint:
         self.n_tokens, self.located = 0, False
 
 
-# A table that fits in the cache is quicker to use without sorting and requesting its rows.
+# A plain table's rows need no sorting and no requesting.
 cdef int64_t score_directly(Footprint self, Table table, const Example* example,
                             double* scores) noexcept nogil:
     cdef int64_t i, t, total = self.n_tokens
@@ -165,19 +160,20 @@ cdef int64_t score_directly(Footprint self, Table table, const Example* example,
     return total
 
 
-cdef int flush_directly(Footprint self, Table table, const Example* example) except -1 nogil:
+cdef int flush_directly(Footprint self, Table table, const Example* example) noexcept nogil:
     cdef const double* values = example.values
-    cdef int64_t i, j, t
+    cdef const int32_t* ids = example.ids
+    cdef int64_t i, j, t, stride = self.stride
+    cdef double* column
     cdef double amount
-    cdef int c, label
+    cdef int c
     for i in range(self.n_tokens):
         t = self.tokens[i].position
         for c in range(self.counts[t]):
-            label, amount = self.labels[t * self.stride + c], self.amounts[t * self.stride + c]
+            column, amount = table.layout.pool + self.labels[t * stride + c], self.amounts[t * stride + c]
             if amount != 0:
                 for j in range(example.starts[t], example.starts[t + 1]):
-                    add_weight(table, example.ids[j], label,
-                               amount if values == NULL else amount * values[j])
+                    column[ids[j] * stride] += amount if values == NULL else amount * values[j]
     self.clear()
     return 0
 

@@ -15,8 +15,9 @@ cdef inline int64_t list_changes(const Example* example, const int32_t* path,
                                  Change* changes) noexcept nogil:
     cdef int64_t t, n = 0
     for t in range(example.n_tokens):
-        changes[n] = Change(<int32_t> t, path[t])
-        n += path[t] != example.gold[t]
+        if path[t] != example.gold[t]:
+            changes[n] = Change(<int32_t> t, path[t])
+            n += 1
     return n
 
 

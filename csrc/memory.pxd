@@ -11,7 +11,7 @@ cdef extern from * nogil:
 
 cdef inline void prefetch_range(const void* start, size_t size) noexcept nogil:
     """Past a few kilobytes the processor notices the pattern itself."""
-    cdef size_t line = <size_t> start & ~(<size_t> 63), end = <size_t> start + min(size, 2048u)
+    cdef size_t line = <size_t> start & ~(<size_t> 63), end = <size_t> start + min(size, 4096u)
     while line < end:
         prefetch(<const void*> line)
         line += 64

@@ -130,9 +130,10 @@ cdef class Block:
                     refuse(line, "index {} occurs twice; give it one value", digits,
                            write_unsigned(digits, pairs[i].index, 1))
         for i in range(n):
-            pairs[kept] = pairs[i]
-            ones &= (pairs[i].value == 0) | (pairs[i].value == 1)
-            kept += pairs[i].value != 0
+            if pairs[i].value != 0:
+                pairs[kept] = pairs[i]
+                ones &= pairs[i].value == 1
+                kept += 1
         self.all_ones &= ones
         return kept
 
@@ -186,8 +187,9 @@ cdef class IndexNumbering:
                 if j + 32 < out.shape[0]:
                     prefetch(self.known + pairs[j + 32].index % DIRECT_INDICES)
                 out[j] = self.known[pairs[j].index] - 2 if pairs[j].index < DIRECT_INDICES else -2
-                unseen[n_unseen] = j
-                n_unseen += out[j] == -2
+                if out[j] == -2:
+                    unseen[n_unseen] = j
+                    n_unseen += 1
             for i in range(n_unseen):
                 j = unseen[i]
                 out[j] = number_of(names, digits, write_unsigned(digits, pairs[j].index, 1) - digits,

@@ -10,8 +10,6 @@
 #define GROUP_SIZE 4
 #define GROUP_WORDS 5
 #define DENSE_ROW 0xffff
-/* A pool of at most this many doubles stays in the cache, and needs no prefetching. */
-#define CACHED_WORDS 65536
 
 /* A sparse row is a run of groups. Unused places hold weight 0, so groups are added whole. */
 typedef struct {
@@ -31,7 +29,42 @@ typedef struct {
     size_t used; /* of the pool, in doubles */
     int n_labels;
     int stride;
+    int plain; /* every row is dense, at feature * stride: for tables that fit in the cache */
 } Layout;
+
+/* out[label] += value * weight, over a sparse row. */
+static inline void add_groups(const double *pool, Row row, double value, double *out) {
+    const Group *group = (const Group *)(pool + row.offset);
+    for (int left = row.size; left > 0; left -= GROUP_SIZE, group++) {
+        int a = group->labels[0], b = group->labels[1], c = group->labels[2], d = group->labels[3];
+        out[a] += group->weights[0] * value;
+        out[b] += group->weights[1] * value;
+        out[c] += group->weights[2] * value;
+        out[d] += group->weights[3] * value;
+    }
+}
+
+static inline void request_groups(const double *pool, Row row) {
+    const char *start = (const char *)(pool + row.offset);
+    int size = row.capacity / GROUP_SIZE * (int)sizeof(Group);
+    __builtin_prefetch(start);
+    __builtin_prefetch(start + size / 2);
+    __builtin_prefetch(start + size - 1);
+}
+
+/* Of a wider row, the processor fetches the rest unasked. */
+static inline void request_dense(const double *row, int stride) {
+    switch (stride / ROW_ALIGNMENT) {
+        default: __builtin_prefetch(row + 56); /* falls through */
+        case 7: __builtin_prefetch(row + 48);  /* falls through */
+        case 6: __builtin_prefetch(row + 40);  /* falls through */
+        case 5: __builtin_prefetch(row + 32);  /* falls through */
+        case 4: __builtin_prefetch(row + 24);  /* falls through */
+        case 3: __builtin_prefetch(row + 16);  /* falls through */
+        case 2: __builtin_prefetch(row + 8);   /* falls through */
+        case 1: __builtin_prefetch(row);
+    }
+}
 
 /* Label x label weights, with the bounds of each row that let Viterbi skip it. */
 typedef struct {

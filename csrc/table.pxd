@@ -43,4 +43,4 @@ cdef inline int add_weight(Table table, int32_t feature, int label, double amoun
 
 
 cdef extern from * nogil:
-    int lowest_bit "__builtin_ctz"(unsigned int bits)
+    int lowest_bit "__builtin_ctzll"(unsigned long long bits)

@@ -11,6 +11,9 @@ from .vector cimport GROUP_WORDS, ROW_ALIGNMENT, vector_path
 
 import numpy as np
 
+cdef enum:
+    PLAIN_WORDS = 65536
+
 
 cdef inline int padded(int n_labels) noexcept nogil:
     return (n_labels + ROW_ALIGNMENT - 1) // ROW_ALIGNMENT * ROW_ALIGNMENT
@@ -68,10 +71,16 @@ cdef class Table:
     def __cinit__(self, int64_t n_features, int n_labels, bint transitions, size_t room=1024):
         if n_features < 0 or not 0 < n_labels < DENSE_ROW:
             raise ValueError(f"no table has {n_features} features and {n_labels} labels")
+        self.layout.plain = n_features * padded(n_labels) <= PLAIN_WORDS
+        if self.layout.plain:
+            room = self.layout.used = n_features * padded(n_labels)
         self.n_features, self.capacity = n_features, room
         self.layout.n_labels, self.layout.stride = n_labels, padded(n_labels)
         self.layout.rows = <Row*> zeroed(n_features * sizeof(Row))
         self.layout.pool = <double*> zeroed(room * sizeof(double))
+        cdef int64_t feature
+        for feature in range(n_features if self.layout.plain else 0):
+            self.layout.rows[feature] = Row(feature * self.layout.stride, DENSE_ROW, 0)
         if transitions:
             open_transitions(&self.edges, n_labels)
 
@@ -157,10 +166,10 @@ cdef class Table:
                 for j in range(first, first + size):
                     if not (labels[j - 1] if j > first else -1) < labels[j] < n_labels:
                         raise ValueError("a row's labels must rise, and be in range")
-                if size:
+                if size and not self.layout.plain:
                     self.widen(feature, size)
-                    for j in range(first, first + size):
-                        self.insert(feature, labels[j])[0] = values[j]
+                for j in range(first, first + size):
+                    self.insert(feature, labels[j])[0] = values[j]
         return self
 
     def to_rows(self):

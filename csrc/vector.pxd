@@ -6,7 +6,6 @@ cdef extern from "vector.h" nogil:
         GROUP_SIZE
         GROUP_WORDS
         DENSE_ROW
-        CACHED_WORDS
         QUERIES
         PANEL
 
@@ -25,6 +24,7 @@ cdef extern from "vector.h" nogil:
         size_t used
         int n_labels
         int stride
+        bint plain
 
     ctypedef struct Transitions:
         double* weights
@@ -32,6 +32,9 @@ cdef extern from "vector.h" nogil:
         double* lowest
         int n_labels
         int stride
+
+    void add_groups(const double* pool, Row row, double value, double* out)
+    void request_groups(const double* pool, Row row)
 
     ctypedef struct VectorPath:
         const char* name

@@ -31,88 +31,97 @@ INLINE VECTOR NAMED(load)(const double *from) {
 
 INLINE void NAMED(store)(double *to, VECTOR lanes) { memcpy(to, &lanes, sizeof lanes); }
 
-INLINE void NAMED(sum_block)(int width, int at, const double *pool, const uint32_t *offsets,
-                             const double *values, int n_rows, int fresh, double *out) {
+INLINE void NAMED(sum_block)(int width, int at, const double *pool, const Row *rows, uint64_t dense,
+                             const double *values, int fresh, double *out) {
     VECTOR sum[8], zero = {0};
     UNROLLED for (int v = 0; v < width; v++)
         sum[v] = fresh ? zero : NAMED(load)(out + at + v * LANES);
-    for (int r = 0; r < n_rows; r++) {
-        const double *row = pool + offsets[r] + at;
+    for (; dense; dense &= dense - 1) {
+        int r = __builtin_ctzll(dense);
+        const double *row = pool + rows[r].offset + at;
         double value = values ? values[r] : 1;
         UNROLLED for (int v = 0; v < width; v++) sum[v] += NAMED(load)(row + v * LANES) * value;
     }
     UNROLLED for (int v = 0; v < width; v++) NAMED(store)(out + at + v * LANES, sum[v]);
 }
 
-INLINE void NAMED(add_groups)(const double *pool, const Row *rows, const double *values, int from,
-                              int to, double *out) {
-    for (int r = from; r < to; r++) {
-        const Group *group = (const Group *)(pool + rows[r].offset);
-        double value = values ? values[r] : 1;
-        for (int left = rows[r].size; left > 0; left -= GROUP_SIZE, group++)
-            UNROLLED for (int i = 0; i < GROUP_SIZE; i++)
-                out[group->labels[i]] += group->weights[i] * value;
+/* Scoring waits on memory, not arithmetic, so it goes in runs whose rows are requested well
+ * before they are added. A run is cut into pieces of one token and at most 64 features, whose
+ * dense and sparse rows are marked by bits: a branch on the kind would be unpredictable. */
+INLINE void NAMED(emit_runs)(const Layout *table, const int64_t *starts, const int32_t *ids,
+                             const double *values, int64_t n_tokens, double *out) {
+    enum { RUN = 1024, PIECES = 64, PIECES_AHEAD = 2 };
+    Row rows[RUN + 64];
+    struct { uint64_t dense, sparse; double *out; int first, fresh; } pieces[PIECES];
+    const double *pool = table->pool;
+    const int stride = table->stride;
+    for (int64_t t = 0, start = starts[0]; t < n_tokens;) {
+        int n_pieces = 0, n_rows = 0;
+        for (int64_t j = start; j < starts[n_tokens] && j < start + RUN; j++)
+            __builtin_prefetch(table->rows + ids[j]);
+        for (; t < n_tokens && n_pieces < PIECES && n_rows < RUN; n_pieces++) {
+            int64_t j = start + n_rows, left = starts[t + 1] - j;
+            int size = left < 64 ? (int)left : 64;
+            uint64_t dense = 0, used = 0;
+            for (int r = size - 1; r >= 0; r--) {
+                Row row;
+                memcpy(&row, table->rows + ids[j + r], sizeof row);
+                memcpy(rows + n_rows + r, table->rows + ids[j + r], sizeof row);
+                dense = 2 * dense + (row.size == DENSE_ROW);
+                used = 2 * used + (row.size != 0);
+            }
+            pieces[n_pieces].dense = dense;
+            pieces[n_pieces].sparse = used & ~dense;
+            pieces[n_pieces].out = out + t * stride;
+            pieces[n_pieces].first = n_rows;
+            pieces[n_pieces].fresh = j == starts[t];
+            n_rows += size;
+            t += size == left;
+        }
+        for (int p = -PIECES_AHEAD; p < n_pieces; p++) {
+            if (p + PIECES_AHEAD < n_pieces) {
+                const Row *ahead = rows + pieces[p + PIECES_AHEAD].first;
+                for (uint64_t bits = pieces[p + PIECES_AHEAD].sparse; bits; bits &= bits - 1)
+                    request_groups(pool, ahead[__builtin_ctzll(bits)]);
+                for (uint64_t bits = pieces[p + PIECES_AHEAD].dense; bits; bits &= bits - 1)
+                    request_dense(pool + ahead[__builtin_ctzll(bits)].offset, stride);
+            }
+            if (p >= 0)
+                IN_BLOCKS(sum_block, stride, pool, rows + pieces[p].first, pieces[p].dense,
+                          values ? values + start + pieces[p].first : NULL, pieces[p].fresh,
+                          pieces[p].out)
+        }
+        for (int p = 0; p < n_pieces; p++)
+            for (uint64_t bits = pieces[p].sparse; bits; bits &= bits - 1) {
+                int r = pieces[p].first + __builtin_ctzll(bits);
+                add_groups(pool, rows[r], values ? values[start + r] : 1, pieces[p].out);
+            }
+        start += n_rows;
     }
 }
 
-/* Scoring waits on memory, not arithmetic, so it goes in runs whose rows are requested well
- * before they are added. Rows are sorted into dense and sparse without a branch, because which
- * kind comes next is unpredictable. */
-INLINE void NAMED(emit_runs)(const Layout *table, const int64_t *starts, const int32_t *ids,
-                             const double *values, int64_t n_tokens, double *out) {
-    enum { RUN = 1024, RUN_TOKENS = 64, ROWS_AHEAD = 32 };
-    uint32_t dense[RUN];
-    Row sparse[RUN];
-    double dense_values[RUN], sparse_values[RUN];
-    int dense_ends[RUN_TOKENS + 1] = {0}, sparse_ends[RUN_TOKENS + 1] = {0};
-    const Row *rows = table->rows;
-    const double *pool = table->pool;
-    const int stride = table->stride, distant = table->used > CACHED_WORDS;
-    for (int64_t first = 0, j = starts[0]; first < n_tokens;) {
-        int64_t last = first + RUN_TOKENS < n_tokens ? first + RUN_TOKENS : n_tokens;
-        int64_t end = starts[last] - j > RUN ? j + RUN : starts[last];
-        int resumed = j > starts[first], count = 0, n_dense = 0, n_sparse = 0, requested = 0;
-        if (distant)
-            for (int64_t i = j; i < end; i++) __builtin_prefetch(rows + ids[i]);
-        do {
-            int64_t stop = starts[first + count + 1] < end ? starts[first + count + 1] : end;
-            for (; j < stop; j++) {
-                Row row = rows[ids[j]];
-                dense[n_dense] = row.offset;
-                sparse[n_sparse] = row;
-                if (values) dense_values[n_dense] = sparse_values[n_sparse] = values[j];
-                n_dense += row.size == DENSE_ROW;
-                n_sparse += (uint16_t)(row.size + 1) > 1;
-            }
-            count++;
-            dense_ends[count] = n_dense;
-            sparse_ends[count] = n_sparse;
-        } while (j < end);
-        for (int r = 0; distant && r < n_sparse; r++) {
-            const char *group = (const char *)(pool + sparse[r].offset);
-            __builtin_prefetch(group);
-            __builtin_prefetch(group + sparse[r].capacity * 5);
-            __builtin_prefetch(group + sparse[r].capacity * 10 - 1);
-        }
-        for (int t = 0; t < count; t++) {
-            int from = dense_ends[t], to = dense_ends[t + 1];
-            for (; distant && requested < n_dense && requested < to + ROWS_AHEAD; requested++)
-                for (int k = 0; k < stride && k < 64; k += ROW_ALIGNMENT)
-                    __builtin_prefetch(pool + dense[requested] + k);
-            IN_BLOCKS(sum_block, stride, pool, dense + from, values ? dense_values + from : NULL,
-                      to - from, t > 0 || !resumed, out + (first + t) * stride)
-        }
-        for (int t = 0; t < count; t++)
-            NAMED(add_groups)(pool, sparse, values ? sparse_values : NULL, sparse_ends[t],
-                              sparse_ends[t + 1], out + (first + t) * stride);
-        first += count - (j < starts[first + count]);
+INLINE void NAMED(plain_block)(int width, int at, const Layout *table, const int32_t *ids,
+                               const double *values, int64_t from, int64_t to, double *out) {
+    VECTOR sum[8], zero = {0};
+    const double *pool = table->pool + at;
+    UNROLLED for (int v = 0; v < width; v++) sum[v] = zero;
+    for (int64_t j = from; j < to; j++) {
+        const double *row = pool + ids[j] * table->stride;
+        double value = values ? values[j] : 1;
+        UNROLLED for (int v = 0; v < width; v++) sum[v] += NAMED(load)(row + v * LANES) * value;
     }
+    UNROLLED for (int v = 0; v < width; v++) NAMED(store)(out + at + v * LANES, sum[v]);
 }
 
 /* out[t, k] = sum over token t's features f of value * w[f, k]. Null values are all 1. */
 static TARGET void NAMED(emit)(const Layout *table, const int64_t *starts, const int32_t *ids,
                                const double *values, int64_t n_tokens, double *out) {
-    if (values)
+    if (table->plain)
+        for (int64_t t = 0; t < n_tokens; t++) {
+            IN_BLOCKS(plain_block, table->stride, table, ids, values, starts[t], starts[t + 1],
+                      out + t * table->stride)
+        }
+    else if (values)
         NAMED(emit_runs)(table, starts, ids, values, n_tokens, out);
     else
         NAMED(emit_runs)(table, starts, ids, NULL, n_tokens, out);
