@@ -70,7 +70,7 @@ class Scorer:
         return scores
 
     def partial_labels(self, source: str, target: str, kind: str) -> None:
-        """Only one entity type is marked in the target; the rest is ? or O."""
+        """Only one entity type is marked in 1,000 target sentences; the rest is ? or O."""
         prior, path, model = (
             self.source_model(source),
             self.work / "partial.conll",
@@ -83,7 +83,7 @@ class Scorer:
             ("O", []),
             ("?", ["--unknown-label", "?", "--complete-types", kind]),
         ):
-            lines = b"\n\n".join(self.sentences(target)).decode().split("\n")
+            lines = b"\n\n".join(self.sentences(target)[:1000]).decode().split("\n")
             rows = (line.rpartition("\t") for line in lines)
             path.write_text(
                 "".join(
@@ -132,5 +132,5 @@ if __name__ == "__main__":
     means = [statistics.mean(column) for column in zip(*rows, strict=True)]
     print(f"{'crossner, mean':<33}", *(f"{x:8.2f}" for x in means), end="")
     print(f"  test goal 48.0, and 1.0 over plain: {verdict(means[3] >= max(48, means[2] + 1))}")
-    scorer.partial_labels("ner-en/conll2003-nomisc", "ner-en/crossner-music", "album")
-    scorer.partial_labels("ner-en/conll2003", "ner-en/wnut17", "product")
+    scorer.partial_labels("ner-en/conll2003-nomisc", "ner-en/conll2003", "MISC")
+    scorer.partial_labels("ner-en/conll2003-nomisc", "ner-en/btc", "LOC")

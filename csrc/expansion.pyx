@@ -122,9 +122,9 @@ cdef class Expander:
                 for t in range(bounds[i], bounds[i + 1]):
                     self.expand_token(&cells[0, 0], cells.shape[1], t, bounds[i], bounds[i + 1],
                                       &out[t, 0])
-                    if t % RUN == 0:
+                    # Counted within the sentence, so that ids do not hang on where blocks end.
+                    if (bounds[i + 1] - 1 - t) % RUN == 0:
                         self.look_up_wanted()
-            self.look_up_wanted()
         return ids
 
     cdef int expand_token(self, const int32_t* cells, int64_t n_tokens, int64_t t, int64_t first,

@@ -32,11 +32,11 @@ def restricted_search(
     stop: Stop | None = None,
 ) -> Search:
     """A token has its pinned label, or where that is −1, any that is allowed."""
-    pinned, sets = np.unique(pins, return_inverse=True)
+    pinned, sets = np.unique(np.append(pins, -1), return_inverse=True)
     masks = np.where(pinned[:, None] < 0, allowed, pinned[:, None] == np.arange(len(allowed)))
     anywhere = np.ones(len(allowed), bool)
     starts, follows, ends = limits or (anywhere, None, anywhere)
-    return Search(table, corpus, sets.astype(np.int32), masks, starts, follows, ends, stop)
+    return Search(table, corpus, sets[:-1].astype(np.int32), masks, starts, follows, ends, stop)
 
 
 def best_paths(

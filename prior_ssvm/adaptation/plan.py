@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from .folds import LEAST_EXAMPLES, Fold, make_folds
 from .methods import METHODS, Ingredients, TargetOnly, Variant
 from .search import Trial, best_trial, try_out
 
+Report = Callable[[int], None]
 _C_STEPS = (0.03, 0.1, 0.3, 1, 3)  # times the scaled C
 _PRIOR_SCALES = (1.0, 0.5)
 SOURCE_SHARES = (0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8, 0.1, 0.9)  # a tie goes to the earlier
@@ -149,56 +150,61 @@ class Run:
             return target, make_folds(target, self._settings.seed, self._plan.folds)
         return joined(target, self._dev), [Fold(np.arange(n), np.arange(n, n + len(self._dev)))]
 
-    def choose(
-        self, control: Control, report: Callable[[int], None] = lambda total: None
-    ) -> Choice:
+    def choose(self, control: Control, report: Report = lambda total: None) -> Choice:
         """report is called after each trial fit, with the number of them to be made."""
         plan, variants = self._plan, self._variants()
-        cs = sorted(set(plan.cs))
-        if not cs:
-            scaled = self._method.task(None, Variant()).scaled_c()
-            cs = _around(scaled) if plan.search or self._dev else [scaled]
-        fallback = Choice(
-            cs[len(cs) // 2] if plan.cs else scaled, variants[0], "given" if plan.cs else "scaled"
-        )
+        if cs := sorted(set(plan.cs)):
+            fallback = Choice(cs[len(cs) // 2], variants[0], "given")
+        else:
+            fallback = Choice(self._method.task(None, Variant()).scaled_c(), variants[0], "scaled")
+            cs = _around(fallback.c) if plan.search or self._dev else [fallback.c]
         n_shares = len(self._ingredients.source_shares) if plan.method == "lin-int" else 1
         if len(cs) * len(variants) * n_shares == 1:
             return fallback
         if self._dev is None and len(self._target) < (2 if len(plan.cs) > 1 else LEAST_EXAMPLES):
             warn(f"{len(self._target)} examples are too few to cross-validate", self._target.path)
             return fallback
+        with control.part(0.5) as part:
+            choice = self._search(variants, cs, fallback.c, part, report)
+        if choice is None and not control.abort.requested:
+            warn("the time limit left no room to compare the choices", self._target.path)
+        return choice or fallback
 
-        data, folds = self._held_out()
+    def _search(
+        self,
+        variants: list[Variant],
+        cs: list[float],
+        usual_c: float,
+        control: Control,
+        report: Report,
+    ) -> Choice | None:
+        """Cs that the user lists are tried with every variant. Ours are tried with the first,
+        and the other variants only at its best C, which halves the cost."""
+        plan, (data, folds) = self._plan, self._held_out()
         method = (
             self._method if self._dev is None else METHODS[plan.method](data, self._ingredients)
         )
+        first, others = (variants, []) if plan.cs else (variants[:1], variants[1:])
         compares = (
             plan.method == "prior" and not plan.cs and data.unknown is None and len(data.labels) > 1
         )
-        total = len(folds) * len(cs) * (len(variants) + compares)
-        with control.part(0.5) as part:
-            trials = try_out(method, variants, cs, folds, part, lambda: report(total))
-            alone = []
-            if compares:
-                alone = try_out(
-                    TargetOnly(data, self._ingredients),
-                    [Variant()],
-                    [two_digits(3 * c) for c in cs],
-                    folds,
-                    part,
-                    lambda: report(total),
-                )
+        advance = partial(report, len(folds) * (len(cs) * len(first) + len(others) + compares))
+        trials = try_out(method, first, cs, folds, control, advance)
         if not trials:
-            if not control.abort.requested:
-                warn("the time limit left no room to compare the choices", self._target.path)
-            return fallback
+            return None
+        if others:
+            trials += try_out(
+                method, others, [best_trial(trials, variants[0]).c], folds, control, advance
+            )
         best = best_trial(trials, variants[0])
         basis = "cross-validation" if self._dev is None else "dev"
         choice = Choice(
             best.c, best.variant, basis, trials, len(folds), "F1" if scheme_of(data) else "accuracy"
         )
-        if alone:
-            self._compare(choice, best, max(trial.score for trial in alone))
+        if compares:
+            alone = TargetOnly(data, self._ingredients)
+            for trial in try_out(alone, [Variant()], [usual_c], folds, control, advance):
+                self._compare(choice, best, trial.score)
         return choice
 
     def _compare(self, choice: Choice, best: Trial, alone: float) -> None:
@@ -234,9 +240,7 @@ class Run:
         model = self._method.finish(result.model, variant)
         return replace(model, record=self._record(variant) | result.model.record), result
 
-    def complete(
-        self, control: Control, report: Callable[[int], None] = lambda total: None
-    ) -> Outcome:
+    def complete(self, control: Control, report: Report = lambda total: None) -> Outcome:
         started = time.perf_counter()
         choice = self.choose(control, report)
         chosen = time.perf_counter()

@@ -25,7 +25,7 @@ def _looks_like_attributes(lines: list[str]) -> bool:
     if _share(fields, lambda field: re.match(r".+(=|:[-+.0-9eE]+$)", field)) <= 0.6:
         return False
     labels = {row[0] for row in rows}
-    return len(labels) < len({tuple(row[1:]) for row in rows}) or len(fields) > 2.5 * len(rows)
+    return len(labels) < len({tuple(row[1:]) for row in rows}) or len(fields) > 2 * len(rows)
 
 
 def detect_format(head: list[str], expected_input: str | None = None) -> str:
@@ -44,7 +44,9 @@ def detect_format(head: list[str], expected_input: str | None = None) -> str:
     indexed = _share(lines, _is_indexed)
     if expected_input == "attributes" and _share(lines, lambda line: "\t" in line) > 0.5:
         return "crfsuite"
-    if indexed + numbers >= 0.5 and (indexed > 0 or expected_input == "indices"):
+    if indexed + numbers >= 0.5 and (
+        indexed > 0 or expected_input == "indices" or (numbers == 1 and not expected_input)
+    ):
         return "svmlight"
     if expected_input == "strings":
         return "fasta" if lines[0].startswith((">", ";")) else "strings"

@@ -21,7 +21,7 @@ def label_text(label: object) -> str:
     if isinstance(label, str):
         if not label.strip():
             raise DataError("a label is empty")
-        return unicodedata.normalize("NFC", label)
+        return unicodedata.normalize("NFC", str(label))
     if isinstance(label, bool | np.bool_):
         return str(label)
     if isinstance(label, numbers.Integral) or (

@@ -45,6 +45,11 @@ def _extremes(g: Reals, beta: Reals, low: Reals, high: Reals) -> tuple[float, fl
     return float(g[beta < high].max(initial=-np.inf)), float(g[beta > low].min(initial=np.inf))
 
 
+def _check_finite(numbers: Reals) -> None:
+    if not np.isfinite(numbers).all():
+        raise DataError("the kernel overflowed; scale the features down, or lower the degree")
+
+
 def solve_binary(
     points: Points,
     examples: Offsets,
@@ -68,8 +73,10 @@ def solve_binary(
         """Returns a smaller active set to go on with, or None at the end."""
         nonlocal steps
         b, slope, lower, upper = beta[active], g[active], low[active], high[active]
+        basis = points.basis(examples[active], kernel)
+        _check_finite(basis.diagonal())
         smo = Smo(
-            points.basis(examples[active], kernel),
+            basis,
             points.corpus,
             examples[active],
             points.norms,
@@ -110,8 +117,7 @@ def solve_binary(
             examples, examples[moved], change, kernel, settings.threads, control.abort
         )
 
-    if not np.isfinite(g).all():
-        raise DataError("the kernel overflowed; scale the features down, or lower the degree")
+    _check_finite(g)
     top, bottom = _extremes(g, beta, low, high)
     dual = float((beta * (linear + g)).sum()) / 2
     if not paired:

@@ -1,0 +1,29 @@
+"""Runs the manual's examples, page by page, in a folder that holds only the sample data."""
+
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+from support import ENVIRONMENT, ROOT, text
+
+PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("data_formats/*.md")])
+EXAMPLES = {page: re.findall(r"```(sh|python)\n(.*?)```", text(page), re.DOTALL) for page in PAGES}
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if EXAMPLES[page]], ids=lambda page: page.name
+)
+def test_examples_run(page):
+    shutil.copytree(ROOT / "data_formats", "data_formats")
+    for language, command in (("sh", ["bash", "-e", "-c"]), ("python", [sys.executable, "-c"])):
+        script = "".join(code for kind, code in EXAMPLES[page] if kind == language)
+        result = subprocess.run([*command, script], env=ENVIRONMENT, capture_output=True, text=True)
+        assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target in re.findall(r"\]\((?!https?:)([^)#]+)", text(page)):
+        assert (page.parent / target).exists(), target
