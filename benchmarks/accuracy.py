@@ -133,4 +133,4 @@ if __name__ == "__main__":
     print(f"{'crossner, mean':<33}", *(f"{x:8.2f}" for x in means), end="")
     print(f"  test goal 48.0, and 1.0 over plain: {verdict(means[3] >= max(48, means[2] + 1))}")
     scorer.partial_labels("ner-en/conll2003-nomisc", "ner-en/conll2003", "MISC")
-    scorer.partial_labels("ner-en/conll2003-nomisc", "ner-en/btc", "LOC")
+    scorer.partial_labels("ner-en/conll2003", "ner-en/wnut17", "group")

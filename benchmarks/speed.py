@@ -255,7 +255,7 @@ class Jobs:
 
     def large(self) -> None:
         """Generated corpora with a Zipf vocabulary, built-in template, C = n/20, one run each"""
-        for sentences, labels in ((10_527, 31), (105_265, 31), (15_000, 500)):
+        for sentences, labels in ((10_527, 31), (105_265, 31), (12_000, 500)):
             path = self.generated(f"zipf-{sentences}-{labels}.conll", "zipf", sentences, labels)
             result = run(self.learn(path, "big.model", c=sentences / 20))
             show(f"{sentences:,} sentences, {labels} labels", result, objective(result))

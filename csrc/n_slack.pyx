@@ -107,11 +107,15 @@ cdef class WorkingSets:
         release(self.batch_edges.weights)
         free(self.numbers.data)
 
-    def sweep(self, double tolerance):
-        """Decode and step every example once. Returns the sum of the gaps met on the way."""
+    def sweep(self, double negligible):
+        """Decode and step every example once. Returns the sum of the gaps met on the way.
+
+        An example is left alone while its gap is within its share of the negligible total.
+        """
         cdef int64_t n = self.corpus.n_examples, stepped = 0, first = 0, end, n_tasks
         cdef Team team
-        self.tolerance, self.gain, self.n_unsettled = tolerance, 0, 0
+        self.tolerance = negligible / (np.sum(self.budgets) or 1.0)
+        self.gain, self.n_unsettled = 0, 0
         self.work = self.corpus.ids.shape[0] + self.corpus.gold.shape[0]
         with nogil:
             self.shuffle(&self.order[0], n)

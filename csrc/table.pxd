@@ -1,16 +1,21 @@
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint32_t
 
 from .vector cimport DENSE_ROW, GROUP_SIZE, Group, Layout, Row, Transitions
+
+cdef enum:
+    REUSED_GROUPS = 64
 
 
 cdef class Table:
     cdef Layout layout
     cdef Transitions edges  # edges.weights is NULL without transitions
     cdef size_t capacity  # of the pool, in doubles
+    cdef uint32_t spare[REUSED_GROUPS + 1]  # by size: 1 + the offset of an outgrown row, or 0
     cdef readonly int64_t n_features
 
     cdef double* insert(self, int32_t feature, int label) except NULL nogil
     cdef int widen(self, int32_t feature, int size) except -1 nogil
+    cdef int64_t claim_groups(self, int n_groups) except -1 nogil
     cdef int64_t claim(self, size_t n_words, size_t alignment) except -1 nogil
 
 

@@ -2,8 +2,8 @@
 
 cimport cython
 from libc.math cimport fabs
-from libc.stdint cimport uint16_t, uint32_t
-from libc.string cimport memcpy
+from libc.stdint cimport uint16_t
+from libc.string cimport memcpy, memset
 
 from .memory cimport prefetch, release, zeroed
 from .numbers cimport round_to_digits
@@ -108,6 +108,14 @@ cdef class Table:
         self.layout.used = start + n_words
         return start
 
+    cdef int64_t claim_groups(self, int n_groups) except -1 nogil:
+        if n_groups > REUSED_GROUPS or self.spare[n_groups] == 0:
+            return self.claim(n_groups * GROUP_WORDS, 1)
+        cdef int64_t start = self.spare[n_groups] - 1
+        memcpy(&self.spare[n_groups], self.layout.pool + start, sizeof(uint32_t))
+        memset(self.layout.pool + start, 0, n_groups * sizeof(Group))
+        return start
+
     cdef int widen(self, int32_t feature, int size) except -1 nogil:
         """Move a sparse row to where size weights fit."""
         cdef Row old = self.layout.rows[feature], row = old
@@ -122,13 +130,17 @@ cdef class Table:
                 weight = place_at(&self.layout, old, i, &label)[0]
                 self.layout.pool[row.offset + label] = weight
         else:
-            row.offset = <uint32_t> self.claim(n_groups * GROUP_WORDS, 1)
+            row.offset = <uint32_t> self.claim_groups(n_groups)
             row.capacity = n_groups * GROUP_SIZE
             groups = <Group*> (self.layout.pool + row.offset)
             for i in range(row.capacity):  # distinct idle labels keep their additions independent
                 groups[i >> 2].labels[i & 3] = i
             memcpy(groups, self.layout.pool + old.offset, old.capacity // GROUP_SIZE * sizeof(Group))
         self.layout.rows[feature] = row
+        n_groups = old.capacity // GROUP_SIZE
+        if 0 < n_groups <= REUSED_GROUPS:  # outgrown rows form lists, linked through their first word
+            memcpy(self.layout.pool + old.offset, &self.spare[n_groups], sizeof(uint32_t))
+            self.spare[n_groups] = old.offset + 1
         return 0
 
     cdef double* insert(self, int32_t feature, int label) except NULL nogil:

@@ -203,3 +203,11 @@ def test_an_epsilon_below_double_precision_still_ends(ssvm, solver):
         "learn", "-c", 10, "-e", 1e-25, "--solver", solver, INTEROP / "seq.train", "model"
     )
     assert result.value("pval=") == pytest.approx(32.376885, abs=1e-5)
+
+
+@both_solvers
+def test_large_costs_still_reach_the_certificate(ssvm, solver):
+    rng = np.random.default_rng(0)
+    write("data", svmlight_text(rng.normal(size=(40, F)), np.arange(40) % K, None, [500] * 40))
+    assert ssvm("learn", "-c", 1, "--solver", solver, "data", "model").value("duality gap:") <= 0.1
+    assert settings("model")["converged"] == "yes"

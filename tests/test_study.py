@@ -77,7 +77,7 @@ def test_a_study_resumes_but_never_from_other_inputs(ssvm):
     write(fits[1], "{")
     assert "8 fits, of which 6 were done" in ssvm("compare", *options).err and results() == first
     assert "of which 0 were done" in ssvm("compare", *options, "-e", 0.2).err
-    edited = write("target", text(DEMO / "sports.conll").replace("beat", "bested", 1))
+    edited = write("target", text(DEMO / "sports.conll").replace("the", "a", 1))
     assert "of which 0 were done" in ssvm("compare", *options, "--target", edited).err
 
 

@@ -8,6 +8,8 @@ from .._kernels.stop import Stop
 from ..errors import DataError
 from ..structures.problem import Problem
 
+_PATIENCE = 100
+
 
 @dataclass(frozen=True)
 class Solution:
@@ -32,6 +34,7 @@ class Certificate:
         self.target = c * epsilon
         self.weights: Any = None
         self.primal = math.inf
+        self._least_gap, self._greatest_dual, self._checks_since_progress = math.inf, -math.inf, 0
 
     def prepare(self, weights: Any) -> float:
         """Round weights as they would be saved, and return their ½‖w − w0‖²."""
@@ -52,6 +55,9 @@ class Certificate:
         if not abort.requested:
             self.offer(weights, penalty, risk)
 
+    def forget(self) -> None:
+        self.weights, self.primal = None, math.inf
+
     def rounding(self, dual: float) -> float:
         """The smallest gap that double precision can tell from zero."""
         return 1e-12 * abs(dual) + 1e-14 * self._problem.prior_norm
@@ -63,4 +69,14 @@ class Certificate:
                 f"the dual {dual!r} exceeds the primal {self.primal!r}: "
                 "the loss-augmented argmax is not exact, or precision was lost"
             )
+        progress = gap < self._least_gap or dual > self._greatest_dual
+        self._checks_since_progress = 0 if progress else self._checks_since_progress + 1
+        self._least_gap, self._greatest_dual = (
+            min(gap, self._least_gap),
+            max(dual, self._greatest_dual),
+        )
         return gap <= max(self.target, self.rounding(dual))
+
+    def stalled(self) -> str | None:
+        """Badly scaled features can leave every step smaller than the rounding of α."""
+        return "precision" if self._checks_since_progress >= _PATIENCE else None

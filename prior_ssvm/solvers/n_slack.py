@@ -10,7 +10,7 @@ from ..structures.problem import Problem
 from .certificate import Certificate, Solution
 from .control import Control, Progress
 
-_IGNORED_SHARE = 0.1  # of ε: examples with smaller gaps are not worth a step
+_IGNORED_SHARE = 0.1  # of the target gap, which is not worth steps
 _MOST_POLISHES = 100
 # A sweep meets each example's gap just before its step, at weights that are not averaged, so
 # their sum runs above the true gap. This first guess of the ratio is corrected by each measure.
@@ -46,9 +46,9 @@ class NSlackSolver:
         self._c = c
         certificate = Certificate(self._problem, c, epsilon)
         passes, overestimate = 0, _OVERESTIMATE
-        while not (reason := control.reason_to_stop(passes)):
+        while not (reason := control.reason_to_stop(passes) or certificate.stalled()):
             sets.restart_average()
-            estimate = sets.sweep(epsilon * _IGNORED_SHARE)
+            estimate = sets.sweep(certificate.target * _IGNORED_SHARE)
             passes += 1
             self._polish()
             control.report(Progress(passes, estimate, certificate.target))
@@ -59,6 +59,8 @@ class NSlackSolver:
             if certificate.holds(dual):
                 break
             overestimate = estimate / (certificate.primal - dual)
+            if control.max_passes is None and control.deadline is None:
+                certificate.forget()  # only a run that ends early could want these weights
         else:
             dual = self._dual()
             if not control.abort.requested:

@@ -108,7 +108,7 @@ class OneSlackSolver:
             control.report(Progress(passes, certificate.primal - dual, certificate.target))
             if certificate.holds(dual):
                 break
-            reason = control.reason_to_stop(passes)
+            reason = control.reason_to_stop(passes) or certificate.stalled()
         n_support = int(np.count_nonzero(self._alpha[1:]))
         if certificate.weights is None:
             return Solution(self._prior, None, self._dual(), passes, n_support, reason)

@@ -152,7 +152,7 @@ class CustomWorkingSets:
             total += self._step(self._sets[i])
         return total
 
-    def sweep(self, tolerance: float) -> float:
+    def sweep(self, negligible: float) -> float:
         return self._visit(decode=True)
 
     def polish(self) -> float:

@@ -41,8 +41,11 @@ class WorkingSets(Protocol):
     def work(self) -> int:
         """Its cost, in any unit that does not depend on the clock."""
 
-    def sweep(self, tolerance: float) -> float:
-        """Decode and step every example. Returns the sum of the gaps met on the way."""
+    def sweep(self, negligible: float) -> float:
+        """Decode and step every example. Returns the sum of the gaps met on the way.
+
+        Gaps that add up to less than negligible may be left alone.
+        """
 
     def polish(self) -> float:
         """Step within the working sets, without decoding."""
