@@ -3,6 +3,8 @@
 import math
 import re
 import time
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import click
@@ -12,7 +14,7 @@ from ..adaptation.methods import Variant
 from ..adaptation.plan import Choice, Outcome, Plan, Run
 from ..errors import OptionError, warn
 from ..models.base import BaseModel
-from ..solvers.control import Control
+from ..solvers.control import Control, Progress
 from ..training import SOLVERS, Settings
 from . import peer_flags
 from .options import (
@@ -29,6 +31,8 @@ from .options import (
 )
 from .shell import Console
 from .training_run import end_after, read_data, run_until_signal, save_result
+
+_MANY_PASSES = 5000
 
 
 def _label_map(
@@ -143,6 +147,15 @@ def solver_settings(options: dict[str, Any]) -> Settings:
         loss_scale=options["loss_scale"],
         transitions=options.get("transitions"),
     )
+
+
+def _show_pass(update: Callable[..., None], now: Progress) -> None:
+    update(now.passes, note=f"gap about {now.gap:.4g}, target {now.target:.4g}")
+    if now.passes == _MANY_PASSES:
+        warn(
+            f"not converged after {_MANY_PASSES:,} passes, as happens with unscaled "
+            "features or a huge C; --max-time bounds a run"
+        )
 
 
 def _as_options(c: float, variant: Variant) -> str:
@@ -264,9 +277,7 @@ def train(
         console.progress("choosing", "fit") as tried,
         console.progress("solving", "pass") as passed,
     ):
-        control.report = lambda now: passed(
-            now.passes, note=f"gap about {now.gap:.4g}, target {now.target:.4g}"
-        )
+        control.report = partial(_show_pass, passed)
         outcome, signal = run_until_signal(
             control, lambda: run.complete(control, lambda total: tried(total=total))
         )
