@@ -77,7 +77,8 @@ class Scorer:
             self.work / "model",
         )
         print(
-            f"\n{source} to {target}, with only {kind} marked\n  source-only: {self.score(prior, target):.2f}"
+            f"\n{source} to {target}, with only {kind} marked\n"
+            f"  source-only: {self.score(prior, target):.2f}"
         )
         for filler, options in (
             ("O", []),
@@ -101,7 +102,8 @@ class Scorer:
                 if line.startswith(f"{kind} ")
             )
             print(
-                f"  the rest marked {filler}: F1 {self.score(model, target):.2f}, and {own.split()[3]} on {kind}"
+                f"  the rest marked {filler}: F1 {self.score(model, target):.2f}, "
+                f"and {own.split()[3]} on {kind}"
             )
 
 
@@ -123,7 +125,8 @@ if __name__ == "__main__":
     for source, target, size, goal in PAIRS:
         scores = scorer.row(source, target, size)
         print(
-            f"  test goal {goal}: {verdict(scores[3] >= goal)}; beats both: {verdict(scores[3] > max(scores[:2]))}"
+            f"  test goal {goal}: {verdict(scores[3] >= goal)}; "
+            f"beats both: {verdict(scores[3] > max(scores[:2]))}"
         )
     rows = []
     for domain in CROSSNER:

@@ -1,4 +1,4 @@
-"""Times whole processes. This process stays small, since a child's peak memory starts at its own."""
+"""Times whole processes. This one stays small, since a child's peak memory starts at its own."""
 
 import json
 import os

@@ -74,6 +74,6 @@ if __name__ == "__main__":
             check=True,
         )
         print(
-            f"({time.perf_counter() - started:.0f} s; plots, TSV and JSON in {arguments.output / name})",
+            f"({time.perf_counter() - started:.0f} s; results in {arguments.output / name})",
             flush=True,
         )

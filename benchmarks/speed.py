@@ -31,7 +31,8 @@ def judge(claim: str, value: float, low: float = 0, high: float = float("inf")) 
 
 
 def objective(measure: Measure) -> str:
-    return f"dual {measure.value('dval='):.2f}, primal {measure.value('pval='):.2f}, {measure.value('iterations:'):.0f} passes"
+    dual, primal, passes = map(measure.value, ("dval=", "pval=", "iterations:"))
+    return f"dual {dual:.2f}, primal {primal:.2f}, {passes:.0f} passes"
 
 
 class Jobs:
@@ -217,7 +218,8 @@ class Jobs:
             )
         )
         print(
-            f"  accuracy {used.value('Accuracy on test set:'):.2f}; LIBSVM's {peer_used.report()['accuracy']:.2f}"
+            f"  accuracy {used.value('Accuracy on test set:'):.2f}; "
+            f"LIBSVM's {peer_used.report()['accuracy']:.2f}"
         )
         judge("trains times faster", peer_trained.seconds / trained.seconds, 1.5)
         judge("predicts times faster", peer_used.seconds / used.seconds, 3)

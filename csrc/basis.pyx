@@ -139,12 +139,12 @@ cdef class Basis:
     cdef void finish_row(self, Batch* batch, int row, Corpus corpus) noexcept nogil:
         """Add the sparse part of the products, and apply the kernel."""
         cdef double* out = batch.rows + row * self.padded
-        cdef int64_t j, at, example = batch.examples[row]
+        cdef int64_t j, at, feature, example = batch.examples[row]
         cdef double value
         if self.list_values.shape[0]:
             for j in range(corpus.starts[example], corpus.starts[example + 1]):
-                value = value_of(corpus, j)
-                for at in range(self.list_starts[corpus.ids[j]], self.list_starts[corpus.ids[j] + 1]):
+                feature, value = corpus.ids[j], value_of(corpus, j)
+                for at in range(self.list_starts[feature], self.list_starts[feature + 1]):
                     out[self.list_examples[at]] += value * self.list_values[at]
         for j in range(self.size):
             out[j] = kernel_value(&self.function, out[j], batch.norms[row], self.norms[j])

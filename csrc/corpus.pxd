@@ -41,7 +41,8 @@ cdef inline Example example_at(Corpus corpus, int64_t i) noexcept nogil:
     return example
 
 
-cdef inline void prefetch_tokens(const Example* example, int64_t first, int64_t count) noexcept nogil:
+cdef inline void prefetch_tokens(const Example* example, int64_t first,
+                                 int64_t count) noexcept nogil:
     cdef int64_t start = example.starts[first], n = example.starts[first + count] - start
     prefetch_range(example.ids + start, n * sizeof(int32_t))
     if example.values != NULL:

@@ -161,13 +161,15 @@ cdef class Expander:
 
     cdef int look_up_wanted(self) except -1 nogil:
         cdef Wanted* item
+        cdef const char* name
         cdef size_t i
         for i in range(self.wanted.size // sizeof(Wanted)):
             item = <Wanted*> self.wanted.data + i
+            name = self.names.data + item.start
             if self.grow:
-                item.out[0] = self.features.intern(self.names.data + item.start, item.size, item.code)
+                item.out[0] = self.features.intern(name, item.size, item.code)
             else:
-                item.out[0] = self.features.find(self.names.data + item.start, item.size, item.code)
+                item.out[0] = self.features.find(name, item.size, item.code)
         self.wanted.size = self.names.size = 0
         return 0
 
@@ -181,7 +183,8 @@ cdef class Expander:
                                   &self.views[view, 0, 0])
         return known[0]
 
-    cdef int32_t apply(self, const char* text, Py_ssize_t size, const int32_t* step) except -1 nogil:
+    cdef int32_t apply(self, const char* text, Py_ssize_t size,
+                       const int32_t* step) except -1 nogil:
         cdef Buffer* out = &self.first_scratch
         cdef Py_ssize_t start
         while step[0] >= 0:

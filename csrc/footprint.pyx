@@ -103,7 +103,8 @@ cdef class Footprint:
         cdef int c, label
         for i in range(self.n_tokens):
             t = self.tokens[i].position
-            places, out = <Place*> self.places.data + self.tokens[i].places, scores + t * self.stride
+            places = <Place*> self.places.data + self.tokens[i].places
+            out = scores + t * self.stride
             values, n = values_of(example, t), self.tokens[i].n_dense
             for c in range(self.counts[t]):
                 label, score = self.labels[t * self.stride + c], 0
@@ -111,7 +112,8 @@ cdef class Footprint:
                     score += pool[places[j].where + label] * value_at(values, places[j])
                 out[label] = score
             for j in range(n, example.starts[t + 1] - example.starts[t]):
-                add_groups(pool, table.layout.rows[places[j].where], value_at(values, places[j]), out)
+                add_groups(pool, table.layout.rows[places[j].where], value_at(values, places[j]),
+                           out)
         return total + self.n_tokens
 
     cdef int flush(self, Table table, const Example* example) except -1 nogil:
@@ -170,7 +172,8 @@ cdef int flush_directly(Footprint self, Table table, const Example* example) noe
     for i in range(self.n_tokens):
         t = self.tokens[i].position
         for c in range(self.counts[t]):
-            column, amount = table.layout.pool + self.labels[t * stride + c], self.amounts[t * stride + c]
+            column = table.layout.pool + self.labels[t * stride + c]
+            amount = self.amounts[t * stride + c]
             if amount != 0:
                 for j in range(example.starts[t], example.starts[t + 1]):
                     column[ids[j] * stride] += amount if values == NULL else amount * values[j]

@@ -7,7 +7,8 @@
 from libc.math cimport INFINITY
 
 
-cdef inline double working_gap(const double* g, const double* alpha, int n, int* top) noexcept nogil:
+cdef inline double working_gap(const double* g, const double* alpha, int n,
+                               int* top) noexcept nogil:
     """The duality gap within the working set; top receives the cut with the largest g."""
     cdef int c, u = 0
     cdef double gap = 0

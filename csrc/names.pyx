@@ -94,6 +94,8 @@ cdef class Names:
         ids = np.empty(other.count, np.int32)
         cdef int32_t[::1] out = ids
         cdef uint32_t codes[RUN]
+        cdef const char* name
+        cdef Py_ssize_t size
         cdef int32_t i, first = 0, end
         with nogil:
             while first < out.shape[0]:  # in runs, so that the waits for slots overlap
@@ -102,10 +104,11 @@ cdef class Names:
                     codes[i - first] = hash_name(name_text(other, i), name_size(other, i))
                     prefetch(self.slots + (codes[i - first] & self.mask))
                 for i in range(first, end):
+                    name, size = name_text(other, i), name_size(other, i)
                     if grow:
-                        out[i] = self.intern(name_text(other, i), name_size(other, i), codes[i - first])
+                        out[i] = self.intern(name, size, codes[i - first])
                     else:
-                        out[i] = self.find(name_text(other, i), name_size(other, i), codes[i - first])
+                        out[i] = self.find(name, size, codes[i - first])
                 first = end
         return ids
 

@@ -43,8 +43,9 @@ cdef int append_fields(Buffer* out, Names names, const int32_t* labels, Py_ssize
 
 
 def own_lines(Names names not None, const int32_t[:, ::1] labels not None,
-              const double[:, ::1] scores not None, const unsigned char[::1] closes, char separator):
-    """A line for each token: its labels, then its scores. A blank line follows where closes is set."""
+              const double[:, ::1] scores not None, const unsigned char[::1] closes,
+              char separator):
+    """A line for each token: its labels, then its scores. A blank line follows where it closes."""
     cdef Buffer out = Buffer(NULL, 0, 0)
     cdef Py_ssize_t t, n = labels.shape[0]
     if scores.shape[0] != n or (closes is not None and closes.shape[0] != n):

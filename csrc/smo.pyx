@@ -165,7 +165,8 @@ cdef class Smo:
         cdef int64_t wanted[BATCH]
         cdef int q, slot, k, size = 1
         wanted[0] = i
-        if 2 * self.basis.list_values.shape[0] < self.basis.work and self.cache.shape[0] > 4 * BATCH:
+        cdef bint mostly_dense = 2 * self.basis.list_values.shape[0] < self.basis.work
+        if mostly_dense and self.cache.shape[0] > 4 * BATCH:
             size = self.add_violators(wanted)
         self.batch.size = size
         for q in range(size):

@@ -3,7 +3,7 @@
 cimport cython
 from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t, uint64_t
-from libc.stdlib cimport calloc, free, qsort
+from libc.stdlib cimport qsort
 
 from .memory cimport prefetch
 from .names cimport Names, number_of
@@ -49,7 +49,8 @@ cdef class Block:
         cdef const char* p = text
         cdef const char* end = p + len(text)
         self.label_names, self.all_ones = Names(), True
-        self.row_starts, self.row_lines = np.zeros(n_lines + 1, np.int64), np.empty(n_lines, np.int64)
+        self.row_starts = np.zeros(n_lines + 1, np.int64)
+        self.row_lines = np.empty(n_lines, np.int64)
         self.row_labels, self.row_qids = np.empty(n_lines, np.int32), np.zeros(n_lines, np.uint64)
         self.row_has_qid, self.row_after_blank = np.zeros((2, n_lines + 1), np.uint8)
         self.row_costs = np.ones(n_lines)
@@ -102,7 +103,7 @@ cdef class Block:
             elif starts_with(p, b"qid:") and not self.row_has_qid[row]:
                 p, self.row_has_qid[row] = read_unsigned(p + 4, &self.row_qids[row]), True
                 if not ends_item(p):
-                    refuse(line, "{} is not a whole number from 0 to 2^64 - 1", item, word_end(item))
+                    refuse(line, "{} is not a whole number below 2^64", item, word_end(item))
             elif starts_with(p, b"cost:") and not has_cost:
                 p, has_cost = read_double(p + 5, &self.row_costs[row]), True
                 if not ends_item(p) or not 0 <= self.row_costs[row] <= LARGEST_VALUE:
@@ -152,26 +153,16 @@ cdef class Block:
         return np.asarray(self.storage)[1:2 * self.n_pairs:2].copy()
 
 
-cdef enum:
-    DIRECT_INDICES = 1 << 26
-
-
 @cython.final
 cdef class IndexNumbering:
     """Gives feature ids to indices. A feature's name is its index in decimal."""
 
     cdef Names features
     cdef bint grow
-    cdef int32_t* known  # id + 2 by index, or 0; only the pages in use take memory
+    cdef int32_t[::1] known  # id + 2 by index, or 0: a short cut for indices that are not huge
 
     def __cinit__(self, Names features not None, bint grow):
-        self.features, self.grow = features, grow
-        self.known = <int32_t*> calloc(DIRECT_INDICES, sizeof(int32_t))
-        if self.known == NULL:
-            raise MemoryError()
-
-    def __dealloc__(self):
-        free(self.known)
+        self.features, self.grow, self.known = features, grow, np.zeros(4096, np.int32)
 
     def ids(self, Block block not None):
         """An id for each pair of the block; −1 if it is new and the names may not grow."""
@@ -180,24 +171,29 @@ cdef class IndexNumbering:
         cdef const Pair* pairs = block.pairs
         cdef int64_t[::1] unseen = np.empty(block.n_pairs, np.int64)
         cdef int64_t i, j, n_unseen = 0
+        cdef uint64_t index, reach = self.known.shape[0], largest = 0
         cdef char digits[NUMBER_ROOM]
         cdef Names names = Names()
         with nogil:
             for j in range(out.shape[0]):
-                if j + 32 < out.shape[0]:
-                    prefetch(self.known + pairs[j + 32].index % DIRECT_INDICES)
-                out[j] = self.known[pairs[j].index] - 2 if pairs[j].index < DIRECT_INDICES else -2
+                if j + 32 < out.shape[0] and pairs[j + 32].index < reach:
+                    prefetch(&self.known[pairs[j + 32].index])
+                out[j] = self.known[pairs[j].index] - 2 if pairs[j].index < reach else -2
                 if out[j] == -2:
                     unseen[n_unseen] = j
                     n_unseen += 1
             for i in range(n_unseen):
-                j = unseen[i]
-                out[j] = number_of(names, digits, write_unsigned(digits, pairs[j].index, 1) - digits,
-                                   True)
+                index = pairs[unseen[i]].index
+                largest = max(largest, index)
+                out[unseen[i]] = number_of(names, digits, write_unsigned(digits, index, 1) - digits,
+                                           True)
         cdef const int32_t[::1] found = self.features.ids_of(names, self.grow)
+        if largest >= reach and reach < 8 * <uint64_t> self.features.count:
+            reach = min(2 * min(largest, 1ULL << 40), 16 * <uint64_t> self.features.count)
+            self.known = np.pad(self.known, (0, reach - self.known.shape[0]))
         for i in range(n_unseen):
             j = unseen[i]
             out[j] = found[out[j]]
-            if pairs[j].index < DIRECT_INDICES:
+            if pairs[j].index < reach:
                 self.known[pairs[j].index] = out[j] + 2
         return ids

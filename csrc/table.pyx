@@ -135,10 +135,11 @@ cdef class Table:
             groups = <Group*> (self.layout.pool + row.offset)
             for i in range(row.capacity):  # distinct idle labels keep their additions independent
                 groups[i >> 2].labels[i & 3] = i
-            memcpy(groups, self.layout.pool + old.offset, old.capacity // GROUP_SIZE * sizeof(Group))
+            memcpy(groups, self.layout.pool + old.offset,
+                   old.capacity // GROUP_SIZE * sizeof(Group))
         self.layout.rows[feature] = row
         n_groups = old.capacity // GROUP_SIZE
-        if 0 < n_groups <= REUSED_GROUPS:  # outgrown rows form lists, linked through their first word
+        if 0 < n_groups <= REUSED_GROUPS:  # outgrown rows are linked through their first word
             memcpy(self.layout.pool + old.offset, &self.spare[n_groups], sizeof(uint32_t))
             self.spare[n_groups] = old.offset + 1
         return 0

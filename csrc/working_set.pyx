@@ -17,7 +17,7 @@ cdef inline Entry* entry_for(const Expansion* vector, uint64_t key) noexcept nog
 
 
 cdef inline double meet(Expansion* vector, uint64_t key, double value, bint store) noexcept nogil:
-    """Add value at key and return the rise in ‖vector‖², or return its product with the vector."""
+    """Add value at key and return the rise in ‖vector‖², or return its product with vector."""
     cdef Entry* entry = entry_for(vector, key)
     cdef double old = entry.value
     if not store:
@@ -60,7 +60,8 @@ cdef inline double meet_labelling(Expansion* vector, const Example* example,
     return total
 
 
-cdef bint clear_for(Expansion* vector, const Example* example, const Constraint* cut) noexcept nogil:
+cdef bint clear_for(Expansion* vector, const Example* example,
+                    const Constraint* cut) noexcept nogil:
     cdef int64_t i, t, n_entries = 0, size = 16
     for i in range(cut.n_changes):
         t = cut.changes[i].position
@@ -98,7 +99,7 @@ cdef bint enlarge(WorkingSet* cuts) noexcept nogil:
 cdef bint add_constraint(WorkingSet* cuts, const Example* example, const Change* changes,
                          int64_t n, double budget, int64_t edge_stride,
                          Expansion* scratch) noexcept nogil:
-    """Add a new labelling at α = 0. edge_stride is 0 without transitions. False if out of memory."""
+    """Add a labelling at α = 0. edge_stride is 0 without transitions. False if out of memory."""
     if cuts.size == cuts.capacity and not enlarge(cuts):
         return False
     if cuts.size == 0:

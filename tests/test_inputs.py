@@ -245,6 +245,8 @@ REFUSED = [
     ("a\tX\nb\tY\nNew York\nc\tX\n", 3, "1 tab-separated column "),
     ("a\nb\tY\nc\tX\nd\tX\n", 1, "1 tab-separated column "),
     ("a X\nb Y\nNew York X\nc X\n", 3, "3 space-separated"),
+    ('"a"\t"X"\n"b"\t"Y"\n', 1, "in quotes"),
+    ("20 6 2\n1 1:1\n2 2:1\n", 1, "--skip-lines 1"),
     ("a,X\nb,Y\n", 1, "needs a label"),
     ("a\tX\nb\tY\n".encode("utf-16-le"), 1, "--encoding utf-16"),
     ("a\tX\nb\tY\n".encode("utf-16") + b"\x00\xd8", 3, "not valid"),
@@ -352,3 +354,12 @@ def test_separate_numbering_is_suspected(ssvm, learnt):
     swapped = write("target", "1 2:1\n2 1:1\n" * 15)
     assert "no better than" in ssvm("adapt", "-c", 1, "--prior", "model", swapped, "new").err
     assert "warning" not in ssvm("adapt", "-c", 1, "--prior", "model", "data", "new").err
+
+
+def test_likely_slips_get_a_warning(ssvm):
+    for content, warning in (
+        ("Wort\tEtikett\n" + NER, "data:1: the label 'Etikett' occurs only here"),
+        ("a\tX\n\n" + "a\tX\nb\tY\n" * 5001, "data:3: a sequence of 10,002 tokens"),
+        ("".join(SWAPPED.splitlines(True)[:50]), "the columns look swapped"),
+    ):
+        assert warning in ssvm("learn", "--max-passes", 1, write("data", content), "model").err

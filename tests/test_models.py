@@ -152,6 +152,7 @@ def test_imported_scale_and_bias_are_those_of_our_own_problem(ssvm):
         ("svmlight.model", "20 # number of s", "21 # number of s", "cut off"),
         ("hmm.model", " #\n", "", "cut off"),
         ("libsvm.model", "kernel_type linear", "kernel_type rbf", "only linear"),
+        ("liblinear-binary.model", "413896856 \n", "", "cut off"),
         ("libsvm.model", "nr_class 2", "nr_class 3", "labels"),
         ("liblinear-binary.model", "L2R_L1LOSS_SVC_DUAL", "L2R_L2LOSS_SVR", "not a classifier"),
         ("liblinear-ovr.model", "nr_feature 6", "nr_feature 7", "cut off"),
@@ -175,7 +176,8 @@ def test_summary_lines_are_the_peers(ssvm):
 def test_peers_command_lines_run_or_are_refused_by_name(ssvm):
     data = INTEROP / "seq.train"
     ssvm("learn", "-c", 10, data, "plain")
-    tuned = "-c 10 -v 1 -w 0 -o 2 -p 1 -l 1 -t 0 --t 1 --e 0 --b 0 -k 50 -h 100 -f 5 -b 100 -y 0 -m 40 -q 10 -n 5 -# 99"
+    tuned = "-c 10 -v 1 -w 0 -o 2 -p 1 -l 1 -t 0 --t 1 --e 0 --b 0"
+    tuned += " -k 50 -h 100 -f 5 -b 100 -y 0 -m 40 -q 10 -n 5 -# 99"
     assert ssvm("learn", *tuned.split(), data).err.count("; ignored") == 9
     assert text("svm_struct_model") == text("plain")
     for flag in ("-o 1", "-p 2", "-l 0", "-t 2", "--t 2", "--e 1", "--b 5", "-w 9", "-a alphas"):

@@ -24,7 +24,7 @@ from .options import (
     template_option,
 )
 from .shell import Command, Console
-from .structural import label_map_option, solver_options, solver_settings
+from .structural_options import label_map_option, solver_options, solver_settings
 from .training_run import read_data
 
 

@@ -6,7 +6,8 @@ import click
 
 from .options import CommaList, Number
 from .shell import Command, Console
-from .structural import structural_options, train
+from .structural import train
+from .structural_options import structural_options
 from .training_run import check_paths, load_prior
 
 

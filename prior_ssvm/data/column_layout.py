@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..errors import DataError, OptionError
 from . import limits
 
 CONLLU_FIELDS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
+_MOST_TITLE_LINES = 5
 _WORD_HEADINGS = r"(?i)(words?|tokens?|forms?|text|terms?|morphemes?|chars?|characters?)"
 _LABEL_HEADINGS = (
     r"(?i)([a-z]+[-_ ]?)?(tags?|labels?)|[ux]?pos|ner?|chunks?|class|entity|bio|iob2?|gold|"
@@ -36,64 +37,73 @@ CONLLU_LAYOUT = ColumnLayout(tabs=True, n_columns=len(CONLLU_FIELDS))
 
 def token_lines(head: list[str]) -> list[tuple[int, str]]:
     """The lines that are surely neither blank, comments nor markers, with their places."""
-    return [
-        (n, line)
-        for n, line in enumerate(head)
-        if line.strip(" \t\f\v") and not line.lstrip().startswith(("-DOCSTART-", "#"))
-    ]
+    skipped = r"[ \t\f\v]*$|\s*-DOCSTART-|#( [^\t]*$|begin document|end document)"
+    lines = [(n, line) for n, line in enumerate(head) if not re.match(skipped, line)]
+    return lines or [(n, line) for n, line in enumerate(head) if re.fullmatch(r"# \S+", line)]
 
 
-def _is_header(cells: list[str]) -> bool:
-    return any(re.fullmatch(_WORD_HEADINGS, cell) for cell in cells) and any(
-        re.fullmatch(_LABEL_HEADINGS, cell) for cell in cells
+def _is_header(layout: ColumnLayout, line: str, others: list[str]) -> bool:
+    """It names a word and a label, and its last cell is no label elsewhere, POS aside."""
+    cells = layout.cells(line)
+    return (
+        any(re.fullmatch(_WORD_HEADINGS, cell) for cell in cells)
+        and any(re.fullmatch(_LABEL_HEADINGS, cell) for cell in cells)
+        and (
+            cells[-1] == "POS"
+            or all(layout.cells(other)[-1] != cells[-1] for other in others if other != line)
+        )
     )
+
+
+def _with_title(
+    layout: ColumnLayout, head: list[str], lines: list[tuple[int, str]]
+) -> ColumnLayout:
+    texts = [line for _, line in lines]
+    for n, line in lines[: min(_MOST_TITLE_LINES, len(lines) - 1)]:
+        width = len(layout.cells(line))
+        if width == layout.n_columns:
+            if _is_header(layout, line, texts):
+                return replace(layout, title_lines=n + 1, header=line.rstrip(" \t\f\v"))
+            break
+        # A line of the wrong width may be a faulty token. A title has more words than that, and
+        # where spaces separate, it must also stand apart from the data.
+        wordy = len(line.split()) > (1 if width == 1 else layout.n_columns)
+        apart = layout.tabs or not head[n + 1].strip() or _is_header(layout, head[n + 1], texts)
+        if layout.n_columns == 1 or not (wordy and apart):
+            break
+        layout = replace(layout, title_lines=n + 1)
+    return layout
 
 
 def find_layout(
     head: list[str], path: str, first_line: int, tabs: bool | None = None
 ) -> ColumnLayout:
-    lines = token_lines(head) or [
-        (n, line) for n, line in enumerate(head) if line[:1] == "#" and line[1:2] != " "
-    ]
+    lines = token_lines(head)
     if not lines:
-        return ColumnLayout(False, 1)
+        raise DataError("the file holds no examples, or none in its first 1,000 lines", path)
     if tabs is None:
-        tabs = 2 * sum("\t" in line.strip() or line[0] == "\t" for _, line in lines) >= len(lines)
-    layout = ColumnLayout(tabs, 0)
-    widths = Counter(len(layout.cells(line)) for _, line in lines)
-    width = max(widths, key=lambda width: (widths[width], width))
+        tabs = 2 * sum("\t" in line.rstrip() for _, line in lines) >= len(lines)
+    rows = [ColumnLayout(tabs, 0).cells(line) for _, line in lines]
+    widths = Counter(map(len, rows))
+    width, line = max(widths, key=lambda width: (widths[width], width)), first_line + lines[0][0]
     if width > limits.COLUMNS:
         raise DataError(
             f"{width} columns are over the limit of {limits.COLUMNS}; is --format wrong?",
             path,
-            first_line + lines[0][0],
+            line,
         )
-    # One bare column cannot be told from tokens with spaces in them, except by its majority.
+    if len(rows) > 1 and all(
+        len(cell) > 1 and cell[0] == cell[-1] == '"' for row in rows for cell in row
+    ):
+        raise DataError(
+            "every cell is in quotes, which would become part of the tokens and labels; "
+            "export the file without quoting",
+            path,
+            line,
+        )
+    # In a file of bare tokens, the odd line with a space is a token that holds one.
     tabs = tabs or (width == 1 and not any("\t" in line for _, line in lines))
-
-    title_lines = 0
-    for place, (n, line) in enumerate(lines[: min(5, len(lines) - 1)]):
-        cells = layout.cells(line)
-        if len(cells) == width:
-            if (
-                _is_header(cells)
-                and not any(
-                    layout.cells(other)[-1] == cells[-1]
-                    for _, other in lines[place + 1 :]
-                    if other != line
-                )
-            ) or (_is_header(cells) and cells[-1] == "POS"):
-                return ColumnLayout(tabs, width, n + 1, line.rstrip(" \t\f\v"))
-            break
-        # A line of the wrong width is a title if it has more words than a token could have.
-        if (
-            width == 1
-            or len(line.split()) <= (1 if len(cells) == 1 else width)
-            or (not tabs and head[n + 1].strip() and not _is_header(layout.cells(head[n + 1])))
-        ):
-            break
-        title_lines = n + 1
-    return ColumnLayout(tabs, width, title_lines)
+    return _with_title(ColumnLayout(tabs, width), head, lines)
 
 
 def column_index(choice: str, n_columns: int, path: str) -> int:

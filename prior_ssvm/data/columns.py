@@ -86,10 +86,6 @@ class ColumnParser(Parser):
         width, choice = self._layout.n_columns, request.options.label_column
         sample = token_lines(request.head[self.title_lines :])
         line = request.first_line + self.title_lines + (sample[0][0] if sample else 0)
-        if not sample and not any(row[:1] == "#" and row[1:2] != " " for row in request.head):
-            raise DataError(
-                "the file holds no examples, or none in its first 1,000 lines", request.path
-            )
         labelled = request.needs_labels or (
             choice != "none" and (bool(choice) or width != (wanted or 1))
         )

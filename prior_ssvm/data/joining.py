@@ -11,7 +11,7 @@ from .dataset import Dataset, Reals, label_order
 
 
 class _GrowingArray:
-    """Grows by remapping where the system can, so it is never held twice, and asks for huge pages."""
+    """Grows by remapping where the system can, so that it is never held twice."""
 
     def __init__(self, dtype: DTypeLike) -> None:
         self._dtype, self._size = np.dtype(dtype), 0

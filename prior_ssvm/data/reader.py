@@ -17,6 +17,7 @@ from .parser import FORMATS, Echo, Parser, ReadOptions, Request, Rows
 from .source import Block, display_name, read_blocks, sequence_too_long
 
 _HEAD_LINES = 1000
+_UNUSUAL_LENGTH = 10_000
 
 
 class Chunk(NamedTuple):
@@ -129,33 +130,48 @@ class Reader:
     def chunks(self) -> Iterator[Chunk]:
         n_tokens = 0
         blocks = without_title(self._blocks, self._parser.title_lines, self.path)
-        for rows in self._parser.parse(blocks):
-            n_tokens += len(rows.lines)
-            yield Chunk(self._dataset(rows), rows.lines, rows.echo)
+        try:
+            for rows in self._parser.parse(blocks):
+                n_tokens += len(rows.lines)
+                yield Chunk(self._dataset(rows), rows.lines, rows.echo)
+        except DataError as error:
+            if error.line != self._request.first_line or "--" in error.cause:
+                raise
+            cause = f"{error.cause}; if this line is a title, use --skip-lines {error.line}"
+            raise DataError(cause, error.path, error.line) from None
         if not n_tokens:
             raise DataError("the file holds no examples", self.path)
 
     def read(self) -> Dataset:
-        builder, first_line = DatasetBuilder(), 0
+        builder, longest, starts_at_top = DatasetBuilder(), (0, 0), False
         for chunk in self.chunks():
             builder.add(chunk.data)
-            first_line = first_line or int(chunk.lines[:1].sum())
+            if len(lengths := np.diff(chunk.data.bounds)):
+                line = int(chunk.lines[chunk.data.bounds[lengths.argmax()]])
+                longest = max(longest, (int(lengths.max()), line))
+                starts_at_top |= chunk.lines[0] == self._request.first_line
         data = builder.build()
+        if longest[0] > _UNUSUAL_LENGTH:
+            warn(
+                f"a sequence of {longest[0]:,} tokens starts here; are separators missing?",
+                self.path,
+                longest[1],
+            )
         if data.targets is None:
             return data
-        if (
-            data.schema.input == "columns"
-            and first_line == self._request.first_line
-            and np.count_nonzero(data.targets == 0) == 1
-            and data.n_tokens > 10 * len(data.labels)
-        ):
+        if starts_at_top and data.schema.input == "columns":
+            self._suspect_header(data)
+        return data.without_unused_labels()
+
+    def _suspect_header(self, data: Dataset) -> None:
+        line = self._request.first_line
+        if np.count_nonzero(data.gold == 0) == 1 and data.n_tokens > 10 * len(data.labels):
             warn(
                 f"the label {data.labels[0]!r} occurs only here; if this line is a title or "
-                f"header, use --skip-lines {first_line}",
+                f"header, use --skip-lines {line}",
                 self.path,
-                first_line,
+                line,
             )
-        return data.without_unused_labels()
 
     def _dataset(self, rows: Rows) -> Dataset:
         features, grow = self._request.features, self._request.grow

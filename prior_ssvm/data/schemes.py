@@ -21,9 +21,11 @@ def split_tag(label: str) -> tuple[str, str]:
 
 
 def marks_entities(labels: Sequence[str]) -> bool:
-    prefixes = [split_tag(label)[0] for label in labels if label != "O"]
-    typed = any("-" in label for label in labels)
-    return bool(prefixes) and all(prefixes) and (typed or {"B", "I"} <= set(prefixes))
+    """A few other labels, such as a mistyped O, lie outside every entity."""
+    parts = [split_tag(label) for label in labels if label != "O"]
+    n_typed = sum(bool(kind) for _, kind in parts)
+    untyped = {"B", "I"} <= set(labels) and all(prefix for prefix, _ in parts)
+    return untyped or (n_typed > 0 and 3 * n_typed >= 2 * len(parts))
 
 
 class Entities(NamedTuple):

@@ -70,7 +70,18 @@ class _Text:
         return header
 
     def body(self) -> list[bytes]:
-        return self._text[self._offset :].rstrip().splitlines()
+        """LIBLINEAR and LIBSVM end each line with a space, so a last one without it was cut."""
+        lines = self._text[self._offset :].rstrip(b"\n").splitlines()
+        if (
+            len(lines) > 1
+            and lines[0].endswith(b" ")
+            and b"#" not in lines[0]
+            and not lines[-1].endswith(b" ")
+        ):
+            raise DataError(
+                "the model is cut off in its last line", self.path, self.line + len(lines)
+            )
+        return lines
 
     def check_count(self, found: int, expected: int, what: str) -> None:
         if found != expected:

@@ -21,9 +21,8 @@ ROOT = Path(__file__).resolve().parents[2]
 FIXTURES, SAMPLES = ROOT / "tests/fixtures", ROOT / "data_formats/samples"
 PIECES = [
     *(bytes([byte]) for byte in b"\t\n\r :#\\[]%,-+.e0_>|*\x00\xff"),
-    *"qid: cost: sid: @weight: -DOCSTART- \ufeff İ 한 \U0001f600 \\x0a %x[ ,lower ,shape ,suffix2 1e38 1e-320 nan [end] [weights]".encode().split(
-        b" "
-    ),
+    *"qid: cost: sid: @weight: -DOCSTART- \ufeff İ 한 \U0001f600 \\x0a %x[".encode().split(),
+    *b",lower ,shape ,suffix2 1e38 1e-320 nan [end] [weights]".split(b" "),
     b"\n\n",
     b"9" * 20,
     b"9" * 900,
@@ -132,7 +131,8 @@ if __name__ == "__main__":
     seed = int(sys.argv[2]) if len(sys.argv) > 2 else random.randrange(10**6)
     scratch = Path(tempfile.mkdtemp()) / "input"
     print(
-        f"seed {seed}, kernels from {Path(prior_ssvm.__file__).parent}; a failing input stays at {scratch}"
+        f"seed {seed}, kernels from {Path(prior_ssvm.__file__).parent}; "
+        f"a failing input stays at {scratch}"
     )
     for target in TARGETS:
         end = time.monotonic() + float(sys.argv[1])

@@ -1,0 +1,135 @@
+"""The options of the structural solvers."""
+
+import re
+from typing import Any
+
+import click
+
+from ..errors import OptionError
+from ..training import SOLVERS, Settings
+from . import peer_flags
+from .options import (
+    CommaList,
+    Number,
+    group,
+    max_time_option,
+    reading_options,
+    running_options,
+    seed_option,
+    selection_options,
+    template_option,
+)
+
+
+def _label_map(
+    ctx: click.Context, param: click.Parameter, values: tuple[str, ...]
+) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for value in values:
+        for pair in re.split(r"(?<=[^=]),(?=[^=])", value):  # a comma may itself be a label
+            old, _, new = (part.strip() for part in pair.rpartition("="))
+            if not old or not new or pairs.setdefault(old, new) != new:
+                raise click.BadParameter(f"expected OLD=NEW with each OLD once, found {pair!r}")
+    return pairs
+
+
+def _transitions(ctx: click.Context, param: click.Parameter, order: int | None) -> bool | None:
+    if order not in (None, 0, 1):
+        raise click.UsageError(f"--t {order} is not supported: transitions have order 0 or 1")
+    return None if order is None else bool(order)
+
+
+def _solver_number(ctx: click.Context, param: click.Parameter, number: int | None) -> str | None:
+    if number not in (None, *range(5)):
+        raise click.UsageError(f"-w {number} is not supported: use 0 to 4")
+    return None if number is None else SOLVERS[number >= 2]
+
+
+epsilon_option = click.option(
+    "-e", "--epsilon", type=Number(), help="Stop when primal - dual <= C * epsilon.  [default: 0.1]"
+)
+solver_options = group(
+    epsilon_option,
+    click.option(
+        "--solver", type=click.Choice(SOLVERS), help="1-slack is the paper's.  [default: n-slack]"
+    ),
+    click.option(
+        "-w",
+        "numbered_solver",
+        type=int,
+        metavar="0..4",
+        callback=_solver_number,
+        help="0 or 1 is n-slack; 2, 3 or 4 is 1-slack.",
+    ),
+    click.option(
+        "--loss-scale",
+        type=Number(),
+        help="Cost of an error.  [default: the prior's, else 1 a token or 100 an example]",
+    ),
+    seed_option,
+)
+label_map_option = click.option(
+    "--label-map",
+    multiple=True,
+    callback=_label_map,
+    metavar="OLD=NEW,...",
+    help="Rename or merge labels or entity types: the source's, or else the target's.",
+)
+structural_options = group(
+    solver_options,
+    click.option(
+        "--t",
+        "transitions",
+        type=int,
+        metavar="0|1",
+        callback=_transitions,
+        help="Order of transitions.  [default: the prior's or template's, else 1]",
+    ),
+    selection_options,
+    click.option(
+        "--prior-scale",
+        type=CommaList(Number(0, 100)),
+        metavar="R[,R...]",
+        help="Multiply the prior's weights by R.",
+    ),
+    click.option(
+        "--seed-labels/--no-seed-labels",
+        default=None,
+        help="Start new labels from the source labels that they resemble.",
+    ),
+    label_map_option,
+    click.option(
+        "--unknown-label", metavar="LABEL", help="This label marks tokens that nobody labelled."
+    ),
+    click.option(
+        "--complete-types",
+        type=CommaList(),
+        metavar="TYPE,...",
+        help="Types marked everywhere, which unknown tokens cannot have.",
+    ),
+    max_time_option,
+    click.option(
+        "--max-passes",
+        type=click.IntRange(1),
+        metavar="N",
+        help="Stop then, and save the best model so far.",
+    ),
+    reading_options,
+    template_option,
+    running_options,
+    peer_flags.structural_flags,
+)
+
+
+def solver_settings(options: dict[str, Any]) -> Settings:
+    solvers = {options["solver"], options["numbered_solver"]} - {None}
+    if len(solvers) > 1:
+        raise OptionError("-w and --solver name different solvers")
+    return Settings(
+        epsilon=options["epsilon"] or Settings.epsilon,
+        solver=next(iter(solvers), Settings.solver),
+        seed=options["seed"],
+        threads=options["threads"],
+        loss_scale=options["loss_scale"],
+        transitions=options.get("transitions"),
+    )
