@@ -5,7 +5,7 @@ from libc.string cimport memcmp
 
 from .names cimport Names, number_of
 from .numbers cimport is_digit
-from .text cimport (count_lines, find_byte, is_blank, refuse, skip_blanks, starts_with, word_end)
+from .text cimport count_lines, find_byte, refuse, skip_blanks, starts_with, trim_end, word_end
 
 import numpy as np
 
@@ -89,10 +89,8 @@ def split(bytes text, int n_columns, bint tabs, bint conllu, bytes header not No
     with nogil:
         for line in range(n_lines):
             p = following
-            end = find_byte(p, block_end, c'\n')
-            following = end + 1
-            while end > p and is_blank((end - 1)[0]):
-                end -= 1
+            following = find_byte(p, block_end, c'\n') + 1
+            end = trim_end(p, following - 1)
             if p == end or (end - p == header_size and memcmp(p, header_text, header_size) == 0):
                 between = True
                 continue

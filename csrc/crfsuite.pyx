@@ -5,7 +5,7 @@ from libc.stdint cimport int32_t, int64_t
 
 from .names cimport Names, number_of
 from .numbers cimport read_double
-from .text cimport count_lines, find_byte, is_blank, refuse, starts_with
+from .text cimport count_lines, find_byte, refuse, starts_with, trim_end
 
 import numpy as np
 
@@ -50,10 +50,8 @@ def parse(bytes text, Names features not None, bint grow, Names label_names not 
     with nogil:
         for line in range(n_lines):
             p = following
-            end = find_byte(p, block_end, c'\n')
-            following = end + 1
-            while end > p and is_blank((end - 1)[0]):
-                end -= 1
+            following = find_byte(p, block_end, c'\n') + 1
+            end = trim_end(p, following - 1)
             if p == end:
                 first, cost = n, 1
                 continue

@@ -7,7 +7,7 @@ from libc.stdlib cimport free
 from .memory cimport Buffer, append, append_byte, reserve
 from .names cimport Names, name_size, name_text
 from .numbers cimport NUMBER_ROOM, write_decimal, write_double
-from .text cimport count_lines, find_byte, is_blank
+from .text cimport count_lines, find_byte, trim_end
 
 
 cdef int append_score(Buffer* out, double score) except -1 nogil:
@@ -81,9 +81,7 @@ def into_lines(bytes text, const int64_t[::1] lines not None, Names names not No
             for line in range(n_lines):
                 end = find_byte(p, block_end, c'\n')
                 if t < lines.shape[0] and lines[t] == line:
-                    cut = end if field < 0 else p
-                    while field < 0 and cut > p and is_blank((cut - 1)[0]):
-                        cut -= 1
+                    cut = trim_end(p, end) if field < 0 else p
                     for i in range(field):
                         cut = find_byte(cut + (i > 0 and cut < end), end, separator)
                     append(&out, p, cut - p)

@@ -22,6 +22,12 @@ cdef inline const char* skip_blanks(const char* p) noexcept nogil:
     return p
 
 
+cdef inline const char* trim_end(const char* start, const char* end) noexcept nogil:
+    while end > start and is_blank((end - 1)[0]):
+        end -= 1
+    return end
+
+
 cdef inline const char* word_end(const char* p) noexcept nogil:
     while not ends_word(p[0]):
         p += 1
