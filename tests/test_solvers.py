@@ -50,9 +50,9 @@ def check_optimal(ssvm, solver, x, y, lengths, c, prior=None, costs=None):
     budgets = c / n * (np.ones(n) if costs is None else np.array(costs))
     record, best = settings("model"), structural_optimum(w0, constraints, budgets)
     low, high = float(record["dual"]), float(record["primal"])
-    assert high == pytest.approx(
-        primal(saved_vector("model", is_chain), w0, constraints, budgets), rel=1e-11, abs=1e-12
-    )
+    measured = primal(saved_vector("model", is_chain), w0, constraints, budgets)
+    # Each slack is rounded at the size of the loss, and then multiplied by C.
+    assert high == pytest.approx(measured, rel=1e-11, abs=1e-12 + 1e-15 * c * loss)
     assert high - low <= c * epsilon
     slack = 1e-7 * max(1, best)
     assert low - slack <= best <= high + slack
