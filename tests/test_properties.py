@@ -91,22 +91,28 @@ def twin_shape(word):
     return re.sub(r"(?s)(.)\1+", r"\1", "".join(kinds))
 
 
-@given(st.lists(st.lists(st.tuples(WORD, WORD), min_size=1, max_size=4), min_size=1, max_size=3))
+def column_sentences(width):
+    tokens = st.lists(st.tuples(*[WORD] * width), min_size=1, max_size=4)
+    return st.lists(tokens, min_size=1, max_size=3)
+
+
+@given(st.integers(2, 4).flatmap(column_sentences))
 def test_columns_and_templates_match_the_twin(sentences):
     rules = ["Ua:%x[0,0,lower,prefix2]", "Ub:%x[-2,0,shape]/%x[1,*]", "Uc:%x[0,1,suffix3]"]
-    write("data", "".join("".join(f"{a}\t{b}\tX\n" for a, b in rows) + "\n" for rows in sentences))
+    blocks = ("".join("\t".join(row) + "\tX\n" for row in rows) for rows in sentences)
+    write("data", "\n".join(blocks))
     options = ReadOptions(format="conll", template=Template.parse(enumerate(rules), None))
     data, expected = Reader("data", options).read(), []
     for rows in sentences:
-        for t, (word, extra) in enumerate(rows):
+        for t, (word, *extras) in enumerate(rows):
             before = twin_shape(nfc(rows[t - 2][0])) if t >= 2 else f"_B{t - 2}"
-            after = nfc(rows[t + 1][1]) if t + 1 < len(rows) else "_B+1"
+            after = map(nfc, rows[t + 1][1:]) if t + 1 < len(rows) else ["_B+1"] * len(extras)
             lower = "".join(c.lower()[0] for c in nfc(word))
             expected.append(
                 [
                     (f"Ua:{lower[:2]}", 1),
-                    (f"U1.b:{before}/{after}", 1),
-                    (f"Uc:{nfc(extra)[-3:]}", 1),
+                    *((f"U{column}.b:{before}/{cell}", 1) for column, cell in enumerate(after, 1)),
+                    (f"Uc:{nfc(extras[0])[-3:]}", 1),
                 ]
             )
     assert named_rows(data) == expected
@@ -160,6 +166,18 @@ def test_models_with_hostile_tokens_and_labels_round_trip(pairs):
     loaded.save("second")
     assert text("first") == text("second")
     assert loaded.labels == model.labels and loaded.predict(x) == model.predict(x)
+
+
+@pytest.mark.parametrize("column", range(4))
+def test_the_built_in_template_reads_every_column(ssvm, column):
+    def token(label):
+        return (
+            "\t".join(label.lower() if c == column else "same" for c in range(4)) + f"\t{label}\n"
+        )
+
+    write("data", "\n".join(map(token, "AABBAB")))
+    ssvm("learn", "-c", 100, "--label-column", 5, "data", "model")
+    assert ssvm("classify", "data", "model").value("Accuracy on test set:") == 100
 
 
 def test_templates_expand_as_in_crfpp():

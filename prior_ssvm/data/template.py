@@ -69,16 +69,18 @@ class Template:
     @classmethod
     def parse(cls, numbered_lines: Iterable[tuple[int, str]], path: str | None) -> "Template":
         stripped = ((number, line.strip(" \t")) for number, line in numbered_lines)
-        kept = {number: line for number, line in stripped if line and line[0] != "#"}
-        for number, line in kept.items():
+        # The copies of a wildcard line share its number.
+        kept = [(number, line) for number, line in stripped if line and line[0] != "#"]
+        for number, line in kept:
             try:
                 if not _is_transition(line):
                     _parse_rule(line)
             except ValueError as error:
                 raise DataError(str(error), path, number) from None
-        if all(map(_is_transition, kept.values())):
+        if all(_is_transition(line) for _, line in kept):
             raise DataError("the template has no U line, so it gives no features", path)
-        return cls(tuple(kept.values()), path, tuple(kept))
+        numbers, lines = zip(*kept, strict=True)
+        return cls(lines, path, numbers)
 
     @classmethod
     def read(cls, path: str | None = None) -> "Template":
