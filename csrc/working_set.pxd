@@ -25,13 +25,25 @@ cdef struct Entry:
     double value
 
 
+cdef enum:
+    REMEMBERED_BITS = 9
+
+
+cdef struct Remembered:
+    uint64_t stamp  # of the δΨ that the product is with
+    int32_t position, label
+    double product
+
+
 # A δΨ in a hash table, for products with others.
 cdef struct Expansion:
     Entry* entries
     int64_t capacity
     int shift
     uint64_t labels  # bit (k mod 64) is set if label k has an entry
-    char padding[96]  # threads keep theirs side by side
+    # An example's labellings share most of their changes, so each token's product is kept.
+    uint64_t stamp
+    Remembered tokens[1 << REMEMBERED_BITS]
 
 
 cdef bint add_constraint(WorkingSet* cuts, const Example* example, const Change* changes,

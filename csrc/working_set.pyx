@@ -8,9 +8,12 @@ from .labelling cimport changed_edges
 
 cdef uint64_t EDGE = 1ULL << 62  # keys of transitions; the others are (feature + 1) << 16 | label
 
+cdef extern from *:
+    const uint64_t MIXER "0x9E3779B97F4A7C15ULL"
+
 
 cdef inline Entry* entry_for(const Expansion* vector, uint64_t key) noexcept nogil:
-    cdef uint64_t at = (key * 0x9E3779B97F4A7C15ULL) >> vector.shift
+    cdef uint64_t at = (key * MIXER) >> vector.shift
     while vector.entries[at].key != key and vector.entries[at].key != 0:
         at = (at + 1) & (<uint64_t> -1 >> vector.shift)
     return vector.entries + at
@@ -26,18 +29,29 @@ cdef inline double meet(Expansion* vector, uint64_t key, double value, bint stor
     return value * (2 * old + value)
 
 
-cdef inline double meet_token(Expansion* vector, const Example* example, int64_t t, int label,
-                              double sign, bint store) noexcept nogil:
+cdef inline double meet_features(Expansion* vector, const Example* example, int64_t t, int label,
+                                 double sign, bint store) noexcept nogil:
     cdef double total = 0
     cdef int64_t j
-    if store:
-        vector.labels |= 1ULL << (label & 63)
-    elif not vector.labels >> (label & 63) & 1:
-        return 0
     for j in range(example.starts[t], example.starts[t + 1]):
         total += meet(vector, <uint64_t> (example.ids[j] + 1) << 16 | label,
                       sign if example.values == NULL else sign * example.values[j], store)
     return total
+
+
+cdef inline double meet_token(Expansion* vector, const Example* example, int64_t t, int label,
+                              double sign, bint store) noexcept nogil:
+    if store:
+        vector.labels |= 1ULL << (label & 63)
+        return meet_features(vector, example, t, label, sign, True)
+    if not vector.labels >> (label & 63) & 1:
+        return 0
+    cdef Remembered* known = vector.tokens + (
+        (<uint64_t> t << 16 | label) * MIXER >> (64 - REMEMBERED_BITS))
+    if known.stamp != vector.stamp or known.position != t or known.label != label:
+        known[0] = Remembered(vector.stamp, <int32_t> t, label,
+                              meet_features(vector, example, t, label, 1, False))
+    return sign * known.product
 
 
 cdef inline double meet_labelling(Expansion* vector, const Example* example,
@@ -66,7 +80,7 @@ cdef bint clear_for(Expansion* vector, const Example* example,
     for i in range(cut.n_changes):
         t = cut.changes[i].position
         n_entries += 2 * (example.starts[t + 1] - example.starts[t]) + 4
-    vector.shift, vector.labels = 60, 0
+    vector.shift, vector.labels, vector.stamp = 60, 0, vector.stamp + 1
     # Collisions cost mispredicted branches, so small tables are kept very sparse.
     while size < (8 if size < 2048 else 2) * n_entries:
         size, vector.shift = 2 * size, vector.shift - 1
