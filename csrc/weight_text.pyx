@@ -133,8 +133,8 @@ def read(bytes text, Names rows not None, bint grow_rows, Names columns not None
     try:
         with nogil:
             for line in range(n_lines):
-                if p[0] == c'\n':
-                    p += 1
+                if skip_blanks(p)[0] == c'\n':
+                    p = skip_blanks(p) + 1
                     continue
                 row_end = field_end(p)
                 column_end = field_end(row_end + (row_end[0] == c'\t'))

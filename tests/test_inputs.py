@@ -363,3 +363,21 @@ def test_likely_slips_get_a_warning(ssvm):
         ("".join(SWAPPED.splitlines(True)[:50]), "the columns look swapped"),
     ):
         assert warning in ssvm("learn", "--max-passes", 1, write("data", content), "model").err
+
+
+@pytest.mark.parametrize(
+    ("content", "status", "message"),
+    [
+        ("Family\tProtein\n" + "a\tDEEDS\nb\tKRKKR\n" * 20, 0, "'Family' occurs only here"),
+        ("a\tDE\nb\tKR\n", 0, "shorter than --kmer"),
+        ('"a"\t"DEEDS"\n"b"\t"KRKKR"\n', 1, "data:1: every cell is in quotes"),
+    ],
+)
+def test_slips_in_files_of_strings(ssvm, content, status, message):
+    result = ssvm("kernel", "-t", "spectrum", write("data", content), "model", status=status)
+    assert message in result.err
+
+
+def test_scoring_the_wrong_columns_gets_a_warning(ssvm):
+    assert "check the columns" in ssvm("eval", write("out", "a X X 0.5\nb Y X 0.1\n")).err
+    assert not ssvm("eval", write("out", "a X X\nb Y X\n")).err

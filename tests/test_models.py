@@ -81,8 +81,9 @@ def test_malformed_models_are_refused_with_the_cause(ssvm, old, new, cause):
 
 def test_a_well_formed_edit_loads(ssvm):
     edited = text(ROOT / "tests/fixtures/models/1/hmm.model").replace(
-        "[weights]\n", "[weights]\n\n900\t2\t1e3\n"
+        "[weights]\n", "[weights]\n\n \t\n900\t2\t1e3 \n"
     )
+    edited = edited.replace("[model]\n", "[model] \n  \n") + " \n"
     write("model", "\ufeff" + edited.replace("[end]", "900\t1\t-.5\n[end]").replace("\n", "\r\n"))
     ssvm("classify", write("test", "1 qid:1 900:1\n"), "model", "out")
     assert text("out") == "2\n"

@@ -75,6 +75,18 @@ def _with_title(
     return layout
 
 
+def refuse_quoted(rows: list[list[str]], path: str, line: int) -> None:
+    if len(rows) > 1 and all(
+        len(cell) > 1 and cell[0] == cell[-1] == '"' for row in rows for cell in row
+    ):
+        raise DataError(
+            "every cell is in quotes, which would become part of the tokens and labels; "
+            "export the file without quoting",
+            path,
+            line,
+        )
+
+
 def find_layout(
     head: list[str], path: str, first_line: int, tabs: bool | None = None
 ) -> ColumnLayout:
@@ -92,15 +104,7 @@ def find_layout(
             path,
             line,
         )
-    if len(rows) > 1 and all(
-        len(cell) > 1 and cell[0] == cell[-1] == '"' for row in rows for cell in row
-    ):
-        raise DataError(
-            "every cell is in quotes, which would become part of the tokens and labels; "
-            "export the file without quoting",
-            path,
-            line,
-        )
+    refuse_quoted(rows, path, line)
     # In a file of bare tokens, the odd line with a space is a token that holds one.
     tabs = tabs or (width == 1 and not any("\t" in line for _, line in lines))
     return _with_title(ColumnLayout(tabs, width), head, lines)

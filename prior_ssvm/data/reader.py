@@ -157,9 +157,12 @@ class Reader:
                 self.path,
                 longest[1],
             )
+        if not len(data.ids):
+            shorter = "; is every string shorter than --kmer?" * (data.schema.input == "strings")
+            warn(f"no example has a feature{shorter}", self.path)
         if data.targets is None:
             return data
-        if starts_at_top and data.schema.input == "columns":
+        if starts_at_top and data.schema.input != "indices":
             self._suspect_header(data)
         return data.without_unused_labels()
 

@@ -8,7 +8,7 @@ import numpy as np
 from .._kernels.kmers import number_kmers
 from .._kernels.names import Names
 from ..errors import DataError, OptionError
-from .column_layout import column_index
+from .column_layout import column_index, refuse_quoted
 from .dataset import Ids, Offsets, Reals, Schema, offsets_of
 from .parser import Parser, Request, Rows
 from .source import Block, whole_sequences
@@ -41,6 +41,8 @@ class StringParser(Parser):
         first = next((n for n, line in enumerate(request.head) if line.strip()), 0)
         if re.fullmatch(r"(?i)\s*\w+\s+seq(uence)?\s*", request.head[first]):
             self.title_lines = first + 1
+        rows = [line.strip().split("\t") for line in request.head if line.strip()]
+        refuse_quoted(rows, request.path, request.first_line + first)
         self._n_records = 0
 
     def _word(self, words: list[str], line: int) -> int:

@@ -183,15 +183,16 @@ class Sections:
             raise DataError(f"the model lacks its [{name}] section", self.path)
         return self._bodies.pop(name)
 
-    def _lines(self, name: str) -> list[tuple[int, str]]:
+    def _lines(self, name: str, blanks: str = " \t") -> list[tuple[int, str]]:
         numbered = (pair for b in self._take(name) for pair in enumerate(b.lines(), b.first_line))
-        return [(number, line) for number, line in numbered if line]
+        return [(number, line) for number, line in numbered if line.strip(blanks)]
 
     def settings(self, name: str) -> Settings:
         return Settings(self.path, name, self._lines(name))
 
     def items(self, name: str) -> list[tuple[int, str]]:
-        return [(number, _unescaped(line, self.path, number)) for number, line in self._lines(name)]
+        lines = self._lines(name, blanks="")  # spaces can be a name
+        return [(number, _unescaped(line, self.path, number)) for number, line in lines]
 
     def matrix(
         self, name: str, rows: Names, grow_rows: bool, columns: Names, grow_columns: bool = False
