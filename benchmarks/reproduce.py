@@ -4,76 +4,64 @@ import argparse
 import subprocess
 import time
 from pathlib import Path
+from typing import NamedTuple
 
-BOTH_SOLVERS = "n-slack,1-slack"
-# name: (title, source, target, target sizes, solvers to time)
+
+class Study(NamedTuple):
+    title: str
+    source: str
+    target: str
+    sizes: str = "100,500,all"
+    seeds: int = 2
+    timed_solvers: str = "n-slack"
+
+
 STUDIES = {
-    "ner-ko": (
-        "Korean NER, news to sports",
-        "ner-ko/news",
-        "ner-ko/sports",
-        "100,500,all",
-        "n-slack",
-    ),
-    "ner-en": (
-        "English NER, news to tweets",
-        "ner-en/conll2003-nomisc",
-        "ner-en/btc",
-        "100,500,all",
-        "n-slack",
-    ),
-    "pos": ("POS, general to biomedical", "pos/general", "pos/craft", "100,500,all", "n-slack"),
+    # One seed, since `all` and `augment` on this source cost as much as all the other studies.
+    "ner-ko": Study("Korean NER, news to sports", "ner-ko/news", "ner-ko/sports", seeds=1),
+    "ner-en": Study("English NER, news to tweets", "ner-en/conll2003-nomisc", "ner-en/btc"),
+    "pos": Study("POS, general to biomedical", "pos/general", "pos/craft"),
     **{
-        source: (
+        source: Study(
             f"Sentiment, {source} to kitchen",
             f"sentiment-5k/{source}",
             "sentiment-5k/kitchen",
-            "100,400,all",
-            BOTH_SOLVERS,
+            sizes="100,400,all",
+            timed_solvers="n-slack,1-slack",
         )
         for source in ("books", "dvd", "electronics")
     },
 }
+
+
+def compare(study: Study, data: Path, output: Path, seeds: int | None) -> None:
+    stems = {
+        "source": f"{study.source}.train",
+        "target": f"{study.target}.train",
+        "dev": f"{study.target}.dev",
+        "test": f"{study.target}.test",
+    }
+    options = {role: next(data.glob(f"{stem}.*.gz")) for role, stem in stems.items()} | {
+        "sizes": study.sizes,
+        "seeds": seeds or study.seeds,
+        "retime": study.timed_solvers,
+        "title": study.title,
+        "output": output,
+    }
+    subprocess.run(["ssvm-compare", *(f"--{k}={v}" for k, v in options.items())], check=True)
+
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("studies", nargs="*", help=f"of {', '.join(STUDIES)}; default: all")
     parser.add_argument("--output", type=Path, default=Path("build/study"))
-    parser.add_argument("--seeds", default="2")
+    parser.add_argument("--seeds", type=int, help="samples at each size; default: 2, 1 for ner-ko")
     arguments = parser.parse_intermixed_args()
+    if not set(arguments.studies) <= set(STUDIES):
+        parser.error(f"the studies are {', '.join(STUDIES)}")
     for name in arguments.studies or STUDIES:
-        title, source, target, sizes, solvers = STUDIES[name]
-        files = {
-            "source": f"{source}.train",
-            "target": f"{target}.train",
-            "dev": f"{target}.dev",
-            "test": f"{target}.test",
-        }
-        print(f"\n== {title}", flush=True)
-        started = time.perf_counter()
-        subprocess.run(
-            [
-                "ssvm-compare",
-                *(
-                    f"--{role}={next(arguments.data.glob(f'{stem}.*.gz'))}"
-                    for role, stem in files.items()
-                ),
-                *(
-                    "--sizes",
-                    sizes,
-                    "--seeds",
-                    arguments.seeds,
-                    "--retime",
-                    solvers,
-                    "--title",
-                    title,
-                ),
-                *("--output", str(arguments.output / name)),
-            ],
-            check=True,
-        )
-        print(
-            f"({time.perf_counter() - started:.0f} s; results in {arguments.output / name})",
-            flush=True,
-        )
+        print(f"\n== {STUDIES[name].title}", flush=True)
+        started, output = time.perf_counter(), arguments.output / name
+        compare(STUDIES[name], arguments.data, output, arguments.seeds)
+        print(f"({time.perf_counter() - started:.0f} s; results in {output})", flush=True)
