@@ -1,11 +1,14 @@
 """The installed commands as processes: signals, pipes, full disks and terminals."""
 
+import fcntl
 import os
 import pty
 import resource
 import signal
+import struct
 import subprocess
 import termios
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -172,7 +175,7 @@ def test_bars_appear_only_on_a_terminal():
     assert shell(f"ssvm-learn -v 0 {NEWS} model").stderr == ""
     assert "\r" not in shell(f"ssvm-learn {NEWS} model").stderr
     screen, terminal = pty.openpty()
-    termios.tcsetwinsize(terminal, (24, 100)) if hasattr(termios, "tcsetwinsize") else None
+    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 24, 100, 0, 0))
     subprocess.run(
         ["ssvm-learn", NEWS, "model"],
         env=ENVIRONMENT | {"TQDM_MININTERVAL": "0"},
@@ -188,9 +191,10 @@ def test_bars_appear_only_on_a_terminal():
 
 def test_a_small_job_imports_nothing_heavy():
     imports = shell(f"PYTHONPROFILEIMPORTTIME=1 ssvm-learn {NEWS} model").stderr
-    assert "numpy" in imports and not any(
-        name in imports for name in ("scipy", "tqdm", "numpy.random")
-    )
+    heavy = ["scipy", "tqdm"]
+    if not version("numpy").startswith("1."):  # which imports it unasked
+        heavy.append("numpy.random")
+    assert "numpy" in imports and not any(name in imports for name in heavy)
 
 
 @pytest.mark.parametrize(
