@@ -5,15 +5,13 @@ from libc.string cimport memcmp, memcpy, memset
 
 from .corpus cimport loss_at
 from .labelling cimport changed_edges
+from .names cimport stir
 
 cdef uint64_t EDGE = 1ULL << 62  # keys of transitions; the others are (feature + 1) << 16 | label
 
-cdef extern from *:
-    const uint64_t MIXER "0x9E3779B97F4A7C15ULL"
-
 
 cdef inline Entry* entry_for(const Expansion* vector, uint64_t key) noexcept nogil:
-    cdef uint64_t at = (key * MIXER) >> vector.shift
+    cdef uint64_t at = stir(key) >> vector.shift
     while vector.entries[at].key != key and vector.entries[at].key != 0:
         at = (at + 1) & (<uint64_t> -1 >> vector.shift)
     return vector.entries + at
@@ -47,7 +45,7 @@ cdef inline double meet_token(Expansion* vector, const Example* example, int64_t
     if not vector.labels >> (label & 63) & 1:
         return 0
     cdef Remembered* known = vector.tokens + (
-        (<uint64_t> t << 16 | label) * MIXER >> (64 - REMEMBERED_BITS))
+        stir(<uint64_t> t << 16 | label) >> (64 - REMEMBERED_BITS))
     if known.stamp != vector.stamp or known.position != t or known.label != label:
         known[0] = Remembered(vector.stamp, <int32_t> t, label,
                               meet_features(vector, example, t, label, 1, False))
