@@ -7,9 +7,10 @@ import click
 import numpy as np
 
 from ..data.schemes import SCHEMES, marks_entities, possible_schemes
-from ..errors import DataError, OptionError, warn
+from ..errors import DataError, OptionError
 from ..evaluation import reports, scored_files
 from ..evaluation.metrics import Tags, Tally
+from ..evaluation.mismatch import check_shared_labels
 from ..evaluation.significance import bootstrap_interval, paired_t_test
 from ..output import check_outputs
 from .options import json_option, read_options, reading_options, seed_option
@@ -128,8 +129,7 @@ def command(**options: Any) -> None:
     tallies = [Tally(by_entities, strict) for _ in files]
     for n, (scored, tally) in enumerate(zip(files, tallies, strict=True)):
         tally.add(scored.tags)
-        if not np.isin(scored.tags.predicted, scored.tags.gold).any():
-            warn("no predicted label occurs among the gold ones; check the columns", scored.path)
+        check_shared_labels(tally, scored.path)
         if len(files) == 2:
             console.result(*[""] * n, f"== {scored.path}")
         console.result(

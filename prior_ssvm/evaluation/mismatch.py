@@ -1,4 +1,4 @@
-"""Signs that a file and a model do not belong together."""
+"""Signs that a file and a model, or its predictions, do not belong together."""
 
 from ..errors import warn
 from .metrics import Tally
@@ -29,3 +29,8 @@ def check_skill(tally: Tally, path: str | None, role: str, numbered: bool) -> No
         f"commonest label {commonest!r}{_HINT * numbered}",
         path,
     )
+
+
+def check_shared_labels(tally: Tally, path: str | None) -> None:
+    if not any(counts.gold and counts.predicted for counts in tally.by_label().values()):
+        warn("no predicted label occurs among the gold ones; check the columns", path)
