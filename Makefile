@@ -2,7 +2,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-KERNELS := $(wildcard csrc/*) setup.py pyproject.toml
+NATIVE := $(wildcard csrc/*/*) setup.py pyproject.toml
 DEMO := data_formats/demo
 WITH_VENV := PATH="$(abspath $(BIN)):$$PATH"
 
@@ -13,12 +13,12 @@ install: $(VENV)/.built
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.built: $(KERNELS) | $(BIN)/python
+$(VENV)/.built: $(NATIVE) | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
 	$(BIN)/python -m compileall -q prior_ssvm
 	@touch $@
 
-# An extra's packages alone, so that adding them does not compile the kernels again.
+# An extra's packages alone, so that adding them does not compile the native modules again.
 $(VENV)/.extra-%: pyproject.toml | $(VENV)/.built
 	$(BIN)/python .ci/list_extra.py $* > $@.txt
 	$(BIN)/python -m pip install --quiet --requirement $@.txt
@@ -42,6 +42,7 @@ lint: install $(VENV)/.extra-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 format: $(VENV)/.extra-dev
 	$(BIN)/ruff check --fix-only .
@@ -66,4 +67,4 @@ needs-data:
 	@test -d "$(DATA)" || { echo "Give DATA=FOLDER, laid out as docs/study.md says." >&2; exit 2; }
 
 clean:
-	rm -rf build dist $(VENV) *.egg-info prior_ssvm/_kernels/*.so
+	rm -rf build dist $(VENV) *.egg-info prior_ssvm/_native/*.so

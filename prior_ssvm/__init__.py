@@ -6,7 +6,7 @@ prior_ssvm.structured. Every other module is private and may change.
 
 from typing import TYPE_CHECKING, Any
 
-from .errors import DataError, DataWarning
+from .system.errors import DataError, DataWarning
 
 if TYPE_CHECKING:
     from .api import Data, Model, adapt, load, read, train, train_kernel

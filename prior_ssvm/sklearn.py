@@ -16,7 +16,8 @@ except ImportError as error:
     raise ImportError("prior_ssvm.sklearn needs scikit-learn 1.6 or later") from error
 
 from . import api
-from .data.in_memory import label_text, with_bias
+from .data.in_memory import label_text
+from .features.featuriser import with_bias
 
 __all__ = ["KernelSVC", "SSVMClassifier", "SSVMTagger"]
 Prior = api.Model | api.Path | None

@@ -9,10 +9,11 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .errors import DataError
+from .problems.custom import CustomProblem, Structure
 from .solvers.control import Control
-from .structures.custom import CustomProblem, Structure
-from .training import Settings, check_positive, make_solver
+from .solvers.registry import make_solver
+from .system.errors import DataError
+from .training.config import Config
 
 __all__ = ["Result", "Structure", "fit"]
 
@@ -44,8 +45,9 @@ def fit(
     if not 0 < len(xs) == len(ys):
         raise DataError("xs and ys must be of one length, and not empty")
     problem = CustomProblem(structure, xs, ys, start)
-    engine = make_solver(problem, Settings(epsilon, solver, seed), Control(max_passes))
-    solution = engine.solve(check_positive("C", C), epsilon)
+    config = Config(c=(C,), epsilon=epsilon, solver=solver, seed=seed, max_passes=max_passes)
+    engine = make_solver(config.solver, problem, config.seed, Control(config.max_passes))
+    solution = engine.solve(config.c[0], config.tolerance)
     assert solution.primal is not None
     return Result(
         solution.weights,

@@ -1,1 +1,1 @@
-"""Priors, the baselines, and the choice of C."""
+"""Priors, their alignment with a target, and the paper's baselines."""

@@ -7,12 +7,12 @@ import numpy as np
 
 from ..data.dataset import Dataset, Ids, label_order
 from ..data.schemes import in_scheme, scheme_of, split_tag
-from ..errors import DataError, warn
 from ..evaluation.metrics import Tags, Tally
 from ..evaluation.mismatch import check_overlap, check_skill
 from ..models.base import BaseModel
 from ..models.linear import LinearModel
-from ..structures.weights import Mixture
+from ..models.weights import Mixture
+from ..system.errors import DataError, warn
 
 LabelMap = Mapping[str, str]
 
@@ -24,6 +24,14 @@ def require_linear(prior: BaseModel) -> LinearModel:
             f"a {prior.KIND} model cannot be this prior; {remedy[prior.KIND]}", prior.path
         )
     return prior
+
+
+def require_two_labels(data: Dataset) -> None:
+    if len(data.labels) < 2:
+        raise DataError(
+            f"only one class occurs ({data.labels[0]!r}); training without a prior needs two",
+            data.path,
+        )
 
 
 def renamed(labels: Sequence[str], label_map: LabelMap) -> list[str]:

@@ -7,14 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._kernels.table import Table
+from .._native.table import Table
 from ..data.dataset import Dataset, Offsets, label_order, offsets_of
 from ..data.joining import joined
 from ..data.schemes import scheme_of
+from ..features.templates import has_transitions
 from ..models.linear import LinearModel
-from ..structures.weights import Mixture, Weights
-from ..training import Settings, Task
+from ..models.weights import DEFAULT_LOSS, Mixture, Weights
+from ..problems.task import Task
 from .alignment import plain_mixture, seeded_mixture
+from .unknown_labels import allowed_labels
 
 
 class Variant(NamedTuple):
@@ -24,42 +26,50 @@ class Variant(NamedTuple):
     seed_labels: bool = False
     source_share: float | None = None  # lin-int's λ
 
+    def as_options(self) -> list[str]:
+        words = [f"--prior-scale {self.prior_scale:.15g}"] * (self.prior_scale != 1)
+        words += ["--seed-labels"] * self.seed_labels
+        return words + ([] if self.source_share is None else [f"--lambda {self.source_share:.15g}"])
+
 
 @dataclass(frozen=True, eq=False)
 class Ingredients:
-    settings: Settings
+    """None takes the prior's value, or else the structure's default."""
+
     prior: LinearModel | None = None
     source: Dataset | None = None
     complete_types: Sequence[str] = ()
     source_shares: Sequence[float] = ()
+    loss_scale: float | None = None
+    transitions: bool | None = None
+    threads: int = 1
 
 
 class TargetOnly:
     def __init__(self, target: Dataset, ingredients: Ingredients) -> None:
         self.ingredients = ingredients
         self.target = target  # numbered as the Task's weights are
-        prior, settings = ingredients.prior, ingredients.settings
-        if prior is not None:
-            settings = replace(
-                settings,
-                loss_scale=settings.loss_scale or prior.loss_scale,
-                transitions=prior.weights.transitions is not None
-                if settings.transitions is None
-                else settings.transitions,
-            )
-        self._settings = settings
+        prior, schema = ingredients.prior, target.schema
+        self._loss_scale = ingredients.loss_scale or (
+            prior.loss_scale if prior else DEFAULT_LOSS[schema.structure]
+        )
+        transitions = ingredients.transitions
+        if transitions is None and prior:
+            transitions = prior.weights.transitions is not None
+        elif transitions is None:
+            transitions = not schema.template or has_transitions(schema.template)
+        self._transitions = transitions and schema.structure == "chain"
 
     def _blank_task(self, data: Dataset) -> Task:
-        task, prior = Task.from_nothing(data, self._settings), self.ingredients.prior
-        scheme = scheme_of(self.target, prior.scheme if prior else None)
-        if data.unknown is None:
-            return replace(task, scheme=scheme)
-        from ..partial_labels import allowed_labels
-
-        return replace(
-            task,
-            scheme=scheme,
-            allowed=allowed_labels(data.labels, self.ingredients.complete_types, data.path),
+        prior, allowed = self.ingredients.prior, None
+        if data.unknown is not None:
+            allowed = allowed_labels(data.labels, self.ingredients.complete_types, data.path)
+        return Task(
+            data,
+            Weights.zeros(len(data.features), len(data.labels), self._transitions),
+            self._loss_scale,
+            scheme_of(self.target, prior.scheme if prior else None),
+            allowed,
         )
 
     def _part(self, examples: Offsets | None) -> Dataset:
@@ -94,11 +104,8 @@ class _WithSourceWeights(TargetOnly):
         self._shared = prior.weights.rows(self._places)
 
     def _rescaled(self, weights: Weights, mixture: Mixture, factor: float) -> Weights:
-        assert self._settings.loss_scale is not None
-        weights = weights.mixed(mixture).scaled(
-            factor * self._settings.loss_scale / self._prior.loss_scale
-        )
-        if not self._settings.transitions or self.target.schema.structure != "chain":
+        weights = weights.mixed(mixture).scaled(factor * self._loss_scale / self._prior.loss_scale)
+        if not self._transitions:
             return replace(weights, transitions=None)
         if weights.transitions is None:
             return replace(weights, transitions=np.zeros((weights.n_labels, weights.n_labels)))
@@ -123,7 +130,7 @@ class Prior(_WithSourceWeights):
     def _mixture(self, data: Dataset, variant: Variant) -> Mixture:
         if not variant.seed_labels:
             return self._plain
-        predicted = self._prior.predict(data, self._settings.threads)
+        predicted = self._prior.predict(data, self.ingredients.threads)
         given = slice(None) if data.unknown is None else ~data.unknown
         return seeded_mixture(self._plain, data.gold[given], predicted[given])
 
@@ -163,9 +170,7 @@ class Prediction(TargetOnly):
 
         assert ingredients.prior is not None
         self._prior = ingredients.prior
-        super().__init__(
-            with_predictions(target, self._prior, ingredients.settings.threads), ingredients
-        )
+        super().__init__(with_predictions(target, self._prior, ingredients.threads), ingredients)
 
     def finish(self, model: LinearModel, variant: Variant) -> LinearModel:
         from ..models.stacked import StackedModel

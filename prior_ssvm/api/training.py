@@ -1,61 +1,68 @@
-"""The training commands as functions."""
+"""The training commands as functions. A keyword means what the flag of its name does."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
-import numpy as np
-
-from ..adaptation.alignment import require_linear
-from ..adaptation.plan import Plan, Run
 from ..data.dataset import Dataset
-from ..errors import warn
+from ..data.in_memory import label_text
 from ..models.base import BaseModel
-from ..resources import default_threads
 from ..solvers.control import Control
-from ..training import Settings
-from .objects import Data, Model, Path, load, read
+from ..system.errors import warn
+from ..system.resources import default_threads
+from ..training.config import Config
+from ..training.inputs import Inputs
+from ..training.run import Run
+from .data import Path, read
+from .model import Model, load
 
 Numbers = float | Sequence[float] | None
 SolverName = Literal["n-slack", "1-slack"]
 
 
-def _listed(numbers: Numbers) -> list[float]:
-    return [] if numbers is None else np.atleast_1d(np.asarray(numbers, float)).tolist()
+def _loaded(prior: Model | Path | None) -> Model | None:
+    return prior if prior is None or isinstance(prior, Model) else load(prior)
 
 
-def _finished(model: BaseModel) -> Model:
+def _train(arguments: Mapping[str, Any], prior: Model | None, **more: Any) -> Model:
+    """arguments are the caller's, by name."""
+    unknown = arguments.get("unknown_label")
+    config = Config.of(
+        arguments,
+        c=arguments["C"],
+        threads=arguments["threads"] or default_threads(),
+        unknown_label=None if unknown is None else label_text(unknown),
+        **more,
+    )
+    model, kmer = prior._model if prior else None, 0
+    if config.machine == "kernel":
+        from ..training.kernel import kmer_for
+
+        kmer = kmer_for(config, model)
+    target = read(
+        arguments["x"],
+        arguments["y"],
+        lengths=arguments.get("lengths"),
+        like=prior,
+        template=arguments["template"],
+        kmer=kmer,
+        unknown_label=unknown,
+    )._labelled()
+    source, dev = (_beside(arguments.get(name), target, config) for name in ("source", "dev"))
+    run = Run(config, Inputs(target, model, source, dev))
+    control = Control(config.max_passes, config.max_time)
+    model = control.run(lambda: run.complete(control)).model
     if model.record.get("converged") == "no":
         warn(f"training did not converge: stopped by {model.record['stopped-by']}")
     return Model(model)
 
 
-def _run(
-    plan: Plan,
-    settings: Settings,
-    control: Control,
-    target: Data,
-    prior: BaseModel | None,
-    source: Any,
-    dev: Any,
-) -> Model:
-    data = target._labelled()
-    run = Run(
-        plan,
-        settings,
-        data,
-        require_linear(prior) if prior else None,
-        _beside(source, data),
-        _beside(dev, data),
-    )
-    return _finished(control.run(lambda: run.complete(control)).model)
-
-
-def _beside(other: Any, data: Dataset) -> Dataset | None:
+def _beside(other: Any, data: Dataset, config: Config) -> Dataset | None:
     """More labelled data, given as a path, as Data or as (x, y), with the same kind of features."""
     if other is None:
         return None
     like = Model(BaseModel(schema=data.schema, labels=data.labels, features=data.features))
-    return read(*(other if isinstance(other, tuple) else (other,)), like=like)._labelled()
+    x_and_y = other if isinstance(other, tuple) else (other,)
+    return read(*x_and_y, like=like, unknown_label=config.unknown_label)._labelled()
 
 
 def train(
@@ -67,57 +74,56 @@ def train(
     epsilon: float = 0.1,
     solver: SolverName = "n-slack",
     loss_scale: float | None = None,
+    transitions: bool | None = None,
     template: Path | None = None,
+    prior: Model | Path | None = None,
+    prior_scale: Numbers = None,
+    seed_labels: bool | None = None,
+    label_map: Mapping[str, str] | None = None,
+    unknown_label: str | int | None = None,
+    complete_types: Sequence[str] = (),
     dev: Any = None,
+    folds: int | None = None,
     seed: int = 0,
     threads: int | None = None,
     max_passes: int | None = None,
     max_time: float | None = None,
 ) -> Model:
-    """ssvm-learn. C scales with the data if None; a list is chosen from, on dev if given."""
-    settings = Settings(epsilon, solver, seed, threads or default_threads(), loss_scale)
-    data = read(x, y, lengths=lengths, template=template)
-    return _run(Plan(cs=_listed(C)), settings, Control(max_passes, max_time), data, None, None, dev)
+    """ssvm-learn. C scales with the data if None. Of several values, held-out data picks one."""
+    return _train(locals(), _loaded(prior), method="tgt" if prior is None else "prior")
 
 
 def adapt(
-    prior: Model | Path,
+    prior: Model | Path | None,
     x: Any,
     y: Iterable[Any] | None = None,
     *,
     lengths: Sequence[int] | None = None,
     C: Numbers = None,
-    epsilon: float = 0.1,
+    epsilon: float | None = None,
     solver: SolverName = "n-slack",
+    loss_scale: float | None = None,
+    transitions: bool | None = None,
+    template: Path | None = None,
     method: Literal["prior", "pred", "lin-int", "all", "augment"] = "prior",
     source: Any = None,
+    source_shares: Numbers = None,
     prior_scale: Numbers = None,
     seed_labels: bool | None = None,
     label_map: Mapping[str, str] | None = None,
-    unknown_label: str | None = None,
+    unknown_label: str | int | None = None,
     complete_types: Sequence[str] = (),
     dev: Any = None,
+    folds: int | None = None,
     seed: int = 0,
     threads: int | None = None,
     max_passes: int | None = None,
     max_time: float | None = None,
 ) -> Model:
-    """ssvm-adapt, for linear priors. C is chosen by cross-validation if None."""
-    prior = prior if isinstance(prior, Model) else load(prior)
-    plan = Plan(
-        method,
-        _listed(C),
-        True,
-        _listed(prior_scale),
-        seed_labels,
-        (),
-        label_map or {},
-        unknown_label,
-        complete_types,
-    )
-    settings = Settings(epsilon, solver, seed, threads or default_threads())
-    data = read(x, y, lengths=lengths, like=prior)
-    return _run(plan, settings, Control(max_passes, max_time), data, prior._model, source, dev)
+    """ssvm-adapt. Cross-validation chooses C if it is None. source_shares is --lambda."""
+    prior = _loaded(prior)
+    machine = "kernel" if prior and prior._model.KIND == "kernel" else "structural"
+    return _train(locals(), prior, machine=machine, search=True)
 
 
 def train_kernel(
@@ -125,28 +131,22 @@ def train_kernel(
     y: Iterable[Any] | None = None,
     *,
     kernel: Literal["linear", "polynomial", "rbf", "tanh", "spectrum"] | None = None,
-    C: float | None = None,
-    gamma: float | None = None,
+    C: Numbers = None,
+    gamma: Numbers = None,
     degree: int | None = None,
     scale: float | None = None,
     offset: float | None = None,
     kmer: int | None = None,
+    positive_weight: float = 1,
+    template: Path | None = None,
     prior: Model | Path | None = None,
     epsilon: float = 0.001,
     cache_mb: float = 40,
+    dev: Any = None,
+    folds: int | None = None,
+    seed: int = 0,
     threads: int | None = None,
+    max_time: float | None = None,
 ) -> Model:
     """ssvm-kernel. Parameters left at None are those of the prior's kernel, or svm_learn's."""
-    from ..kernel_svm.training import KernelTask, choose_kernel, kmer_for
-    from ..solvers.smo import SmoSettings
-
-    like = prior if prior is None or isinstance(prior, Model) else load(prior)
-    source = like._model if like else None
-    function = choose_kernel(
-        source, kernel, kmer, {"gamma": gamma, "degree": degree, "scale": scale, "offset": offset}
-    )
-    data = read(x, y, like=like, kmer=kmer_for(function, kmer, source))._labelled()
-    task, control = KernelTask.of(data, source, function), Control()
-    settings = SmoSettings(function, epsilon, cache_mb, threads or default_threads())
-    c = task.default_cs(function, False)[0] if C is None else C
-    return _finished(control.run(lambda: task.fit(c, settings, control)).model)
+    return _train(locals(), _loaded(prior), machine="kernel")

@@ -4,12 +4,12 @@ from typing import Any
 
 import click
 
-from ..errors import OptionError
+from ..data.options import ReadOptions
+from ..system.errors import OptionError
 from .options import CommaList, Number
-from .shell import Command, Console
-from .structural import train
-from .structural_options import structural_options
-from .training_run import check_paths, load_prior
+from .shell import Command
+from .structural_options import structural_config, structural_options
+from .training_run import Files, train
 
 
 @click.command("ssvm-adapt", cls=Command)
@@ -56,12 +56,10 @@ def command(**options: Any) -> None:
     """
     if options["prior"] is None and options["method"] not in ("all", "augment"):
         raise OptionError("Missing option '--prior'.")
-    check_paths(options, options["target"])
-    console = Console(options["verbosity"], options["model"], options["json"])
-    prior = load_prior(options)
-    if prior and prior.KIND == "kernel":
-        from .kernel_command import adapt_kernel_model
-
-        adapt_kernel_model(console, options, prior)
-    else:
-        train(console, options, options["target"], prior, options["method"], search=True)
+    files = Files.checked(options, options["target"])
+    prior = files.load_prior(options["threads"])
+    machine = "kernel" if prior and prior.KIND == "kernel" else "structural"
+    if machine == "kernel" and click.get_current_context().meta.get("ignored"):
+        raise OptionError("use ssvm-kernel --prior to set the options of the kernel and its solver")
+    config = structural_config(options, machine=machine, search=True)
+    train(config, files, ReadOptions.of(options), prior, options["verbosity"])

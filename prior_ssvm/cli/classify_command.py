@@ -6,13 +6,15 @@ from typing import Any
 
 import click
 
+from ..data.options import ReadOptions
 from ..evaluation.metrics import Tally
+from ..inference.tagging import FileTagger, TaggingOptions
 from ..models.base import BaseModel
 from ..models.files import load_model
-from ..output import check_outputs, open_output
-from ..tagging import FileTagger, TaggingOptions
+from ..system.output import check_outputs, open_output
 from . import peer_flags
-from .options import read_options, reading_options, running_options
+from .options import running_options
+from .reading_options import reading_options
 from .shell import Command, Console
 
 
@@ -107,7 +109,7 @@ def command(**options: Any) -> None:
     )
     with console.timing("load"):
         model = load_model(options["model"], threads=options["threads"])
-    tagger = FileTagger(model, options["test"], read_options(options), tagging)
+    tagger = FileTagger(model, options["test"], ReadOptions.of(options), tagging)
     with (
         console.timing("classify"),
         nullcontext() if path is None else open_output(path) as output,

@@ -9,22 +9,22 @@ from typing import Any
 
 import click
 
-from ..errors import warn
-from ..output import check_outputs, write_text
+from ..data.options import ReadOptions
+from ..solvers.registry import SOLVERS
 from ..study import runner, summary
 from ..study.design import METHODS, Cell, Result, Study
-from ..training import SOLVERS
+from ..system.errors import warn
+from ..system.output import check_outputs, write_text
 from .options import (
     CommaList,
     Number,
-    read_options,
-    reading_options,
     running_options,
     selection_options,
     template_option,
 )
+from .reading_options import reading_options
 from .shell import Command, Console
-from .structural_options import label_map_option, solver_options, solver_settings
+from .structural_options import label_map_option, solver_options, structural_config
 from .training_run import read_data
 
 
@@ -42,19 +42,13 @@ def _sizes(
 
 
 def _read_study(console: Console, options: dict[str, Any]) -> Study:
-    reading = read_options(options)
-    source = read_data(console, options["source"], reading, None)
+    reading = ReadOptions.of(options)
+    source = read_data(console, options["source"], reading, None, options["template"])
     others = (
-        options[name] and read_data(console, options[name], reading, source.schema, source.labels)
+        options[name] and read_data(console, options[name], reading, source)
         for name in ("target", "dev", "test")
     )
-    return Study.of(
-        [source, *others],
-        solver_settings(options),
-        options["c"] or (),
-        options["label_map"],
-        options["folds"],
-    )
+    return Study.of([source, *others], structural_config(options, method="all"))
 
 
 def _fit_missing(
@@ -99,7 +93,7 @@ def _write_plots(
         f"test {study.measure}",
         False,
     )
-    axis = f"training seconds ({timed[0] if timed else study.settings.solver})"
+    axis = f"training seconds ({timed[0] if timed else study.config.solver})"
     plot(
         os.path.join(folder, "time.png"),
         rows,

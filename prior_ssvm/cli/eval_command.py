@@ -6,19 +6,21 @@ from typing import Any
 import click
 import numpy as np
 
+from ..data.options import ReadOptions
 from ..data.schemes import SCHEMES, marks_entities, possible_schemes
-from ..errors import DataError, OptionError
 from ..evaluation import reports, scored_files
 from ..evaluation.metrics import Tags, Tally
 from ..evaluation.mismatch import check_shared_labels
 from ..evaluation.significance import bootstrap_interval, paired_t_test
-from ..output import check_outputs
-from .options import json_option, read_options, reading_options, seed_option
+from ..system.errors import DataError, OptionError
+from ..system.output import check_outputs
+from .options import json_option, seed_option
+from .reading_options import reading_options
 from .shell import Command, Console
 
 
 def _read(options: dict[str, Any], paths: list[str]) -> list[scored_files.Scored]:
-    reading = read_options(options)
+    reading = ReadOptions.of(options)
     if options["gold"] is not None:
         gold = scored_files.read_gold(options["gold"], reading)
         return [scored_files.read_predictions(path, *gold, reading) for path in paths]

@@ -5,17 +5,20 @@ from typing import Any
 
 import click
 
-from .. import inspection
-from .._kernels.weight_text import escape
-from ..data.reader import Reader
-from ..data.source import display_name, read_blocks
-from ..data.template import Template
-from ..errors import OptionError
+from .._native.weight_text import escape
+from ..data.blocks import display_name, read_blocks
+from ..data.options import ReadOptions
 from ..evaluation.reports import table
+from ..features.reader import FeatureReader
+from ..features.templates import Template
+from ..inspection import models as inspection
+from ..inspection.data import describe_data
 from ..models.base import BaseModel
 from ..models.files import is_model, load_model, model_from_blocks, save_model
-from ..output import check_outputs
-from .options import Number, json_option, read_options, reading_options, template_option
+from ..system.errors import OptionError
+from ..system.output import check_outputs
+from .options import Number, json_option, template_option
+from .reading_options import reading_options
 from .shell import Command, Console
 
 
@@ -97,7 +100,7 @@ def command(**options: Any) -> None:
     """
     if (options["prune"] is None) != (options["output"] is None):
         raise OptionError("--prune and --output go together")
-    path, reading = options["file"], read_options(options)
+    path, reading = options["file"], ReadOptions.of(options)
     check_outputs(
         [options["output"], options["json"]],
         [path, options["diff"], options["model"], options["template"]],
@@ -114,9 +117,15 @@ def command(**options: Any) -> None:
     else:
         model = None if options["model"] is None else load_model(options["model"])
         schema, labels = (model.schema, model.labels) if model else (None, ())
-        reader = Reader(
-            path, reading, schema, labels, needs_labels=False, blocks=chain(first, blocks)
+        reader = FeatureReader(
+            path,
+            reading,
+            schema,
+            labels,
+            needs_labels=False,
+            blocks=chain(first, blocks),
+            template=options["template"] and Template.read(options["template"]),
         )
-        facts = inspection.describe_data(reader.read(), reader.format, model)
+        facts = describe_data(reader.read(), reader.format, model)
     _print(console, facts, "Most changed" if options["diff"] else "Strongest")
     console.write_json(options["json"], facts)

@@ -4,11 +4,11 @@ from typing import Any
 
 import click
 
+from ..data.options import ReadOptions
 from .options import CommaList, Number
-from .shell import Command, Console
-from .structural import train
-from .structural_options import structural_options
-from .training_run import check_paths, load_prior
+from .shell import Command
+from .structural_options import structural_config, structural_options
+from .training_run import Files, train
 
 
 @click.command("ssvm-learn", cls=Command)
@@ -35,7 +35,7 @@ def command(**options: Any) -> None:
       ssvm-learn -c 10,100,1000 --dev dev.dat train.dat model
       ssvm-learn --label-column xpos treebank.conllu.gz xpos.model
     """
-    check_paths(options, options["train"])
-    console = Console(options["verbosity"], options["model"], options["json"])
-    prior = load_prior(options)
-    train(console, options, options["train"], prior, "prior" if prior else "tgt", search=False)
+    files = Files.checked(options, options["train"])
+    config = structural_config(options, method="prior" if files.prior else "tgt")
+    prior = files.load_prior(config.threads)
+    train(config, files, ReadOptions.of(options), prior, options["verbosity"])

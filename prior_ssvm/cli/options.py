@@ -6,10 +6,7 @@ from typing import Any
 
 import click
 
-from ..data.parser import FORMATS, ReadOptions
-from ..data.source import check_encoding
-from ..data.template import Template
-from ..resources import default_threads
+from ..system.resources import default_threads
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -54,39 +51,6 @@ def group(*decorators: Decorator) -> Decorator:
     return apply
 
 
-text_options = group(
-    click.option(
-        "--encoding",
-        metavar="NAME",
-        help="Text encoding of the data.  [default: UTF-8, or by byte-order mark]",
-    ),
-    click.option(
-        "--skip-lines",
-        type=click.IntRange(0),
-        default=0,
-        metavar="N",
-        help="Skip a title of N lines.",
-    ),
-)
-reading_options = group(
-    click.option(
-        "--format",
-        type=click.Choice(list(FORMATS)),
-        help="Format of the data.  [default: from its content]",
-    ),
-    click.option(
-        "--structure",
-        type=click.Choice(["chain", "multiclass"]),
-        help="Read the data as sequences or as single examples.",
-    ),
-    click.option(
-        "--label-column",
-        metavar="N",
-        help="The label's column, from 1; a CoNLL-U field such as xpos; or none.  "
-        "[default: the model's, else the last or upos]",
-    ),
-    text_options,
-)
 template_option = click.option(
     "--template",
     metavar="FILE",
@@ -135,16 +99,3 @@ selection_options = group(
         help="Folds of cross-validation.  [default: 5, or 3 from 20,000 tokens]",
     ),
 )
-
-
-def read_options(options: dict[str, Any]) -> ReadOptions:
-    template = options.get("template")
-    return ReadOptions(
-        format=options.get("format"),
-        structure=options.get("structure"),
-        encoding=check_encoding(options["encoding"]),
-        label_column=options.get("label_column"),
-        skip_lines=options["skip_lines"],
-        template=None if template is None else Template.read(template),
-        threads=options.get("threads", 1),
-    )

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from ..errors import OptionError, warn
+from ..system.errors import OptionError, warn
 from .options import Decorator, group
 
 _INNER_SOLVER = "only tunes the inner solver of SVM-light and SVM-struct"
@@ -82,8 +82,9 @@ def report_ignored() -> None:
         warn(notice)
 
 
-def check_loss_number(number: str | None, structure: str) -> None:
+def check_loss_number(structure: str) -> None:
     """Each program's default is the loss that we have, and they number it differently."""
+    number = click.get_current_context().params.get("loss_number")
     ours, name = ("1", "wrong tokens") if structure == "chain" else ("0", "zero/one")
     if number not in (None, ours):
         raise OptionError(

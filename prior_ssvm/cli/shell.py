@@ -13,8 +13,8 @@ from typing import Any
 import click
 
 from .. import __version__
-from ..errors import DataError, DataWarning, OptionError
-from ..output import is_standard_output, write_text
+from ..system.errors import DataError, DataWarning, OptionError
+from ..system.output import is_standard_output, write_text
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 

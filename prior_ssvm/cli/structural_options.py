@@ -1,24 +1,26 @@
 """The options of the structural solvers."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 import click
 
-from ..errors import OptionError
-from ..training import SOLVERS, Settings
+from ..solvers.registry import SOLVERS
+from ..system.errors import OptionError
+from ..training.config import Config
 from . import peer_flags
 from .options import (
     CommaList,
     Number,
     group,
     max_time_option,
-    reading_options,
     running_options,
     seed_option,
     selection_options,
     template_option,
 )
+from .reading_options import reading_options
 
 
 def _label_map(
@@ -121,15 +123,8 @@ structural_options = group(
 )
 
 
-def solver_settings(options: dict[str, Any]) -> Settings:
+def structural_config(options: Mapping[str, Any], **more: Any) -> Config:
     solvers = {options["solver"], options["numbered_solver"]} - {None}
     if len(solvers) > 1:
         raise OptionError("-w and --solver name different solvers")
-    return Settings(
-        epsilon=options["epsilon"] or Settings.epsilon,
-        solver=next(iter(solvers), Settings.solver),
-        seed=options["seed"],
-        threads=options["threads"],
-        loss_scale=options["loss_scale"],
-        transitions=options.get("transitions"),
-    )
+    return Config.of(options, solver=next(iter(solvers), None), **more)

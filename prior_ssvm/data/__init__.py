@@ -1,1 +1,1 @@
-"""Readers, feature templates and tag schemes: from a file to a Dataset."""
+"""From a file to tokens and labels, and the Dataset that holds them."""

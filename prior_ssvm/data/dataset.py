@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from .._kernels.names import Names
-from .template import Template
+from .._native.names import Names
+from .tokens import Words
 
 Ids = NDArray[np.int32]
 Offsets = NDArray[np.int64]
@@ -30,7 +30,7 @@ class Schema:
     input: str  # a key of INPUT_KINDS
     structure: str  # chain or multiclass
     n_columns: int = 0  # without the label
-    template: Template | None = None
+    template: tuple[str, ...] = ()  # its lines, with any wildcard column filled in
     label_column: int | None = None  # of column files, from 1; None for the last
     conllu_label: int | None = None  # the same for CoNLL-U; None for UPOS
     kmer: int = 0
@@ -51,6 +51,12 @@ def gather(offsets: Offsets, rows: NDArray[np.integer]) -> tuple[Offsets, Offset
     places = np.repeat(firsts - taken[:-1], lengths)
     places += np.arange(taken[-1])
     return taken, places
+
+
+def is_ordered(rows: NDArray[np.integer], columns: NDArray[np.integer]) -> bool:
+    """Whether entries rise strictly by row, then by column."""
+    same_row = rows[1:] == rows[:-1]
+    return bool(((rows[1:] > rows[:-1]) | (same_row & (columns[1:] > columns[:-1]))).all())
 
 
 def label_order(labels: Sequence[str]) -> tuple[str, ...]:
@@ -78,6 +84,12 @@ class Dataset:
     costs: Reals | None = None  # by example; None if all are 1
     path: str | None = None
     unknown: Flags | None = None  # tokens that nobody labelled; their targets are stand-ins
+    words: Words | None = None  # if the features were made from text
+
+    @classmethod
+    def without_features(cls, schema: Schema, bounds: Offsets) -> "Dataset":
+        starts = np.zeros(bounds[-1] + 1, np.int64)
+        return cls(schema, Names(), starts, np.zeros(0, np.int32), None, bounds)
 
     def __len__(self) -> int:
         return len(self.bounds) - 1
@@ -108,6 +120,7 @@ class Dataset:
             targets=None if self.targets is None else self.targets[tokens],
             costs=None if self.costs is None else self.costs[examples],
             unknown=None if self.unknown is None else self.unknown[tokens],
+            words=self.words and self.words.take(tokens),
         )
 
     def numbered_by(self, features: Names, grow: bool = False) -> "Dataset":

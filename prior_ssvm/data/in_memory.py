@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.names import Names
-from ..errors import DataError, OptionError
+from .._native.names import Names
+from ..system.errors import DataError
 from . import limits
-from .dataset import BIAS, INPUT_KINDS, Dataset, Offsets, Schema, offsets_of
-from .template import Featuriser, Template
+from .dataset import Dataset, Offsets, Schema, offsets_of
+from .tokens import Tokens
 
 
 def label_text(label: object) -> str:
@@ -86,8 +86,8 @@ def _from_dicts(tokens: Sequence[Any], bounds: Offsets, structure: str) -> Datas
 
 
 def _from_tokens(
-    tokens: Sequence[Any], bounds: Offsets, like: Schema | None, template: Template | None
-) -> Dataset:
+    tokens: Sequence[Any], bounds: Offsets, like: Schema | None
+) -> tuple[Dataset, Tokens]:
     rows = [(token,) if isinstance(token, str) else token for token in tokens]
     width = like.n_columns if like else len(rows[0]) if isinstance(rows[0], Sequence) else 1
     for row in rows:
@@ -100,34 +100,33 @@ def _from_tokens(
             raise DataError(
                 f"expected a token of {width} string(s) without line feeds, found {row!r:.60}"
             )
-    cells = [unicodedata.normalize("NFC", cell).encode() for row in rows for cell in row]
-    ends = offsets_of(np.fromiter(map(len, cells), np.int64, len(cells)))
-    if ends[-1] >= 1 << 31:
-        raise DataError("over 2 GiB of text; read it from a file instead")
-    spans = np.column_stack([ends[:-1], ends[1:]]).astype(np.int32).reshape(len(rows), width, 2)
-    schema = like or Schema(
-        "columns", "chain", width, (template or Template.read()).for_columns(width)
-    )
-    assert schema.template is not None
-    if template and template.for_columns(width) != schema.template:
-        raise OptionError("the template differs from the model's own, which must be reused")
-    features = Names()
-    starts, ids = Featuriser(schema.template, features, True).expand(
-        b"".join(cells), [spans[:, c] for c in range(width)], bounds
-    )
-    return Dataset(schema, features, starts, ids, None, bounds)
+    schema = replace(like, bias=False) if like else Schema("columns", "chain", width)
+    return Dataset.without_features(schema, bounds), Tokens.of(rows, width)
 
 
-def _from_strings(strings: Sequence[Any], kmer: int) -> Dataset:
-    from .strings import count_kmers
-
+def _from_strings(strings: Sequence[Any], kmer: int) -> tuple[Dataset, Tokens]:
     if not all(isinstance(text, str) and "\n" not in text for text in strings):
         raise DataError("expected strings without line feeds")
-    features, composed = Names(), [unicodedata.normalize("NFC", text) for text in strings]
-    counts = count_kmers(composed, kmer, features, True)
-    return Dataset(
-        Schema("strings", "multiclass", kmer=kmer), features, *counts, np.arange(len(strings) + 1)
+    schema, bounds = Schema("strings", "multiclass", kmer=kmer), np.arange(len(strings) + 1)
+    return Dataset.without_features(schema, bounds), Tokens.of([(text,) for text in strings], 1)
+
+
+def _is_row_of_numbers(row: object) -> bool:
+    return (
+        isinstance(row, list | tuple | np.ndarray)
+        and len(row) > 0
+        and isinstance(row[0], numbers.Real | np.bool_)
     )
+
+
+def _stacked(rows: list[Any]) -> np.ndarray:
+    for row in rows:
+        if not _is_row_of_numbers(row) or len(row) != len(rows[0]):
+            raise DataError(f"expected a row of {len(rows[0])} numbers, found {row!r:.60}")
+    matrix = np.array(rows)
+    if not is_matrix(matrix):
+        raise DataError("the rows of a matrix must hold numbers alone")
+    return matrix
 
 
 def is_matrix(x: object) -> bool:
@@ -136,37 +135,17 @@ def is_matrix(x: object) -> bool:
     )
 
 
-def with_bias(data: Dataset) -> Dataset:
-    features = data.features.copy()
-    return replace(data, features=features, schema=replace(data.schema, bias=True)).with_feature(
-        features.add(BIAS)
-    )
-
-
-def check_suits(data: Dataset, like: Schema) -> Dataset:
-    """Data made without a model in mind must have been made as the model's was."""
-    own = data.schema
-    if (own.input, own.structure) != (like.input, like.structure):
-        raise DataError(
-            f"this is {own.structure} data of {INPUT_KINDS[own.input]}, but the model reads "
-            f"{like.structure} data of {INPUT_KINDS[like.input]}",
-            data.path,
-        )
-    if (own.n_columns, own.template, own.kmer) != (like.n_columns, like.template, like.kmer):
-        raise DataError(
-            "its features were not made as the model's are; read it with like=model", data.path
-        )
-    return with_bias(data) if like.bias and not own.bias else data
+def flattened(rows: Iterable[Any], lengths: Sequence[int], item: str) -> list[Any]:
+    """The items of a list for each sequence, which must have those lengths."""
+    rows = list(rows)
+    found = [-1 if isinstance(r, str) or not hasattr(r, "__len__") else len(r) for r in rows]
+    if found != list(lengths):
+        raise DataError(f"each sequence needs a list with a {item} for every token")
+    return [each for row in rows for each in row]
 
 
 def _with_labels(data: Dataset, y: Iterable[Any], nested: Sequence[int] | None) -> Dataset:
-    if nested is not None:
-        y = list(y)
-        if any(isinstance(row, str) or not hasattr(row, "__len__") for row in y) or [
-            len(row) for row in y
-        ] != list(nested):
-            raise DataError("each sequence needs a list with a label for every token")
-        y = (label for row in y for label in row)
+    y = y if nested is None else flattened(y, nested, "label")
     names = Names()
     targets = np.array([names.add(label_text(label)) for label in y], np.int32)
     if len(targets) != data.n_tokens:
@@ -184,21 +163,24 @@ def from_objects(
     y: Iterable[Any] | None,
     lengths: Sequence[int] | None,
     like: Schema | None,
-    template: Template | None = None,
     first_index: int = 1,
     kmer: int = 0,
-) -> tuple[Dataset, Sequence[int] | None]:
-    """The data, less any empty sequence, and the lengths of x's items if they are sequences."""
-    nested, kmer = None, like.kmer if like else kmer
+) -> tuple[Dataset, Tokens | None, Sequence[int] | None]:
+    """The data less any empty sequence, the tokens that its features are yet to be made from,
+    and the lengths of x's items if they are sequences."""
+    nested, tokens, kmer = None, None, like.kmer if like else kmer
     if not is_matrix(x):
         x = list(x)
-        if lengths is None and not kmer and x and not isinstance(x[0], Mapping):
+        is_flat = not x or isinstance(x[0], Mapping) or _is_row_of_numbers(x[0])
+        if lengths is None and not kmer and not is_flat:
             if any(isinstance(row, str) or not hasattr(row, "__len__") for row in x):
                 raise DataError(
                     "expected sentences as lists of tokens, dicts of features, or a matrix"
                 )
             lengths = nested = [len(row) for row in x]
             x = [token for row in x for token in row]
+        if x and _is_row_of_numbers(x[0]):
+            x = _stacked(x)
     n = x.shape[0] if is_matrix(x) else len(x)
     sizes = np.ones(n, np.int64) if lengths is None else np.asarray(lengths)
     if n == 0:
@@ -219,10 +201,9 @@ def from_objects(
             x if hasattr(x, "tocsr") else np.asarray(x), bounds, structure, first_index
         )
     elif kmer:
-        data = _from_strings(x, kmer)
+        data, tokens = _from_strings(x, kmer)
     elif isinstance(x[0], Mapping):
         data = _from_dicts(x, bounds, structure)
     else:
-        data = _from_tokens(x, bounds, like if like and like.input == "columns" else None, template)
-    data = data if y is None else _with_labels(data, y, nested)
-    return check_suits(data, like) if like else data, nested
+        data, tokens = _from_tokens(x, bounds, like if like and like.input == "columns" else None)
+    return data if y is None else _with_labels(data, y, nested), tokens, nested

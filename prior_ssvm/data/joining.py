@@ -7,7 +7,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import DTypeLike
 
+from .._native.names import Names
 from .dataset import Dataset, Reals, label_order
+from .tokens import Words
 
 
 class _GrowingArray:
@@ -58,6 +60,8 @@ class DatasetBuilder:
         self._starts, self._bounds = _GrowingArray(np.int64), _GrowingArray(np.int64)
         self._ids, self._targets = _GrowingArray(np.int32), _GrowingArray(np.int32)
         self._values, self._costs = _GrowingArray(float), _GrowingArray(float)
+        self._vocabulary: Names | None = None
+        self._words = _GrowingArray(np.int32)
         self._starts.extend(np.zeros(1))
         self._bounds.extend(np.zeros(1))
 
@@ -69,6 +73,10 @@ class DatasetBuilder:
         self._ids.extend(part.ids)
         if part.targets is not None:
             self._targets.extend(part.targets)
+        if part.words:
+            if self._vocabulary is None:
+                self._vocabulary = part.words.vocabulary
+            self._words.extend(part.words.numbered_by(self._vocabulary).ids)
         self._last = part
 
     def build(self) -> Dataset:
@@ -82,6 +90,9 @@ class DatasetBuilder:
             bounds=self._bounds.array(),
             targets=self._targets.array() if self._targets else None,
             costs=self._costs.array() if self._costs else None,
+            words=None
+            if self._vocabulary is None
+            else Words(self._vocabulary, self._words.array()),
         )
 
 
@@ -90,6 +101,8 @@ def joined(first: Dataset, second: Dataset) -> Dataset:
     features = first.features.copy()
     labels = label_order(list({*first.labels, *second.labels}))
     builder = DatasetBuilder()
+    if first.words:  # the builder adds to it, and other threads may be reading it
+        first = replace(first, words=Words(first.words.vocabulary.copy(), first.words.ids))
     builder.add(first.labelled_by(labels))
     builder.add(second.numbered_by(features, grow=True).labelled_by(labels))
     both = builder.build()

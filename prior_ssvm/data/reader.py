@@ -1,4 +1,7 @@
-"""Reads a file of any format: as one Dataset, or as a stream of them."""
+"""Reads a file of any format: as one Dataset, or as a stream of them.
+
+Tokens of text get no features here; features/reader.py adds those.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,14 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._kernels.names import Names
-from ..errors import DataError, OptionError, warn
+from .._native.names import Names
+from ..system.errors import DataError, OptionError, warn
 from . import limits
-from .dataset import BIAS, INPUT_KINDS, Dataset, Ids, Schema
-from .detection import detect_format
+from .blocks import Block, display_name, read_blocks, sequence_too_long
+from .dataset import INPUT_KINDS, Dataset, Ids, Offsets, Schema
+from .formats.parser import Reading, Rows, Sparse
+from .formats.registry import FORMATS, detect_format
 from .joining import DatasetBuilder
-from .parser import FORMATS, Echo, Parser, ReadOptions, Request, Rows
-from .source import Block, display_name, read_blocks, sequence_too_long
+from .options import ReadOptions
+from .tokens import Tokens, Words
 
 _HEAD_LINES = 1000
 _UNUSUAL_LENGTH = 10_000
@@ -22,31 +27,7 @@ _UNUSUAL_LENGTH = 10_000
 
 class Chunk(NamedTuple):
     data: Dataset  # its labels are those of the file so far, in order of arrival
-    lines: np.ndarray
-    echo: Echo | None
-
-
-def _parser_for(request: Request) -> Parser:
-    kind = FORMATS[request.format]
-    if request.options.template and kind != "columns":
-        raise OptionError(f"--template is for column files; {request.path} is {request.format}")
-    if request.options.label_column not in (None, "none") and kind in ("indices", "attributes"):
-        raise OptionError(f"--label-column is for column files; {request.path} is {request.format}")
-    if kind == "indices":
-        from .svmlight import SvmlightParser
-
-        return SvmlightParser(request)
-    if kind == "columns":
-        from .columns import ColumnParser
-
-        return ColumnParser(request)
-    if kind == "attributes":
-        from .crfsuite import CrfsuiteParser
-
-        return CrfsuiteParser(request)
-    from .strings import StringParser
-
-    return StringParser(request)
+    rows: Rows
 
 
 def open_text(
@@ -91,17 +72,20 @@ class Reader:
         self.path = display_name(path)
         if needs_labels and options.label_column == "none":
             raise OptionError("--label-column none: this command needs labels")
+        if options.format not in (None, *FORMATS):
+            raise OptionError(f"the format must be one of {', '.join(FORMATS)}")
         head, first_line, self._blocks = open_text(path, options, blocks)
         expected = schema.input if schema else "strings" if options.kmer else None
         self.format = options.format or detect_format(head, expected)
-        if schema and FORMATS[self.format] != schema.input:
+        kind = FORMATS[self.format].INPUT
+        if schema and kind != schema.input:
             raise DataError(
-                f"the file holds {INPUT_KINDS[FORMATS[self.format]]}, but the model reads "
+                f"the file holds {INPUT_KINDS[kind]}, but the model reads "
                 f"{INPUT_KINDS[schema.input]}; if the file was misjudged, use --format",
                 self.path,
                 first_line,
             )
-        self._request = Request(
+        self._reading = Reading(
             self.path,
             self.format,
             head,
@@ -114,8 +98,10 @@ class Reader:
             Names() if features is None else features,
             features is None,
         )
-        self._parser = _parser_for(self._request)
-        self.schema = replace(self._parser.schema, bias=bool(schema and schema.bias))
+        if options.label_column not in (None, "none") and kind in ("indices", "attributes"):
+            raise OptionError(f"--label-column is for column files; {self.path} is {self.format}")
+        self.parser = FORMATS[self.format](self._reading)
+        self.schema = replace(self.parser.schema, bias=False)
         if schema and self.schema.structure != schema.structure:
             raise DataError(
                 f"this is {self.schema.structure} data, but the model is a {schema.structure} "
@@ -129,13 +115,13 @@ class Reader:
 
     def chunks(self) -> Iterator[Chunk]:
         n_tokens = 0
-        blocks = without_title(self._blocks, self._parser.title_lines, self.path)
+        blocks = without_title(self._blocks, self.parser.title_lines, self.path)
         try:
-            for rows in self._parser.parse(blocks):
+            for rows in self.parser.parse(blocks):
                 n_tokens += len(rows.lines)
-                yield Chunk(self._dataset(rows), rows.lines, rows.echo)
+                yield Chunk(self._dataset(rows), rows)
         except DataError as error:
-            if error.line != self._request.first_line or "--" in error.cause:
+            if error.line != self._reading.first_line or "--" in error.cause:
                 raise
             cause = f"{error.cause}; if this line is a title, use --skip-lines {error.line}"
             raise DataError(cause, error.path, error.line) from None
@@ -147,9 +133,9 @@ class Reader:
         for chunk in self.chunks():
             builder.add(chunk.data)
             if len(lengths := np.diff(chunk.data.bounds)):
-                line = int(chunk.lines[chunk.data.bounds[lengths.argmax()]])
+                line = int(chunk.rows.lines[chunk.data.bounds[lengths.argmax()]])
                 longest = max(longest, (int(lengths.max()), line))
-                starts_at_top |= chunk.lines[0] == self._request.first_line
+                starts_at_top |= chunk.rows.lines[0] == self._reading.first_line
         data = builder.build()
         if longest[0] > _UNUSUAL_LENGTH:
             warn(
@@ -157,9 +143,7 @@ class Reader:
                 self.path,
                 longest[1],
             )
-        if not len(data.ids):
-            shorter = "; is every string shorter than --kmer?" * (data.schema.input == "strings")
-            warn(f"no example has a feature{shorter}", self.path)
+        self._check_features(data)
         if data.targets is None:
             return data
         if starts_at_top and data.schema.input != "indices":
@@ -167,7 +151,7 @@ class Reader:
         return data.without_unused_labels()
 
     def _suspect_header(self, data: Dataset) -> None:
-        line = self._request.first_line
+        line = self._reading.first_line
         if np.count_nonzero(data.gold == 0) == 1 and data.n_tokens > 10 * len(data.labels):
             warn(
                 f"the label {data.labels[0]!r} occurs only here; if this line is a title or "
@@ -176,38 +160,42 @@ class Reader:
                 line,
             )
 
+    def _check_features(self, data: Dataset) -> None:
+        """A reader that makes features may judge them."""
+
+    def _featurise(self, tokens: Tokens, bounds: Offsets) -> tuple[Sparse, Words | None]:
+        return Sparse(np.zeros(bounds[-1] + 1, np.int64), np.zeros(0, np.int32)), None
+
     def _dataset(self, rows: Rows) -> Dataset:
-        features, grow = self._request.features, self._request.grow
         if self.schema.structure == "multiclass":
             rows.opens[:] = True
         bounds = np.append(np.flatnonzero(rows.opens), len(rows.opens))
-        if not grow:
-            rows.ids[rows.ids < 0] = len(features)
         targets = self._targets(rows)
         self._check_lengths(np.diff(bounds), rows.lines[bounds[:-1]])
-        data = Dataset(
+        content, features = rows.content, self._reading.features
+        sparse, words = (
+            self._featurise(content, bounds) if isinstance(content, Tokens) else (content, None)
+        )
+        if not self._reading.grow:
+            sparse.ids[sparse.ids < 0] = len(features)
+        return Dataset(
             self.schema,
             features,
-            rows.starts,
-            rows.ids,
-            rows.values,
+            *sparse,
             bounds,
-            tuple(self._labels),
-            targets,
-            self._costs(rows),
-            self.path,
+            labels=tuple(self._labels),
+            targets=targets,
+            costs=self._costs(rows),
+            path=self.path,
+            words=words,
         )
-        if self.schema.bias:
-            bias = features.add(BIAS) if grow else features.get(BIAS)
-            data = data.with_feature(bias if bias >= 0 else len(features))
-        return data
 
     def _check_lengths(self, lengths: np.ndarray, lines: np.ndarray) -> None:
         longest = int(lengths.max(initial=0))
-        n_labels = max(len(self._labels), len(self._request.model_labels))
+        n_labels = max(len(self._labels), len(self._reading.model_labels))
         if longest > limits.SEQUENCE_TOKENS:
             raise sequence_too_long(self.path, int(lines[lengths.argmax()]))
-        self._parser.refuse_first(
+        self.parser.refuse_first(
             lengths * n_labels > limits.LATTICE_CELLS,
             lines,
             f"{longest:,} tokens in one sequence, times {n_labels} labels, are over the limit of "
@@ -218,16 +206,16 @@ class Reader:
         if (
             rows.labels is None
             or not len(rows.labels)
-            or self._request.options.label_column == "none"
+            or self._reading.options.label_column == "none"
         ):
             return None
-        labels, parser = rows.labels, self._parser
+        labels, parser = rows.labels, self.parser
         places = np.full(len(rows.label_names) + 1, -1, np.int32)
         limit = limits.LABELS[self.schema.structure]
         for i in range(len(rows.label_names)):
             try:
                 label = rows.label_names[i]
-                if label != self._request.unknown_label:
+                if label != self._reading.unknown_label:
                     label = parser.canonical_label(label)
                 if label:
                     places[i] = self._labels.setdefault(label, len(self._labels))
@@ -254,12 +242,12 @@ class Reader:
     def _costs(self, rows: Rows) -> np.ndarray | None:
         if rows.costs is None or (rows.costs == 1).all():
             return None
-        self._parser.refuse_first(
+        self.parser.refuse_first(
             (rows.costs[1:] != rows.costs[:-1]) & ~rows.opens[1:],
             rows.lines[1:],
             "the cost differs within a sequence; give every line of it the same cost",
         )
-        if self.format == "svmlight" and self._request.needs_labels and not self._told_of_costs:
+        if self.format == "svmlight" and self._reading.needs_labels and not self._told_of_costs:
             self._told_of_costs = True
             line = int(rows.lines[np.argmax(rows.costs != 1)])
             warn("cost: weights its example; SVM-hmm and SVM-multiclass ignore it", self.path, line)

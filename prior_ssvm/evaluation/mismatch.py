@@ -1,6 +1,6 @@
 """Signs that a file and a model, or its predictions, do not belong together."""
 
-from ..errors import warn
+from ..system.errors import warn
 from .metrics import Tally
 
 _LEAST_OVERLAP = 0.2

@@ -7,18 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._kernels.columns import number_cells
-from .._kernels.names import Names
+from .._native.columns import number_cells
+from .._native.names import Names
 from ..data import limits
-from ..data.column_layout import ColumnLayout, find_layout, token_lines
-from ..data.columns import split_block
+from ..data.blocks import display_name, whole_sequences
 from ..data.dataset import Dataset, Ids, Offsets
-from ..data.detection import detect_format
-from ..data.parser import ReadOptions
+from ..data.formats.column_layout import ColumnLayout, find_layout, token_lines
+from ..data.formats.conll import split_block
+from ..data.formats.registry import detect_format
+from ..data.formats.svmlight import class_number
+from ..data.options import ReadOptions
 from ..data.reader import Reader, open_text, without_title
-from ..data.source import display_name, whole_sequences
-from ..data.svmlight import class_number
-from ..errors import DataError
+from ..system.errors import DataError
 from .metrics import Tags
 
 

@@ -1,1 +1,1 @@
-"""Trained models, their text format, and importers."""
+"""Weights, the kinds of model, and their file."""

@@ -4,13 +4,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import ClassVar
 
-from .._kernels.names import Names
+from .._native.names import Names
 from ..data import limits
 from ..data.dataset import INPUT_KINDS, Dataset, Ids, Reals, Schema
 from ..data.schemes import SCHEMES
-from ..data.template import Template
-from ..errors import DataError
-from .sections import Sections, Settings, list_section, number_within, one_of, settings_section
+from ..data.sections import (
+    Sections,
+    Settings,
+    list_section,
+    number_within,
+    one_of,
+    settings_section,
+)
+from ..features.templates import Template
+from ..system.errors import DataError
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -70,7 +77,7 @@ class BaseModel:
         yield settings_section(f"{prefix}training", self.record)
         yield list_section(f"{prefix}labels", self.labels)
         if schema.template:
-            yield list_section(f"{prefix}template", schema.template.lines)
+            yield list_section(f"{prefix}template", schema.template)
 
 
 def _normalisation(input_kind: str) -> str:
@@ -82,11 +89,12 @@ def read_header(sections: Sections, prefix: str, settings: Settings) -> dict:
     structure = settings.required("structure", one_of("chain", "multiclass"))
     kind = settings.required("input", one_of(*INPUT_KINDS))
     settings.required("normalisation", one_of(_normalisation(kind)))
-    n_columns, template, kmer = 0, None, 0
+    template: tuple[str, ...] = ()
+    n_columns = kmer = 0
     if kind == "columns":
         n_columns = settings.required("columns", number_within(int, 1, limits.COLUMNS))
-        template = Template.parse(sections.items(f"{prefix}template"), sections.path)
-        template = template.for_columns(n_columns)
+        lines = sections.items(f"{prefix}template")
+        template = Template.parse(lines, sections.path).for_columns(n_columns)
     if kind == "strings":
         kmer = settings.required("kmer", number_within(int, 1, 1000))
     schema = Schema(

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from ..data.source import Block, display_name, read_blocks
-from ..errors import DataError, warn
-from ..output import open_output
+from ..data.blocks import Block, display_name, read_blocks
+from ..data.sections import CLOSING_LINE, FORMAT_NAME, Sections, version_line
+from ..system.errors import DataError, warn
+from ..system.output import open_output
 from .base import BaseModel
 from .linear import LinearModel
-from .sections import CLOSING_LINE, FORMAT_NAME, Sections, version_line
 
 
 def model_text(model: BaseModel, threads: int = 1) -> Iterator[bytes]:
@@ -69,7 +69,7 @@ def _blocks(path: str) -> Iterator[Block]:
 
 
 def is_model(first: Block) -> bool:
-    from .foreign import is_foreign_model
+    from .importers.registry import is_foreign_model
 
     return first.text.startswith(FORMAT_NAME.encode()) or is_foreign_model(first)
 
@@ -88,7 +88,7 @@ def model_from_blocks(
         blocks = [first, *stream]
         model = _read_own(Sections(name, first, blocks[1:], threads))
     else:
-        from .foreign import importer_for
+        from .importers.registry import importer_for
 
         importer = importer_for(first, name)
         blocks = [first, *stream]

@@ -12,16 +12,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._kernels.basis import Basis
-from .._kernels.names import Names
+from .._native.basis import Basis
+from .._native.names import Names
 from ..data import limits
 from ..data.dataset import Dataset, Ids, Offsets, Reals
-from ..errors import DataError
-from ..kernel_svm.function import PARAMETERS, Kernel, Points
-from ..structures.weights import Weights, row_starts
-from .base import BaseModel, read_header
-from .linear import LinearModel
-from .sections import (
+from ..data.sections import (
     Sections,
     Settings,
     list_section,
@@ -30,6 +25,11 @@ from .sections import (
     one_of,
     settings_section,
 )
+from ..system.errors import DataError
+from .base import BaseModel, read_header
+from .kernel_function import PARAMETERS, Kernel, Points
+from .linear import LinearModel
+from .weights import Weights, row_starts
 
 _DECISIONS_AT_ONCE = 1 << 22
 

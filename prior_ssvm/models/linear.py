@@ -6,16 +6,16 @@ from functools import cached_property
 
 import numpy as np
 
-from .._kernels import decoding
-from .._kernels.corpus import Corpus
-from .._kernels.names import Names
-from .._kernels.table import Table
+from .._native import decoding
+from .._native.corpus import Corpus
+from .._native.names import Names
+from .._native.table import Table
+from ..data.corpus import unlabelled_corpus
 from ..data.dataset import Dataset, Ids, Reals, Schema
-from ..errors import DataError
-from ..structures.chain import unlabelled_corpus
-from ..structures.weights import Weights
+from ..data.sections import Sections, Settings, matrix_section, number_within, one_of
+from ..system.errors import DataError
 from .base import BaseModel, read_header
-from .sections import Sections, Settings, matrix_section, number_within, one_of
+from .weights import Weights
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

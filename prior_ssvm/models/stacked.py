@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._kernels.corpus import Corpus
-from .._kernels.table import Table
+from .._native.corpus import Corpus
+from .._native.table import Table
 from ..data.dataset import Dataset
+from ..data.sections import Sections, Settings
 from .linear import LinearModel
-from .sections import Sections, Settings
 
 
 def prediction_features(source: LinearModel) -> list[str]:

@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from .._kernels.stop import Stop
-from ..errors import DataError
-from ..structures.problem import Problem
+from .._native.stop import Stop
+from ..problems.problem import Problem
+from ..system.errors import DataError
 
 _PATIENCE = 100
 
@@ -38,7 +38,7 @@ class Certificate:
 
     def prepare(self, weights: Any) -> float:
         """Round weights as they would be saved, and return their ½‖w − w0‖²."""
-        self._problem.shorten(weights, self._c, self.target / 20)
+        self._problem.round_weights(weights, self._c, self.target / 20)
         return self._problem.offset(weights).distance / 2
 
     def offer(self, weights: Any, penalty: float, risk: float) -> float:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from threading import Thread, Timer
 from typing import Any, NamedTuple, TypeVar
 
-from .._kernels.stop import Stop
+from .._native.stop import Stop
 
 Result = TypeVar("Result")
 
@@ -15,6 +15,7 @@ class Progress(NamedTuple):
     passes: int
     gap: float  # an estimate, until the last pass
     target: float
+    total: int | None = None  # of passes, where that is known
 
 
 class Control:
@@ -72,7 +73,7 @@ class Control:
 
     def run(self, job: Callable[[], Result]) -> Result:
         """Run a job on another thread. Python handles signals only on the main one, and only
-        between kernels, so this is what lets Ctrl-C and SIGTERM reach inside a kernel."""
+        between native calls, so this is what lets Ctrl-C and SIGTERM reach inside one."""
         outcome: dict[str, Any] = {}
 
         def work() -> None:

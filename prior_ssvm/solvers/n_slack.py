@@ -6,7 +6,7 @@ The weights offered for the certificate are the mean over the last pass. The las
 toward the last few examples, so the mean has the lower primal and certifies passes sooner.
 """
 
-from ..structures.problem import Problem
+from ..problems.problem import Problem
 from .certificate import Certificate, Solution
 from .control import Control, Progress
 

@@ -9,9 +9,9 @@ the wild swings that cost the plain method most of its passes.
 
 import numpy as np
 
-from .._kernels import fsmo
+from .._native import fsmo
 from ..data.dataset import Reals
-from ..structures.problem import Cut, Problem
+from ..problems.problem import Cut, Problem
 from .certificate import Certificate, Solution
 from .control import Control, Progress
 

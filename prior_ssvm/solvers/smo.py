@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._kernels.smo import Smo
+from .._native.smo import Smo
 from ..data.dataset import Offsets, Reals
-from ..errors import DataError, OptionError
-from ..kernel_svm.function import Kernel, Points
+from ..models.kernel_function import Kernel, Points
+from ..system.errors import DataError
 from .control import Control
 
 _STEPS_BETWEEN_SHRINKING = 2000
@@ -23,13 +23,9 @@ _STEPS_BETWEEN_SHRINKING = 2000
 @dataclass(frozen=True)
 class SmoSettings:
     kernel: Kernel
-    epsilon: float = 0.001
-    cache_mb: float = 40
-    threads: int = 1
-
-    def __post_init__(self) -> None:
-        if not (0 < self.epsilon <= 1e30 and 0 < self.cache_mb <= 1e30 and self.threads >= 1):
-            raise OptionError("epsilon, the cache size and the threads must be positive")
+    epsilon: float
+    cache_mb: float
+    threads: int
 
 
 class BinarySolution(NamedTuple):

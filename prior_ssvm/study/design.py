@@ -11,17 +11,19 @@ import numpy as np
 
 from .. import __version__
 from ..adaptation.alignment import match_scheme, rename_data, split_label_map
-from ..adaptation.folds import shuffled
 from ..adaptation.methods import Variant
-from ..adaptation.plan import Plan, Run
 from ..data.dataset import Dataset
 from ..data.schemes import scheme_of
-from ..errors import DataWarning
 from ..evaluation.metrics import Tags
-from ..models.linear import LinearModel
+from ..models.base import BaseModel
+from ..models.weights import DEFAULT_LOSS
 from ..solvers.control import Control
-from ..structures.chain import DEFAULT_LOSS
-from ..training import Settings
+from ..system.errors import DataWarning
+from ..training.config import Config
+from ..training.folds import shuffled
+from ..training.inputs import Inputs
+from ..training.run import Run
+from ..training.search import Candidate
 
 METHODS = ("src", "tgt", "all", "pred", "lin-int", "augment", "prior")
 PAPER_CS = (1, 3, 10, 30, 100, 300, 1000, 3000, 10000)
@@ -40,39 +42,28 @@ class Study:
     target: Dataset
     dev: Dataset | None
     test: Dataset
-    settings: Settings
-    cs: tuple[float, ...]
-    folds: int | None = None
-    prior: LinearModel | None = None  # the source model, once it is trained
+    config: Config  # with the Cs to choose from
+    prior: BaseModel | None = None  # the source model, once it is trained
 
     @classmethod
-    def of(
-        cls,
-        files: Sequence[Dataset | None],
-        settings: Settings,
-        cs: Sequence[float],
-        label_map: dict[str, str],
-        folds: int | None,
-    ) -> "Study":
+    def of(cls, files: Sequence[Dataset | None], config: Config) -> "Study":
         """files are the source, target, dev and test data."""
         source, target, dev, test = files
         assert source and target and test
-        source_map, target_map = split_label_map(label_map, source.labels, target)
+        source_map, target_map = split_label_map(dict(config.label_map), source.labels, target)
         source = rename_data(source, source_map)
 
         def prepared(data: Dataset) -> Dataset:
             return match_scheme(rename_data(data, target_map), scheme_of(source))
 
-        loss = settings.loss_scale or DEFAULT_LOSS[source.schema.structure]
-        cs = tuple(sorted(cs or [c * loss for c in PAPER_CS]))
+        loss = config.loss_scale or DEFAULT_LOSS[source.schema.structure]
+        cs = tuple(sorted(config.c or [c * loss for c in PAPER_CS]))
         return cls(
             source,
             prepared(target),
             dev and prepared(dev),
             prepared(test),
-            replace(settings, threads=1),
-            cs,
-            folds,
+            replace(config, method="tgt", label_map=(), c=cs, threads=1),
         )
 
     @property
@@ -81,17 +72,12 @@ class Study:
 
     def fingerprint(self) -> str:
         """Of all that a result depends on: the data as read, the options and the release."""
-        state = hashlib.sha256(repr((__version__, self.settings, self.cs, self.folds)).encode())
+        state = hashlib.sha256(repr((__version__, self.config)).encode())
         for data in (self.source, self.target, self.dev, self.test):
             if data is None:
                 state.update(b"none")
                 continue
-            template = data.schema.template
-            state.update(
-                repr(
-                    (replace(data.schema, template=None), template and template.lines, data.labels)
-                ).encode()
-            )
+            state.update(repr((data.schema, data.labels)).encode())
             arrays = data.starts, data.ids, data.values, data.bounds, data.targets, data.costs
             parts = [b"" if array is None else array.data for array in arrays]
             for part in (*parts, *data.features.__reduce__()[1]):
@@ -104,36 +90,36 @@ class Study:
             np.sort(shuffled(len(self.target), seed)[:size])
         ).without_unused_labels()
 
-    def train_source(self, threads: int) -> tuple[LinearModel, Result]:
+    def train_source(self, threads: int) -> tuple[BaseModel, Result]:
         """C is chosen on the source alone, as by someone who has no target yet."""
-        settings, n = replace(self.settings, threads=threads), len(self.source)
+        config, n = replace(self.config, threads=threads), len(self.source)
         order = (
-            np.arange(n) if self.source.schema.structure == "chain" else shuffled(n, settings.seed)
+            np.arange(n) if self.source.schema.structure == "chain" else shuffled(n, config.seed)
         )
         train, held_out = (
             self.source.take(np.sort(part)) for part in np.split(order, [n - max(1, n // 10)])
         )
-        cs = {c * len(train) / n: c for c in self.cs}
-        c = cs[Run(Plan(cs=list(cs)), settings, train, dev=held_out).choose(Control()).c]
+        cs = {c * len(train) / n: c for c in config.c}
+        choosing = Run(replace(config, c=tuple(cs)), Inputs(train, dev=held_out))
+        c = cs[choosing.choose(Control()).candidate.c]
         started = time.perf_counter()
-        model = Run(Plan(), settings, self.source).fit(c, Variant(), Control())[0]
+        model = Run(replace(config, c=(c,)), Inputs(self.source)).complete(Control()).model
         return model, {"c": c, "lambda": None, "seconds": time.perf_counter() - started}
 
     def _run(self, cell: Cell, solver: str) -> Run:
-        settings = replace(self.settings, seed=cell.seed, solver=solver)
+        config = replace(self.config, seed=cell.seed, solver=solver)
         if cell.method == "src":
-            return Run(Plan(), settings, self.source)
+            return Run(config, Inputs(self.source))
         with_source = cell.method in ("all", "augment")
-        return Run(
-            Plan(cell.method, self.cs, folds=self.folds),
-            settings,
+        inputs = Inputs(
             self.sample(cell.size, cell.seed),
             None if with_source or cell.method == "tgt" else self.prior,
             self.source if with_source else None,
             self.dev,
         )
+        return Run(replace(config, method=cell.method), inputs)
 
-    def score(self, model: LinearModel) -> Result:
+    def score(self, model: BaseModel) -> Result:
         test = self.test
         tags = Tags.of(test.labels, test.gold, model.labels, model.predict(test), test.bounds)
         return {
@@ -143,9 +129,9 @@ class Study:
 
     def fit(self, cell: Cell) -> Result:
         """Choose on dev or by cross-validation, fit cold, and only then look at the test data."""
-        run = self._run(cell, self.settings.solver)
+        run = self._run(cell, self.config.solver)
         outcome = run.complete(Control())
-        choice = outcome.choice
+        choice = outcome.choice.candidate
         return {
             "c": choice.c,
             "lambda": choice.variant.source_share,
@@ -156,7 +142,7 @@ class Study:
         """One cold fit at the chosen C, from data in memory to a model in memory."""
         run = self._run(cell, solver)
         started = time.perf_counter()
-        run.fit(result["c"], Variant(source_share=result["lambda"]), Control())
+        run.learner.fit(Candidate(result["c"], Variant(source_share=result["lambda"])), Control())
         return time.perf_counter() - started
 
 

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Callable, Sequence
 
-from ..output import open_output
+from ..system.output import open_output
 from .summary import Row
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers, with a marker each for print.

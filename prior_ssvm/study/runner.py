@@ -9,11 +9,10 @@ from dataclasses import replace
 from typing import Any
 
 from .. import __version__
-from ..adaptation.alignment import require_linear
-from ..errors import DataError, OptionError
 from ..models.files import load_model, save_model
-from ..output import write_text
-from ..resources import ordered_map
+from ..system.errors import DataError, OptionError
+from ..system.output import write_text
+from ..system.resources import ordered_map
 from .design import Cell, Result, Study, fit_remotely
 
 Keep = Callable[[Cell, Result], None]
@@ -55,7 +54,7 @@ def with_source_model(study: Study, store: Store, threads: int) -> Study:
         model, result = study.train_source(threads)
         save_model(model, path, threads)
         store.put(SOURCE_CELL, result | study.score(model))
-    return replace(study, prior=require_linear(load_model(path, with_digest=True)))
+    return replace(study, prior=load_model(path, with_digest=True))
 
 
 def fit_locally(study: Study, cells: Sequence[Cell], keep: Keep, threads: int) -> None:

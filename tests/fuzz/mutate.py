@@ -11,11 +11,12 @@ import warnings
 from pathlib import Path
 
 import prior_ssvm
-from prior_ssvm.data import source
-from prior_ssvm.data.parser import FORMATS, ReadOptions
-from prior_ssvm.errors import OptionError
+from prior_ssvm.data import blocks
+from prior_ssvm.data.formats.registry import FORMATS
+from prior_ssvm.data.options import ReadOptions
 from prior_ssvm.evaluation.scored_files import read_conlleval_input
-from prior_ssvm.tagging import FileTagger, TaggingOptions
+from prior_ssvm.inference.tagging import FileTagger, TaggingOptions
+from prior_ssvm.system.errors import OptionError
 
 ROOT = Path(__file__).resolve().parents[2]
 FIXTURES, SAMPLES = ROOT / "tests/fixtures", ROOT / "data_formats/samples"
@@ -100,7 +101,7 @@ TARGETS = {
     ],
     template_target: [
         FIXTURES / "interop/crfpp.template",
-        ROOT / "prior_ssvm/data/default.template",
+        ROOT / "prior_ssvm/features/default.template",
     ],
     model_target: [*FIXTURES.glob("models/*/*.model"), *FIXTURES.glob("interop/*.model")],
     scores_target: [FIXTURES / "interop/conlleval-edge.in", FIXTURES / "interop/wapiti.pred"],
@@ -109,12 +110,12 @@ TARGETS = {
 
 def fuzz(target, path, rng, keep_going):
     """Returns how many inputs were accepted and refused. The last input stays at path."""
-    counts, block_bytes = [0, 0], source.BLOCK_BYTES
+    counts, block_bytes = [0, 0], blocks.BLOCK_BYTES
     try:
         while keep_going(sum(counts)):
             seed_file = rng.choice(sorted(TARGETS[target]))
             path.write_bytes(mutated(seed_file.read_bytes(), rng))
-            source.BLOCK_BYTES = rng.choice([64, 512, block_bytes])
+            blocks.BLOCK_BYTES = rng.choice([64, 512, block_bytes])
             try:
                 with warnings.catch_warnings():
                     warnings.simplefilter("ignore", prior_ssvm.DataWarning)
@@ -123,7 +124,7 @@ def fuzz(target, path, rng, keep_going):
             except (prior_ssvm.DataError, OptionError):
                 counts[1] += 1
     finally:
-        source.BLOCK_BYTES = block_bytes
+        blocks.BLOCK_BYTES = block_bytes
     return counts
 
 
@@ -131,7 +132,7 @@ if __name__ == "__main__":
     seed = int(sys.argv[2]) if len(sys.argv) > 2 else random.randrange(10**6)
     scratch = Path(tempfile.mkdtemp()) / "input"
     print(
-        f"seed {seed}, kernels from {Path(prior_ssvm.__file__).parent}; "
+        f"seed {seed}, native modules from {Path(prior_ssvm.__file__).parent}; "
         f"a failing input stays at {scratch}"
     )
     for target in TARGETS:

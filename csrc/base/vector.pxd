@@ -1,0 +1,50 @@
+from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t
+
+cdef extern from "vector.h" nogil:
+    enum:
+        ROW_ALIGNMENT
+        GROUP_SIZE
+        GROUP_WORDS
+        DENSE_ROW
+        QUERIES
+        PANEL
+
+    ctypedef struct Group:
+        uint16_t labels[4]
+        double weights[4]
+
+    ctypedef struct Row:
+        uint32_t offset
+        uint16_t size
+        uint16_t capacity
+
+    ctypedef struct Layout:
+        Row* rows
+        double* pool
+        size_t used
+        int n_labels
+        int stride
+        bint plain
+
+    ctypedef struct Transitions:
+        double* weights
+        double* highest
+        double* lowest
+        int n_labels
+        int stride
+
+    void add_groups(const double* pool, Row row, double value, double* out)
+    void prefetch_groups(const double* pool, Row row)
+
+    ctypedef struct VectorPath:
+        const char* name
+        void (*emit)(const Layout* table, const int64_t* starts, const int32_t* ids,
+                     const double* values, int64_t n_tokens, double* out) noexcept nogil
+        void (*bound_rows)(Transitions* edges) noexcept nogil
+        void (*advance)(const Transitions* edges, const double* best, const double* emission,
+                        double* out) noexcept nogil
+        int (*predecessor)(const Transitions* edges, const double* best, int label) noexcept nogil
+        void (*multiply_panel)(const double* panel, int64_t n_features, const double* queries,
+                               double* out, int64_t out_stride) noexcept nogil
+
+cdef const VectorPath* vector_path

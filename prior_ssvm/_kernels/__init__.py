@@ -1,1 +1,0 @@
-"""The compiled kernels. Their sources are in csrc/."""

@@ -1,0 +1,36 @@
+"""Targets in which some tokens have no label, only a set of allowed ones."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..data.dataset import Dataset, Flags, label_order
+from ..data.schemes import marks_entities, split_tag
+from ..system.errors import DataError
+
+
+def mark_unknown(data: Dataset, unknown_label: str) -> Dataset:
+    if unknown_label not in data.labels:
+        return data
+    given = [label for label in data.labels if label != unknown_label]
+    if not given:
+        raise DataError(
+            f"every label is {unknown_label!r}, so there is nothing to learn", data.path
+        )
+    stand_in = "O" if marks_entities(given) else given[0]
+    renamed = [stand_in if label == unknown_label else label for label in data.labels]
+    marked = replace(data, unknown=data.gold == data.labels.index(unknown_label))
+    return marked.labelled_by(label_order(list(set(renamed))), renamed)
+
+
+def allowed_labels(labels: Sequence[str], complete_types: Sequence[str], path: str | None) -> Flags:
+    """Types that were marked everywhere cannot hide under an unknown label."""
+    kinds = [split_tag(label)[1] or label for label in labels]
+    for kind in complete_types:
+        if kind not in kinds:
+            raise DataError(f"--complete-types names {kind!r}, but no label has that type", path)
+    allowed = np.array([kind not in complete_types for kind in kinds])
+    if not allowed.any():
+        raise DataError("--complete-types leaves no label for the unknown tokens", path)
+    return allowed

@@ -1,0 +1,118 @@
+"""Data, and the function that reads it."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from ..data import in_memory
+from ..data.dataset import Dataset
+from ..data.options import ReadOptions
+from ..features.featuriser import conformed, featurised
+from ..features.reader import FeatureReader
+from ..features.templates import Template
+from ..system.errors import DataError, OptionError
+from ..system.resources import default_threads
+
+if TYPE_CHECKING:
+    from .model import Model
+
+Path = str | os.PathLike[str]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Data:
+    """Examples ready for training or prediction. read() makes one."""
+
+    _dataset: Dataset
+    _nesting: Sequence[int] | None  # the lengths of the lists to return results in
+
+    def __len__(self) -> int:
+        return len(self._dataset)
+
+    def __repr__(self) -> str:
+        return f"<Data of {len(self)} examples, {self._dataset.n_tokens} tokens>"
+
+    @property
+    def y(self) -> list[Any] | None:
+        """The gold labels, shaped as predictions are, or None."""
+        data = self._dataset
+        return (
+            None
+            if data.targets is None
+            else self._shaped([data.labels[i] for i in data.targets.tolist()])
+        )
+
+    def _shaped(self, by_token: list[Any]) -> list[Any]:
+        if self._nesting is None:
+            return by_token
+        ends = np.cumsum(self._nesting).tolist()
+        return [
+            by_token[end - length : end] for end, length in zip(ends, self._nesting, strict=True)
+        ]
+
+    def _labelled(self) -> Dataset:
+        if self._dataset.targets is None:
+            raise DataError("the data has no labels", self._dataset.path)
+        return self._dataset
+
+
+def read(
+    x: Any,
+    y: Iterable[Any] | None = None,
+    *,
+    lengths: Sequence[int] | None = None,
+    like: "Model | None" = None,
+    template: Path | None = None,
+    format: str | None = None,
+    structure: Literal["chain", "multiclass"] | None = None,
+    encoding: str | None = None,
+    label_column: int | str | None = None,
+    skip_lines: int = 0,
+    first_index: int = 1,
+    kmer: int | None = None,
+    unknown_label: str | int | None = None,
+) -> Data:
+    """Read a file, or take examples from memory. The other functions call this for you.
+
+    x is one of:
+      - a path to a file of any format that the commands read;
+      - a list of sentences, whose tokens are words, tuples of columns or dicts of features;
+      - a list of dicts, one for each example;
+      - a matrix or a list of rows, whose column 0 is SVM-light's feature first_index;
+      - a list of strings, if kmer is given.
+    lengths groups a matrix or a flat list into sequences. y is shaped like x.
+    like is the model that the data is meant for, whose template is then used.
+    unknown_label may stand among a file's numbered labels, for tokens that nobody labelled.
+    """
+    options = ReadOptions.of(locals(), threads=default_threads())
+    schema, parsed = (
+        like._model.schema if like else None,
+        None if template is None else Template.read(os.fspath(template)),
+    )
+    if isinstance(x, Data):
+        if y is not None or lengths is not None or template is not None:
+            raise OptionError("Data has its labels, lengths and features already")
+        return replace(x, _dataset=conformed(x._dataset, schema)) if schema else x
+    if not isinstance(x, str | os.PathLike):
+        data, tokens, nesting = in_memory.from_objects(
+            x, y, lengths, schema, first_index, options.kmer
+        )
+        data = featurised(data, tokens, parsed) if tokens else data
+        return Data(conformed(data, schema) if schema else data, nesting)
+    if y is not None or lengths is not None:
+        raise OptionError("a file has its own labels and lengths")
+    unknown = None if unknown_label is None else in_memory.label_text(unknown_label)
+    labels = like.labels if like else ()
+    data = FeatureReader(
+        os.fspath(x),
+        options,
+        schema,
+        labels,
+        needs_labels=False,
+        unknown_label=unknown,
+        template=parsed,
+    ).read()
+    return Data(data, np.diff(data.bounds).tolist() if data.schema.structure == "chain" else None)

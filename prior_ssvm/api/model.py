@@ -1,0 +1,156 @@
+"""Model, and the function that loads one."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..adaptation.alignment import match_scheme
+from ..data import in_memory
+from ..evaluation.metrics import Tags
+from ..inference.paths import Paths, best_paths
+from ..models.base import BaseModel
+from ..models.files import load_model, save_model
+from ..system.errors import DataError
+from ..system.resources import default_threads
+from .data import Data, Path, read
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """A trained model. It never changes, so threads may share it. It can be pickled, but only
+    save() is promised to open in later releases.
+
+    Methods take what read() takes. They return labels as text: a list for each sequence of a file
+    or of a list of sequences, and otherwise one flat list.
+    """
+
+    _model: BaseModel
+
+    def __repr__(self) -> str:
+        kind = f"{self._model.KIND} {self._model.schema.structure}"
+        return f"<{kind} Model of {len(self.labels)} labels>"
+
+    def __deepcopy__(self, memo: object) -> "Model":
+        return self
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self._model.labels
+
+    @property
+    def training(self) -> dict[str, str]:
+        """The model file's record of its training: c, primal, dual, converged and so on."""
+        return dict(self._model.record)
+
+    def save(self, path: Path) -> None:
+        save_model(self._model, os.fspath(path), default_threads())
+
+    def _paths(
+        self, data: Data, n_best: int, margins: bool, constrain: bool, pins: Iterable[Any] | None
+    ) -> Paths:
+        ids = None
+        if pins is not None:
+            flat = list(pins)
+            if data._nesting is not None:
+                flat = in_memory.flattened(flat, data._nesting, "pin, or None,")
+            given = [None if pin is None else in_memory.label_text(pin) for pin in flat]
+            place = {None: -1} | {label: i for i, label in enumerate(self.labels)}
+            if len(given) != data._dataset.n_tokens or not place.keys() >= set(given):
+                raise DataError("pins needs one of the model's labels, or None, for every token")
+            ids = np.array([place[pin] for pin in given], np.int32)
+        paths = best_paths(self._model, data._dataset, n_best, margins, constrain, ids)
+        if (paths.labels[:, 0] < 0).any():
+            raise DataError("no labelling keeps both the pins and the tag scheme")
+        return paths
+
+    def _best(self, data: Data, constrain: bool, pins: Iterable[Any] | None) -> NDArray[np.int32]:
+        if constrain or pins is not None:
+            return self._paths(data, 1, False, constrain, pins).labels[:, 0]
+        return self._model.predict(data._dataset, default_threads())
+
+    def predict(
+        self,
+        x: Any,
+        *,
+        lengths: Sequence[int] | None = None,
+        constrain: bool = False,
+        pins: Iterable[Any] | None = None,
+    ) -> list[Any]:
+        """constrain keeps to the tag scheme. pins is shaped like the result, None where free."""
+        if isinstance(x, list) and not any(isinstance(row, Mapping | str) or len(row) for row in x):
+            return [[] for _ in x]
+        data = read(x, lengths=lengths, like=self)
+        return data._shaped([self.labels[i] for i in self._best(data, constrain, pins).tolist()])
+
+    def nbest(
+        self,
+        x: Any,
+        k: int,
+        *,
+        lengths: Sequence[int] | None = None,
+        constrain: bool = False,
+        pins: Iterable[Any] | None = None,
+    ) -> list[list[tuple[list[str], float]]]:
+        """For each example, up to k (labels, score) pairs, best first."""
+        data = read(x, lengths=lengths, like=self)
+        paths = self._paths(data, k, False, constrain, pins)
+        found = (
+            [
+                ([self.labels[i] for i in path], score)
+                for path, score in zip(labels.T.tolist(), scores, strict=True)
+                if path[0] >= 0
+            ]
+            for labels, scores in zip(
+                np.split(paths.labels, data._dataset.bounds[1:-1]),
+                paths.scores.tolist(),
+                strict=True,
+            )
+        )
+        return [
+            next(found) if length else [([], 0.0)] for length in data._nesting or [1] * len(data)
+        ]
+
+    def margins(
+        self,
+        x: Any,
+        *,
+        lengths: Sequence[int] | None = None,
+        constrain: bool = False,
+        pins: Iterable[Any] | None = None,
+    ) -> list[Any]:
+        """For each token, how much worse the best path with another label there is."""
+        data = read(x, lengths=lengths, like=self)
+        margins = self._paths(data, 1, True, constrain, pins).margins
+        assert margins is not None
+        return data._shaped(margins.tolist())
+
+    def decision_function(
+        self, x: Any, *, lengths: Sequence[int] | None = None
+    ) -> NDArray[np.float64]:
+        """Token × label scores, without transitions. A kernel model of many classes gives votes."""
+        return self._model.scores(read(x, lengths=lengths, like=self)._dataset, default_threads())
+
+    def score(
+        self,
+        x: Any,
+        y: Iterable[Any] | None = None,
+        *,
+        lengths: Sequence[int] | None = None,
+        constrain: bool = False,
+    ) -> float:
+        """Entity F1 if the labels follow a tag scheme, and otherwise accuracy, from 0 to 1."""
+        given = read(x, y, lengths=lengths, like=self)
+        data = match_scheme(given._labelled(), self._model.scheme)
+        tags = Tags.of(
+            data.labels, data.gold, self.labels, self._best(given, constrain, None), data.bounds
+        )
+        return tags.score(self._model.scheme is not None) / 100
+
+
+def load(path: Path) -> Model:
+    """One of our models, or a linear model of SVM-light, SVM-hmm, LIBLINEAR and their kin."""
+    return Model(load_model(os.fspath(path), with_digest=True, threads=default_threads()))

@@ -1,0 +1,138 @@
+"""What the training commands say about a run."""
+
+import math
+import time
+from collections.abc import Callable
+from typing import Any
+
+from ..solvers.control import Progress
+from ..system.errors import warn
+from ..training.config import Config
+from ..training.run import Outcome
+from ..training.search import Choice
+from .shell import Console
+
+_MANY_PASSES = 5000
+
+
+def show_progress(update: Callable[..., None], now: Progress) -> None:
+    if now.total:
+        update(now.passes, now.total)
+        return
+    update(now.passes, note=f"gap about {now.gap:.4g}, target {now.target:.4g}")
+    if now.passes == _MANY_PASSES:
+        warn(
+            f"not converged after {_MANY_PASSES:,} passes, as happens with unscaled "
+            "features or a huge C; --max-time bounds a run"
+        )
+
+
+def print_outcome(console: Console, outcome: Outcome, config: Config) -> None:
+    if config.machine == "kernel":
+        _print_kernel(console, outcome.choice, outcome.model, outcome.solution)
+    else:
+        _print_structural(console, outcome.choice, outcome.model, outcome.solution, config)
+    console.result(f"Runtime in cpu-seconds: {time.process_time():.2f}")
+
+
+def _print_choice(console: Console, choice: Choice, folds: str, remark: str) -> None:
+    if choice.trials:
+        where = "on the dev file" if choice.basis == "dev" else f"by {folds}cross-validation"
+        console.result(f"Tried, with {choice.measure} {where}:")
+        console.result(*(f"  {t.score:6.2f}  {t.candidate.as_options()}" for t in choice.trials))
+    if choice.estimates:
+        listed = ", ".join(f"{name} {score:.2f}" for name, score in choice.estimates.items())
+        console.result(f"Estimated {choice.measure}: {listed}")
+    console.result(f"Using: {choice.candidate.as_options()} ({remark})")
+
+
+def _print_structural(
+    console: Console, choice: Choice, model: Any, solution: Any, config: Config
+) -> None:
+    remarks = {"given": "as given", "scaled": "scaled to the data"}
+    remark = remarks.get(choice.basis, f"chosen by {choice.basis}")
+    _print_choice(console, choice, f"{choice.n_folds}-fold ", remark)
+    if solution.rounds:
+        console.result(
+            f"Rounds of imputing: {solution.rounds} "
+            "(the certificate covers the last convex problem)"
+        )
+    console.result(
+        f"Number of iterations: {solution.passes}",
+        f"Number of SV: {solution.n_support_vectors}",
+        f"Norm of weight vector: |w|={math.sqrt(model.weights.square_norm()):.5f}",
+        f"Dual objective value: dval={solution.dual:.5f}",
+    )
+    if solution.gap is not None:
+        console.result(
+            f"Primal objective value: pval={solution.primal:.5f}",
+            f"Upper bound on duality gap: {solution.gap:.5f}",
+        )
+        if solution.stopped_by:
+            warn(
+                f"did not converge: stopped by {solution.stopped_by} with a gap of "
+                f"{solution.gap:.6g}, above C * epsilon = "
+                f"{choice.candidate.c * config.tolerance:.6g}"
+            )
+
+
+def _print_kernel(console: Console, choice: Choice, model: Any, solution: Any) -> None:
+    part = model.parts[-1]
+    _print_choice(console, choice, "", f"{part.kernel.kind} kernel")
+    console.result(
+        f"Number of iterations: {solution.steps}",
+        f"Number of SV: {len(part.vectors)} (including {solution.n_bounded} at upper bound)",
+        f"Dual objective value: dval={solution.dual:.5f}",
+        f"Largest KKT violation: {solution.violation:.3g}",
+    )
+    if solution.stopped_by not in (None, "signal"):
+        warn(
+            f"did not converge: stopped by {solution.stopped_by} with a KKT violation of "
+            f"{solution.violation:.3g}"
+        )
+
+
+def as_json(outcome: Outcome, config: Config) -> dict[str, Any]:
+    choice, solution = outcome.choice, outcome.solution
+    model: Any = outcome.model
+    settings: dict[str, Any] = {
+        "c": choice.candidate.c,
+        "epsilon": config.tolerance,
+        "threads": config.threads,
+    }
+    objective = {
+        "dual": solution.dual,
+        "converged": solution.stopped_by is None,
+        "stopped_by": solution.stopped_by,
+    }
+    if config.machine == "kernel":
+        part = model.parts[-1]
+        settings |= {"kernel": vars(part.kernel), "cache_mb": config.cache_mb}
+        objective |= {
+            "kkt_violation": solution.violation,
+            "steps": solution.steps,
+            "support_vectors": len(part.vectors),
+        }
+        trials = [
+            {"c": c, "gamma": width.gamma, "accuracy": score}
+            for (c, width), score, _ in choice.trials
+        ]
+    else:
+        settings |= choice.candidate.variant._asdict() | {
+            "solver": config.solver,
+            "seed": config.seed,
+            "loss_scale": model.loss_scale,
+            "transitions": config.transitions,
+        }
+        objective |= {"primal": solution.primal, "gap": solution.gap, "passes": solution.passes}
+        trials = [
+            {"c": c, **variant._asdict(), "score": score}
+            for (c, variant), score, _ in choice.trials
+        ]
+    scores = {
+        "c_from": choice.basis,
+        "measure": choice.measure,
+        "trials": trials,
+        "estimates": choice.estimates,
+    }
+    return {"settings": settings, "objective": objective, "scores": scores}

@@ -1,0 +1,1 @@
+"""A file for each format, and one registry of them."""

@@ -1,0 +1,115 @@
+"""What the parsers of all formats have in common."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from ..._native import prediction_text
+from ..._native.names import Names
+from ...system.errors import DataError
+from ..blocks import Block
+from ..dataset import Flags, Ids, Offsets, Reals, Schema
+from ..options import ReadOptions
+from ..tokens import Tokens
+
+
+class Echo(NamedTuple):
+    """A column file's own text, for predictions to be written into."""
+
+    block: Block
+    separator: str
+    field: int  # the one to fill, from 0; −1 to append
+    markers: Offsets  # lines of the block that mark documents
+
+
+class Sparse(NamedTuple):
+    """A row of numbered features for each token."""
+
+    starts: Offsets
+    ids: Ids  # −1 for features that a model lacks
+    values: Reals | None = None
+
+
+@dataclass
+class Rows:
+    """A block's tokens, in whole sequences."""
+
+    content: Tokens | Sparse  # text to make features from, or the features that the file lists
+    opens: Flags  # set at the first token of a sequence
+    lines: Offsets  # in the file
+    label_names: Names = field(default_factory=Names)  # as spelt in this block
+    labels: Ids | None = None  # into label_names; −1 where a line has none
+    costs: Reals | None = None  # by token
+    echo: Echo | None = None
+
+
+class Predictions(NamedTuple):
+    """What to write for each token of some Rows."""
+
+    names: Names
+    labels: Ids  # [token, rank], into names; −1 where there is none
+    scores: Reals  # [token, any number of columns]
+
+
+def share(lines: list[str], test: Callable[[str], object]) -> float:
+    return sum(1 for line in lines if test(line)) / max(1, len(lines))
+
+
+@dataclass
+class Reading:
+    """What a parser is given."""
+
+    path: str
+    format: str
+    head: list[str]  # the file's first lines
+    first_line: int
+    options: ReadOptions
+    model_schema: Schema | None
+    model_labels: tuple[str, ...]
+    needs_labels: bool
+    unknown_label: str | None  # a spelling to leave as it is
+    features: Names
+    grow: bool  # whether new features join the table
+
+    def structure(self, default: str) -> str:
+        return self.options.structure or default
+
+
+class Parser:
+    """One format. The constructor settles the schema from the file's first lines."""
+
+    INPUT: ClassVar[str]  # a key of INPUT_KINDS
+    WRITES_CLASS_SCORES: ClassVar[bool] = True
+
+    schema: Schema
+    title_lines = 0  # to be skipped
+
+    def __init__(self, reading: Reading) -> None:
+        self.reading = reading
+
+    @staticmethod
+    def recognises(lines: list[str], expected_input: str | None) -> bool:
+        """lines are the file's first, less blank ones and comments. expected_input, a model's
+        kind of input, may settle only what they leave open."""
+        raise NotImplementedError
+
+    def write(self, rows: Rows, predictions: Predictions) -> bytes:
+        """By default, a line for each token."""
+        return prediction_text.own_lines(*predictions, None, ord(" "))
+
+    def parse(self, blocks: Iterator[Block]) -> Iterator[Rows]:
+        raise NotImplementedError
+
+    def canonical_label(self, spelling: str) -> str:
+        """The label that a spelling stands for. Raises ValueError with the cause if none."""
+        return spelling.strip()
+
+    def diagnose_labels(self, n_labels: int) -> str | None:
+        """Why so many labels must be a misreading, if they must."""
+        return None
+
+    def refuse_first(self, faulty: Flags, lines: Offsets, cause: str) -> None:
+        if faulty.any():
+            raise DataError(cause, self.reading.path, int(lines[np.argmax(faulty)]))

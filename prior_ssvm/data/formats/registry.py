@@ -1,0 +1,23 @@
+"""The formats by name, in the order in which they are tried on a file."""
+
+from .conll import ConllParser
+from .conllu import ConlluParser
+from .crfsuite import CrfsuiteParser
+from .fasta import FastaParser
+from .parser import Parser
+from .strings import StringParser
+from .svmlight import SvmlightParser
+
+FORMATS: dict[str, type[Parser]] = {
+    "fasta": FastaParser,
+    "conllu": ConlluParser,
+    "svmlight": SvmlightParser,
+    "strings": StringParser,
+    "crfsuite": CrfsuiteParser,
+    "conll": ConllParser,
+}
+
+
+def detect_format(head: list[str], expected_input: str | None = None) -> str:
+    lines = [line for line in head if line.strip() and not line.lstrip().startswith("#")][:200]
+    return next(name for name, kind in FORMATS.items() if kind.recognises(lines, expected_input))

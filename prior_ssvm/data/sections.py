@@ -1,0 +1,236 @@
+"""The container of every model file: a version line, named sections and a closing line."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from .._native import weight_text
+from .._native.names import Names
+from .._native.text import survey
+from ..system.errors import DataError
+from ..system.resources import ordered_map
+from .blocks import Block, located
+from .dataset import Ids, Offsets, Reals, is_ordered
+
+FORMAT_NAME = "prior_ssvm model"
+FORMAT_VERSION = 1
+CLOSING_LINE = b"[end]\n"
+_WEIGHTS_PER_PIECE = 1 << 15
+Value = TypeVar("Value")
+
+
+def version_line() -> bytes:
+    return f"{FORMAT_NAME} {FORMAT_VERSION}\n".encode()
+
+
+def list_section(name: str, items: Iterable[str]) -> bytes:
+    return "".join([f"[{name}]\n", *(f"{weight_text.escape(item)}\n" for item in items)]).encode()
+
+
+def settings_section(name: str, settings: Mapping[str, object]) -> bytes:
+    """Settings that are None are left out."""
+    lines = (
+        f"{key}\t{weight_text.escape(str(value))}\n"
+        for key, value in settings.items()
+        if value is not None
+    )
+    return "".join([f"[{name}]\n", *lines]).encode()
+
+
+def matrix_section(
+    name: str,
+    rows: Names,
+    columns: Names,
+    starts: Offsets,
+    indices: Ids,
+    values: Reals,
+    threads: int = 1,
+) -> Iterator[bytes]:
+    yield f"[{name}]\n".encode()
+    cuts = np.searchsorted(starts, np.arange(0, starts[-1], _WEIGHTS_PER_PIECE)).tolist()
+    spans = zip(cuts, [*cuts[1:], len(starts) - 1], strict=False)
+    yield from ordered_map(
+        lambda span: weight_text.write(rows, columns, starts, indices, values, *span),
+        spans,
+        threads,
+    )
+
+
+def _unescaped(text: str, path: str, line: int) -> str:
+    if "\\" not in text:
+        return text
+    with located(path, line):
+        return weight_text.unescape(text)
+
+
+class Entries(NamedTuple):
+    rows: Ids
+    columns: Ids
+    values: Reals
+
+
+class Settings:
+    """The `key TAB value` lines of a section. Each must be taken, or finish() objects."""
+
+    def __init__(self, path: str, name: str, lines: list[tuple[int, str]]) -> None:
+        self._path, self._name = path, name
+        self._entries: dict[str, tuple[int, str]] = {}
+        for number, line in lines:
+            key, value, *_ = *line.split(None, 1), "", ""
+            if not value or key in self._entries:
+                raise DataError(
+                    f"expected a new key and its value, found {line[:60]!r}", path, number
+                )
+            self._entries[key] = number, _unescaped(value.rstrip(" \t"), path, number)
+
+    def optional(self, key: str, convert: Callable[[str], Value]) -> Value | None:
+        if key not in self._entries:
+            return None
+        number, text = self._entries.pop(key)
+        try:
+            return convert(text)
+        except ValueError:
+            raise DataError(f"{text[:60]!r} is not a valid {key}", self._path, number) from None
+
+    def required(self, key: str, convert: Callable[[str], Value]) -> Value:
+        value = self.optional(key, convert)
+        if value is None:
+            raise DataError(f"[{self._name}] lacks its {key}", self._path)
+        return value
+
+    def rest(self) -> dict[str, str]:
+        return {key: text for key, (_, text) in self._entries.items()}
+
+    def finish(self) -> None:
+        for key, (number, _) in self._entries.items():
+            raise DataError(
+                f"unknown setting {key!r}; a newer release may know it", self._path, number
+            )
+
+
+def one_of(*choices: str) -> Callable[[str], str]:
+    return lambda text: choices[choices.index(text)]
+
+
+def number_within(
+    convert: Callable[[str], Value], low: float, high: float
+) -> Callable[[str], Value]:
+    def checked(text: str) -> Value:
+        if not low <= float(text) <= high:
+            raise ValueError(text)
+        return convert(text)
+
+    return checked
+
+
+class Sections:
+    """A model file, split up. Each section must be taken, or finish() objects."""
+
+    def __init__(self, path: str, first: Block, rest: Iterable[Block], threads: int) -> None:
+        self.path, self._threads = path, threads
+        line = first.text[:200].partition(b"\n")[0].decode(errors="replace").strip()
+        version = line.removeprefix(FORMAT_NAME).strip()
+        if not re.fullmatch("[1-9][0-9]{0,8}", version):
+            raise DataError(f"expected a format version, found {line!r}", path, 1)
+        if int(version) > FORMAT_VERSION:
+            raise DataError(
+                f"the model has format version {version}, and this release reads up to "
+                f"{FORMAT_VERSION}; upgrade prior_ssvm",
+                path,
+                1,
+            )
+        self._headings: dict[str, int] = {}
+        self._bodies: dict[str, list[Block]] = {"": []}
+        self._open = ""
+        block = first
+        self._split(first.without_lines(1))
+        for block in rest:
+            self._split(block)
+        if "end" not in self._bodies:
+            last_line = block.first_line + block.n_lines - 1
+            raise DataError("the model is cut off: its closing [end] is missing", path, last_line)
+        for name, cause in (("", "expected a section"), ("end", "text after the closing [end]")):
+            for number, _ in self._lines(name):
+                raise DataError(cause, path, number)
+
+    def _split(self, block: Block) -> None:
+        text, start, line = block.text, 0, block.first_line
+        while start < len(text):
+            if text.startswith(b"[", start):
+                end = text.index(b"\n", start) + 1
+                heading = text[start:end].decode().strip()
+                name = heading[1:-1] if heading.endswith("]") else heading
+                if name in self._bodies or self._open == "end":
+                    raise DataError(f"{heading[:60]} is repeated or out of place", self.path, line)
+                self._open, self._bodies[name], self._headings[name] = name, [], line
+                line += 1
+            else:
+                end = (text.find(b"[", start) >= 0 and text.find(b"\n[", start) + 1) or len(text)
+                body = text[start:end]
+                n_lines = block.n_lines if body is text else survey(body)[0]
+                self._bodies[self._open].append(Block(body, line, n_lines, block.is_ascii))
+                line += n_lines
+            start = end
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._bodies
+
+    def _take(self, name: str) -> list[Block]:
+        if name not in self._bodies:
+            raise DataError(f"the model lacks its [{name}] section", self.path)
+        return self._bodies.pop(name)
+
+    def _lines(self, name: str, blanks: str = " \t") -> list[tuple[int, str]]:
+        numbered = (pair for b in self._take(name) for pair in enumerate(b.lines(), b.first_line))
+        return [(number, line) for number, line in numbered if line.strip(blanks)]
+
+    def settings(self, name: str) -> Settings:
+        return Settings(self.path, name, self._lines(name))
+
+    def items(self, name: str) -> list[tuple[int, str]]:
+        lines = self._lines(name, blanks="")  # spaces can be a name
+        return [(number, _unescaped(line, self.path, number)) for number, line in lines]
+
+    def matrix(
+        self, name: str, rows: Names, grow_rows: bool, columns: Names, grow_columns: bool = False
+    ) -> Entries:
+        """Sorted by row and column. A name that may not be added is an error."""
+
+        def parse(block: Block) -> tuple[Names, Names, tuple[Ids, Ids, Reals, Ids]]:
+            # Threads only read the shared tables, and gather new names in tables of their own.
+            own_rows, own_columns = (
+                Names() if grow_rows else rows,
+                Names() if grow_columns else columns,
+            )
+            with located(self.path, block.first_line):
+                parsed = weight_text.read(
+                    block.text, own_rows, grow_rows, own_columns, grow_columns
+                )
+            return own_rows, own_columns, parsed
+
+        blocks = self._take(name)
+        size, n = sum(block.n_lines for block in blocks), 0
+        entries = Entries(np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size))
+        for own_rows, own_columns, (r, c, values, _) in ordered_map(parse, blocks, self._threads):
+            entries.rows[n : n + len(r)] = rows.ids_of(own_rows, True)[r] if grow_rows else r
+            entries.columns[n : n + len(r)] = (
+                columns.ids_of(own_columns, True)[c] if grow_columns else c
+            )
+            entries.values[n : n + len(r)] = values
+            n += len(r)
+        entries = Entries(entries.rows[:n], entries.columns[:n], entries.values[:n])
+        if is_ordered(entries.rows, entries.columns):
+            return entries
+        keys = entries.rows.astype(np.int64) * len(columns) + entries.columns
+        order = np.argsort(keys, kind="stable")
+        if len(repeats := order[1:][np.diff(keys[order]) == 0]):
+            lines = np.concatenate([parse(block)[2][3] + block.first_line for block in blocks])
+            raise DataError("this weight was given before", self.path, int(lines[repeats.min()]))
+        return Entries(entries.rows[order], entries.columns[order], entries.values[order])
+
+    def finish(self) -> None:
+        for name in self._bodies:
+            cause = f"unknown section [{name[:60]}]; a newer release may know it"
+            raise DataError(cause, self.path, self._headings[name])

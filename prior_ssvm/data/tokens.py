@@ -1,0 +1,50 @@
+"""The text of tokens: what a format hands over to be made into features."""
+
+import unicodedata
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._native.names import Names
+from ..system.errors import DataError
+
+
+class Tokens(NamedTuple):
+    """Cells of text in NFC, with no Python object for each. Column 0 holds the word."""
+
+    text: bytes
+    columns: list[NDArray[np.int32]]  # for each, [token, (start, end)] in text
+
+    @classmethod
+    def of(cls, rows: Sequence[Sequence[str]], width: int) -> "Tokens":
+        """From a row of width cells for each token."""
+        cells = [unicodedata.normalize("NFC", cell).encode() for row in rows for cell in row]
+        ends = np.append(0, np.cumsum(np.fromiter(map(len, cells), np.int64, len(cells))))
+        if ends[-1] >= 1 << 31:
+            raise DataError("over 2 GiB of text; read it from a file instead")
+        spans = np.column_stack([ends[:-1], ends[1:]]).astype(np.int32).reshape(len(rows), width, 2)
+        return cls(b"".join(cells), [spans[:, c] for c in range(width)])
+
+    def cells(self, column: int = 0) -> list[str]:
+        return [self.text[start:end].decode() for start, end in self.columns[column].tolist()]
+
+
+class Words(NamedTuple):
+    """Each token's word, which a Dataset keeps so that more features can be added later."""
+
+    vocabulary: Names  # it may hold other names too
+    ids: NDArray[np.int32]
+
+    def texts(self) -> list[str]:
+        return [self.vocabulary[i] for i in self.ids.tolist()]
+
+    def take(self, tokens: NDArray[np.integer]) -> "Words":
+        return Words(self.vocabulary, self.ids[tokens])
+
+    def numbered_by(self, vocabulary: Names) -> "Words":
+        """That vocabulary grows."""
+        if vocabulary is self.vocabulary:
+            return self
+        return Words(vocabulary, vocabulary.ids_of(self.vocabulary, True)[self.ids])

@@ -1,0 +1,1 @@
+"""Tokens in, a Dataset's features out."""

@@ -1,0 +1,1 @@
+"""Applying a model: tagging files, and ranking or restricting paths."""

@@ -1,0 +1,1 @@
+"""What is in a model or a data file."""

@@ -1,0 +1,129 @@
+"""What is in a model, and what differs between two models."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..adaptation.alignment import plain_mixture
+from ..data.dataset import Reals, label_order
+from ..models.base import BaseModel
+from ..models.kernel import KernelModel
+from ..models.linear import LinearModel
+from ..models.weights import Weights
+from ..system.errors import DataError
+
+Facts = dict[str, Any]
+
+
+def _linear(model: BaseModel) -> LinearModel:
+    if not isinstance(model, LinearModel):
+        raise DataError(f"a {model.KIND} model has no table of weights", model.path)
+    return model
+
+
+def _strongest(model: LinearModel, top: int, strength: Reals) -> dict[str, list[tuple[str, float]]]:
+    weights, owners = model.weights, model.weights.features
+    order = np.lexsort((-strength, weights.labels))
+    order = order[strength[order] > 0]
+    edges = np.searchsorted(weights.labels[order], np.arange(len(model.labels) + 1))
+    return {
+        label: [
+            (model.features[owners[j]], float(weights.values[j])) for j in order[start:end][:top]
+        ]
+        for label, start, end in zip(model.labels, edges, edges[1:], strict=False)
+    }
+
+
+def _transitions(model: LinearModel, top: int) -> list[tuple[str, str, float]]:
+    """The most favoured and the most penalised."""
+    if model.weights.transitions is None:
+        return []
+    flat, k = model.weights.transitions.ravel(), len(model.labels)
+    order = np.argsort(-flat, kind="stable")
+    chosen = [*order[flat[order] > 0][:top], *order[flat[order] < 0][::-1][:top][::-1]]
+    return [(model.labels[j // k], model.labels[j % k], float(flat[j])) for j in chosen]
+
+
+def describe_model(model: BaseModel, top: int) -> Facts:
+    schema = model.schema
+    settings: Facts = {
+        "kind": model.KIND,
+        "structure": schema.structure,
+        "input": schema.input,
+        "columns": schema.n_columns or None,
+        "kmer": schema.kmer or None,
+        "scheme": model.scheme,
+        "labels": " ".join(model.labels),
+    }
+    facts: Facts = {"settings": settings}
+    if isinstance(model, KernelModel):
+        for n, part in enumerate(model.parts, 1):
+            parameters = "".join(
+                f", {name} {value:g}" for name, value in part.kernel.parameters().items()
+            )
+            settings[f"part {n}"] = (
+                f"{part.kernel.kind}{parameters}; {len(part.vectors)} support vectors"
+            )
+        settings["linear prior"] = model.source and f"{len(model.source.weights.values)} weights"
+    elif isinstance(model, LinearModel):
+        weights = model.weights
+        settings |= {
+            "loss scale": model.loss_scale,
+            "features": int(np.count_nonzero(np.diff(weights.starts))),
+            "weights": len(weights.values),
+            "norm": round(weights.square_norm() ** 0.5, 5),
+        }
+        facts |= {
+            "features": _strongest(model, top, weights.values),
+            "transitions": _transitions(model, top),
+        }
+    facts["settings"] = {
+        key: value for key, value in settings.items() if value is not None
+    } | model.record
+    return facts
+
+
+def describe_change(new: BaseModel, old: BaseModel, top: int) -> Facts:
+    """new − old, by name, at the new model's loss scale."""
+    after, before = _linear(new), _linear(old)
+    features, labels = after.features.copy(), label_order(list({*after.labels, *before.labels}))
+    features.ids_of(before.features, True)
+    added, removed = (
+        m.numbered_by(features).weights.mixed(plain_mixture(m.labels, labels))
+        for m in (after, before)
+    )
+    change = added.plus(removed.scaled(-after.loss_scale / before.loss_scale))
+    difference = replace(after, features=features, labels=labels, weights=change)
+    settings = {
+        "new labels": " ".join(label for label in labels if label not in before.labels) or "none",
+        "lost labels": " ".join(label for label in labels if label not in after.labels) or "none",
+        "new features": int(
+            np.count_nonzero((np.diff(added.starts) > 0) & (np.diff(removed.starts) == 0))
+        ),
+        "changed weights": len(change.values),
+        "distance": round(change.square_norm() ** 0.5, 5),
+    }
+    return {
+        "settings": settings,
+        "features": _strongest(difference, top, np.abs(change.values)),
+        "transitions": _transitions(difference, top),
+    }
+
+
+def pruned(model: BaseModel, threshold: float) -> LinearModel:
+    """Without the feature weights smaller than threshold. The certificate no longer applies."""
+    linear = _linear(model)
+    weights = linear.weights
+    values = np.where(np.abs(weights.values) < threshold, 0, weights.values)
+    kept = Weights.from_entries(
+        (weights.n_features, weights.n_labels),
+        weights.features,
+        weights.labels,
+        values,
+        weights.transitions,
+    )
+    record = {key: value for key, value in model.record.items() if key not in ("primal", "dual")}
+    return replace(
+        linear, weights=kept, record=record | {"pruned-below": repr(threshold)}, origin={}
+    )

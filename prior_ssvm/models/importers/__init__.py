@@ -1,0 +1,1 @@
+"""Other programs' models, with a file for each program."""

@@ -1,0 +1,155 @@
+"""The weights of a chain or multiclass model, as plain arrays."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._native.table import Table
+from ..data.dataset import Ids, Offsets, Reals, gather, is_ordered, offsets_of
+
+DEFAULT_LOSS = {"chain": 1.0, "multiclass": 100.0}
+
+
+def row_starts(rows: NDArray[np.integer], n_rows: int) -> Offsets:
+    """For entries in order of row."""
+    ends = np.flatnonzero(rows[1:] != rows[:-1])
+    starts = np.zeros(n_rows + 1, np.int64)
+    starts[rows[ends] + 1] = ends + 1
+    starts[rows[-1:] + 1] = len(rows)
+    return np.maximum.accumulate(starts, out=starts)
+
+
+class Mixture(NamedTuple):
+    """New labels from old ones: label new[i] gets shares[i] of the weights of label old[i]."""
+
+    n_labels: int
+    old: Offsets
+    new: Offsets
+    shares: Reals
+
+
+@dataclass(frozen=True, eq=False)
+class Weights:
+    """A compressed row of non-zero weights for each feature, labels ascending."""
+
+    n_labels: int
+    starts: Offsets
+    labels: Ids
+    values: Reals
+    transitions: Reals | None = None  # [from, to]
+
+    @classmethod
+    def zeros(cls, n_features: int, n_labels: int, transitions: bool) -> "Weights":
+        edges = np.zeros((n_labels, n_labels)) if transitions else None
+        return cls(
+            n_labels, np.zeros(n_features + 1, np.int64), np.zeros(0, np.int32), np.zeros(0), edges
+        )
+
+    @classmethod
+    def from_entries(
+        cls,
+        shape: tuple[int, int],
+        features: NDArray[np.integer],
+        labels: NDArray[np.integer],
+        values: Reals,
+        transitions: Reals | None = None,
+    ) -> "Weights":
+        """From (feature, label, value) in any order. Repeats add up."""
+        if not is_ordered(features, labels):
+            keys = features.astype(np.int64) * shape[1] + labels
+            keys, places = np.unique(keys, return_inverse=True)
+            values = np.bincount(places, values, len(keys)).astype(float)
+            features, labels = np.divmod(keys, shape[1])
+        if not (kept := values != 0).all():
+            features, labels, values = features[kept], labels[kept], values[kept]
+        starts = row_starts(features, shape[0])
+        return cls(shape[1], starts, labels.astype(np.int32, copy=False), values, transitions)
+
+    @classmethod
+    def from_dense(cls, matrix: Reals, transitions: Reals | None = None) -> "Weights":
+        features, labels = np.nonzero(matrix)
+        return cls.from_entries(
+            matrix.shape, features, labels, matrix[features, labels], transitions
+        )
+
+    @classmethod
+    def from_table(cls, table: Table) -> "Weights":
+        """The inverse of table()."""
+        starts, labels, values, transitions = table.to_rows()
+        return cls(table.n_labels, starts[:-1], labels, values, transitions)
+
+    @property
+    def n_features(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def features(self) -> Offsets:
+        """The feature of each value."""
+        return np.repeat(np.arange(self.n_features), np.diff(self.starts))
+
+    def table(self) -> Table:
+        """The native form, with an empty last row for unknown features."""
+        starts = np.append(self.starts, self.starts[-1])
+        return Table.from_rows(starts, self.labels, self.values, self.n_labels, self.transitions)
+
+    def rows(self, features: NDArray[np.integer]) -> "Weights":
+        """The rows of those features, in that order; −1 gives an empty row."""
+        padded = np.append(self.starts, self.starts[-1])
+        starts, places = gather(padded, np.where(features < 0, self.n_features, features))
+        return replace(self, starts=starts, labels=self.labels[places], values=self.values[places])
+
+    def followed_by(self, other: "Weights") -> "Weights":
+        """The rows of both, with the other's labels and transitions."""
+        return replace(
+            other,
+            starts=np.concatenate([self.starts[:-1], other.starts + self.starts[-1]]),
+            labels=np.concatenate([self.labels, other.labels]),
+            values=np.concatenate([self.values, other.values]),
+        )
+
+    def scaled(self, factor: float) -> "Weights":
+        if factor == 1:
+            return self
+        edges = None if self.transitions is None else self.transitions * factor
+        shape = (self.n_features, self.n_labels)
+        return Weights.from_entries(shape, self.features, self.labels, self.values * factor, edges)
+
+    def mixed(self, mixture: Mixture) -> "Weights":
+        order = np.argsort(mixture.old, kind="stable")
+        old, new, shares = mixture.old[order], mixture.new[order], mixture.shares[order]
+        edges = self.transitions
+        if edges is not None:
+            for _ in range(2):  # rows, then columns
+                rows = np.zeros((mixture.n_labels, edges.shape[1]))
+                np.add.at(rows, new, edges[old] * shares[:, None])
+                edges = np.ascontiguousarray(rows.T)
+        if (
+            np.array_equal(old, np.arange(self.n_labels))
+            and (np.diff(new) > 0).all()
+            and (shares == 1).all()
+        ):
+            labels = self.labels if new[-1] == old[-1] else new.astype(np.int32)[self.labels]
+            return Weights(mixture.n_labels, self.starts, labels, self.values, edges)
+        starts, places = gather(offsets_of(np.bincount(old, minlength=self.n_labels)), self.labels)
+        counts = np.diff(starts)
+        values = np.repeat(self.values, counts) * shares[places]
+        shape = (self.n_features, mixture.n_labels)
+        return Weights.from_entries(
+            shape, np.repeat(self.features, counts), new[places], values, edges
+        )
+
+    def plus(self, other: "Weights") -> "Weights":
+        edges = [w.transitions for w in (self, other) if w.transitions is not None]
+        return Weights.from_entries(
+            (self.n_features, self.n_labels),
+            np.concatenate([self.features, other.features]),
+            np.concatenate([self.labels, other.labels]),
+            np.concatenate([self.values, other.values]),
+            np.sum(edges, axis=0) if edges else None,
+        )
+
+    def square_norm(self) -> float:
+        edges = 0.0 if self.transitions is None else np.square(self.transitions).sum()
+        return float(np.square(self.values).sum() + edges)

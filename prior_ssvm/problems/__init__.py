@@ -1,0 +1,1 @@
+"""What is optimised, as the solvers see it."""

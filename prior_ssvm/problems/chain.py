@@ -1,0 +1,84 @@
+"""Linear chains under Hamming loss, in native code.
+
+Ψ counts feature × label and label × label. Multiclass is the case of one token and no
+transitions, so it runs on the same code.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from .._native import decoding
+from .._native.n_slack import WorkingSets
+from .._native.stop import Stop
+from .._native.table import Table
+from ..data.corpus import labelled_corpus
+from ..data.dataset import Dataset, Flags, Reals
+from ..models.weights import Weights
+from .problem import Cut, Offset
+
+
+class ChainProblem:
+    def __init__(
+        self,
+        data: Dataset,
+        prior: Weights,
+        loss_scale: float,
+        threads: int,
+        allowed: Flags | None = None,
+    ) -> None:
+        """allowed: the labels that cost nothing at the data's unknown tokens."""
+        self._prior, self._threads = prior.table(), threads
+        self._corpus = labelled_corpus(data, self._prior, loss_scale, allowed)
+        self._has_transitions = prior.transitions is not None
+        self._shares = (np.ones(len(data)) if data.costs is None else data.costs) / len(data)
+        self.prior_norm = prior.square_norm()
+        # A bound on the 1-norm of any cut, from ‖x‖₁ ≤ √(count × ‖x‖²) over all the data.
+        total = math.sqrt(len(data.ids) * data.mean_square_norm() * data.n_tokens) + data.n_tokens
+        self._cut_size = 2 * total * float(self._shares.max())
+
+    def _mean(self, violations: Reals) -> float:
+        return float((violations * self._shares).sum())
+
+    def risk(self, weights: Table, stop: Stop) -> float:
+        return self._mean(decoding.most_violated(weights, self._corpus, self._threads, stop)[1])
+
+    def most_violated(self, weights: Table, stop: Stop) -> tuple[Cut, float]:
+        from .._native import cuts
+
+        labels, violations = decoding.most_violated(weights, self._corpus, self._threads, stop)
+        return cuts.Cut(self._corpus, labels, self._shares), self._mean(violations)
+
+    def combine(self, cuts: Sequence, amounts: Reals, with_prior: bool, stop: Stop) -> Table:
+        from .._native.cuts import Bundle
+
+        prior = self._prior
+        start = (
+            prior if with_prior else Table(prior.n_features, prior.n_labels, self._has_transitions)
+        )
+        table = start.copy(64 * prior.n_features)
+        Bundle(table, self._corpus, cuts, self._shares, stop).add_to_table(amounts)
+        return table
+
+    def products(self, weights: Table, cuts: Sequence, stop: Stop) -> Reals:
+        from .._native.cuts import Bundle
+
+        return Bundle(weights, self._corpus, cuts, self._shares, stop).products(self._threads)
+
+    def offset(self, weights: Table) -> Offset:
+        return Offset(*weights.compare(self._prior)[:2])
+
+    def round_weights(self, weights: Table, c: float, allowance: float) -> None:
+        """Seven digits halve a model file and the time to write it; tight runs keep more."""
+        distance, drift, largest = weights.compare(self._prior)
+        square_norm = max(0.0, self.prior_norm + 2 * drift + distance)
+        slope = math.sqrt(square_norm * distance) + c * self._cut_size * largest
+        for digits in range(7, 16):
+            error = 5 * 10.0**-digits  # relative, in each weight
+            if error * slope + error**2 * square_norm / 2 <= allowance:
+                weights.round_changed(self._prior, digits)
+                return
+
+    def working_sets(self, c: float, seed: int, stop: Stop) -> WorkingSets:
+        return WorkingSets(self._prior, self._corpus, c * self._shares, seed, self._threads, stop)

@@ -1,1 +1,0 @@
-"""What is predicted, as the solvers see it."""

@@ -1,0 +1,1 @@
+"""Errors, output files, cores and memory: what every layer needs of the machine."""

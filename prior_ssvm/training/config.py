@@ -1,0 +1,130 @@
+"""Every option of a training run, checked in one place."""
+
+import numbers
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal
+
+import numpy as np
+
+from ..adaptation.methods import METHODS
+from ..solvers.registry import SOLVERS
+from ..system.errors import OptionError
+
+_POSITIVE, _FINITE = (1e-30, 1e30), (-1e30, 1e30)
+
+
+def _option(
+    flag: str,
+    default: Any = None,
+    within: tuple[float, float] | None = None,
+    whole: bool = False,
+    only: str | None = None,
+) -> Any:
+    """within bounds a number, or each of a tuple. only names the one machine that uses it."""
+    rules = {"flag": flag, "within": within, "whole": whole, "only": only}
+    return field(default=default, metadata=rules)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    """None or an empty tuple leaves a choice to the run. Several values are chosen among.
+
+    A field has the name of its flag's parameter and of its keyword in Python.
+    """
+
+    machine: Literal["structural", "kernel"] = "structural"
+    search: bool = False  # whether an open C is searched for, or scaled to the data
+
+    c: tuple[float, ...] = _option("-c", (), _POSITIVE)
+    epsilon: float | None = _option("-e", None, _POSITIVE)
+    folds: int | None = _option("--folds", None, (2, 1e18), whole=True)
+    seed: int = _option("--seed", 0, (0, (1 << 63) - 1), whole=True)
+    threads: int = _option("--threads", 1, (1, 1e18), whole=True)
+    max_time: float | None = _option("--max-time", None, (0, np.inf))
+
+    solver: str = _option("--solver", "n-slack", only="structural")
+    loss_scale: float | None = _option("--loss-scale", None, _POSITIVE, only="structural")
+    transitions: bool | None = _option("--t", only="structural")
+    max_passes: int | None = _option("--max-passes", None, (0, 1e18), True, "structural")
+
+    method: str = "tgt"  # a key of METHODS
+    prior_scale: tuple[float, ...] = _option("--prior-scale", (), (0, 100), only="structural")
+    seed_labels: bool | None = _option("--seed-labels", only="structural")
+    source_shares: tuple[float, ...] = _option("--lambda", (), (0, 1), only="structural")
+    label_map: tuple[tuple[str, str], ...] = _option("--label-map", (), only="structural")
+    unknown_label: str | None = _option("--unknown-label", only="structural")
+    complete_types: tuple[str, ...] = _option("--complete-types", (), only="structural")
+
+    kernel: str | None = _option("--kernel", only="kernel")
+    gamma: tuple[float, ...] = _option("--gamma", (), (1e-300, 1e30), only="kernel")
+    degree: int | None = _option("--degree", None, (1, 100), True, "kernel")
+    scale: float | None = _option("--scale", None, _FINITE, only="kernel")
+    offset: float | None = _option("--offset", None, _FINITE, only="kernel")
+    kmer: int | None = _option("--kmer", None, (0, 1000), True, "kernel")
+    positive_weight: float = _option("-j", 1, _POSITIVE, only="kernel")
+    cache_mb: float = _option("-m", 40, _POSITIVE, only="kernel")
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any], **more: Any) -> "Config":
+        """From flags or keywords by name. Those that are None, or no field, are passed over."""
+        given = {**options, **more}
+        return cls(**{f.name: given[f.name] for f in fields(cls) if given.get(f.name) is not None})
+
+    def __post_init__(self) -> None:
+        for option in fields(self):
+            rules, value = option.metadata, getattr(self, option.name)
+            if not rules or value is None:
+                continue
+            if option.default == ():
+                value = tuple(_checked(item, rules) for item in _listed(value))
+            else:
+                value = _checked(value, rules)
+            object.__setattr__(self, option.name, value)
+            if rules["only"] not in (None, self.machine) and value != option.default:
+                raise OptionError(f"{rules['flag']} does not apply to a {self.machine} prior")
+        self._check_combinations()
+
+    def _check_combinations(self) -> None:
+        if self.solver not in SOLVERS:
+            raise OptionError(f"the solver must be one of {', '.join(SOLVERS)}")
+        if self.method not in METHODS:
+            raise OptionError(f"the method must be one of {', '.join(METHODS)}")
+        if self.machine == "kernel" and self.method not in ("tgt", "prior"):
+            raise OptionError("--method does not apply to a kernel prior")
+        if self.method != "prior" and (self.prior_scale or self.seed_labels):
+            raise OptionError("--prior-scale and --seed-labels need a prior and --method prior")
+        if self.method != "lin-int" and self.source_shares:
+            raise OptionError("--lambda is for --method lin-int")
+        if self.method != "prior" and self.unknown_label is not None:
+            raise OptionError("--unknown-label needs a prior to fill the gaps, and --method prior")
+        if self.complete_types and self.unknown_label is None:
+            raise OptionError("--complete-types needs --unknown-label")
+        if self.method == "tgt" and self.label_map:
+            raise OptionError("--label-map needs a prior or source data")
+
+    @property
+    def tolerance(self) -> float:
+        """ε: of the duality gap over C, or for a kernel SVM, of the KKT conditions."""
+        return self.epsilon or (0.001 if self.machine == "kernel" else 0.1)
+
+
+def _listed(value: Any) -> list[Any]:
+    if isinstance(value, Mapping):
+        return list(value.items())
+    if isinstance(value, np.ndarray):
+        return value.ravel().tolist()
+    return [value] if isinstance(value, str) or not hasattr(value, "__iter__") else list(value)
+
+
+def _checked(value: Any, rules: Mapping[str, Any]) -> Any:
+    if rules["within"] is None:
+        return value
+    (low, high), whole = rules["within"], rules["whole"]
+    number: Any = value if isinstance(value, numbers.Real) else np.nan
+    if not low <= number <= high or (whole and number != int(number)):
+        kind = "whole number" if whole else "number"
+        raise OptionError(
+            f"{rules['flag']} must be a {kind} from {low:g} to {high:g}, not {value!r}"
+        )
+    return int(number) if whole else float(number)

@@ -1,0 +1,229 @@
+"""The kernel SVM's part in a run: it is trained or adapted one pair of classes at a time."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..adaptation.alignment import check_prior_suits, require_two_labels
+from ..data.dataset import Dataset, Ids, Offsets
+from ..data.formats.strings import DEFAULT_KMER
+from ..models.base import BaseModel
+from ..models.files import digest_of
+from ..models.kernel import KernelModel, Part, class_pairs, count_pairs
+from ..models.kernel_function import Kernel, Points
+from ..models.weights import Weights
+from ..problems.task import two_digits
+from ..solvers.control import Control, Progress
+from ..solvers.smo import BinarySolution, SmoSettings, solve_binary
+from ..system.errors import DataError, OptionError, warn
+from ..system.resources import ordered_map
+from .config import Config
+from .folds import LEAST_EXAMPLES, Fold
+from .inputs import Inputs
+from .search import Candidate, Choice, Search
+
+
+class KernelSolution(NamedTuple):
+    dual: float  # summed over the pairs
+    violation: float
+    steps: int
+    n_bounded: int
+    stopped_by: str | None
+
+
+class Width(NamedTuple):
+    """The kernel SVM's choice besides C."""
+
+    gamma: float
+    is_used: bool  # only by the RBF kernel
+
+    def as_options(self) -> list[str]:
+        return [f"-g {self.gamma:.15g}"] * self.is_used
+
+
+def _base_kernel(config: Config, prior: BaseModel | None) -> Kernel:
+    """The prior's newest kernel unless another is named, or else svm_learn's defaults."""
+    kernel = prior.parts[-1].kernel if isinstance(prior, KernelModel) and prior.parts else None
+    if kernel is None or config.kernel not in (None, kernel.kind):
+        return Kernel(config.kernel or ("spectrum" if config.kmer else "linear"))
+    return kernel
+
+
+def _choose_kernel(config: Config, prior: BaseModel | None) -> Kernel:
+    kernel = _base_kernel(config, prior)
+    parameters: dict[str, Any] = {
+        "degree": config.degree,
+        "gamma": next(iter(config.gamma), None),
+        "scale": config.scale,
+        "offset": config.offset,
+    }
+    given = {name: value for name, value in parameters.items() if value is not None}
+    for name in sorted(given.keys() - kernel.parameters().keys()):
+        warn(f"the {kernel.kind} kernel has no {name}; ignored")
+        del given[name]
+    return replace(kernel, **given)
+
+
+def kmer_for(config: Config, prior: BaseModel | None) -> int:
+    """The k to read strings with; 0 leaves it to the prior, or expects no strings."""
+    is_spectrum = _base_kernel(config, prior).kind == "spectrum"
+    return config.kmer or (DEFAULT_KMER if is_spectrum and prior is None else 0)
+
+
+class KernelLearner:
+    def __init__(self, config: Config, inputs: Inputs) -> None:
+        data, prior, kernel = inputs.target, inputs.prior, _choose_kernel(config, inputs.prior)
+        if inputs.source is not None:
+            raise OptionError("--source does not apply to a kernel prior")
+        if data.schema.structure != "multiclass":
+            raise DataError(
+                "a kernel SVM classifies single examples; --structure multiclass reads tokens so",
+                data.path,
+            )
+        if kernel.kind == "spectrum" and data.schema.input != "strings":
+            raise DataError(
+                "the spectrum kernel needs label TAB sequence lines, or FASTA", data.path
+            )
+        if prior is None:
+            require_two_labels(data)
+            biases = np.zeros(count_pairs(data.labels, data.path))
+            base = KernelModel(
+                schema=data.schema,
+                labels=data.labels,
+                features=data.features,
+                parts=(),
+                biases=biases,
+            )
+        else:
+            base = KernelModel.around(prior)
+            if new := sorted(set(data.labels) - set(prior.labels)):
+                raise DataError(
+                    f"the prior lacks the class {new[0]!r}; a kernel prior must have them all",
+                    data.path,
+                )
+            if len(data.labels) < 2:
+                warn("only one class occurs, so no pair of classes is adapted", data.path)
+            base = replace(base, record={"prior": digest_of(prior)})
+            check_prior_suits(prior, data, config.threads)
+        if config.positive_weight != 1 and len(base.labels) != 2:
+            raise OptionError("-j weights the positive one of two classes")
+        self._config, self._kernel, self._base, self._adapts = config, kernel, base, bool(prior)
+        self.target, self.dev = data.labelled_by(base.labels), inputs.dev
+        is_rbf = kernel.kind == "rbf"
+        gammas = (config.gamma if is_rbf else None) or [kernel.gamma]
+        self._widths = [Width(gamma, is_rbf) for gamma in gammas]
+
+    @cached_property
+    def _cs(self) -> list[float]:
+        """svm_learn's 1 / (mean length in the kernel's space)², or a range about it."""
+        config, data = self._config, self.target
+        if config.c:
+            return list(config.c)
+        diagonal = Points(data).basis(np.arange(len(data)), self._kernel).diagonal()
+        length = float(np.sqrt(np.abs(diagonal)).mean())
+        c = length**-2 if 1e-13 < length < 1e13 else 1.0
+        searches = (config.search or self.dev) and len(data) >= LEAST_EXAMPLES
+        return [two_digits(c * step) for step in ((0.01, 0.1, 1, 10, 100) if searches else (1,))]
+
+    @property
+    def default(self) -> Candidate:
+        return Candidate(self._cs[len(self._cs) // 2], self._widths[0])
+
+    @property
+    def has_choices(self) -> bool:
+        return len(self._cs) * len(self._widths) > 1
+
+    def choose(self, search: Search) -> Choice | None:
+        """C is per example here, so every fold uses it as it is."""
+        data = search.data.labelled_by(self._base.labels)
+        candidates = sorted({Candidate(c, width) for c in self._cs for width in self._widths})
+        search.n_fits = len(candidates) * len(search.folds)
+
+        def predict(candidate: Candidate, fold: Fold) -> dict[Candidate, Ids]:
+            model = self._fit(data.take(fold.train), candidate, search.control)[0]
+            if search.control.stop.requested:
+                return {}
+            search.count_fit()
+            return {candidate: model.predict(data.take(fold.held_out), self._config.threads)}
+
+        trials = search.try_out(predict, candidates, 1, data)
+        return search.choice(max(trials, key=lambda trial: trial.score), trials) if trials else None
+
+    def fit(self, candidate: Candidate, control: Control) -> tuple[KernelModel, KernelSolution]:
+        return self._fit(self.target, candidate, control)
+
+    def _fit(
+        self, data: Dataset, candidate: Candidate, control: Control
+    ) -> tuple[KernelModel, KernelSolution]:
+        config, c, k = self._config, candidate.c, len(self._base.labels)
+        kernel = replace(self._kernel, gamma=candidate.variant.gamma)
+        points, threads = Points(data), config.threads
+        bounds = c * (np.ones(len(data)) if data.costs is None else data.costs)
+        bounds *= np.where(data.gold == 1, config.positive_weight, 1)
+        members = [np.flatnonzero(data.gold == label) for label in range(k)]
+        source = self._base.pair_values(data, threads) if self._adapts else None
+        pairs = [
+            (n, a, b)
+            for n, (a, b) in enumerate(zip(*class_pairs(k), strict=True))
+            if len(members[a]) and len(members[b])
+        ]
+        at_once = max(1, min(threads, len(pairs)))
+        shared = SmoSettings(
+            kernel, config.tolerance, config.cache_mb / at_once, threads // at_once
+        )
+
+        def solve(pair: tuple[int, int, int]) -> tuple[Offsets, BinarySolution]:
+            n, a, b = pair
+            examples = np.concatenate([members[a], members[b]])
+            signs = np.where(data.gold[examples] == b, 1.0, -1.0)
+            prior = None if source is None else source[examples, n]
+            solution = solve_binary(
+                points, examples, signs, bounds[examples], prior, shared, control
+            )
+            used = solution.beta != 0
+            return examples[used], solution._replace(beta=solution.beta[used])
+
+        solved = []
+        for result in ordered_map(solve, pairs, at_once):
+            solved.append(result)
+            control.report(Progress(len(solved), result[1].violation, config.tolerance, len(pairs)))
+        biases = np.zeros(len(self._base.biases))
+        biases[[n for n, _, _ in pairs]] = [solution.bias for _, solution in solved]
+        none = [np.zeros(0, np.int64)]
+        owners = np.concatenate(none + [examples for examples, _ in solved])
+        rivals = np.concatenate(
+            none
+            + [np.where(s.beta > 0, a, b) for (_, a, b), (_, s) in zip(pairs, solved, strict=True)]
+        )
+        alphas = np.abs(np.concatenate([np.zeros(0), *(solution.beta for _, solution in solved)]))
+        support, rows = np.unique(owners, return_inverse=True)
+        part = Part(
+            kernel,
+            data.take(support),
+            Weights.from_entries((len(support), k), rows, rivals, alphas),
+        )
+        dual = sum(solution.dual for _, solution in solved)
+        violation = max((solution.violation for _, solution in solved), default=0.0)
+        stopped_by = (
+            None if violation <= config.tolerance else control.reason_to_stop(0) or "precision"
+        )
+        record = {
+            "examples": len(data),
+            "c": c,
+            "epsilon": config.tolerance,
+            "dual": dual,
+            "converged": "no" if stopped_by else "yes",
+            "stopped-by": stopped_by,
+        }
+        if config.positive_weight != 1:
+            record["positive-weight"] = config.positive_weight
+        model = replace(
+            self._base.extended(part, biases),
+            record=self._base.record
+            | {key: str(value) for key, value in record.items() if value is not None},
+        )
+        n_bounded = len(np.unique(owners[alphas >= bounds[owners]]))
+        steps = sum(solution.steps for _, solution in solved)
+        return model, KernelSolution(dual, violation, steps, n_bounded, stopped_by)

@@ -1,0 +1,81 @@
+"""One training run from start to end: choose what the user left open, then fit."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from ..data.dataset import Dataset
+from ..models.base import BaseModel
+from ..solvers.control import Control
+from ..system.errors import warn
+from .config import Config
+from .folds import LEAST_EXAMPLES
+from .inputs import Inputs
+from .search import Candidate, Choice, Search
+from .structural import StructuralLearner
+
+Report = Callable[[int], None]  # called after each trial fit, with the number of them to be made
+
+
+class Learner(Protocol):
+    """A kind of machine. Its target and dev data are aligned with the prior."""
+
+    target: Dataset
+    dev: Dataset | None
+
+    @property
+    def default(self) -> Candidate:
+        """What to use if nothing can be compared."""
+
+    @property
+    def has_choices(self) -> bool: ...
+
+    def choose(self, search: Search) -> Choice | None:
+        """None if it was stopped before any candidate had a score."""
+
+    def fit(self, candidate: Candidate, control: Control) -> tuple[BaseModel, Any]:
+        """The model, and the solver's account of it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    model: BaseModel
+    solution: Any
+    choice: Choice
+    search_seconds: float
+    fit_seconds: float
+
+
+class Run:
+    def __init__(self, config: Config, inputs: Inputs) -> None:
+        self._config = config
+        self.learner: Learner
+        if config.machine == "kernel":
+            from .kernel import KernelLearner
+
+            self.learner = KernelLearner(config, inputs)
+        else:
+            self.learner = StructuralLearner(config, inputs)
+
+    def choose(self, control: Control, report: Report = lambda total: None) -> Choice:
+        config, learner, target = self._config, self.learner, self.learner.target
+        fallback = Choice(learner.default, "given" if config.c else "scaled")
+        if not learner.has_choices:
+            return fallback
+        listed = len(config.c) > 1 or len(config.gamma) > 1
+        if learner.dev is None and len(target) < (2 if listed else LEAST_EXAMPLES):
+            warn(f"{len(target)} examples are too few to cross-validate", target.path)
+            return fallback
+        with control.part(0.5) as part:
+            choice = learner.choose(Search(target, learner.dev, config, part, report))
+        if choice is None and not control.abort.requested:
+            warn("the time limit left no room to compare the choices", target.path)
+        return choice or fallback
+
+    def complete(self, control: Control, report: Report = lambda total: None) -> Outcome:
+        started = time.perf_counter()
+        choice = self.choose(control, report)
+        chosen = time.perf_counter()
+        model, solution = self.learner.fit(choice.candidate, control)
+        return Outcome(model, solution, choice, chosen - started, time.perf_counter() - chosen)
