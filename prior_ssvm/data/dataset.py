@@ -7,34 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._native.names import Names
+from .schema import Schema
 from .tokens import Words
 
 Ids = NDArray[np.int32]
 Offsets = NDArray[np.int64]
 Reals = NDArray[np.float64]
 Flags = NDArray[np.bool_]
-
-BIAS = "<bias>"
-INPUT_KINDS = {
-    "indices": "numbered features (SVM-light)",
-    "attributes": "named features (CRFsuite)",
-    "columns": "columns of text (CoNLL)",
-    "strings": "strings (FASTA)",
-}
-
-
-@dataclass(frozen=True)
-class Schema:
-    """What a model needs of its input, and how that input becomes features."""
-
-    input: str  # a key of INPUT_KINDS
-    structure: str  # chain or multiclass
-    n_columns: int = 0  # without the label
-    template: tuple[str, ...] = ()  # its lines, with any wildcard column filled in
-    label_column: int | None = None  # of column files, from 1; None for the last
-    conllu_label: int | None = None  # the same for CoNLL-U; None for UPOS
-    kmer: int = 0
-    bias: bool = False  # every token has the constant feature BIAS
 
 
 def offsets_of(lengths: NDArray[np.integer]) -> Offsets:

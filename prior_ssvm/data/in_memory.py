@@ -12,7 +12,8 @@ import numpy as np
 from .._native.names import Names
 from ..system.errors import DataError
 from . import limits
-from .dataset import Dataset, Offsets, Schema, offsets_of
+from .dataset import Dataset, Offsets, offsets_of
+from .schema import Schema
 from .tokens import Tokens
 
 
@@ -100,7 +101,7 @@ def _from_tokens(
             raise DataError(
                 f"expected a token of {width} string(s) without line feeds, found {row!r:.60}"
             )
-    schema = replace(like, bias=False) if like else Schema("columns", "chain", width)
+    schema = like.plain() if like else Schema("columns", "chain", width)
     return Dataset.without_features(schema, bounds), Tokens.of(rows, width)
 
 

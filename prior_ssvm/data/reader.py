@@ -4,7 +4,6 @@ Tokens of text get no features here; features/reader.py adds those.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
@@ -14,11 +13,12 @@ from .._native.names import Names
 from ..system.errors import DataError, OptionError, warn
 from . import limits
 from .blocks import Block, display_name, read_blocks, sequence_too_long
-from .dataset import INPUT_KINDS, Dataset, Ids, Offsets, Schema
+from .dataset import Dataset, Ids, Offsets
 from .formats.parser import Reading, Rows, Sparse
 from .formats.registry import FORMATS, detect_format
 from .joining import DatasetBuilder
 from .options import ReadOptions
+from .schema import INPUT_KINDS, Schema
 from .tokens import Tokens, Words
 
 _HEAD_LINES = 1000
@@ -101,7 +101,7 @@ class Reader:
         if options.label_column not in (None, "none") and kind in ("indices", "attributes"):
             raise OptionError(f"--label-column is for column files; {self.path} is {self.format}")
         self.parser = FORMATS[self.format](self._reading)
-        self.schema = replace(self.parser.schema, bias=False)
+        self.schema = self.parser.schema.plain()
         if schema and self.schema.structure != schema.structure:
             raise DataError(
                 f"this is {self.schema.structure} data, but the model is a {schema.structure} "

@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 from .._native.names import Names
-from ..data.dataset import BIAS, INPUT_KINDS, Dataset, Offsets, Schema
+from ..data.dataset import Dataset, Offsets
 from ..data.formats.parser import Sparse
+from ..data.schema import BIAS, INPUT_KINDS, Schema
 from ..data.tokens import Tokens, Words
 from ..system.errors import DataError, OptionError
 from .templates import Template, TemplateExpander
@@ -51,6 +52,10 @@ def completed(data: Dataset, like: Schema, grow: bool) -> Dataset:
         bias = features.add(BIAS) if grow else features.get(BIAS)
         data = data.with_feature(bias if bias >= 0 else len(features))
         data = replace(data, schema=replace(data.schema, bias=True))
+    for extractor in like.extractors:
+        if extractor not in data.schema.extractors:
+            schema = replace(data.schema, extractors=(*data.schema.extractors, extractor))
+            data = replace(extractor.added_to(data, grow), schema=schema)
     return data
 
 
@@ -71,6 +76,6 @@ def conformed(data: Dataset, like: Schema) -> Dataset:
         raise DataError(
             "its features were not made as the model's are; read it with like=model", data.path
         )
-    if own.bias or not like.bias:
+    if (own.bias or not like.bias) and all(each in own.extractors for each in like.extractors):
         return data
     return completed(replace(data, features=data.features.copy()), like, True)

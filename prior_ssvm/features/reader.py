@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from .._native.names import Names
 from ..data.blocks import Block
-from ..data.dataset import Dataset, Offsets, Schema
+from ..data.dataset import Dataset, Offsets
 from ..data.formats.parser import Rows, Sparse
 from ..data.options import ReadOptions
 from ..data.reader import Reader
+from ..data.schema import Schema
 from ..data.tokens import Tokens, Words
 from ..system.errors import OptionError, warn
 from .featuriser import Featuriser, completed, with_template

@@ -6,18 +6,18 @@ from typing import ClassVar
 
 from .._native.names import Names
 from ..data import limits
-from ..data.dataset import INPUT_KINDS, Dataset, Ids, Reals, Schema
+from ..data.dataset import Dataset, Ids, Reals
+from ..data.schema import Schema
 from ..data.schemes import SCHEMES
 from ..data.sections import (
     Sections,
     Settings,
     list_section,
-    number_within,
     one_of,
     settings_section,
 )
-from ..features.templates import Template
 from ..system.errors import DataError
+from .schema_text import read_schema, schema_sections, schema_settings
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -63,53 +63,21 @@ class BaseModel:
         schema = self.schema
         common = {
             "kind": self.KIND,
-            "structure": schema.structure,
-            "input": schema.input,
-            "normalisation": _normalisation(schema.input),
-            "columns": schema.n_columns or None,
-            "label-column": schema.label_column,
-            "conllu-label": schema.conllu_label,
-            "kmer": schema.kmer or None,
-            "bias": "yes" if schema.bias else None,
+            **schema_settings(schema),
             "scheme": self.scheme,
         }
         yield settings_section(f"{prefix}model", common | settings)
         yield settings_section(f"{prefix}training", self.record)
         yield list_section(f"{prefix}labels", self.labels)
-        if schema.template:
-            yield list_section(f"{prefix}template", schema.template)
-
-
-def _normalisation(input_kind: str) -> str:
-    return "none" if input_kind == "indices" else "nfc"
+        yield from schema_sections(schema, prefix)
 
 
 def read_header(sections: Sections, prefix: str, settings: Settings) -> dict:
     """The arguments that every kind's constructor shares, but for the features."""
-    structure = settings.required("structure", one_of("chain", "multiclass"))
-    kind = settings.required("input", one_of(*INPUT_KINDS))
-    settings.required("normalisation", one_of(_normalisation(kind)))
-    template: tuple[str, ...] = ()
-    n_columns = kmer = 0
-    if kind == "columns":
-        n_columns = settings.required("columns", number_within(int, 1, limits.COLUMNS))
-        lines = sections.items(f"{prefix}template")
-        template = Template.parse(lines, sections.path).for_columns(n_columns)
-    if kind == "strings":
-        kmer = settings.required("kmer", number_within(int, 1, 1000))
-    schema = Schema(
-        kind,
-        structure,
-        n_columns,
-        template,
-        settings.optional("label-column", number_within(int, 1, n_columns + 1)),
-        settings.optional("conllu-label", number_within(int, 3, 10)),
-        kmer,
-        settings.optional("bias", one_of("yes", "no")) == "yes",
-    )
+    schema = read_schema(sections, prefix, settings)
     labels: dict[str, None] = {}
     for number, label in sections.items(f"{prefix}labels"):
-        if label in labels or len(labels) == limits.LABELS[structure]:
+        if label in labels or len(labels) == limits.LABELS[schema.structure]:
             raise DataError(
                 f"the label {label[:60]!r} is repeated, or one too many", sections.path, number
             )

@@ -11,7 +11,8 @@ from .._native.corpus import Corpus
 from .._native.names import Names
 from .._native.table import Table
 from ..data.corpus import unlabelled_corpus
-from ..data.dataset import Dataset, Ids, Reals, Schema
+from ..data.dataset import Dataset, Ids, Reals
+from ..data.schema import Schema
 from ..data.sections import Sections, Settings, matrix_section, number_within, one_of
 from ..system.errors import DataError
 from .base import BaseModel, read_header

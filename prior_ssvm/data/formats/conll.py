@@ -11,7 +11,8 @@ from ..._native.names import Names
 from ...system.errors import DataError, warn
 from ...system.resources import ordered_map
 from ..blocks import Block, located, whole_sequences
-from ..dataset import Flags, Offsets, Schema
+from ..dataset import Flags, Offsets
+from ..schema import Schema
 from ..tokens import Tokens
 from .column_layout import CONLLU_LAYOUT, ColumnLayout, column_index, find_layout, token_lines
 from .parser import Echo, Parser, Predictions, Reading, Rows

@@ -8,7 +8,7 @@ import numpy as np
 from ..._native import crfsuite, prediction_text
 from ..._native.names import Names
 from ..blocks import Block, located, whole_sequences
-from ..dataset import Schema
+from ..schema import Schema
 from .parser import Parser, Predictions, Reading, Rows, Sparse, share
 
 

@@ -10,8 +10,9 @@ from ..._native import prediction_text
 from ..._native.names import Names
 from ...system.errors import DataError
 from ..blocks import Block
-from ..dataset import Flags, Ids, Offsets, Reals, Schema
+from ..dataset import Flags, Ids, Offsets, Reals
 from ..options import ReadOptions
+from ..schema import Schema
 from ..tokens import Tokens
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from ..._native.names import Names
 from ...system.errors import DataError, OptionError
 from ..blocks import Block
-from ..dataset import Schema
+from ..schema import Schema
 from ..tokens import Tokens
 from .column_layout import column_index, refuse_quoted
 from .parser import Parser, Reading, Rows

@@ -10,7 +10,8 @@ from ..._native import svmlight
 from ...system.errors import DataError
 from ...system.resources import ordered_map
 from ..blocks import Block, after_last_blank_line, located, whole_sequences
-from ..dataset import Flags, Offsets, Schema
+from ..dataset import Flags, Offsets
+from ..schema import Schema
 from .parser import Parser, Reading, Rows, Sparse, share
 
 _INDEXED = r"\s*(?:[^\s:]+\s+)?(?:(?:qid|sid|cost|[0-9]+):\S+(?:\s+|$))+(?:#.*)?"

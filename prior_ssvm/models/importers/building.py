@@ -3,7 +3,8 @@
 import numpy as np
 
 from ..._native.names import Names
-from ...data.dataset import BIAS, Offsets, Reals, Schema, label_order
+from ...data.dataset import Offsets, Reals, label_order
+from ...data.schema import BIAS, Schema
 from ..linear import LinearModel
 from ..weights import DEFAULT_LOSS, Weights
 

@@ -1,0 +1,31 @@
+"""The description of a model's input, which the model file records."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+BIAS = "<bias>"
+INPUT_KINDS = {
+    "indices": "numbered features (SVM-light)",
+    "attributes": "named features (CRFsuite)",
+    "columns": "columns of text (CoNLL)",
+    "strings": "strings (FASTA)",
+}
+
+
+@dataclass(frozen=True)
+class Schema:
+    """What a model needs of its input, and how that input becomes features."""
+
+    input: str  # a key of INPUT_KINDS
+    structure: str  # chain or multiclass
+    n_columns: int = 0  # without the label
+    template: tuple[str, ...] = ()  # its lines, with any wildcard column filled in
+    label_column: int | None = None  # of column files, from 1; None for the last
+    conllu_label: int | None = None  # the same for CoNLL-U; None for UPOS
+    kmer: int = 0
+    bias: bool = False  # every token has the constant feature BIAS
+    extractors: tuple[Any, ...] = ()  # of features/extractors.py, applied in order after the rest
+
+    def plain(self) -> "Schema":
+        """Without what is added after the template."""
+        return replace(self, bias=False, extractors=())

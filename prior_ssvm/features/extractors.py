@@ -1,0 +1,39 @@
+"""Features that are added to a finished Dataset, from its words. A model records its own."""
+
+from collections.abc import Iterator
+from importlib import import_module
+from itertools import count, takewhile
+from typing import ClassVar, Protocol
+
+from ..data.dataset import Dataset
+from ..data.sections import Sections
+
+# Each is a module of this folder, with read(sections, name) -> Extractor.
+KINDS: tuple[str, ...] = ()
+
+
+class Extractor(Protocol):
+    """Two are equal if they give the same features."""
+
+    KIND: ClassVar[str]
+
+    def added_to(self, data: Dataset, grow: bool) -> Dataset:
+        """If grow is set, new features join data.features. Otherwise they get its length."""
+
+    def sections(self, name: str) -> Iterator[bytes]:
+        """A section of that name, and any others whose names begin with it."""
+
+
+def extractor_sections(extractors: tuple[Extractor, ...], prefix: str) -> Iterator[bytes]:
+    for n, extractor in enumerate(extractors, 1):
+        yield from extractor.sections(f"{prefix}{extractor.KIND}.{n}")
+
+
+def read_extractors(sections: Sections, prefix: str) -> tuple[Extractor, ...]:
+    def numbered(n: int) -> Extractor | None:
+        for kind in KINDS:
+            if (name := f"{prefix}{kind}.{n}") in sections:
+                return import_module(f".{kind}", __package__).read(sections, name)
+        return None
+
+    return tuple(filter(None, takewhile(bool, map(numbered, count(1)))))

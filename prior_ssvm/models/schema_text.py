@@ -1,0 +1,57 @@
+"""A Schema in a model file."""
+
+from collections.abc import Iterator
+
+from ..data import limits
+from ..data.schema import INPUT_KINDS, Schema
+from ..data.sections import Sections, Settings, list_section, number_within, one_of
+from ..features.extractors import extractor_sections, read_extractors
+from ..features.templates import Template
+
+
+def _normalisation(input_kind: str) -> str:
+    return "none" if input_kind == "indices" else "nfc"
+
+
+def schema_settings(schema: Schema) -> dict[str, object]:
+    return {
+        "structure": schema.structure,
+        "input": schema.input,
+        "normalisation": _normalisation(schema.input),
+        "columns": schema.n_columns or None,
+        "label-column": schema.label_column,
+        "conllu-label": schema.conllu_label,
+        "kmer": schema.kmer or None,
+        "bias": "yes" if schema.bias else None,
+    }
+
+
+def schema_sections(schema: Schema, prefix: str) -> Iterator[bytes]:
+    if schema.template:
+        yield list_section(f"{prefix}template", schema.template)
+    yield from extractor_sections(schema.extractors, prefix)
+
+
+def read_schema(sections: Sections, prefix: str, settings: Settings) -> Schema:
+    structure = settings.required("structure", one_of("chain", "multiclass"))
+    kind = settings.required("input", one_of(*INPUT_KINDS))
+    settings.required("normalisation", one_of(_normalisation(kind)))
+    template: tuple[str, ...] = ()
+    n_columns = kmer = 0
+    if kind == "columns":
+        n_columns = settings.required("columns", number_within(int, 1, limits.COLUMNS))
+        lines = sections.items(f"{prefix}template")
+        template = Template.parse(lines, sections.path).for_columns(n_columns)
+    if kind == "strings":
+        kmer = settings.required("kmer", number_within(int, 1, 1000))
+    return Schema(
+        kind,
+        structure,
+        n_columns,
+        template,
+        settings.optional("label-column", number_within(int, 1, n_columns + 1)),
+        settings.optional("conllu-label", number_within(int, 3, 10)),
+        kmer,
+        settings.optional("bias", one_of("yes", "no")) == "yes",
+        read_extractors(sections, prefix),
+    )
