@@ -1,7 +1,7 @@
 """What every kind of model has: labels, a schema for its input, and a record of its training."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, fields
 from typing import ClassVar
 
 from .._native.names import Names
@@ -36,8 +36,8 @@ class BaseModel:
         return self.origin.get("path")
 
     def __getstate__(self) -> dict:
-        """A kind may keep its compiled form in _cache, which is rebuilt on use."""
-        return {key: value for key, value in vars(self).items() if key != "_cache"}
+        """A kind may keep what it derives, such as its native form, which is rebuilt on use."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     def predict(self, data: Dataset, threads: int = 1) -> Ids:
         """Each token's place in labels."""
@@ -59,14 +59,14 @@ class BaseModel:
     def sections(self, prefix: str = "", threads: int = 1) -> Iterator[bytes]:
         raise NotImplementedError
 
-    def header_sections(self, prefix: str, settings: dict[str, object]) -> Iterator[bytes]:
+    def header_sections(self, prefix: str, settings: Mapping[str, object]) -> Iterator[bytes]:
         schema = self.schema
         common = {
             "kind": self.KIND,
             **schema_settings(schema),
             "scheme": self.scheme,
         }
-        yield settings_section(f"{prefix}model", common | settings)
+        yield settings_section(f"{prefix}model", {**common, **settings})
         yield settings_section(f"{prefix}training", self.record)
         yield list_section(f"{prefix}labels", self.labels)
         yield from schema_sections(schema, prefix)

@@ -16,6 +16,9 @@ from ..data.schema import Schema
 from ..data.sections import Sections, Settings, matrix_section, number_within, one_of
 from ..system.errors import DataError
 from .base import BaseModel, read_header
+from .constraints import Constraints, Limits
+from .seeded import SeededWeights
+from .statistics import COLUMNS
 from .weights import Weights
 
 
@@ -25,15 +28,36 @@ class LinearModel(BaseModel):
 
     weights: Weights
     loss_scale: float
+    constraints: Constraints | None = None  # None leaves every sequence of labels open
+    seeded: SeededWeights | None = None  # a shorter form of weights, for as long as it gives them
+    statistics: Weights | None = None
 
     @cached_property
     def _cache(self) -> Table:
         return self.weights.table()
 
+    @cached_property
+    def limits(self) -> Limits | None:
+        if self.constraints is None or self.scheme is None:
+            return None
+        return self.constraints.limits(self.labels, self.scheme)
+
+    def unconstrained(self) -> "LinearModel":
+        return replace(self, constraints=None)
+
+    def short_form(self) -> SeededWeights | None:
+        return self.seeded if self.seeded and self.seeded.weights is self.weights else None
+
     def numbered_by(self, features: Names) -> "LinearModel":
         """The same model on a table of names that has all of its features."""
+        rows, seeded = self.features.ids_of(features), self.short_form()
+        seeded = seeded and seeded.rows(rows)
         return replace(
-            self, features=features, weights=self.weights.rows(self.features.ids_of(features))
+            self,
+            features=features,
+            weights=seeded.weights if seeded else self.weights.rows(rows),
+            seeded=seeded,
+            statistics=self.statistics and self.statistics.rows(rows),
         )
 
     def decoder_input(self, data: Dataset) -> tuple[Table, Corpus]:
@@ -49,22 +73,37 @@ class LinearModel(BaseModel):
         return (scores[:, 1] - scores[:, 0]) / self.loss_scale
 
     def sections(self, prefix: str = "", threads: int = 1) -> Iterator[bytes]:
-        yield from self.header_sections(prefix, {"loss-scale": self.loss_scale})
-        labels = Names(self.labels)
+        constraints = self.constraints if self.scheme else None
+        settings = {"loss-scale": self.loss_scale, "constrain": "yes" if constraints else None}
+        yield from self.header_sections(prefix, settings)
+        labels, seeded = Names(self.labels), self.short_form()
+        if constraints and constraints.exceptions:
+            yield from constraints.sections(prefix, self.labels)
         if self.weights.transitions is not None:
             edges = Weights.from_dense(self.weights.transitions)
             name = f"{prefix}transitions"
             yield from matrix_section(
                 name, labels, labels, edges.starts, edges.labels, edges.values
             )
-        rows = self.weights.starts, self.weights.labels, self.weights.values
+        if seeded:
+            yield from seeded.sections(prefix, self.features, labels, threads)
+        rows = (seeded.change if seeded else self.weights).arrays
         yield from matrix_section(f"{prefix}weights", self.features, labels, *rows, threads)
+        if self.statistics:
+            name, rows = f"{prefix}statistics", self.statistics.arrays
+            yield from matrix_section(name, self.features, Names(COLUMNS), *rows, threads)
 
     @classmethod
     def from_sections(cls, sections: Sections, prefix: str, settings: Settings) -> "LinearModel":
         header = read_header(sections, prefix, settings)
         loss_scale = settings.required("loss-scale", number_within(float, 1e-30, 1e30))
+        constraints = None
+        if settings.optional("constrain", one_of("yes", "no")) == "yes":
+            constraints = Constraints()
         settings.finish()
+        if f"{prefix}exceptions" in sections:
+            listed = Constraints.from_sections(sections, prefix, header["labels"])
+            constraints = constraints and listed
         labels, features, transitions = Names(header["labels"]), Names(), None
         if f"{prefix}transitions" in sections:
             if header["schema"].structure != "chain":
@@ -72,9 +111,35 @@ class LinearModel(BaseModel):
             edges = sections.matrix(f"{prefix}transitions", labels, False, labels)
             transitions = np.zeros((len(labels), len(labels)))
             transitions[edges.rows, edges.columns] = edges.values
+        columns, seeds, noted = Names(), None, None
+        if f"{prefix}seeds" in sections:
+            mixture = sections.matrix(f"{prefix}seeds", columns, True, labels)
+            seeds = sections.matrix(f"{prefix}seed-weights", features, True, columns, True)
         entries = sections.matrix(f"{prefix}weights", features, True, labels)
-        weights = Weights.from_entries((len(features), len(labels)), *entries, transitions)
-        return cls(**header, features=features, weights=weights, loss_scale=loss_scale)
+        if f"{prefix}statistics" in sections:
+            noted = sections.matrix(f"{prefix}statistics", features, True, Names(COLUMNS))
+            if (noted.values[noted.columns != COLUMNS.index("centre")] < 0).any():
+                raise DataError("a count or a scale in [statistics] is negative", sections.path)
+        n, seeded = len(features), None
+        weights = Weights.from_entries((n, len(labels)), *entries, transitions)
+        if seeds:
+            seeded = SeededWeights(
+                tuple(columns),
+                Weights.from_entries((n, len(columns)), *seeds),
+                Weights.from_entries((len(columns), len(labels)), *mixture),
+                weights,
+            )
+            if not np.isfinite(seeded.weights.values).all():
+                raise DataError("the seeded weights overflow", sections.path)
+        return cls(
+            **header,
+            features=features,
+            weights=seeded.weights if seeded else weights,
+            loss_scale=loss_scale,
+            constraints=constraints,
+            seeded=seeded,
+            statistics=noted and Weights.from_entries((n, len(COLUMNS)), *noted),
+        )
 
     @staticmethod
     def embedded_in(sections: Sections, outer: Schema) -> "LinearModel":

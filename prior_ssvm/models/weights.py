@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._native.sparse_rows import multiply_add
 from .._native.table import Table
-from ..data.dataset import Ids, Offsets, Reals, gather, is_ordered, offsets_of
+from ..data.dataset import Ids, Offsets, Reals, gather, is_ordered
 
 DEFAULT_LOSS = {"chain": 1.0, "multiclass": 100.0}
 
@@ -29,6 +30,10 @@ class Mixture(NamedTuple):
     new: Offsets
     shares: Reals
 
+    def as_rows(self, n_old: int) -> "Weights":
+        """A row for each old label."""
+        return Weights.from_entries((n_old, self.n_labels), self.old, self.new, self.shares)
+
 
 @dataclass(frozen=True, eq=False)
 class Weights:
@@ -46,6 +51,10 @@ class Weights:
         return cls(
             n_labels, np.zeros(n_features + 1, np.int64), np.zeros(0, np.int32), np.zeros(0), edges
         )
+
+    @classmethod
+    def identity(cls, size: int) -> "Weights":
+        return cls(size, np.arange(size + 1), np.arange(size, dtype=np.int32), np.ones(size))
 
     @classmethod
     def from_entries(
@@ -113,8 +122,25 @@ class Weights:
         if factor == 1:
             return self
         edges = None if self.transitions is None else self.transitions * factor
-        shape = (self.n_features, self.n_labels)
-        return Weights.from_entries(shape, self.features, self.labels, self.values * factor, edges)
+        return replace(self.with_values(self.values * factor), transitions=edges)
+
+    def with_values(self, values: Reals) -> "Weights":
+        """Other values in the same places, less those that are zero."""
+        if values.all():
+            return replace(self, values=values)
+        kept = values != 0
+        starts = np.append(0, np.cumsum(kept))[self.starts]
+        return replace(self, starts=starts, labels=self.labels[kept], values=values[kept])
+
+    @property
+    def arrays(self) -> tuple[Offsets, Ids, Reals]:
+        return self.starts, self.labels, self.values
+
+    def times(self, matrix: "Weights", addend: "Weights | None" = None) -> "Weights":
+        """self × matrix + addend, with the addend's transitions. The matrix has a row a label."""
+        addend = addend or Weights.zeros(self.n_features, matrix.n_labels, False)
+        rows = multiply_add(self.arrays, matrix.arrays, addend.arrays, matrix.n_labels)
+        return Weights(matrix.n_labels, *rows, addend.transitions)
 
     def mixed(self, mixture: Mixture) -> "Weights":
         order = np.argsort(mixture.old, kind="stable")
@@ -125,30 +151,15 @@ class Weights:
                 rows = np.zeros((mixture.n_labels, edges.shape[1]))
                 np.add.at(rows, new, edges[old] * shares[:, None])
                 edges = np.ascontiguousarray(rows.T)
-        if (
-            np.array_equal(old, np.arange(self.n_labels))
-            and (np.diff(new) > 0).all()
-            and (shares == 1).all()
-        ):
-            labels = self.labels if new[-1] == old[-1] else new.astype(np.int32)[self.labels]
-            return Weights(mixture.n_labels, self.starts, labels, self.values, edges)
-        starts, places = gather(offsets_of(np.bincount(old, minlength=self.n_labels)), self.labels)
-        counts = np.diff(starts)
-        values = np.repeat(self.values, counts) * shares[places]
-        shape = (self.n_features, mixture.n_labels)
-        return Weights.from_entries(
-            shape, np.repeat(self.features, counts), new[places], values, edges
-        )
+        return replace(self.times(mixture.as_rows(self.n_labels)), transitions=edges)
 
-    def plus(self, other: "Weights") -> "Weights":
-        edges = [w.transitions for w in (self, other) if w.transitions is not None]
-        return Weights.from_entries(
-            (self.n_features, self.n_labels),
-            np.concatenate([self.features, other.features]),
-            np.concatenate([self.labels, other.labels]),
-            np.concatenate([self.values, other.values]),
-            np.sum(edges, axis=0) if edges else None,
-        )
+    def plus(self, other: "Weights", factor: float = 1) -> "Weights":
+        """self + factor × other."""
+        edges = self.transitions
+        if other.transitions is not None:
+            edges = other.transitions * factor + (0 if edges is None else edges)
+        diagonal = Weights.identity(self.n_labels).scaled(factor)
+        return other.times(diagonal, replace(self, transitions=edges))
 
     def square_norm(self) -> float:
         edges = 0.0 if self.transitions is None else np.square(self.transitions).sum()
