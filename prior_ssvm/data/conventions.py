@@ -1,0 +1,75 @@
+"""How a corpus was tokenised, and how a model file records that."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+APOSTROPHES = ("whole", "before", "after", "apart")  # O'Neil, O 'Neil, O' Neil, O ' Neil
+_PREFIX = "tokeniser-"
+
+
+def _set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_CLITICS = "'s n't 're 've 'll 'd 'm"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Conventions:
+    """The defaults are close to the Penn Treebank's, with tweets' @ and # kept on their words.
+
+    joins lists the signs that stay on their neighbours, with a for a letter and 0 for a digit:
+    a-a inside a word, @a before one, 0% after one, and .. for a run of one sign. The full stop
+    stays on an initial with A., on U.S. with a.a., and before a word in lower case with a._a.
+    """
+
+    joins: frozenset[str] = _set(
+        "a-a a-0 0-a 0-0 a.a a.0 0.a 0.0 0,0 0:0 0/0 a&a a@a 0@a @a @0 #a .0 .. -- `` '' A. a.a."
+    )
+    clitics: frozenset[str] = _set(_CLITICS)  # cut from the end of a word
+    apostrophes: str = "whole"  # where any other word is cut
+    words: frozenset[str] = _set(  # kept whole, though the joins would cut them
+        f"{_CLITICS} {_CLITICS.replace(chr(39), '’')} Mr. Mrs. Ms. Dr. Prof. St. Jr. Sr. Inc. "
+        "Corp. Ltd. Co. vs. etc. :) :( :-) :-( ;) ;-)"
+    )
+    urls: bool = True  # kept whole
+    characters: bool = False  # each is a token
+    whole_tokens: int = 0  # a line of up to so many tokens is not split into sentences
+
+    def as_settings(self) -> dict[str, str]:
+        """These go in [training], where a release without a tokeniser passes over them."""
+
+        def spelt(value: Any) -> str:
+            if isinstance(value, frozenset):
+                return " ".join(sorted(value)) or "none"
+            return ("no", "yes")[value] if isinstance(value, bool) else str(value)
+
+        return {_key(f.name): spelt(getattr(self, f.name)) for f in fields(self)}
+
+    @classmethod
+    def from_settings(cls, settings: Any) -> "Conventions | None":
+        """Takes its own from a sections.Settings."""
+        from .sections import number_within, one_of
+
+        def listed(text: str) -> frozenset[str]:
+            return frozenset(() if text == "none" else text.split(" "))
+
+        def flag(text: str) -> bool:
+            return one_of("yes", "no")(text) == "yes"
+
+        readers = {
+            "joins": listed,
+            "clitics": listed,
+            "apostrophes": one_of(*APOSTROPHES),
+            "words": listed,
+            "urls": flag,
+            "characters": flag,
+            "whole_tokens": number_within(int, 0, 1e6),
+        }
+        found = {name: settings.optional(_key(name), read) for name, read in readers.items()}
+        given = {name: value for name, value in found.items() if value is not None}
+        return cls(**given) if given else None
+
+
+def _key(name: str) -> str:
+    return _PREFIX + name.replace("_", "-")
