@@ -7,3 +7,4 @@ LATTICE_CELLS = 100_000_000  # a sequence's tokens × labels
 COLUMNS = 1_000
 LABELS = {"chain": 5_000, "multiclass": 65_000}
 KERNEL_LABELS = 1_000  # one against one
+HEAD_LINES = 1_000  # that a layout is worked out from

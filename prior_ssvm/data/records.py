@@ -1,0 +1,212 @@
+"""The rows of CSV and TSV files and the objects of JSON lines, each with its line number."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..system.errors import DataError
+from . import limits
+from .blocks import Block
+
+Row = tuple[int, list[str]]  # its first line, and its cells; an empty row has none
+Record = tuple[int, dict[str, Any]]
+MOST_TITLE_LINES = 5
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    quoted: bool = True
+    width: int = 0
+    title_lines: int = 0  # before the header or the first row
+
+    def _rows(self, lines: Iterable[str], first_line: int) -> Iterator[Row]:
+        reader = csv.reader(
+            lines,
+            delimiter=self.separator,
+            quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
+            skipinitialspace=True,
+            strict=True,
+        )
+        line = first_line
+        try:
+            for cells in reader:
+                yield line, cells if "".join(cells).strip() else []
+                line = first_line + reader.line_num
+        except csv.Error as error:
+            raise DataError(f"the quoting of this row is broken ({error})", None, line) from None
+
+    def sample(self, head: Sequence[str]) -> list[Row]:
+        """The rows after the title and before any fault, with their places in head."""
+        rows: list[Row] = []
+        with suppress(DataError):
+            rows.extend(self._rows((f"{x}\n" for x in head[self.title_lines :]), self.title_lines))
+        return rows
+
+    def rows(self, blocks: Iterator[Block], path: str) -> Iterator[list[Row]]:
+        """About a block's rows at a time. Their widths are the caller's to check."""
+        csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
+        if (first := next(blocks, None)) is None:
+            return
+        reached, batch = first, list[Row]()
+
+        def lines() -> Iterator[str]:
+            nonlocal reached
+            yield from (f"{line}\n" for line in reached.lines())
+            for reached in blocks:
+                yield from (f"{line}\n" for line in reached.lines())
+
+        try:
+            for row in self._rows(lines(), first.first_line):
+                if reached is not first and batch:
+                    yield batch
+                    first, batch = reached, []
+                batch.append(row)
+        except DataError as error:
+            raise DataError(error.cause, path, error.line) from None
+        if batch:
+            yield batch
+
+    def fitted(self, row: Row, path: str) -> list[str]:
+        """The row's cells, less any empty ones beyond the file's width."""
+        line, cells = row
+        if len(cells) == self.width:
+            return cells
+        if len(cells) < self.width or "".join(cells[self.width :]).strip():
+            raise DataError(
+                f"{self.separator.join(cells)[:60]!r} has {len(cells)} "
+                f"column{'s' * (len(cells) != 1)} where the file has {self.width}",
+                path,
+                line,
+            )
+        return cells[: self.width]
+
+    def text(self, rows: Iterable[Sequence[str]]) -> bytes:
+        if not self.quoted:
+            return "".join(f"{self.separator.join(row)}\n" for row in rows).encode()
+        import io
+
+        out = io.StringIO()
+        csv.writer(out, delimiter=self.separator, lineterminator="\n").writerows(rows)
+        return out.getvalue().encode()
+
+
+def tabs_are_quoted(lines: Sequence[str]) -> bool:
+    """A spreadsheet quotes the cells that hold a quote or a comma, or all text. In other
+    tab-separated files a quote is a character like any other."""
+    marked = [line for line in lines if line.startswith('"') or '\t"' in line]
+    if not marked:
+        return False
+    cells = []
+    try:
+        for _, row in Dialect("\t")._rows((f"{line}\n" for line in lines), 0):
+            cells += row
+    except DataError as error:
+        if len(lines) < limits.HEAD_LINES or "end of data" not in error.cause:
+            return False
+    if any("\t" in cell for cell in cells):
+        return False
+    needed = r'(?:^|\t)"[^\t]*(?:""|[,;])[^\t]*"(?:\t|$)|(?:^|\t)"[^\t"]+$'
+    return any(re.search(needed, line) for line in marked) or (
+        len(marked) > max(1, 0.9 * sum("\t" in line for line in lines))
+    )
+
+
+def _measured(dialect: Dialect, head: Sequence[str]) -> tuple[float, Dialect]:
+    """The share of the lines that lie in rows of the usual width, and the dialect with that."""
+    rows = dialect.sample(head)
+    ends = [*(place for place, _ in rows[1:]), rows[-1][0] + 1] if rows else []
+    widths = Counter[int]()
+    for (place, cells), end in zip(rows, ends, strict=True):
+        widths[len(cells)] += end - place
+    n_empty = widths.pop(0, 0)
+    width = max(widths, key=lambda width: (widths[width], width), default=0)
+    title_lines = 0
+    filled = [(place, cells) for place, cells in rows if cells]
+    for place, cells in filled[: min(MOST_TITLE_LINES, len(filled) - 1)]:
+        words = [cell for cell in cells if cell.strip()]
+        apart = not head[place + 1].strip(f"{dialect.separator} ")
+        if (len(words) > 1 and (len(cells) == width or not apart)) or not (
+            apart or re.search(r"\S \S|^sep=|^#", words[0])
+        ):
+            break
+        title_lines = place + 1
+    n_lines = len(head) - n_empty - sum(place < title_lines for place, _ in filled)
+    found = replace(dialect, width=width, title_lines=title_lines)
+    return widths[width] / max(1, n_lines) * (width > 1), found
+
+
+def find_dialect(head: Sequence[str], separators: str = "\t,;|") -> Dialect | None:
+    """The separator that cuts most of these lines into the same two or more cells, if any does.
+
+    Tabs are preferred, and then semicolons, which go with decimal commas.
+    """
+    found = []
+    for separator in sorted(separators, key="\t;,| ".index):
+        if not any(separator in line for line in head[: 4 * MOST_TITLE_LINES]):
+            continue
+        quotings = [tabs_are_quoted(head)] if separator == "\t" else [True, False]
+        for quoted in quotings:
+            found.append(_measured(Dialect(separator, quoted), head))
+            if found[-1][0] > 0.9:
+                return found[-1][1]
+    share, dialect = max(found, key=lambda pair: pair[0], default=(0, None))
+    return dialect if share > 0.6 else None
+
+
+def _as_object(line: str) -> dict[str, Any]:
+    """spaCy's pairs of a text and its annotations count as objects too."""
+    import json
+
+    try:
+        value = json.loads(line)
+        if "\\ud" in line or "\\uD" in line:
+            json.dumps(value, ensure_ascii=False).encode()
+    except json.JSONDecodeError as error:
+        raise ValueError(f"broken JSON at character {error.pos + 1}: {error.msg}") from None
+    except UnicodeEncodeError:
+        raise ValueError("a string holds half of a surrogate pair, which is no character") from None
+    except RecursionError:
+        raise ValueError("the JSON is nested too deeply") from None
+    match value:
+        case dict():
+            return value
+        case [str(text), dict(fields)]:
+            return {"text": text, **fields}
+    raise ValueError("expected one JSON object on each line")
+
+
+def sample_objects(lines: Iterable[str]) -> list[dict[str, Any]]:
+    """Those of the lines that are JSON objects."""
+    objects = []
+    for line in lines:
+        if re.match(r'\s*(\{\s*["}]|\[\s*")', line):
+            with suppress(ValueError):
+                objects.append(_as_object(line))
+    return objects
+
+
+def json_title_lines(head: Sequence[str]) -> int:
+    """Lines of plain words before the first object."""
+    count = 0
+    for place, line in enumerate(head[:MOST_TITLE_LINES]):
+        if re.search(r"[{}\[\]]", line):
+            return count
+        count = place + 1 if line.strip() else count
+    return 0
+
+
+def json_records(block: Block, path: str) -> list[Record]:
+    """The strings are as they were given, not in NFC. Blank lines are passed over."""
+    records = []
+    for number, line in enumerate(block.lines(), block.first_line):
+        try:
+            if line.strip():
+                records.append((number, _as_object(line)))
+        except ValueError as error:
+            raise DataError(str(error), path, number) from None
+    return records
