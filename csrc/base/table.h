@@ -66,6 +66,15 @@ static inline void prefetch_dense(const double *row, int stride) {
     }
 }
 
+/* Dense features: token t has feature ids[d] with the value scale * rows[t + offset, d]. */
+typedef struct {
+    const float *rows;
+    const int32_t *ids;
+    int64_t width;
+    int64_t offset;
+    double scale;
+} View;
+
 /* Label x label weights, with the bounds of each row that let Viterbi skip it. */
 typedef struct {
     double *weights; /* [from * stride + to] */

@@ -16,6 +16,7 @@ typedef struct {
     const char *name;
     void (*emit)(const Layout *, const int64_t *, const int32_t *, const double *, int64_t,
                  double *);
+    void (*emit_dense)(const Layout *, const View *, const float *, int64_t, double *);
     void (*bound_rows)(Transitions *);
     void (*advance)(const Transitions *, const double *, const double *, double *);
     int (*predecessor)(const Transitions *, const double *, int);

@@ -26,6 +26,13 @@ cdef extern from "vector.h" nogil:
         int stride
         bint plain
 
+    ctypedef struct View:
+        const float* rows
+        const int32_t* ids
+        int64_t width
+        int64_t offset
+        double scale
+
     ctypedef struct Transitions:
         double* weights
         double* highest
@@ -40,6 +47,8 @@ cdef extern from "vector.h" nogil:
         const char* name
         void (*emit)(const Layout* table, const int64_t* starts, const int32_t* ids,
                      const double* values, int64_t n_tokens, double* out) noexcept nogil
+        void (*emit_dense)(const Layout* table, const View* view, const float* rows,
+                           int64_t n_tokens, double* out) noexcept nogil
         void (*bound_rows)(Transitions* edges) noexcept nogil
         void (*advance)(const Transitions* edges, const double* best, const double* emission,
                         double* out) noexcept nogil

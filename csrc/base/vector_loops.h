@@ -6,6 +6,7 @@
 #define QUOTE(a) QUOTE_(a)
 #define NAMED(name) JOIN(name, PATH)
 #define INLINE static inline __attribute__((always_inline)) TARGET
+#define SMALLER(a, b) ((a) < (b) ? (a) : (b))
 #define UNROLLED _Pragma("GCC unroll 8")
 
 /* Calls function(width, at, ...) over a row, in blocks of a constant width that fit registers. */
@@ -127,6 +128,63 @@ static TARGET void NAMED(emit)(const Layout *table, const int64_t *starts, const
         NAMED(emit_runs)(table, starts, ids, NULL, n_tokens, out);
 }
 
+/* A tile of TILE tokens and at most TILE_WIDTH vectors of labels stays in registers. */
+#define TILE 4
+#define TILE_WIDTH (LANES == 8 ? 6 : 3)
+#define CHUNK 64
+
+INLINE void NAMED(dense_tile)(int width, const double *pool, const uint32_t *offsets, int n,
+                              double x[TILE][CHUNK], double *const *out, int at) {
+    VECTOR sum[TILE][TILE_WIDTH];
+    UNROLLED for (int t = 0; t < TILE; t++)
+        UNROLLED for (int v = 0; v < width; v++) sum[t][v] = NAMED(load)(out[t] + at + v * LANES);
+    for (int d = 0; d < n; d++)
+        UNROLLED for (int v = 0; v < width; v++) {
+            VECTOR weights = NAMED(load)(pool + offsets[d] + at + v * LANES);
+            UNROLLED for (int t = 0; t < TILE; t++) sum[t][v] += weights * x[t][d];
+        }
+    UNROLLED for (int t = 0; t < TILE; t++)
+        UNROLLED for (int v = 0; v < width; v++) NAMED(store)(out[t] + at + v * LANES, sum[t][v]);
+}
+
+/* out[t, k] += sum over d of scale * rows[t, d] * w[ids[d], k]. The weights of CHUNK columns stay
+ * in the nearest cache while every token passes them. A short last tile repeats its last token. */
+static TARGET void NAMED(emit_dense)(const Layout *table, const View *view, const float *rows,
+                                     int64_t n_tokens, double *out) {
+    const int stride = table->stride;
+    for (int64_t first = 0; first < view->width; first += CHUNK) {
+        int n = 0, columns[CHUNK];
+        uint32_t offsets[CHUNK];
+        for (int d = 0; d < CHUNK && first + d < view->width; d++) {
+            Row row = table->rows[view->ids[first + d]];
+            if (row.size == DENSE_ROW)
+                columns[n] = d, offsets[n++] = row.offset;
+            else if (row.size)
+                for (int64_t t = 0; t < n_tokens; t++)
+                    add_groups(table->pool, row, view->scale * rows[t * view->width + first + d],
+                               out + t * stride);
+        }
+        for (int64_t start = 0; n && start < n_tokens; start += TILE) {
+            double x[TILE][CHUNK], *outs[TILE];
+            for (int i = 0; i < TILE; i++) {
+                int64_t t = start + i < n_tokens ? start + i : n_tokens - 1;
+                const float *from = rows + t * view->width + first;
+                outs[i] = out + t * stride;
+                __builtin_prefetch(from + CHUNK);
+                __builtin_prefetch(from + CHUNK + 32);
+                if (n == CHUNK)
+                    for (int d = 0; d < CHUNK; d++) x[i][d] = view->scale * from[d];
+                else
+                    for (int d = 0; d < n; d++) x[i][d] = view->scale * from[columns[d]];
+            }
+            for (int at = 0; at < stride; at += TILE_WIDTH * LANES)
+                UNROLLED for (int width = 1; width <= TILE_WIDTH; width++)
+                    if (width == SMALLER((stride - at) / LANES, TILE_WIDTH))
+                        NAMED(dense_tile)(width, table->pool, offsets, n, x, outs, at);
+        }
+    }
+}
+
 /* The padding of a row is 0, which can only loosen its bounds. */
 static TARGET void NAMED(bound_rows)(Transitions *edges) {
     for (int j = 0; j < edges->n_labels; j++) {
@@ -227,7 +285,7 @@ static TARGET void NAMED(multiply_panel)(const double *panel, int64_t n_features
 }
 
 static const VectorPath NAMED(path) = {
-    QUOTE(PATH),    NAMED(emit),        NAMED(bound_rows),
+    QUOTE(PATH),    NAMED(emit),        NAMED(emit_dense),     NAMED(bound_rows),
     NAMED(advance), NAMED(predecessor), NAMED(multiply_panel),
 };
 

@@ -1,7 +1,7 @@
 from libc.stdint cimport int32_t, int64_t
 
 from .memory cimport prefetch_range
-from .vector cimport Layout, vector_path
+from .vector cimport Layout, View, vector_path
 from .table cimport Table
 
 
@@ -15,6 +15,11 @@ cdef struct Example:
     const unsigned char* unknown  # NULL, or set where gold is only imputed
     const double* unknown_loss  # by label, at those tokens
     double loss  # of a wrong label anywhere else
+    const double* losses  # NULL, or [gold * n_labels + label] in place of loss
+    int n_labels
+    const View* views  # the dense features
+    int n_views
+    int64_t first  # its first token's place in the corpus
 
 
 cdef class Corpus:
@@ -22,7 +27,10 @@ cdef class Corpus:
     cdef const int32_t[::1] ids, gold
     cdef const double[::1] values, unknown_loss
     cdef const unsigned char[::1] unknown
+    cdef const double[:, ::1] losses
+    cdef tuple blocks  # which own the views' memory
     cdef Example whole
+    cdef readonly int64_t n_values  # dense ones included
     cdef readonly int64_t n_examples, n_features, longest
     cdef readonly int n_labels
 
@@ -33,6 +41,7 @@ cdef inline Example example_at(Corpus corpus, int64_t i) noexcept nogil:
     cdef Example example = corpus.whole
     cdef int64_t first = corpus.bounds[i]
     example.n_tokens = corpus.bounds[i + 1] - first
+    example.first = first
     example.starts += first
     if example.gold != NULL:
         example.gold += first
@@ -52,11 +61,37 @@ cdef inline void prefetch_tokens(const Example* example, int64_t first,
 cdef inline void emit(const Layout* layout, const Example* example, double* scores) noexcept nogil:
     """Fill the example's token × label scores."""
     vector_path.emit(layout, example.starts, example.ids, example.values, example.n_tokens, scores)
+    if example.n_views:
+        emit_dense(layout, example, 0, example.n_tokens, scores)
+
+
+cdef inline const float* dense_row(const Example* example, const View* view,
+                                   int64_t t) noexcept nogil:
+    """What token t sees through the view, before scaling; NULL outside the example."""
+    if not 0 <= t + view.offset < example.n_tokens:
+        return NULL
+    return view.rows + (example.first + t + view.offset) * view.width
+
+
+cdef inline void emit_dense(const Layout* layout, const Example* example, int64_t first,
+                            int64_t end, double* scores) noexcept nogil:
+    """Add the dense features' part of the scores of tokens first to end."""
+    cdef const View* view
+    cdef int64_t low, high
+    cdef int v
+    for v in range(example.n_views):
+        view = example.views + v
+        low, high = max(first, -view.offset), min(end, example.n_tokens - view.offset)
+        if low < high:
+            vector_path.emit_dense(layout, view, dense_row(example, view, low), high - low,
+                                   scores + low * layout.stride)
 
 
 cdef inline double loss_at(const Example* example, int64_t t, int label) noexcept nogil:
     if example.unknown != NULL and example.unknown[t]:
         return example.unknown_loss[label]
+    if example.losses != NULL:
+        return example.losses[<int64_t> example.gold[t] * example.n_labels + label]
     return example.loss * (label != example.gold[t])
 
 
@@ -65,9 +100,14 @@ cdef inline void add_loss(const Layout* layout, const Example* example,
     """Make scores loss-augmented, up to a constant for each token."""
     cdef int64_t t
     cdef int k
+    cdef const double* row
     for t in range(example.n_tokens):
         if example.unknown != NULL and example.unknown[t]:
-            for k in range(layout.n_labels):
-                scores[t * layout.stride + k] += example.unknown_loss[k]
+            row = example.unknown_loss
+        elif example.losses != NULL:
+            row = example.losses + <int64_t> example.gold[t] * example.n_labels
         else:
             scores[t * layout.stride + example.gold[t]] -= example.loss
+            continue
+        for k in range(layout.n_labels):
+            scores[t * layout.stride + k] += row[k]

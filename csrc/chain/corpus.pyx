@@ -2,6 +2,8 @@
 
 cimport cython
 
+from .memory cimport release, zeroed
+
 import numpy as np
 
 
@@ -13,10 +15,27 @@ cdef bint all_below(const int32_t[::1] numbers, int64_t limit) noexcept nogil:
     return low >= 0 and high < limit
 
 
+cdef int add_views(Corpus corpus, const float[:, ::1] rows, const int32_t[:, ::1] ids, offsets,
+                   scales) except -1:
+    cdef View* views = <View*> corpus.whole.views
+    cdef int v
+    if rows.shape[0] != corpus.starts.shape[0] - 1 or rows.shape[1] != ids.shape[1] or not (
+            len(offsets) == len(scales) == ids.shape[0]):
+        raise ValueError("a dense block needs a row for each token and an id for each column")
+    for v in range(ids.shape[0]):
+        if not all_below(ids[v], corpus.n_features):
+            raise ValueError("a feature id is out of range")
+        views[corpus.whole.n_views] = View(&rows[0, 0], &ids[v, 0], rows.shape[1],
+                                           <int32_t> offsets[v], scales[v])
+        corpus.whole.n_views += 1
+        corpus.n_values += rows.shape[0] * rows.shape[1]
+    return 0
+
+
 @cython.final
 cdef class Corpus:
     def __cinit__(self, starts, ids, values, bounds, int64_t n_features, int n_labels, gold=None,
-                  double loss=1, unknown=None, unknown_loss=None):
+                  double loss=1, unknown=None, unknown_loss=None, dense=(), losses=None):
         self.starts, self.ids, self.values, self.bounds = starts, ids, values, bounds
         self.gold, self.unknown, self.unknown_loss = gold, unknown, unknown_loss
         self.n_examples, self.n_features, self.n_labels = len(bounds) - 1, n_features, n_labels
@@ -46,6 +65,20 @@ cdef class Corpus:
             if unknown_loss[gold[unknown != 0]].any():
                 raise ValueError("an imputed label must have no loss")
             self.whole.unknown, self.whole.unknown_loss = &self.unknown[0], &self.unknown_loss[0]
+        self.whole.n_labels = n_labels
+        if losses is not None:
+            if losses.shape != (n_labels, n_labels) or losses.diagonal().any() or not (
+                    np.isfinite(losses) & (losses >= 0)).all():
+                raise ValueError("losses must be labels × labels, at least 0, and 0 for gold")
+            self.losses = np.ascontiguousarray(loss * losses, float)
+            self.whole.losses = &self.losses[0, 0]
+        self.blocks, self.n_values = tuple(dense), len(ids)
+        self.whole.views = <View*> zeroed(sum(len(block.ids) for block in dense) * sizeof(View))
+        for block in dense:
+            add_views(self, block.rows, block.ids, block.offsets, block.scales)
+
+    def __dealloc__(self):
+        release(<void*> self.whole.views)
 
     cdef int check_fits(self, Table table, bint labelled) except -1:
         if table.n_features != self.n_features or table.layout.n_labels != self.n_labels:

@@ -121,7 +121,7 @@ cdef class Bundle:
         """w·a_c for every cut."""
         sums = np.zeros((N_PARTS, self.n_cuts))
         self.sums = sums
-        self.lattices = Lattices(useful_threads(threads, self.corpus.ids.shape[0]),
+        self.lattices = Lattices(useful_threads(threads, self.corpus.n_values),
                                  self.corpus.longest, self.table.layout.stride)
         with nogil:
             team_run_once(self.lattices.count, multiply_part, <void*> self, N_PARTS)

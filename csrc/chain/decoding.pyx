@@ -1,15 +1,18 @@
 """Passes over a whole corpus with fixed weights. No result depends on the number of threads."""
 
 cimport cython
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
 from .corpus cimport Corpus, Example, add_loss, emit, example_at, prefetch_tokens
 from .labelling cimport list_changes, margin
+from .memory cimport release
 from .scratch cimport Lattice, Lattices, useful_threads
 from .stop cimport Stop
-from .table cimport Table
+from .table cimport Table, open_transitions
 from .team cimport team_run_once
+from .vector cimport Transitions, vector_path
 from .viterbi cimport best_path
 
 import numpy as np
@@ -19,11 +22,64 @@ cdef enum:
 
 
 @cython.final
+cdef class Limits:
+    """Which labels may start a path, follow one another, and end it."""
+
+    cdef const unsigned char[::1] starts, ends
+    cdef Transitions edges  # −∞ where one label may not follow another
+
+    def __cinit__(self, Table table not None, starts, follows, ends):
+        cdef int k = table.layout.n_labels
+        if starts.shape != (k,) or ends.shape != (k,) or (
+                follows is not None and follows.shape != (k, k)):
+            raise ValueError("the limits on paths must cover every label")
+        self.starts, self.ends = starts.view(np.uint8), ends.view(np.uint8)
+        open_transitions(&self.edges, k)
+        if table.edges.weights != NULL:
+            memcpy(self.edges.weights, table.edges.weights,
+                   <size_t> k * self.edges.stride * sizeof(double))
+        if follows is not None:
+            np.asarray(<double[:k, :self.edges.stride]> self.edges.weights)[:, :k][~follows] = -np.inf
+        vector_path.bound_rows(&self.edges)
+
+    def __dealloc__(self):
+        release(self.edges.weights)
+
+    cdef bint allow(self, const int32_t* path, int64_t n_tokens) noexcept nogil:
+        cdef int64_t t
+        for t in range(1, n_tokens):
+            if self.edges.weights[<int64_t> path[t - 1] * self.edges.stride + path[t]] == -INFINITY:
+                return False
+        return self.starts[path[0]] and self.ends[path[n_tokens - 1]]
+
+    cdef void repair(self, Lattice* lattice, int64_t n_tokens, int32_t* path,
+                     Stop stop) noexcept nogil:
+        """Replace a path that is not allowed by the best one that is, if there is any.
+
+        Forbidden transitions loosen the bounds by which Viterbi skips labels, and most best paths
+        are allowed as they are, so this is quicker than always decoding within the limits.
+        """
+        cdef int k
+        if self.allow(path, n_tokens):
+            return
+        for k in range(self.edges.n_labels):
+            if not self.starts[k]:
+                lattice.scores[k] = -INFINITY
+            if not self.ends[k]:
+                lattice.scores[(n_tokens - 1) * self.edges.stride + k] = -INFINITY
+        if best_path(&self.edges, self.edges.n_labels, self.edges.stride, lattice.scores, n_tokens,
+                     lattice.best, lattice.path, &stop.requested) and self.allow(lattice.path,
+                                                                                 n_tokens):
+            memcpy(path, lattice.path, n_tokens * sizeof(int32_t))
+
+
+@cython.final
 cdef class Pass:
     cdef Table table
     cdef Corpus corpus
     cdef Stop stop
     cdef Lattices lattices
+    cdef Limits limits
     cdef int32_t[::1] labels
     cdef double[::1] violations  # if given, decoding is loss-augmented
     cdef double[:, ::1] scores  # if given, receives the emission scores
@@ -33,7 +89,7 @@ cdef class Pass:
         corpus.check_fits(table, violations is not None)
         self.table, self.corpus, self.stop = table, corpus, Stop() if stop is None else stop
         self.labels, self.violations, self.scores = labels, violations, scores
-        self.lattices = Lattices(useful_threads(threads, corpus.ids.shape[0]), corpus.longest,
+        self.lattices = Lattices(useful_threads(threads, corpus.n_values), corpus.longest,
                                  table.layout.stride)
 
     def run(self):
@@ -59,6 +115,8 @@ cdef class Pass:
             add_loss(&self.table.layout, &example, lattice.scores)
         best_path(&self.table.edges, n_labels, stride, lattice.scores, example.n_tokens,
                   lattice.best, &self.labels[first], &self.stop.requested)
+        if self.limits is not None:
+            self.limits.repair(lattice, example.n_tokens, &self.labels[first], self.stop)
         if self.violations is not None:
             n = list_changes(&example, &self.labels[first], lattice.changes)
             self.violations[i] = max(0.0, -margin(&example, lattice.changes, n, lattice.scores,
@@ -72,10 +130,16 @@ cdef void decode_some(void* context, int64_t task, int worker) noexcept nogil:
             (<Pass> context).decode(i, (<Pass> context).lattices.of_worker + worker)
 
 
-def best_labels(Table table, Corpus corpus not None, int threads=1):
-    """The best labelling of every example, a label for each token."""
+def best_labels(Table table, Corpus corpus not None, int threads=1, limits=None):
+    """The best labelling of every example, a label for each token.
+
+    limits: flags for the labels that may start a path, follow [from, to], and end it.
+    """
     labels = np.zeros(corpus.starts.shape[0] - 1, np.int32)
-    Pass(table, corpus, threads, None, labels, None, None).run()
+    cdef Pass work = Pass(table, corpus, threads, None, labels, None, None)
+    if limits is not None:
+        work.limits = Limits(table, *limits)
+    work.run()
     return labels
 
 

@@ -7,10 +7,11 @@ cimport cython
 from libc.stdint cimport uint64_t
 from libc.stdlib cimport free
 
+from .corpus cimport dense_row, emit_dense
 from .labelling cimport changed_edges
 from .memory cimport prefetch, release, reserve, zeroed
 from .table cimport add_weight, lowest_bit
-from .vector cimport DENSE_ROW, Row, add_groups, prefetch_groups, vector_path
+from .vector cimport DENSE_ROW, Row, View, add_groups, prefetch_groups, vector_path
 
 
 @cython.final
@@ -93,7 +94,8 @@ cdef class Footprint:
     cdef int64_t score(self, Table table, const Example* example, double* scores) except -1 nogil:
         """Fill scores[token, label] where marked, spoiling the rest. Returns the rows read."""
         if table.layout.plain:
-            return score_directly(self, table, example, scores)
+            return score_directly(self, table, example, scores) + score_dense(self, table, example,
+                                                                              scores)
         cdef int64_t i, j, t, n, total = self.locate(table, example)
         cdef const double* pool = table.layout.pool
         cdef const double* values
@@ -114,7 +116,7 @@ cdef class Footprint:
             for j in range(n, example.starts[t + 1] - example.starts[t]):
                 add_groups(pool, table.layout.rows[places[j].where], value_at(values, places[j]),
                            out)
-        return total + self.n_tokens
+        return total + self.n_tokens + score_dense(self, table, example, scores)
 
     cdef int flush(self, Table table, const Example* example) except -1 nogil:
         cdef int64_t i, j, t, n
@@ -123,6 +125,8 @@ cdef class Footprint:
         cdef double* weight
         cdef double amount
         cdef int c, label
+        if example.n_views:
+            flush_dense(self, table, example)
         if not self.located:
             if table.layout.plain:
                 return flush_directly(self, table, example)
@@ -148,6 +152,39 @@ cdef class Footprint:
         for i in range(self.n_tokens):
             self.counts[self.tokens[i].position] = 0
         self.n_tokens, self.located = 0, False
+
+
+cdef int64_t score_dense(Footprint self, Table table, const Example* example,
+                         double* scores) noexcept nogil:
+    cdef int64_t i, t, total = 0
+    for i in range(self.n_tokens if example.n_views else 0):
+        t = self.tokens[i].position
+        emit_dense(&table.layout, example, t, t + 1, scores)
+    for i in range(example.n_views):
+        total += example.views[i].width * self.n_tokens
+    return total
+
+
+cdef int flush_dense(Footprint self, Table table, const Example* example) except -1 nogil:
+    """Columns go in chunks, whose weights stay in the nearest cache for all the tokens."""
+    cdef const View* view
+    cdef const float* row
+    cdef int64_t v, first, i, t, d
+    cdef double amount
+    cdef int c, label
+    for v in range(example.n_views):
+        view = example.views + v
+        for first in range(0, view.width, 64):
+            for i in range(self.n_tokens):
+                t = self.tokens[i].position
+                row = dense_row(example, view, t)
+                for c in range(self.counts[t] if row != NULL else 0):
+                    label = self.labels[t * self.stride + c]
+                    amount = self.amounts[t * self.stride + c] * view.scale
+                    if amount != 0:
+                        for d in range(first, min(first + 64, view.width)):
+                            add_weight(table, view.ids[d], label, amount * row[d])
+    return 0
 
 
 # A plain table's rows need no sorting and no prefetching.

@@ -88,7 +88,7 @@ cdef class WorkingSets:
             (self.batch_tokens + corpus.longest) * stride * sizeof(double))
         if prior.edges.weights != NULL:
             open_transitions(&self.batch_edges, corpus.n_labels)
-        self.lattices = Lattices(useful_threads(threads, corpus.ids.shape[0]), corpus.longest,
+        self.lattices = Lattices(useful_threads(threads, corpus.n_values), corpus.longest,
                                  stride)
         self.expansions = <Expansion*> zeroed(self.lattices.count * sizeof(Expansion))
         self.pending = Footprint(corpus.longest, stride)
@@ -116,7 +116,7 @@ cdef class WorkingSets:
         cdef Team team
         self.tolerance = negligible / (np.sum(self.budgets) or 1.0)
         self.gain, self.n_unsettled = 0, 0
-        self.work = self.corpus.ids.shape[0] + self.corpus.gold.shape[0]
+        self.work = self.corpus.n_values + self.corpus.gold.shape[0]
         with nogil:
             self.shuffle(&self.order[0], n)
             team_start(&team, self.lattices.count)

@@ -3,9 +3,10 @@
 from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport memcmp, memcpy, memset
 
-from .corpus cimport loss_at
+from .corpus cimport dense_row, loss_at
 from .labelling cimport changed_edges
 from .names cimport mix_bits
+from .vector cimport View
 
 cdef uint64_t EDGE = 1ULL << 62  # keys of transitions; the others are (feature + 1) << 16 | label
 
@@ -72,6 +73,38 @@ cdef inline double dot_labelling(Expansion* vector, const Example* example,
     return total
 
 
+cdef double dot_dense(const Example* example, const Constraint* one,
+                      const Constraint* other) noexcept nogil:
+    """The dense features' part of the product of two δΨ."""
+    cdef const View* view
+    cdef const float* x
+    cdef const float* y
+    cdef Change a, b
+    cdef int64_t i, j, v, d
+    cdef double total = 0
+    cdef float sums[16]
+    cdef int sign, lane
+    for i in range(one.n_changes):
+        for j in range(other.n_changes):
+            a, b = one.changes[i], other.changes[j]
+            sign = ((example.gold[a.position] == example.gold[b.position]) + (a.label == b.label)
+                    - (example.gold[a.position] == b.label) - (a.label == example.gold[b.position]))
+            for v in range(example.n_views if sign else 0):
+                view = example.views + v
+                x, y = dense_row(example, view, a.position), dense_row(example, view, b.position)
+                if x == NULL or y == NULL:
+                    continue
+                memset(sums, 0, sizeof(sums))
+                for d in range(view.width // 16):
+                    for lane in range(16):
+                        sums[lane] += x[16 * d + lane] * y[16 * d + lane]
+                for d in range(view.width // 16 * 16, view.width):
+                    sums[0] += x[d] * y[d]
+                for lane in range(16):
+                    total += sign * view.scale * view.scale * sums[lane]
+    return total
+
+
 cdef bint clear_for(Expansion* vector, const Example* example,
                     const Constraint* cut) noexcept nogil:
     cdef int64_t i, t, n_entries = 0, size = 16
@@ -133,6 +166,10 @@ cdef bint add_constraint(WorkingSet* cuts, const Example* example, const Change*
         row[last] = dot_labelling(scratch, example, &cut, edge_stride, True)
         for c in range(1, last):
             row[c] = dot_labelling(scratch, example, cuts.constraints + c, edge_stride, False)
+        if example.n_views:
+            row[last] += dot_dense(example, &cut, &cut)
+            for c in range(1, last):
+                row[c] += dot_dense(example, &cut, cuts.constraints + c)
     else:
         free(cut.changes)
         return False

@@ -1,6 +1,8 @@
+from collections.abc import Sequence
 from typing import Any
 
 from ..data.dataset import Ids, Offsets, Reals
+from ..data.dense import DenseBlock
 
 class Corpus:
     n_examples: int
@@ -19,4 +21,6 @@ class Corpus:
         loss: float = 1,
         unknown: Any = None,
         unknown_loss: Reals | None = None,
+        dense: Sequence[DenseBlock] = (),
+        losses: Reals | None = None,
     ) -> None: ...

@@ -4,17 +4,24 @@ import numpy as np
 
 from .._native.corpus import Corpus
 from .._native.table import Table
-from .dataset import Dataset, Flags
+from .dataset import Dataset, Flags, Reals
 
 
 def unlabelled_corpus(data: Dataset, table: Table) -> Corpus:
-    return Corpus(data.starts, data.ids, data.values, data.bounds, table.n_features, table.n_labels)
-
-
-def labelled_corpus(data: Dataset, table: Table, loss: float, allowed: Flags | None) -> Corpus:
-    """allowed: the labels that cost nothing at the data's unknown tokens."""
-    flags = losses = None
-    if allowed is not None and data.unknown is not None:
-        flags, losses = data.unknown.view(np.uint8), np.where(allowed, 0.0, loss)
     arrays = data.starts, data.ids, data.values, data.bounds
-    return Corpus(*arrays, table.n_features, table.n_labels, data.gold, loss, flags, losses)
+    return Corpus(*arrays, table.n_features, table.n_labels, dense=data.dense)
+
+
+def labelled_corpus(
+    data: Dataset, table: Table, loss: float, allowed: Flags | None, losses: Reals | None = None
+) -> Corpus:
+    """allowed: the labels that cost nothing at the data's unknown tokens.
+
+    losses[gold, other] multiplies the loss of each mistake at the other tokens.
+    """
+    flags = unknown_loss = None
+    if allowed is not None and data.unknown is not None:
+        flags, unknown_loss = data.unknown.view(np.uint8), np.where(allowed, 0.0, loss)
+    arrays = data.starts, data.ids, data.values, data.bounds
+    shape = table.n_features, table.n_labels
+    return Corpus(*arrays, *shape, data.gold, loss, flags, unknown_loss, data.dense, losses)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._native.names import Names
+from .dense import DenseBlock
 from .schema import Schema
 from .tokens import Words
 
@@ -64,6 +65,7 @@ class Dataset:
     path: str | None = None
     unknown: Flags | None = None  # tokens that nobody labelled; their targets are stand-ins
     words: Words | None = None  # if the features were made from text
+    dense: tuple[DenseBlock, ...] = ()  # further features, which every token has
 
     @classmethod
     def without_features(cls, schema: Schema, bounds: Offsets) -> "Dataset":
@@ -100,6 +102,7 @@ class Dataset:
             costs=None if self.costs is None else self.costs[examples],
             unknown=None if self.unknown is None else self.unknown[tokens],
             words=self.words and self.words.take(tokens),
+            dense=tuple(block.take(tokens) for block in self.dense),
         )
 
     def numbered_by(self, features: Names, grow: bool = False) -> "Dataset":
@@ -107,7 +110,8 @@ class Dataset:
             return self
         ids = np.append(features.ids_of(self.features, grow), np.int32(-1))
         ids[ids < 0] = len(features)
-        return replace(self, features=features, ids=ids[self.ids])
+        dense = tuple(block.renumbered(ids) for block in self.dense)
+        return replace(self, features=features, ids=ids[self.ids], dense=dense)
 
     def labelled_by(self, labels: Sequence[str], renamed: Sequence[str] | None = None) -> "Dataset":
         """Number the targets by these labels. renamed gives each present label a new name."""
@@ -129,7 +133,16 @@ class Dataset:
             values=None if self.values is None else np.insert(self.values, ends, 1),
         )
 
+    def with_dense(self, block: DenseBlock) -> "Dataset":
+        return replace(self, dense=(*self.dense, block))
+
+    @property
+    def n_values(self) -> int:
+        """Of all tokens' features, dense ones included."""
+        return len(self.ids) + self.n_tokens * sum(block.ids.size for block in self.dense)
+
     def mean_square_norm(self) -> float:
         """Of a token's features."""
         total = len(self.ids) if self.values is None else np.einsum("i,i", self.values, self.values)
-        return float(total) / max(1, self.n_tokens)
+        dense = sum(block.square_norm(self.bounds) for block in self.dense)
+        return (float(total) + dense) / max(1, self.n_tokens)

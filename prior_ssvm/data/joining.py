@@ -62,6 +62,7 @@ class DatasetBuilder:
         self._values, self._costs = _GrowingArray(float), _GrowingArray(float)
         self._vocabulary: Names | None = None
         self._words = _GrowingArray(np.int32)
+        self._dense: list[_GrowingArray] = []
         self._starts.extend(np.zeros(1))
         self._bounds.extend(np.zeros(1))
 
@@ -77,7 +78,16 @@ class DatasetBuilder:
             if self._vocabulary is None:
                 self._vocabulary = part.words.vocabulary
             self._words.extend(part.words.numbered_by(self._vocabulary).ids)
+        self._add_dense(part)
         self._last = part
+
+    def _add_dense(self, part: Dataset) -> None:
+        if self._last is None:
+            self._dense = [_GrowingArray(np.float32) for _ in part.dense]
+        elif _dense_features(part) != _dense_features(self._last):
+            raise ValueError("the parts have different dense features")
+        for rows, block in zip(self._dense, part.dense, strict=True):
+            rows.extend(block.rows.ravel())
 
     def build(self) -> Dataset:
         """The features and labels are those of the last part."""
@@ -93,7 +103,15 @@ class DatasetBuilder:
             words=None
             if self._vocabulary is None
             else Words(self._vocabulary, self._words.array()),
+            dense=tuple(
+                replace(block, rows=rows.array().reshape(len(self._starts) - 1, block.ids.shape[1]))
+                for rows, block in zip(self._dense, self._last.dense, strict=True)
+            ),
         )
+
+
+def _dense_features(data: Dataset) -> list[tuple]:
+    return [(block.ids.tobytes(), block.offsets, block.scales) for block in data.dense]
 
 
 def joined(first: Dataset, second: Dataset) -> Dataset:

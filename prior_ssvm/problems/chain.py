@@ -1,4 +1,4 @@
-"""Linear chains under Hamming loss, in native code.
+"""Linear chains under a loss that adds up over tokens, in native code.
 
 Ψ counts feature × label and label × label. Multiclass is the case of one token and no
 transitions, so it runs on the same code.
@@ -27,15 +27,19 @@ class ChainProblem:
         loss_scale: float,
         threads: int,
         allowed: Flags | None = None,
+        losses: Reals | None = None,
     ) -> None:
-        """allowed: the labels that cost nothing at the data's unknown tokens."""
+        """allowed: the labels that cost nothing at the data's unknown tokens.
+
+        A mistake costs loss_scale × losses[gold, other], or just loss_scale.
+        """
         self._prior, self._threads = prior.table(), threads
-        self._corpus = labelled_corpus(data, self._prior, loss_scale, allowed)
+        self._corpus = labelled_corpus(data, self._prior, loss_scale, allowed, losses)
         self._has_transitions = prior.transitions is not None
         self._shares = (np.ones(len(data)) if data.costs is None else data.costs) / len(data)
         self.prior_norm = prior.square_norm()
         # A bound on the 1-norm of any cut, from ‖x‖₁ ≤ √(count × ‖x‖²) over all the data.
-        total = math.sqrt(len(data.ids) * data.mean_square_norm() * data.n_tokens) + data.n_tokens
+        total = math.sqrt(data.n_values * data.mean_square_norm() * data.n_tokens) + data.n_tokens
         self._cut_size = 2 * total * float(self._shares.max())
 
     def _mean(self, violations: Reals) -> float:
