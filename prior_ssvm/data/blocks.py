@@ -73,7 +73,7 @@ class _Rewound:
         return head + self._file.read(size - len(head))
 
 
-def _decompressor(head: bytes) -> tuple[Callable, type[Exception]]:
+def _decompressor(head: bytes) -> tuple[Callable | None, type[Exception]]:
     if head.startswith(b"\x1f\x8b"):
         import gzip
 
@@ -86,20 +86,23 @@ def _decompressor(head: bytes) -> tuple[Callable, type[Exception]]:
         import lzma
 
         return lzma.open, lzma.LZMAError
-    return lambda stream: stream, EOFError
+    return None, EOFError
 
 
-def _raw_pieces(path: str) -> Iterator[bytes]:
+def _raw_pieces(path: str, as_typed: bool) -> Iterator[bytes]:
     name = display_name(path)
     damage: type[Exception] = EOFError
     try:
         with open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
-            head = file.read(10)
+            head = file.read1(BLOCK_BYTES) if as_typed else file.read(10)
             if head[:4] in _UNREADABLE:
                 raise DataError(f"this is {_UNREADABLE[head[:4]]}; unpack or export it", name)
             unpack, damage = _decompressor(head)
-            stream = unpack(_Rewound(head, file))
-            while piece := stream.read(BLOCK_BYTES):
+            read = unpack(_Rewound(head, file)).read if unpack else _Rewound(head, file).read
+            if as_typed and not unpack:
+                yield head
+                read = file.read1
+            while piece := read(BLOCK_BYTES):
                 yield piece
     except (OSError, EOFError, damage) as error:
         if reason := getattr(error, "strerror", None):
@@ -131,7 +134,7 @@ def _mark_invalid(error: UnicodeError) -> tuple[str, int]:
 codecs.register_error("prior_ssvm.mark", _mark_invalid)
 
 
-def _whole_lines(pieces: Iterable[bytes]) -> Iterator[bytes | None]:
+def _whole_lines(pieces: Iterable[bytes], keep_inner_returns: bool) -> Iterator[bytes | None]:
     """Regroup at line ends, made line feeds. None stands for a line over the limit."""
     held: list[bytes] = []
     size = 0
@@ -139,21 +142,23 @@ def _whole_lines(pieces: Iterable[bytes]) -> Iterator[bytes | None]:
         # Carriage returns at the very end wait for the line feed that may follow.
         end = piece.rfind(b"\n") + 1 or piece.rstrip(b"\r").rfind(b"\r") + 1
         if end:
-            yield _with_line_feeds(b"".join([*held, memoryview(piece)[:end]]))
+            text = b"".join([*held, memoryview(piece)[:end]])
+            yield _with_line_feeds(text, keep_inner_returns and text.endswith(b"\n"))
             held, size = [], 0
         held.append(piece[end:])
         size += len(piece) - end
         if size > limits.LINE_BYTES:
             yield None
     if last := b"".join(held).removesuffix(b"\x1a"):  # DOS ends files with Ctrl-Z
-        yield _with_line_feeds(last + b"\n")
+        yield _with_line_feeds(last + b"\n", keep_inner_returns)
 
 
-def _with_line_feeds(text: bytes) -> bytes:
+def _with_line_feeds(text: bytes, keep_inner_returns: bool) -> bytes:
     if b"\r" not in text:
         return text
     # CR CR LF is one line end that was converted twice.
-    return text.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    text = text.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n")
+    return text if keep_inner_returns else text.replace(b"\r", b"\n")
 
 
 def check_encoding(encoding: str | None) -> str | None:
@@ -165,12 +170,19 @@ def check_encoding(encoding: str | None) -> str | None:
 
 
 def read_blocks(
-    path: str, encoding: str | None = None, skip_lines: int = 0, joined: bool = True
+    path: str,
+    encoding: str | None = None,
+    skip_lines: int = 0,
+    joined: bool = True,
+    as_typed: bool = False,
 ) -> Iterator[Block]:
-    """`-` is standard input. If files may have been joined, any line may start with a mark."""
+    """`-` is standard input. If files may have been joined, any line may start with a mark.
+
+    as_typed is for running text: a line is passed on as soon as it arrives, and stays as it is.
+    """
     name, line = display_name(path), 1
     encoding = check_encoding(encoding)
-    for text in _whole_lines(_utf8_pieces(_raw_pieces(path), encoding)):
+    for text in _whole_lines(_utf8_pieces(_raw_pieces(path, as_typed), encoding), as_typed):
         if text is None:
             limit = limits.LINE_BYTES >> 20
             raise DataError(f"the line is longer than the limit of {limit} MiB", name, line)
@@ -191,7 +203,7 @@ def read_blocks(
                     name,
                     line + text.count(b"\n", 0, error.start),
                 ) from None
-            if codecs.BOM_UTF8 in text and joined:
+            if codecs.BOM_UTF8 in text and joined and not as_typed:
                 text = re.sub(rb"(?m)^(?:\xef\xbb\xbf)+", b"", text)
             elif line == 1:
                 text = text.removeprefix(codecs.BOM_UTF8)

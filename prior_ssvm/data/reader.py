@@ -21,7 +21,6 @@ from .options import ReadOptions
 from .schema import INPUT_KINDS, Schema
 from .tokens import Tokens, Words
 
-_HEAD_LINES = 1000
 _UNUSUAL_LENGTH = 10_000
 
 
@@ -31,14 +30,16 @@ class Chunk(NamedTuple):
 
 
 def open_text(
-    path: str, options: ReadOptions, blocks: Iterator[Block] | None = None
+    path: str, options: ReadOptions, blocks: Iterator[Block] | None = None, as_typed: bool = False
 ) -> tuple[list[str], int, Iterator[Block]]:
     """A file's first lines, the number of the first, and all of its blocks."""
-    blocks = blocks or read_blocks(path, options.encoding, options.skip_lines)
+    blocks = blocks or read_blocks(path, options.encoding, options.skip_lines, as_typed=as_typed)
     for first in blocks:
-        if not first.text.isspace():
-            head = [line.decode() for line in first.text.split(b"\n", _HEAD_LINES)[:-1]]
+        if as_typed or not first.text.isspace():
+            head = [line.decode() for line in first.text.split(b"\n", limits.HEAD_LINES)[:-1]]
             return head, first.first_line, chain([first], blocks)
+    if as_typed:
+        return [], 1, blocks
     raise DataError("the file holds no examples", display_name(path))
 
 
@@ -74,10 +75,11 @@ class Reader:
             raise OptionError("--label-column none: this command needs labels")
         if options.format not in (None, *FORMATS):
             raise OptionError(f"the format must be one of {', '.join(FORMATS)}")
-        head, first_line, self._blocks = open_text(path, options, blocks)
+        self._is_filter = options.format in ("text", "jsonl") and not needs_labels
+        head, first_line, self._blocks = open_text(path, options, blocks, self._is_filter)
         expected = schema.input if schema else "strings" if options.kmer else None
-        self.format = options.format or detect_format(head, expected)
-        kind = FORMATS[self.format].INPUT
+        self.format = detect_format(head, expected, options.format)
+        kind = FORMATS[self.format].input_for(schema)
         if schema and kind != schema.input:
             raise DataError(
                 f"the file holds {INPUT_KINDS[kind]}, but the model reads "
@@ -125,7 +127,7 @@ class Reader:
                 raise
             cause = f"{error.cause}; if this line is a title, use --skip-lines {error.line}"
             raise DataError(cause, error.path, error.line) from None
-        if not n_tokens:
+        if not n_tokens and not self._is_filter:
             raise DataError("the file holds no examples", self.path)
 
     def read(self) -> Dataset:
@@ -136,6 +138,8 @@ class Reader:
                 line = int(chunk.rows.lines[chunk.data.bounds[lengths.argmax()]])
                 longest = max(longest, (int(lengths.max()), line))
                 starts_at_top |= chunk.rows.lines[0] == self._reading.first_line
+        if not longest[0]:
+            raise DataError("the file holds no examples", self.path)
         data = builder.build()
         if longest[0] > _UNUSUAL_LENGTH:
             warn(

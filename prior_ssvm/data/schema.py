@@ -1,7 +1,9 @@
 """The description of a model's input, which the model file records."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
+
+from .conventions import Conventions
 
 BIAS = "<bias>"
 INPUT_KINDS = {
@@ -9,6 +11,7 @@ INPUT_KINDS = {
     "attributes": "named features (CRFsuite)",
     "columns": "columns of text (CoNLL)",
     "strings": "strings (FASTA)",
+    "documents": "whole texts (documents)",
 }
 
 
@@ -25,6 +28,7 @@ class Schema:
     kmer: int = 0
     bias: bool = False  # every token has the constant feature BIAS
     extractors: tuple[Any, ...] = ()  # of features/extractors.py, applied in order after the rest
+    conventions: Conventions | None = field(default=None, compare=False)  # to tokenise text by
 
     def plain(self) -> "Schema":
         """Without what is added after the template."""

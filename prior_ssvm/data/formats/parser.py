@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import ClassVar, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from ..dataset import Flags, Ids, Offsets, Reals
 from ..options import ReadOptions
 from ..schema import Schema
 from ..tokens import Tokens
+
+if TYPE_CHECKING:
+    from ..tokeniser import Passages
 
 
 class Echo(NamedTuple):
@@ -44,6 +47,7 @@ class Rows:
     labels: Ids | None = None  # into label_names; −1 where a line has none
     costs: Reals | None = None  # by token
     echo: Echo | None = None
+    passages: "Passages | None" = None  # the running text that the tokens lie in
 
 
 class Predictions(NamedTuple):
@@ -89,6 +93,11 @@ class Parser:
 
     def __init__(self, reading: Reading) -> None:
         self.reading = reading
+
+    @classmethod
+    def input_for(cls, model: Schema | None) -> str:
+        """The kind of input that this format gives such a model."""
+        return cls.INPUT
 
     @staticmethod
     def recognises(lines: list[str], expected_input: str | None) -> bool:

@@ -18,6 +18,10 @@ FORMATS: dict[str, type[Parser]] = {
 }
 
 
-def detect_format(head: list[str], expected_input: str | None = None) -> str:
+def detect_format(
+    head: list[str], expected_input: str | None = None, given: str | None = None
+) -> str:
+    if given:
+        return given
     lines = [line for line in head if line.strip() and not line.lstrip().startswith("#")][:200]
     return next(name for name, kind in FORMATS.items() if kind.recognises(lines, expected_input))
