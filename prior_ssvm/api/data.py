@@ -70,6 +70,11 @@ def read(
     structure: Literal["chain", "multiclass"] | None = None,
     encoding: str | None = None,
     label_column: int | str | None = None,
+    word_column: int | str | None = None,
+    ignore_columns: int | str | Sequence[int | str] | None = None,
+    sentence_column: int | str | None = None,
+    split_sentences: bool = False,
+    scheme: str | None = None,
     skip_lines: int = 0,
     first_index: int = 1,
     kmer: int | None = None,
@@ -101,6 +106,7 @@ def read(
             x, y, lengths, schema, first_index, options.kmer
         )
         data = featurised(data, tokens, parsed) if tokens else data
+        data = replace(data, schema=replace(data.schema, scheme=scheme))
         return Data(conformed(data, schema) if schema else data, nesting)
     if y is not None or lengths is not None:
         raise OptionError("a file has its own labels and lengths")

@@ -7,7 +7,7 @@ import click
 import numpy as np
 
 from ..data.options import ReadOptions
-from ..data.schemes import SCHEMES, marks_entities, possible_schemes
+from ..data.schemes import marks_entities, possible_schemes
 from ..evaluation import reports, scored_files
 from ..evaluation.metrics import Tags, Tally
 from ..evaluation.mismatch import check_shared_labels
@@ -80,11 +80,6 @@ def _difference(
     "--strict",
     is_flag=True,
     help="Count only entities that are well formed in the gold tags' scheme.",
-)
-@click.option(
-    "--scheme",
-    type=click.Choice(list(SCHEMES), case_sensitive=False),
-    help="Be strict by this scheme.",
 )
 @click.option("--conlleval", is_flag=True, help="Print what conlleval prints.")
 @click.option(

@@ -3,6 +3,7 @@
 import click
 
 from ..data.formats.registry import FORMATS
+from ..data.schemes import SCHEMES
 from .options import group
 
 text_options = group(
@@ -32,9 +33,34 @@ reading_options = group(
     ),
     click.option(
         "--label-column",
-        metavar="N",
-        help="The label's column, from 1; a CoNLL-U field such as xpos; or none.  "
-        "[default: the model's, else the last or upos]",
+        metavar="COLUMN",
+        help="The label's column: its number from 1, its name in a header, a CoNLL-U field such as "
+        "xpos or misc:KEY, or none.  [default: the model's, else from the content]",
+    ),
+    click.option(
+        "--word-column",
+        metavar="COLUMN",
+        help="The word's column.  [default: the model's, else from the content]",
+    ),
+    click.option(
+        "--ignore-columns",
+        metavar="COLUMNS",
+        help="Leave these columns out, as in 3,5-7. With none, keep even counters and fillers.",
+    ),
+    click.option(
+        "--sentence-column",
+        metavar="COLUMN",
+        help="A change in this column ends a sentence; or none.  [default: from the content]",
+    ),
+    click.option(
+        "--split-sentences",
+        is_flag=True,
+        help="End a sentence at a full stop, question mark or exclamation mark too.",
+    ),
+    click.option(
+        "--scheme",
+        type=click.Choice(list(SCHEMES), case_sensitive=False),
+        help="The tags' scheme; io is for types with no prefix.  [default: from the tags]",
     ),
     text_options,
 )

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..system.errors import OptionError
 from .blocks import check_encoding
+from .schemes import SCHEMES
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,7 +16,14 @@ class ReadOptions:
     format: str | None = None
     structure: str | None = None
     encoding: str | None = None
-    label_column: str | None = None  # a number from 1 or from −1, a CoNLL-U field, or "none"
+    # A column is a number from 1 or from −1, or its name in a header.
+    label_column: str | None = None  # or misc:KEY, or "none"
+    word_column: str | None = None
+    sentence_column: str | None = None  # or "none"
+    ignore_columns: str | None = None  # separated by commas, or "none"
+    split_sentences: bool = False
+    scheme: str | None = None
+    template: object = None  # it names columns by place, so none is moved or left out unasked
     skip_lines: int = 0
     kmer: int = 0  # set if strings are expected
     threads: int = 1
@@ -30,5 +38,9 @@ class ReadOptions:
         if self.structure not in (None, "chain", "multiclass"):
             raise OptionError("the structure must be chain or multiclass")
         object.__setattr__(self, "encoding", check_encoding(self.encoding))
-        if self.label_column is not None:
-            object.__setattr__(self, "label_column", str(self.label_column))
+        if self.scheme not in (None, *SCHEMES):
+            raise OptionError(f"the scheme must be one of {', '.join(SCHEMES)}")
+        for name in ("label_column", "word_column", "sentence_column", "ignore_columns"):
+            if (given := getattr(self, name)) is not None:
+                listed = given if isinstance(given, list | tuple) else [given]
+                object.__setattr__(self, name, ",".join(map(str, listed)) or "none")

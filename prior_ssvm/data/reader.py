@@ -4,6 +4,7 @@ Tokens of text get no features here; features/reader.py adds those.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
@@ -103,7 +104,7 @@ class Reader:
         if options.label_column not in (None, "none") and kind in ("indices", "attributes"):
             raise OptionError(f"--label-column is for column files; {self.path} is {self.format}")
         self.parser = FORMATS[self.format](self._reading)
-        self.schema = self.parser.schema.plain()
+        self.schema = replace(self.parser.schema.plain(), scheme=options.scheme)
         if schema and self.schema.structure != schema.structure:
             raise DataError(
                 f"this is {self.schema.structure} data, but the model is a {schema.structure} "

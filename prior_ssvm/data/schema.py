@@ -28,6 +28,11 @@ class Schema:
     kmer: int = 0
     bias: bool = False  # every token has the constant feature BIAS
     extractors: tuple[Any, ...] = ()  # of features/extractors.py, applied in order after the rest
+    # How a file was laid out. Other files for the same model may differ in these.
+    roles: tuple[str, ...] = ()  # of each column, if any is neither a feature nor the label
+    headings: tuple[str, ...] = ()  # their names, if they had any
+    label_field: str | None = None  # misc:KEY, or a field that CoNLL-U Plus adds
+    scheme: str | None = field(default=None, compare=False)  # of the tags, if the user named it
     conventions: Conventions | None = field(default=None, compare=False)  # to tokenise text by
 
     def plain(self) -> "Schema":
