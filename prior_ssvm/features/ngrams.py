@@ -1,0 +1,136 @@
+"""A document's words, pairs of words and character n-grams, weighted by tf-idf."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from .._native.columns import number_cells
+from .._native.names import Names
+from .._native.ngram_counts import NgramCounter, weigh
+from ..data.conventions import Conventions
+from ..data.dataset import Dataset, Ids, Offsets, Reals, offsets_of
+from ..data.sections import Sections, matrix_section, number_within, settings_section
+from ..data.tokeniser import Tokeniser
+from ..system.errors import DataError
+
+# Models depend on these two: never change them. Every sign but an inner apostrophe stands alone.
+_WORDS = Conventions(joins=frozenset(), clitics=frozenset(), words=frozenset(), urls=False)
+_SHARES = (1, 1, 2)  # of a row's squared length: words, phrases, characters
+_BATCH = 1 << 22  # characters to tokenise at a time
+_COLUMN = "documents"
+
+
+class Sizes(NamedTuple):
+    words: int = 2  # in the longest phrase
+    characters: int = 4  # in each character n-gram; 0 for none
+
+
+class _Counts(NamedTuple):
+    names: Names
+    starts: Offsets
+    ids: Ids
+    values: Reals
+
+
+def _count(data: Dataset, sizes: Sizes) -> _Counts:
+    assert data.words
+    texts, tokeniser, words = data.words.texts(), Tokeniser(_WORDS), Names()
+    ends = np.cumsum([len(text) for text in texts], dtype=np.int64)
+    cuts = [0, *(np.flatnonzero(np.diff(ends // _BATCH)) + 1).tolist()]
+    tokens, lengths = [], []
+    for first, end in zip(cuts, [*cuts[1:], len(texts)], strict=True):
+        passages = tokeniser.split([text.lower().replace("’", "'") for text in texts[first:end]])
+        tokens.append(number_cells(passages.text, passages.byte_spans, words))
+        lengths.append(np.diff(passages.firsts))
+    names = Names()
+    counter = NgramCounter(words, names, sizes.words, sizes.characters, sizes.characters)
+    return _Counts(
+        names, *counter.count(np.concatenate(tokens), offsets_of(np.concatenate(lengths)))
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Ngrams:
+    """idf = 1 + log((1 + documents) / (1 + frequency)), by the documents first trained on.
+
+    An n-gram that is not listed counts as seen in one, so that a new domain's words have their
+    weight at once, and those that a prior knows keep theirs.
+    """
+
+    KIND: ClassVar[str] = "ngrams"
+
+    sizes: Sizes
+    n_documents: int
+    names: Names
+    frequencies: Reals
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (
+            isinstance(other, Ngrams)
+            and (self.sizes, self.n_documents) == (other.sizes, other.n_documents)
+            and np.array_equal(self.frequencies, other.frequencies)
+            and np.array_equal(self.names.ids_of(other.names), np.arange(len(self.names)))
+        )
+
+    def __hash__(self) -> int:
+        return hash((self.sizes, self.n_documents, len(self.names)))
+
+    def added_to(self, data: Dataset, grow: bool) -> Dataset:
+        return self._weighed(data, _count(data, self.sizes), grow)
+
+    def _weighed(self, data: Dataset, counts: _Counts, grow: bool) -> Dataset:
+        frequencies = np.append(self.frequencies, 1)[self.names.ids_of(counts.names)]
+        idf = 1 + np.log((1 + self.n_documents) / (1 + frequencies))
+        shares = np.multiply(_SHARES, [True, self.sizes.words > 1, self.sizes.characters > 0])
+        weigh(*counts, idf, shares / shares.sum())
+        places = data.features.ids_of(counts.names, grow)
+        places[places < 0] = len(data.features)
+        ids, values, starts = places[counts.ids], counts.values, counts.starts
+        # Other features stay; the n-grams of another model's weighting give way.
+        is_ours = np.zeros(len(data.features) + 1, bool)
+        is_ours[places] = True
+        if len(kept := np.flatnonzero(~is_ours[data.ids])):
+            before = np.searchsorted(kept, data.starts)
+            ends = np.repeat(starts[1:], np.diff(before))
+            ids = np.insert(ids, ends, data.ids[kept])
+            values = np.insert(values, ends, 1 if data.values is None else data.values[kept])
+            starts = starts + before
+        return replace(data, starts=starts, ids=ids, values=values)
+
+    def sections(self, name: str) -> Iterator[bytes]:
+        yield settings_section(name, self.sizes._asdict() | {"documents": self.n_documents})
+        n = len(self.names)
+        rows = np.arange(n + 1), np.zeros(n, np.int32), self.frequencies
+        yield from matrix_section(f"{name}.frequencies", self.names, Names([_COLUMN]), *rows)
+
+
+def read(sections: Sections, name: str) -> Ngrams:
+    settings, names = sections.settings(name), Names()
+    sizes = Sizes(
+        settings.required("words", number_within(int, 1, 5)),
+        settings.required("characters", number_within(int, 0, 10)),
+    )
+    n_documents = settings.required("documents", number_within(int, 1, 1e15))
+    settings.finish()
+    rows, _, values = sections.matrix(f"{name}.frequencies", names, True, Names([_COLUMN]))
+    frequencies = np.zeros(len(names))
+    frequencies[rows] = values
+    if not ((frequencies >= 1) & (frequencies <= n_documents)).all():
+        raise DataError(f"a count in [{name}.frequencies] is out of range", sections.path)
+    return Ngrams(sizes, n_documents, names, frequencies)
+
+
+def with_ngrams(data: Dataset) -> Dataset:
+    """Documents that no model has given their features get them by their own frequencies."""
+    if any(isinstance(each, Ngrams) for each in data.schema.extractors):
+        return data
+    sizes = Sizes()
+    counts = _count(data, sizes)
+    frequencies = np.bincount(counts.ids, minlength=len(counts.names))
+    common = np.flatnonzero(frequencies > 1)
+    names = Names(map(counts.names.__getitem__, common.tolist()))
+    ngrams = Ngrams(sizes, len(data), names, frequencies[common].astype(float))
+    schema = replace(data.schema, extractors=(*data.schema.extractors, ngrams))
+    return replace(ngrams._weighed(data, counts, True), schema=schema)
