@@ -247,7 +247,7 @@ def _exceptions(sample: _Sample, rules: Conventions, fallback: Conventions) -> f
 
 
 def _whole_tokens(sample: _Sample) -> int:
-    """Where examples often hold several sentences, as tweets do, lines of their length stay whole."""
+    """Where examples often hold several sentences, as tweets do, lines as short stay whole."""
     ends = (sample.first == Kind.TERMINAL) & (sample.last == Kind.TERMINAL)
     opens = np.isin(sample.first, (Kind.UPPER, Kind.CASELESS, Kind.UNSPACED))
     inner = np.searchsorted(sample.bounds, np.flatnonzero(sample.pairs(ends, opens)), "right")
