@@ -9,7 +9,7 @@ from ..data.dataset import Dataset
 from ..data.sections import Sections
 
 # Each is a module of this folder, with read(sections, name) -> Extractor.
-KINDS: tuple[str, ...] = ()
+KINDS: tuple[str, ...] = ("ngrams",)
 
 
 class Extractor(Protocol):

@@ -2,6 +2,9 @@
 
 from dataclasses import replace
 
+import numpy as np
+
+from .._native.columns import number_cells
 from .._native.names import Names
 from ..data.dataset import Dataset, Offsets
 from ..data.formats.parser import Sparse
@@ -33,6 +36,10 @@ class Featuriser:
             from .kmers import count_kmers
 
             return count_kmers(tokens.cells(), self._schema.kmer, self._features, self._grow), None
+        if self._schema.input == "documents":  # a "word" is a whole text; ngrams.py does the rest
+            texts, starts = Names(), np.zeros(bounds[-1] + 1, np.int64)
+            words = Words(texts, number_cells(tokens.text, tokens.columns[0], texts))
+            return Sparse(starts, np.zeros(0, np.int32)), words
         return self._expander.expand(tokens, bounds)
 
 
@@ -43,6 +50,15 @@ def featurised(data: Dataset, tokens: Tokens, template: Template | None) -> Data
         tokens, data.bounds
     )
     return replace(data, schema=schema, starts=starts, ids=ids, values=values, words=words)
+
+
+def with_own_extractors(data: Dataset) -> Dataset:
+    """For a whole data set that is read with no model in mind."""
+    if data.schema.input != "documents":
+        return data
+    from .ngrams import with_ngrams
+
+    return with_ngrams(data)
 
 
 def completed(data: Dataset, like: Schema, grow: bool) -> Dataset:

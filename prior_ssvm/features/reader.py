@@ -11,7 +11,7 @@ from ..data.reader import Reader
 from ..data.schema import Schema
 from ..data.tokens import Tokens, Words
 from ..system.errors import OptionError, warn
-from .featuriser import Featuriser, completed, with_template
+from .featuriser import Featuriser, completed, with_own_extractors, with_template
 from .templates import Template
 
 
@@ -45,7 +45,11 @@ class FeatureReader(Reader):
         data, like = super()._dataset(rows), self._reading.model_schema
         return completed(data, like, self._reading.grow) if like else data
 
+    def read(self) -> Dataset:
+        data = super().read()
+        return data if self._reading.model_schema else with_own_extractors(data)
+
     def _check_features(self, data: Dataset) -> None:
-        if not len(data.ids):
+        if not len(data.ids) and data.schema.input != "documents":
             shorter = "; is every string shorter than --kmer?" * (data.schema.input == "strings")
             warn(f"no example has a feature{shorter}", self.path)
