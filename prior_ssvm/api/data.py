@@ -10,7 +10,7 @@ import numpy as np
 from ..data import in_memory
 from ..data.dataset import Dataset
 from ..data.options import ReadOptions
-from ..features.featuriser import conformed, featurised
+from ..features.featuriser import conformed, featurised, with_own_extractors
 from ..features.reader import FeatureReader
 from ..features.templates import Template
 from ..system.errors import DataError, OptionError
@@ -87,7 +87,8 @@ def read(
       - a list of sentences, whose tokens are words, tuples of columns or dicts of features;
       - a list of dicts, one for each example;
       - a matrix or a list of rows, whose column 0 is SVM-light's feature first_index;
-      - a list of strings, if kmer is given.
+      - a list of strings, if kmer is given;
+      - a list of texts, with a class each in y.
     lengths groups a matrix or a flat list into sequences. y is shaped like x.
     like is the model that the data is meant for, whose template is then used.
     unknown_label may stand among a file's numbered labels, for tokens that nobody labelled.
@@ -103,11 +104,11 @@ def read(
         return replace(x, _dataset=conformed(x._dataset, schema)) if schema else x
     if not isinstance(x, str | os.PathLike):
         data, tokens, nesting = in_memory.from_objects(
-            x, y, lengths, schema, first_index, options.kmer
+            x, y, lengths, schema, first_index, options.kmer, format == "documents"
         )
         data = featurised(data, tokens, parsed) if tokens else data
         data = replace(data, schema=replace(data.schema, scheme=scheme))
-        return Data(conformed(data, schema) if schema else data, nesting)
+        return Data(conformed(data, schema) if schema else with_own_extractors(data), nesting)
     if y is not None or lengths is not None:
         raise OptionError("a file has its own labels and lengths")
     unknown = None if unknown_label is None else in_memory.label_text(unknown_label)

@@ -215,6 +215,17 @@ def read_blocks(
         line += n_lines
 
 
+def in_smaller_blocks(blocks: Iterable[Block], most_bytes: int) -> Iterator[Block]:
+    """Each ends with the line that takes it past most_bytes."""
+    for text, line, _, is_ascii in blocks:
+        start = 0
+        while start < len(text):
+            end = text.find(b"\n", start + most_bytes) + 1 or len(text)
+            n_lines = text.count(b"\n", start, end)
+            yield Block(text[start:end], line, n_lines, is_ascii)
+            start, line = end, line + n_lines
+
+
 def after_last_blank_line(text: bytes) -> int:
     if (found := text.rfind(b"\n\n")) >= 0:
         return found + 2

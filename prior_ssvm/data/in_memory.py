@@ -112,6 +112,15 @@ def _from_strings(strings: Sequence[Any], kmer: int) -> tuple[Dataset, Tokens]:
     return Dataset.without_features(schema, bounds), Tokens.of([(text,) for text in strings], 1)
 
 
+def _from_documents(texts: list[str], y: Iterable[Any] | None) -> tuple[Dataset, Tokens, None]:
+    from .formats.text import check_lengths
+
+    check_lengths(texts, None, range(1, len(texts) + 1))
+    data = Dataset.without_features(Schema("documents", "multiclass"), np.arange(len(texts) + 1))
+    tokens = Tokens.of([(text,) for text in texts], 1)
+    return data if y is None else _with_labels(data, y, None), tokens, None
+
+
 def _is_row_of_numbers(row: object) -> bool:
     return (
         isinstance(row, list | tuple | np.ndarray)
@@ -166,12 +175,17 @@ def from_objects(
     like: Schema | None,
     first_index: int = 1,
     kmer: int = 0,
+    as_documents: bool = False,
 ) -> tuple[Dataset, Tokens | None, Sequence[int] | None]:
     """The data less any empty sequence, the tokens that its features are yet to be made from,
     and the lengths of x's items if they are sequences."""
     nested, tokens, kmer = None, None, like.kmer if like else kmer
     if not is_matrix(x):
         x = list(x)
+        if lengths is None and not kmer and x and all(isinstance(row, str) for row in x):
+            is_prose = y is not None and 2 * sum(" " in row for row in x) > len(x)
+            if like.input == "documents" if like else as_documents or is_prose:
+                return _from_documents(x, y)
         is_flat = not x or isinstance(x[0], Mapping) or _is_row_of_numbers(x[0])
         if lengths is None and not kmer and not is_flat:
             if any(isinstance(row, str) or not hasattr(row, "__len__") for row in x):

@@ -13,7 +13,7 @@ import numpy as np
 from .._native.names import Names
 from ..system.errors import DataError, OptionError, warn
 from . import limits
-from .blocks import Block, display_name, read_blocks, sequence_too_long
+from .blocks import Block, display_name, in_smaller_blocks, read_blocks, sequence_too_long
 from .dataset import Dataset, Ids, Offsets
 from .formats.parser import Reading, Rows, Sparse
 from .formats.registry import FORMATS, detect_format
@@ -116,9 +116,12 @@ class Reader:
         self._labelled: bool | None = True if needs_labels else None
         self._told_of_costs = False
 
-    def chunks(self) -> Iterator[Chunk]:
+    def chunks(self, most_bytes: int | None = None) -> Iterator[Chunk]:
+        """most_bytes asks for chunks of about that much text, if they are usually larger."""
         n_tokens = 0
         blocks = without_title(self._blocks, self.parser.title_lines, self.path)
+        if most_bytes:
+            blocks = in_smaller_blocks(blocks, most_bytes)
         try:
             for rows in self.parser.parse(blocks):
                 n_tokens += len(rows.lines)

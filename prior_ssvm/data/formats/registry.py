@@ -3,18 +3,22 @@
 from .conll import ConllParser
 from .conllu import ConlluParser
 from .crfsuite import CrfsuiteParser
+from .documents import DocumentParser
 from .fasta import FastaParser
 from .parser import Parser
 from .strings import StringParser
 from .svmlight import SvmlightParser
+from .text import TextParser
 
 FORMATS: dict[str, type[Parser]] = {
     "fasta": FastaParser,
     "conllu": ConlluParser,
     "svmlight": SvmlightParser,
     "strings": StringParser,
+    "documents": DocumentParser,
     "crfsuite": CrfsuiteParser,
     "conll": ConllParser,
+    "text": TextParser,
 }
 
 
