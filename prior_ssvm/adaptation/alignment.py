@@ -6,13 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from ..data.dataset import Dataset, Ids, label_order
-from ..data.schemes import in_scheme, scheme_of, split_tag
+from ..data.schemes import split_tag
+from ..data.tag_matching import match_tags
+from ..data.tag_spelling import outside_label, with_type
 from ..evaluation.metrics import Tags, Tally
 from ..evaluation.mismatch import check_overlap, check_skill
 from ..models.base import BaseModel
+from ..models.constraints import Constraints
 from ..models.linear import LinearModel
 from ..models.weights import Mixture
-from ..system.errors import DataError, warn
+from ..system.errors import DataError
 
 LabelMap = Mapping[str, str]
 
@@ -36,12 +39,13 @@ def require_two_labels(data: Dataset) -> None:
 
 def renamed(labels: Sequence[str], label_map: LabelMap) -> list[str]:
     """A key is a whole label, or an entity type under any prefix."""
+    outside = outside_label(labels) or "O"
 
     def rename(label: str) -> str:
-        prefix, kind = split_tag(label)
+        kind = split_tag(label)[1]
         if label in label_map or kind not in label_map:
             return label_map.get(label, label)
-        return "O" if label_map[kind] == "O" else f"{prefix}-{label_map[kind]}"
+        return outside if label_map[kind] in ("O", outside) else with_type(label, label_map[kind])
 
     return [rename(label) for label in labels]
 
@@ -78,20 +82,17 @@ def rename_model(
     new = places_in(labels, names)
     uses = np.bincount(prior.predict(target, threads), minlength=len(names)) + 1e-3
     mixture = Mixture(len(labels), np.arange(len(names)), new, uses / np.bincount(new, uses)[new])
-    return replace(prior, labels=labels, weights=prior.weights.mixed(mixture))
+    constraints = prior.constraints and Constraints(
+        frozenset(tuple(renamed(pair, label_map)) for pair in prior.constraints.exceptions)  # type: ignore[misc]
+    )
+    return replace(
+        prior, labels=labels, weights=prior.weights.mixed(mixture), constraints=constraints
+    )
 
 
 def places_in(labels: Sequence[str], some: Sequence[str]) -> np.ndarray:
     place = {label: i for i, label in enumerate(labels)}
     return np.array([place[label] for label in some], np.int64)
-
-
-def match_scheme(data: Dataset, scheme: str | None) -> Dataset:
-    found = scheme_of(data, scheme)
-    if scheme is None or found in (None, scheme):
-        return data
-    warn(f"its {found} tags are converted to {scheme}, the scheme of the model", data.path)
-    return in_scheme(data, scheme)
 
 
 def check_prior_suits(prior: BaseModel, target: Dataset, threads: int) -> float:
@@ -124,14 +125,14 @@ def seeded_mixture(plain: Mixture, gold: Ids, predicted: Ids) -> Mixture:
     is_new = np.ones(plain.n_labels, bool)
     is_new[plain.new] = False
     tokens = is_new[gold]
-    pairs, counts = np.unique(
-        gold[tokens].astype(np.int64) * len(plain.old) + predicted[tokens], return_counts=True
-    )
-    new, old = np.divmod(pairs, len(plain.old))
-    shares = counts / np.bincount(new, counts, plain.n_labels)[new]
+    seeds = Mixture.of_pairs(plain.n_labels, predicted[tokens], gold[tokens])
     return Mixture(
         plain.n_labels,
-        np.append(plain.old, old),
-        np.append(plain.new, new),
-        np.append(plain.shares, shares),
+        np.append(plain.old, seeds.old),
+        np.append(plain.new, seeds.new),
+        np.append(plain.shares, seeds.shares),
     )
+
+
+def match_scheme(data: Dataset, scheme: str | None) -> Dataset:
+    return match_tags(data, data.labels, scheme)

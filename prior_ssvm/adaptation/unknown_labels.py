@@ -7,6 +7,7 @@ import numpy as np
 
 from ..data.dataset import Dataset, Flags, label_order
 from ..data.schemes import marks_entities, split_tag
+from ..data.tag_spelling import outside_label
 from ..system.errors import DataError
 
 
@@ -18,7 +19,9 @@ def mark_unknown(data: Dataset, unknown_label: str) -> Dataset:
         raise DataError(
             f"every label is {unknown_label!r}, so there is nothing to learn", data.path
         )
-    stand_in = "O" if marks_entities(given) else given[0]
+    stand_in = given[0]
+    if marks_entities(given) or data.schema.scheme == "io":
+        stand_in = outside_label(given) or "O"
     renamed = [stand_in if label == unknown_label else label for label in data.labels]
     marked = replace(data, unknown=data.gold == data.labels.index(unknown_label))
     return marked.labelled_by(label_order(list(set(renamed))), renamed)

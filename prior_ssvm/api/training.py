@@ -1,8 +1,10 @@
 """The training commands as functions. A keyword means what the flag of its name does."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
+from ..adaptation.priors import common_input
 from ..data.dataset import Dataset
 from ..data.in_memory import label_text
 from ..models.base import BaseModel
@@ -16,14 +18,18 @@ from .data import Path, read
 from .model import Model, load
 
 Numbers = float | Sequence[float] | None
+Priors = Model | Path | Sequence[Model | Path] | None
+ClassWeight = Literal["balanced"] | Mapping[Any, float] | None
+Metric = Literal["accuracy", "macro-f1", "entity-f1"] | None
 SolverName = Literal["n-slack", "1-slack"]
 
 
-def _loaded(prior: Model | Path | None) -> Model | None:
-    return prior if prior is None or isinstance(prior, Model) else load(prior)
+def _loaded(given: Priors) -> tuple[BaseModel, ...]:
+    listed = [given] if isinstance(given, Model | str | os.PathLike) else given or ()
+    return tuple((each if isinstance(each, Model) else load(each))._model for each in listed)
 
 
-def _train(arguments: Mapping[str, Any], prior: Model | None, **more: Any) -> Model:
+def _train(arguments: Mapping[str, Any], priors: tuple[BaseModel, ...], **more: Any) -> Model:
     """arguments are the caller's, by name."""
     unknown = arguments.get("unknown_label")
     config = Config.of(
@@ -33,7 +39,7 @@ def _train(arguments: Mapping[str, Any], prior: Model | None, **more: Any) -> Mo
         unknown_label=None if unknown is None else label_text(unknown),
         **more,
     )
-    model, kmer = prior._model if prior else None, 0
+    model, kmer = common_input(priors), 0
     if config.machine == "kernel":
         from ..training.kernel import kmer_for
 
@@ -42,13 +48,13 @@ def _train(arguments: Mapping[str, Any], prior: Model | None, **more: Any) -> Mo
         arguments["x"],
         arguments["y"],
         lengths=arguments.get("lengths"),
-        like=prior,
+        like=None if model is None else Model(model),
         template=arguments["template"],
         kmer=kmer,
         unknown_label=unknown,
     )._labelled()
     source, dev = (_beside(arguments.get(name), target, config) for name in ("source", "dev"))
-    run = Run(config, Inputs(target, model, source, dev))
+    run = Run(config, Inputs(target, priors, source, dev))
     control = Control(config.max_passes, config.max_time)
     model = control.run(lambda: run.complete(control)).model
     if model.record.get("converged") == "no":
@@ -71,17 +77,24 @@ def train(
     *,
     lengths: Sequence[int] | None = None,
     C: Numbers = None,
-    epsilon: float = 0.1,
+    epsilon: float | None = None,
     solver: SolverName = "n-slack",
     loss_scale: float | None = None,
     transitions: bool | None = None,
+    constrain: bool = True,
+    counts: bool | None = None,
     template: Path | None = None,
-    prior: Model | Path | None = None,
+    prior: Priors = None,
+    prior_weights: Sequence[float] | None = None,
     prior_scale: Numbers = None,
+    stiffness: Numbers = None,
     seed_labels: bool | None = None,
     label_map: Mapping[str, str] | None = None,
     unknown_label: str | int | None = None,
     complete_types: Sequence[str] = (),
+    class_weight: ClassWeight = None,
+    standardise: bool | None = None,
+    metric: Metric = None,
     dev: Any = None,
     folds: int | None = None,
     seed: int = 0,
@@ -90,11 +103,11 @@ def train(
     max_time: float | None = None,
 ) -> Model:
     """ssvm-learn. C scales with the data if None. Of several values, held-out data picks one."""
-    return _train(locals(), _loaded(prior), method="tgt" if prior is None else "prior")
+    return _train(locals(), _loaded(prior), method="prior" if prior else "tgt")
 
 
 def adapt(
-    prior: Model | Path | None,
+    prior: Priors,
     x: Any,
     y: Iterable[Any] | None = None,
     *,
@@ -104,15 +117,22 @@ def adapt(
     solver: SolverName = "n-slack",
     loss_scale: float | None = None,
     transitions: bool | None = None,
+    constrain: bool = True,
+    counts: bool | None = None,
     template: Path | None = None,
     method: Literal["prior", "pred", "lin-int", "all", "augment"] = "prior",
     source: Any = None,
     source_shares: Numbers = None,
+    prior_weights: Sequence[float] | None = None,
     prior_scale: Numbers = None,
+    stiffness: Numbers = None,
     seed_labels: bool | None = None,
     label_map: Mapping[str, str] | None = None,
     unknown_label: str | int | None = None,
     complete_types: Sequence[str] = (),
+    class_weight: ClassWeight = None,
+    standardise: bool | None = None,
+    metric: Metric = None,
     dev: Any = None,
     folds: int | None = None,
     seed: int = 0,
@@ -121,9 +141,9 @@ def adapt(
     max_time: float | None = None,
 ) -> Model:
     """ssvm-adapt. Cross-validation chooses C if it is None. source_shares is --lambda."""
-    prior = _loaded(prior)
-    machine = "kernel" if prior and prior._model.KIND == "kernel" else "structural"
-    return _train(locals(), prior, machine=machine, search=True)
+    priors = _loaded(prior)
+    machine = "kernel" if any(each.KIND == "kernel" for each in priors) else "structural"
+    return _train(locals(), priors, machine=machine, search=True)
 
 
 def train_kernel(
@@ -139,9 +159,12 @@ def train_kernel(
     kmer: int | None = None,
     positive_weight: float = 1,
     template: Path | None = None,
-    prior: Model | Path | None = None,
+    prior: Priors = None,
     epsilon: float = 0.001,
     cache_mb: float = 40,
+    class_weight: ClassWeight = None,
+    standardise: bool | None = None,
+    metric: Metric = None,
     dev: Any = None,
     folds: int | None = None,
     seed: int = 0,

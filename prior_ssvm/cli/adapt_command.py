@@ -17,8 +17,10 @@ from .training_run import Files, train
 @click.argument("model")
 @click.option(
     "--prior",
+    multiple=True,
     metavar="MODEL",
-    help="The source model: ours, or a linear one of SVM-light, LIBLINEAR and the like.",
+    help="The source model: ours, or a linear one of SVM-light, LIBLINEAR and the like. "
+    "Repeat it to mix several.",
 )
 @click.option(
     "-c",
@@ -44,8 +46,8 @@ from .training_run import Files, train
 def command(**options: Any) -> None:
     """Adapt a trained model to the labelled data in TARGET, and write the result to MODEL.
 
-    Without -c, cross-validation chooses C, whether to shrink the prior and whether to seed new
-    labels. With -c and no other such option, the objective is exactly Lee and Jang's.
+    Without -c, cross-validation chooses C, the prior's stiffness and scale, and whether to seed
+    new labels. With -c and no other such option, the objective is exactly Lee and Jang's.
 
     \b
     Examples:
@@ -54,12 +56,12 @@ def command(**options: Any) -> None:
       ssvm-adapt --prior news.model --label-map PER=person,MISC=O wiki.conll wiki.model
       ssvm-adapt --method augment --source news.conll sports.conll sports.model
     """
-    if options["prior"] is None and options["method"] not in ("all", "augment"):
+    if not options["prior"] and options["method"] not in ("all", "augment"):
         raise OptionError("Missing option '--prior'.")
     files = Files.checked(options, options["target"])
-    prior = files.load_prior(options["threads"])
-    machine = "kernel" if prior and prior.KIND == "kernel" else "structural"
+    priors = files.load_priors(options["threads"])
+    machine = "kernel" if any(prior.KIND == "kernel" for prior in priors) else "structural"
     if machine == "kernel" and click.get_current_context().meta.get("ignored"):
         raise OptionError("use ssvm-kernel --prior to set the options of the kernel and its solver")
     config = structural_config(options, machine=machine, search=True)
-    train(config, files, ReadOptions.of(options), prior, options["verbosity"])
+    train(config, files, ReadOptions.of(options), priors, options["verbosity"])

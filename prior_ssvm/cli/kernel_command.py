@@ -11,6 +11,7 @@ from . import peer_flags
 from .options import (
     CommaList,
     Number,
+    balance_options,
     max_time_option,
     running_options,
     seed_option,
@@ -101,9 +102,13 @@ def _kernel_name(ctx: click.Context, param: click.Parameter, value: str | None) 
     "-m", "cache_mb", type=Number(), metavar="MB", help="Size of the kernel cache.  [default: 40]"
 )
 @click.option(
-    "--prior", metavar="MODEL", help="Learn only a change to this kernel or linear model."
+    "--prior",
+    multiple=True,
+    metavar="MODEL",
+    help="Learn only a change to this kernel or linear model.",
 )
 @selection_options
+@balance_options
 @seed_option
 @max_time_option
 @reading_options
@@ -126,5 +131,5 @@ def command(**options: Any) -> None:
     """
     files = Files.checked(options, options["train"])
     config = Config.of(options, machine="kernel")
-    prior = files.load_prior(config.threads)
-    train(config, files, ReadOptions.of(options), prior, options["verbosity"])
+    priors = files.load_priors(config.threads)
+    train(config, files, ReadOptions.of(options), priors, options["verbosity"])

@@ -20,7 +20,9 @@ from .training_run import Files, train
     metavar="C[,C...]",
     help="Weight of the mean loss, or a list to choose from.  [default: scaled to the data]",
 )
-@click.option("--prior", metavar="MODEL", help="Regularise toward this model's weights.")
+@click.option(
+    "--prior", multiple=True, metavar="MODEL", help="Regularise toward this model's weights."
+)
 @structural_options
 def command(**options: Any) -> None:
     """Train a tagger or classifier on TRAIN, and write it to MODEL.
@@ -37,5 +39,5 @@ def command(**options: Any) -> None:
     """
     files = Files.checked(options, options["train"])
     config = structural_config(options, method="prior" if files.prior else "tgt")
-    prior = files.load_prior(config.threads)
-    train(config, files, ReadOptions.of(options), prior, options["verbosity"])
+    priors = files.load_priors(config.threads)
+    train(config, files, ReadOptions.of(options), priors, options["verbosity"])

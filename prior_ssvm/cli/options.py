@@ -1,7 +1,8 @@
 """Options that several commands share, so that they are spelt and explained once."""
 
 import math
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import click
@@ -40,6 +41,25 @@ class CommaList(click.ParamType):
         if not isinstance(value, str):
             return value
         return tuple(self._item.convert(part.strip(), param, ctx) for part in value.split(","))
+
+
+def pairs_of(values: Iterable[str], form: str) -> dict[str, str]:
+    """From lists of NAME=VALUE. A comma or an equals sign may itself be a name."""
+    pairs: dict[str, str] = {}
+    for value in values:
+        for pair in re.split(r"(?<=[^=]),(?=[^=])", value):
+            name, _, given = (part.strip() for part in pair.rpartition("="))
+            if not name or not given or pairs.setdefault(name, given) != given:
+                first = form.partition("=")[0]
+                raise click.BadParameter(f"expected {form} with each {first} once, found {pair!r}")
+    return pairs
+
+
+def _class_weight(ctx: click.Context, param: click.Parameter, value: str | None) -> Any:
+    if value is None or value == "balanced":
+        return value
+    pairs = pairs_of([value], "LABEL=WEIGHT")
+    return {label: Number(0).convert(weight, param, ctx) for label, weight in pairs.items()}
 
 
 def group(*decorators: Decorator) -> Decorator:
@@ -97,5 +117,23 @@ selection_options = group(
         type=click.IntRange(2),
         metavar="N",
         help="Folds of cross-validation.  [default: 5, or 3 from 20,000 tokens]",
+    ),
+)
+balance_options = group(
+    click.option(
+        "--metric",
+        type=click.Choice(["accuracy", "macro-f1", "entity-f1"]),
+        help="What the search maximises.  [default: entity-f1 for entity tags, else accuracy]",
+    ),
+    click.option(
+        "--class-weight",
+        callback=_class_weight,
+        metavar="balanced|LABEL=W,...",
+        help="Multiply the cost of errors on these labels or entity types.",
+    ),
+    click.option(
+        "--standardise/--no-standardise",
+        default=None,
+        help="Bring real-valued columns to one scale.  [default: only without -c]",
     ),
 )

@@ -152,6 +152,9 @@ class Console:
 
         context = click.get_current_context()
         seconds = self.seconds | {"total": time.perf_counter() - self._started}
-        head = {"command": context.command.name, "version": __version__, "options": context.params}
+        options = dict(context.params)
+        if isinstance(priors := options.get("prior"), tuple) and len(priors) < 2:
+            options["prior"] = next(iter(priors), None)  # a list only where there are several
+        head = {"command": context.command.name, "version": __version__, "options": options}
         text = json.dumps(head | report | {"seconds": seconds}, indent=2, ensure_ascii=False)
         write_text(path, text + "\n")

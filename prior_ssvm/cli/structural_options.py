@@ -1,6 +1,5 @@
 """The options of the structural solvers."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,8 +12,10 @@ from . import peer_flags
 from .options import (
     CommaList,
     Number,
+    balance_options,
     group,
     max_time_option,
+    pairs_of,
     running_options,
     seed_option,
     selection_options,
@@ -26,13 +27,7 @@ from .reading_options import reading_options
 def _label_map(
     ctx: click.Context, param: click.Parameter, values: tuple[str, ...]
 ) -> dict[str, str]:
-    pairs: dict[str, str] = {}
-    for value in values:
-        for pair in re.split(r"(?<=[^=]),(?=[^=])", value):  # a comma may itself be a label
-            old, _, new = (part.strip() for part in pair.rpartition("="))
-            if not old or not new or pairs.setdefault(old, new) != new:
-                raise click.BadParameter(f"expected OLD=NEW with each OLD once, found {pair!r}")
-    return pairs
+    return pairs_of(values, "OLD=NEW")
 
 
 def _transitions(ctx: click.Context, param: click.Parameter, order: int | None) -> bool | None:
@@ -48,7 +43,10 @@ def _solver_number(ctx: click.Context, param: click.Parameter, number: int | Non
 
 
 epsilon_option = click.option(
-    "-e", "--epsilon", type=Number(), help="Stop when primal - dual <= C * epsilon.  [default: 0.1]"
+    "-e",
+    "--epsilon",
+    type=Number(),
+    help="Stop when primal - dual <= C * epsilon.  [default: 0.1 with -c, else suited to the data]",
 )
 solver_options = group(
     epsilon_option,
@@ -67,6 +65,11 @@ solver_options = group(
         "--loss-scale",
         type=Number(),
         help="Cost of an error.  [default: the prior's, else 1 a token or 100 an example]",
+    ),
+    click.option(
+        "--constrain/--no-constrain",
+        default=True,
+        help="Predict only tag sequences that the scheme or the data allows.  [default: on]",
     ),
     seed_option,
 )
@@ -88,6 +91,24 @@ structural_options = group(
         help="Order of transitions.  [default: the prior's or template's, else 1]",
     ),
     selection_options,
+    balance_options,
+    click.option(
+        "--counts/--no-counts",
+        default=None,
+        help="Keep the features' counts, for --stiffness.  [default: only without -c]",
+    ),
+    click.option(
+        "--prior-weights",
+        type=CommaList(Number(0, 100)),
+        metavar="W,W...",
+        help="The share of each --prior.  [default: fitted to the target]",
+    ),
+    click.option(
+        "--stiffness",
+        type=CommaList(Number(0, 2)),
+        metavar="P[,P...]",
+        help="Hold a prior's weight (1 + its count in the source)^P times as firmly.",
+    ),
     click.option(
         "--prior-scale",
         type=CommaList(Number(0, 100)),

@@ -27,7 +27,8 @@ def show_progress(update: Callable[..., None], now: Progress) -> None:
         )
 
 
-def print_outcome(console: Console, outcome: Outcome, config: Config) -> None:
+def print_outcome(console: Console, outcome: Outcome) -> None:
+    config = outcome.config
     if config.machine == "kernel":
         _print_kernel(console, outcome.choice, outcome.model, outcome.solution)
     else:
@@ -43,7 +44,8 @@ def _print_choice(console: Console, choice: Choice, folds: str, remark: str) -> 
     if choice.estimates:
         listed = ", ".join(f"{name} {score:.2f}" for name, score in choice.estimates.items())
         console.result(f"Estimated {choice.measure}: {listed}")
-    console.result(f"Using: {choice.candidate.as_options()} ({remark})")
+    options = " ".join([choice.candidate.as_options(), *choice.settled])
+    console.result(f"Using: {options} ({remark})")
 
 
 def _print_structural(
@@ -92,8 +94,8 @@ def _print_kernel(console: Console, choice: Choice, model: Any, solution: Any) -
         )
 
 
-def as_json(outcome: Outcome, config: Config) -> dict[str, Any]:
-    choice, solution = outcome.choice, outcome.solution
+def as_json(outcome: Outcome) -> dict[str, Any]:
+    choice, solution, config = outcome.choice, outcome.solution, outcome.config
     model: Any = outcome.model
     settings: dict[str, Any] = {
         "c": choice.candidate.c,
@@ -123,6 +125,7 @@ def as_json(outcome: Outcome, config: Config) -> dict[str, Any]:
             "seed": config.seed,
             "loss_scale": model.loss_scale,
             "transitions": config.transitions,
+            "standardise": bool(config.standardise),
         }
         objective |= {"primal": solution.primal, "gap": solution.gap, "passes": solution.passes}
         trials = [

@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Any, TypeVar
 
+from ..adaptation.priors import common_input
 from ..data.dataset import Dataset
 from ..data.options import ReadOptions
 from ..features.reader import FeatureReader
@@ -29,7 +30,7 @@ Result = TypeVar("Result")
 class Files:
     data: str
     model: str
-    prior: str | None = None
+    prior: tuple[str, ...] = ()
     source: str | None = None
     dev: str | None = None
     template: str | None = None
@@ -40,11 +41,11 @@ class Files:
         """The model may replace its prior, which is read whole before anything is written."""
         files = cls(**{f.name: options.get(f.name) for f in fields(cls)} | {"data": data})  # type: ignore[arg-type]
         check_outputs([files.model, files.json], [data, files.dev, files.source, files.template])
-        check_outputs([files.json], [files.prior])
+        check_outputs([files.json], files.prior)
         return files
 
-    def load_prior(self, threads: int) -> BaseModel | None:
-        return None if self.prior is None else load_model(self.prior, True, threads)
+    def load_priors(self, threads: int) -> tuple[BaseModel, ...]:
+        return tuple(load_model(path, True, threads) for path in self.prior)
 
 
 def read_data(
@@ -73,10 +74,14 @@ def read_data(
 
 
 def train(
-    config: Config, files: Files, reading: ReadOptions, prior: BaseModel | None, verbosity: int
+    config: Config,
+    files: Files,
+    reading: ReadOptions,
+    priors: tuple[BaseModel, ...],
+    verbosity: int,
 ) -> None:
     console = Console(verbosity, files.model, files.json)
-    control = Control(config.max_passes, config.max_time)
+    control, prior = Control(config.max_passes, config.max_time), common_input(priors)
     peer_flags.report_ignored()
     if config.machine == "kernel":
         from ..training.kernel import kmer_for
@@ -89,7 +94,7 @@ def train(
         source, dev = (
             read(path, like=target) if path else None for path in (files.source, files.dev)
         )
-    run = Run(config, Inputs(target, prior, source, dev))
+    run = Run(config, Inputs(target, priors, source, dev))
     with (
         console.progress("choosing", "fit") as tried,
         console.progress("solving", "pair" if config.machine == "kernel" else "pass") as solved,
@@ -100,8 +105,8 @@ def train(
         )
     console.seconds.update(search=outcome.search_seconds, fit=outcome.fit_seconds)
     _save(console, outcome.model, files.model, signal, config.threads)
-    console.write_json(files.json, as_json(outcome, config))
-    print_outcome(console, outcome, config)
+    console.write_json(files.json, as_json(outcome))
+    print_outcome(console, outcome)
     if signal:
         sys.stdout.flush()
         raise Terminated(signal)

@@ -49,7 +49,10 @@ class Constraints:
         return Constraints(self.exceptions | {(names[a], names[b]) for a, b in pairs})
 
     def sections(self, prefix: str, labels: Sequence[str]) -> Iterator[bytes]:
-        names, table = Names([*labels, _EDGE]), Weights.from_dense(self._listed(labels) * 1.0)
+        names, table = (
+            Names([*labels, _EDGE]),
+            Weights.from_dense(self._listed(labels).astype(float)),
+        )
         yield from matrix_section(f"{prefix}exceptions", names, names, *table.arrays)
 
     @classmethod

@@ -64,7 +64,7 @@ class LinearModel(BaseModel):
         return self._cache, unlabelled_corpus(data.numbered_by(self.features), self._cache)
 
     def predict(self, data: Dataset, threads: int = 1) -> Ids:
-        return decoding.best_labels(*self.decoder_input(data), threads)
+        return decoding.best_labels(*self.decoder_input(data), threads, self.limits)
 
     def scores(self, data: Dataset, threads: int = 1) -> Reals:
         return decoding.emission_scores(*self.decoder_input(data), threads)

@@ -5,16 +5,24 @@
 Written out, each seeded label would repeat most of the prior's table.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-
-import numpy as np
 
 from .._native.names import Names
 from ..data.dataset import Ids
 from ..data.sections import matrix_section
 from .weights import Weights
+
+
+def distinct(names: Iterable[str]) -> tuple[str, ...]:
+    """Names for columns. Those that are taken get primes."""
+    taken = Names()
+    for name in names:
+        while taken.get(name) >= 0:
+            name += "'"
+        taken.add(name)
+    return tuple(taken)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,18 +38,6 @@ class SeededWeights:
 
     def rows(self, features: Ids) -> "SeededWeights":
         return replace(self, table=self.table.rows(features), change=self.change.rows(features))
-
-    def as_table(self, labels: tuple[str, ...]) -> tuple[tuple[str, ...], Weights, Weights]:
-        """(columns, table, mixture) for the same weights, with the change as further columns."""
-        n, k, columns = len(self.columns), len(labels), Names(self.columns)
-        for label in labels:
-            while columns.get(label) >= 0:
-                label += "'"
-            columns.add(label)
-        change = self.change
-        moved = Weights(n + k, change.starts, change.labels + np.int32(n), change.values)
-        table = replace(self.table, n_labels=n + k).plus(moved)
-        return tuple(columns), table, self.mixture.followed_by(Weights.identity(k))
 
     def sections(
         self, prefix: str, features: Names, labels: Names, threads: int

@@ -6,6 +6,7 @@ It is a table like Weights, with a column for each statistic. Predictions do not
 import numpy as np
 
 from ..data.dataset import Reals
+from ..features.standardisation import Standardisation
 from .weights import Weights
 
 COLUMNS = ("count", "centre", "scale")
@@ -16,3 +17,18 @@ def column(statistics: Weights, name: str) -> Reals:
     values, chosen = np.zeros(statistics.n_features), statistics.labels == COLUMNS.index(name)
     values[statistics.features[chosen]] = statistics.values[chosen]
     return values
+
+
+def statistics_of(
+    weights: Weights, counts: Reals | None, columns: Standardisation | None
+) -> Weights | None:
+    """Most features occur once, so a count of 1 goes without saying, as does a scale of 1."""
+    if counts is None and columns is None:
+        return None
+    table = np.zeros((weights.n_features, len(COLUMNS)))
+    if counts is not None:
+        table[:, 0] = np.where((counts > 1) & (np.diff(weights.starts) > 0), counts, 0)
+    if columns is not None:
+        changed = (columns.scales != 1) | (columns.centres != 0)
+        table[:, 1], table[:, 2] = columns.centres, columns.scales * changed
+    return Weights.from_dense(table) if table.any() else None

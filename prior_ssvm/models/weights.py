@@ -30,6 +30,14 @@ class Mixture(NamedTuple):
     new: Offsets
     shares: Reals
 
+    @classmethod
+    def of_pairs(cls, n_labels: int, old: Ids, new: Ids) -> "Mixture":
+        """Each new label is the mean of the old labels that it is paired with."""
+        n_old = int(old.max(initial=0)) + 1
+        pairs, counts = np.unique(new.astype(np.int64) * n_old + old, return_counts=True)
+        to, of = np.divmod(pairs, n_old)
+        return cls(n_labels, of, to, counts / np.bincount(to, counts, n_labels)[to])
+
     def as_rows(self, n_old: int) -> "Weights":
         """A row for each old label."""
         return Weights.from_entries((n_old, self.n_labels), self.old, self.new, self.shares)
@@ -117,6 +125,12 @@ class Weights:
             labels=np.concatenate([self.labels, other.labels]),
             values=np.concatenate([self.values, other.values]),
         )
+
+    def beside(self, other: "Weights") -> "Weights":
+        """The columns of both, without transitions."""
+        n, k = self.n_labels, self.n_labels + other.n_labels
+        moved = Weights(k, other.starts, other.labels + np.int32(n), other.values)
+        return Weights(k, *self.arrays).plus(moved)
 
     def scaled(self, factor: float) -> "Weights":
         if factor == 1:

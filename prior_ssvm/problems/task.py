@@ -1,12 +1,14 @@
 """What one fit is about: data, the weights to stay near, and the cost of an error."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from ..data.dataset import Dataset, Flags
+from ..data.dataset import Dataset, Flags, Reals
+from ..models.constraints import Constraints
 from ..models.linear import LinearModel
 from ..models.weights import Weights
 from .chain import ChainProblem
 from .problem import Problem
+from .scaling import Scaling
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,9 +20,22 @@ class Task:
     loss_scale: float
     scheme: str | None = None
     allowed: Flags | None = None  # the labels that unknown tokens may have
+    losses: Reals | None = None  # [gold, other], times the loss scale; None if all errors cost 1
+    constraints: Constraints | None = None  # for predictions; training weighs every labelling
+    scaling: Scaling | None = None  # the coordinates in which the penalty is ½‖w − w0‖²
+
+    def scaled(self) -> "Task":
+        """The same task in those coordinates."""
+        if self.scaling is None:
+            return self
+        data, start = self.scaling.of_data(self.data), self.scaling.forward(self.start)
+        return replace(self, data=data, start=start, scaling=None)
 
     def problem(self, threads: int) -> Problem:
-        return ChainProblem(self.data, self.start, self.loss_scale, threads, self.allowed)
+        assert self.scaling is None
+        return ChainProblem(
+            self.data, self.start, self.loss_scale, threads, self.allowed, self.losses
+        )
 
     def model(self, weights: Weights) -> LinearModel:
         data = self.data
@@ -31,12 +46,14 @@ class Task:
             scheme=self.scheme,
             weights=weights,
             loss_scale=self.loss_scale,
+            constraints=self.constraints,
         )
 
     def scaled_c(self) -> float:
         """C/n in proportion to loss/‖x‖², so that rescaling features or loss changes nothing."""
+        data = self.scaling.of_data(self.data) if self.scaling else self.data
         factor = 5 if self.data.schema.structure == "chain" else 1
-        c = factor * len(self.data) * self.loss_scale / (self.data.mean_square_norm() or 1)
+        c = factor * len(self.data) * self.loss_scale / (data.mean_square_norm() or 1)
         return two_digits(min(max(c, 1e-30), 1e30))
 
 

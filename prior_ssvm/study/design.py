@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import __version__
-from ..adaptation.alignment import match_scheme, rename_data, split_label_map
+from ..adaptation.alignment import rename_data, split_label_map
 from ..adaptation.methods import Variant
 from ..data.dataset import Dataset
 from ..data.schemes import scheme_of
+from ..data.tag_matching import match_tags
 from ..evaluation.metrics import Tags
 from ..models.base import BaseModel
 from ..models.weights import DEFAULT_LOSS
@@ -54,7 +55,7 @@ class Study:
         source = rename_data(source, source_map)
 
         def prepared(data: Dataset) -> Dataset:
-            return match_scheme(rename_data(data, target_map), scheme_of(source))
+            return match_tags(rename_data(data, target_map), source.labels, scheme_of(source))
 
         loss = config.loss_scale or DEFAULT_LOSS[source.schema.structure]
         cs = tuple(sorted(config.c or [c * loss for c in PAPER_CS]))
@@ -113,7 +114,7 @@ class Study:
         with_source = cell.method in ("all", "augment")
         inputs = Inputs(
             self.sample(cell.size, cell.seed),
-            None if with_source or cell.method == "tgt" else self.prior,
+            (self.prior,) if self.prior and not with_source and cell.method != "tgt" else (),
             self.source if with_source else None,
             self.dev,
         )

@@ -7,10 +7,14 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ..adaptation.class_weights import ClassWeight
 from ..adaptation.methods import METHODS
+from ..data.in_memory import label_text
 from ..solvers.registry import SOLVERS
 from ..system.errors import OptionError
 
+METRICS = ("accuracy", "macro-f1", "entity-f1")
+STANDARDISING_METHODS = ("tgt", "prior", "all")
 _POSITIVE, _FINITE = (1e-30, 1e30), (-1e30, 1e30)
 
 
@@ -42,14 +46,21 @@ class Config:
     seed: int = _option("--seed", 0, (0, (1 << 63) - 1), whole=True)
     threads: int = _option("--threads", 1, (1, 1e18), whole=True)
     max_time: float | None = _option("--max-time", None, (0, np.inf))
+    metric: str | None = _option("--metric")
+    class_weight: ClassWeight | None = _option("--class-weight")
+    standardise: bool | None = _option("--standardise")
 
     solver: str = _option("--solver", "n-slack", only="structural")
     loss_scale: float | None = _option("--loss-scale", None, _POSITIVE, only="structural")
     transitions: bool | None = _option("--t", only="structural")
     max_passes: int | None = _option("--max-passes", None, (0, 1e18), True, "structural")
+    constrain: bool = _option("--no-constrain", True, only="structural")
+    counts: bool | None = _option("--counts", only="structural")
 
     method: str = "tgt"  # a key of METHODS
     prior_scale: tuple[float, ...] = _option("--prior-scale", (), (0, 100), only="structural")
+    prior_weights: tuple[float, ...] = _option("--prior-weights", (), (0, 100), only="structural")
+    stiffness: tuple[float, ...] = _option("--stiffness", (), (0, 2), only="structural")
     seed_labels: bool | None = _option("--seed-labels", only="structural")
     source_shares: tuple[float, ...] = _option("--lambda", (), (0, 1), only="structural")
     label_map: tuple[tuple[str, str], ...] = _option("--label-map", (), only="structural")
@@ -83,6 +94,7 @@ class Config:
             object.__setattr__(self, option.name, value)
             if rules["only"] not in (None, self.machine) and value != option.default:
                 raise OptionError(f"{rules['flag']} does not apply to a {self.machine} prior")
+        object.__setattr__(self, "class_weight", _class_weight(self.class_weight))
         self._check_combinations()
 
     def _check_combinations(self) -> None:
@@ -90,6 +102,12 @@ class Config:
             raise OptionError(f"the solver must be one of {', '.join(SOLVERS)}")
         if self.method not in METHODS:
             raise OptionError(f"the method must be one of {', '.join(METHODS)}")
+        if self.metric not in (None, *METRICS):
+            raise OptionError(f"the metric must be one of {', '.join(METRICS)}")
+        if self.method != "prior" and (self.prior_weights or any(self.stiffness)):
+            raise OptionError("--prior-weights and --stiffness need a prior and --method prior")
+        if self.standardise and self.method not in STANDARDISING_METHODS:
+            raise OptionError(f"--standardise does not go with --method {self.method}")
         if self.machine == "kernel" and self.method not in ("tgt", "prior"):
             raise OptionError("--method does not apply to a kernel prior")
         if self.method != "prior" and (self.prior_scale or self.seed_labels):
@@ -115,6 +133,16 @@ def _listed(value: Any) -> list[Any]:
     if isinstance(value, np.ndarray):
         return value.ravel().tolist()
     return [value] if isinstance(value, str) or not hasattr(value, "__iter__") else list(value)
+
+
+def _class_weight(given: Any) -> ClassWeight | None:
+    if isinstance(given, str):
+        if given != "balanced":
+            raise OptionError("--class-weight must be balanced, or a weight for some labels")
+        return "balanced"
+    rules = {"flag": "--class-weight", "within": (0, 1e30), "whole": False}
+    pairs = tuple((label_text(label), _checked(w, rules)) for label, w in dict(given or ()).items())
+    return pairs or None
 
 
 def _checked(value: Any, rules: Mapping[str, Any]) -> Any:

@@ -2,6 +2,9 @@
 
 from dataclasses import replace
 
+import numpy as np
+
+from .._native.stop import Stop
 from ..models.linear import LinearModel
 from ..models.weights import Weights
 from ..problems.task import Task
@@ -22,10 +25,61 @@ def solver_for(task: Task, config: Config, control: Control) -> Solver:
     return AlternatingSolver(task, convex, control)
 
 
-def fit(task: Task, c: float, config: Config, control: Control) -> tuple[LinearModel, Solution]:
-    """A cold start, so that C and the options alone reproduce the model."""
-    solution = solver_for(task, config, control).solve(c, config.tolerance)
-    model = task.model(Weights.from_table(solution.weights))
+def _rounded(weights: Weights, origin: Weights, digits: int) -> Weights:
+    """Those that differ from the origin's, to so many significant digits."""
+    table = weights.table()
+    table.round_changed(origin.table(), digits)
+    return Weights.from_table(table)
+
+
+def _as_saved(
+    task: Task, solved: Task, c: float, solution: Solution, as_change: bool, config: Config
+) -> tuple[Weights, Solution]:
+    """w in the data's own coordinates, or w − w0, with as few digits as the certificate allows.
+
+    The primal is measured again, with the very weights that these numbers will give.
+    """
+    scaling, start, problem = task.scaling, task.start, solved.problem(config.threads)
+    moved = Weights.from_table(solution.weights).plus(solved.start, -1)
+    largest, zero = np.abs(moved.values).max(initial=0), start.scaled(0)
+    for digits in (5, 7, 10, 15):
+        kept = np.abs(moved.values) > largest * 10.0**-digits
+        change = moved.with_values(moved.values * kept)
+        change = scaling.backward(change) if scaling else change
+        if as_change:
+            saved = _rounded(change, zero, digits)
+            weights = start.plus(saved)
+            saved = replace(saved, transitions=weights.transitions)
+        else:
+            saved = weights = _rounded(start.plus(change), start, digits)
+        if solution.primal is None:  # a signal left no time
+            return saved, solution
+        weights = scaling.forward(weights) if scaling else weights
+        penalty = weights.plus(solved.start, -1).square_norm() / 2
+        primal = penalty + c * problem.risk(weights.table(), Stop())
+        target = c * config.tolerance
+        allowed = solution.primal + target / 20 if solution.stopped_by else solution.dual + target
+        if primal <= allowed:
+            break
+    return saved, replace(solution, primal=primal)
+
+
+def fit(
+    task: Task, c: float, config: Config, control: Control, as_change: bool = False
+) -> tuple[LinearModel, Solution]:
+    """A cold start, so that C and the options alone reproduce the model.
+
+    With as_change, the model's weights of features are w − w0.
+    """
+    solved = task.scaled()
+    solver = solver_for(solved, config, control)
+    solution, solved = solver.solve(c, config.tolerance), getattr(solver, "imputed", solved)
+    del solver
+    if task.scaling or as_change:
+        weights, solution = _as_saved(task, solved, c, solution, as_change, config)
+    else:
+        weights = Weights.from_table(solution.weights)
+    model = task.model(weights)
     record = {
         "examples": len(task.data),
         "solver": config.solver,

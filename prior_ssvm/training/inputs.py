@@ -9,6 +9,6 @@ from ..models.base import BaseModel
 @dataclass(frozen=True, eq=False)
 class Inputs:
     target: Dataset
-    prior: BaseModel | None = None
+    priors: tuple[BaseModel, ...] = ()
     source: Dataset | None = None  # for the methods that train on both domains
     dev: Dataset | None = None

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..adaptation.alignment import check_prior_suits, require_two_labels
+from ..adaptation.class_weights import label_weights
 from ..data.dataset import Dataset, Ids, Offsets
 from ..data.formats.strings import DEFAULT_KMER
 from ..models.base import BaseModel
@@ -22,6 +23,7 @@ from ..system.resources import ordered_map
 from .config import Config
 from .folds import LEAST_EXAMPLES, Fold
 from .inputs import Inputs
+from .scoring import Scorer
 from .search import Candidate, Choice, Search
 
 
@@ -74,7 +76,10 @@ def kmer_for(config: Config, prior: BaseModel | None) -> int:
 
 class KernelLearner:
     def __init__(self, config: Config, inputs: Inputs) -> None:
-        data, prior, kernel = inputs.target, inputs.prior, _choose_kernel(config, inputs.prior)
+        if len(inputs.priors) > 1:
+            raise OptionError("a kernel SVM takes one --prior")
+        data, prior = inputs.target, inputs.priors[0] if inputs.priors else None
+        kernel = _choose_kernel(config, prior)
         if inputs.source is not None:
             raise OptionError("--source does not apply to a kernel prior")
         if data.schema.structure != "multiclass":
@@ -109,7 +114,7 @@ class KernelLearner:
             check_prior_suits(prior, data, config.threads)
         if config.positive_weight != 1 and len(base.labels) != 2:
             raise OptionError("-j weights the positive one of two classes")
-        self._config, self._kernel, self._base, self._adapts = config, kernel, base, bool(prior)
+        self.config, self._kernel, self._base, self._adapts = config, kernel, base, bool(prior)
         self.target, self.dev = data.labelled_by(base.labels), inputs.dev
         is_rbf = kernel.kind == "rbf"
         gammas = (config.gamma if is_rbf else None) or [kernel.gamma]
@@ -118,7 +123,7 @@ class KernelLearner:
     @cached_property
     def _cs(self) -> list[float]:
         """svm_learn's 1 / (mean length in the kernel's space)², or a range about it."""
-        config, data = self._config, self.target
+        config, data = self.config, self.target
         if config.c:
             return list(config.c)
         diagonal = Points(data).basis(np.arange(len(data)), self._kernel).diagonal()
@@ -146,10 +151,16 @@ class KernelLearner:
             if search.control.stop.requested:
                 return {}
             search.count_fit()
-            return {candidate: model.predict(data.take(fold.held_out), self._config.threads)}
+            return {candidate: model.predict(data.take(fold.held_out), self.config.threads)}
 
-        trials = search.try_out(predict, candidates, 1, data)
-        return search.choice(max(trials, key=lambda trial: trial.score), trials) if trials else None
+        search.try_out(predict, candidates, 1)
+        scorer = Scorer(data, self.config.metric, False, self.config.class_weight)
+        if not (trials := search.trials(scorer)):
+            return None
+        return search.choice(max(trials, key=lambda trial: trial.score), scorer)
+
+    def settled(self, candidate: Candidate) -> Candidate:
+        return candidate
 
     def fit(self, candidate: Candidate, control: Control) -> tuple[KernelModel, KernelSolution]:
         return self._fit(self.target, candidate, control)
@@ -157,11 +168,13 @@ class KernelLearner:
     def _fit(
         self, data: Dataset, candidate: Candidate, control: Control
     ) -> tuple[KernelModel, KernelSolution]:
-        config, c, k = self._config, candidate.c, len(self._base.labels)
+        config, c, k = self.config, candidate.c, len(self._base.labels)
         kernel = replace(self._kernel, gamma=candidate.variant.gamma)
         points, threads = Points(data), config.threads
         bounds = c * (np.ones(len(data)) if data.costs is None else data.costs)
         bounds *= np.where(data.gold == 1, config.positive_weight, 1)
+        if config.class_weight:
+            bounds *= label_weights(data, config.class_weight)[data.gold]
         members = [np.flatnonzero(data.gold == label) for label in range(k)]
         source = self._base.pair_values(data, threads) if self._adapts else None
         pairs = [

@@ -26,6 +26,7 @@ _MOST_ROUNDS = 8
 class AlternatingSolver:
     def __init__(self, task: Task, convex: Callable[[Task], Solver], control: Control) -> None:
         self._task, self._convex, self._control = task, convex, control
+        self.imputed = task  # the last convex problem
 
     def impute(self, weights: Table) -> Ids:
         data, allowed = self._task.data, self._task.allowed
@@ -43,8 +44,8 @@ class AlternatingSolver:
         task = self._task
         imputed, previous = self.impute(task.start.table()), np.inf
         for rounds in range(1, _MOST_ROUNDS + 1):  # noqa: B007
-            convex = replace(task, data=replace(task.data, targets=imputed))
-            solution = self._convex(convex).solve(c, epsilon)
+            self.imputed = replace(task, data=replace(task.data, targets=imputed))
+            solution = self._convex(self.imputed).solve(c, epsilon)
             if solution.stopped_by or previous - solution.dual < c * epsilon / 10:
                 break
             before, imputed, previous = imputed, self.impute(solution.weights), solution.dual

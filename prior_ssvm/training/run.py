@@ -9,7 +9,9 @@ from ..data.dataset import Dataset
 from ..models.base import BaseModel
 from ..solvers.control import Control
 from ..system.errors import warn
+from .checks import check_learning, check_skew
 from .config import Config
+from .defaults import settled_options
 from .folds import LEAST_EXAMPLES
 from .inputs import Inputs
 from .search import Candidate, Choice, Search
@@ -23,6 +25,7 @@ class Learner(Protocol):
 
     target: Dataset
     dev: Dataset | None
+    config: Config  # with its defaults settled
 
     @property
     def default(self) -> Candidate:
@@ -34,6 +37,9 @@ class Learner(Protocol):
     def choose(self, search: Search) -> Choice | None:
         """None if it was stopped before any candidate had a score."""
 
+    def settled(self, candidate: Candidate) -> Candidate:
+        """With every choice spelt out, so that its options repeat the fit."""
+
     def fit(self, candidate: Candidate, control: Control) -> tuple[BaseModel, Any]:
         """The model, and the solver's account of it."""
 
@@ -43,6 +49,7 @@ class Outcome:
     model: BaseModel
     solution: Any
     choice: Choice
+    config: Config  # with its defaults settled
     search_seconds: float
     fit_seconds: float
 
@@ -57,6 +64,7 @@ class Run:
             self.learner = KernelLearner(config, inputs)
         else:
             self.learner = StructuralLearner(config, inputs)
+        check_skew(self.learner.target, config)
 
     def choose(self, control: Control, report: Report = lambda total: None) -> Choice:
         config, learner, target = self._config, self.learner, self.learner.target
@@ -74,8 +82,13 @@ class Run:
         return choice or fallback
 
     def complete(self, control: Control, report: Report = lambda total: None) -> Outcome:
-        started = time.perf_counter()
+        started, learner = time.perf_counter(), self.learner
         choice = self.choose(control, report)
+        choice.candidate = learner.settled(choice.candidate)
+        choice.settled = settled_options(self._config, learner.config)
         chosen = time.perf_counter()
-        model, solution = self.learner.fit(choice.candidate, control)
-        return Outcome(model, solution, choice, chosen - started, time.perf_counter() - chosen)
+        model, solution = learner.fit(choice.candidate, control)
+        if not solution.stopped_by:
+            check_learning(model, learner.target, learner.config)
+        seconds = chosen - started, time.perf_counter() - chosen
+        return Outcome(model, solution, choice, learner.config, *seconds)

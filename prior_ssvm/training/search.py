@@ -1,20 +1,19 @@
 """Estimates on held-out examples how well each candidate does, for any kind of machine."""
 
-import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from ..data.dataset import Dataset, Flags, Ids
+from ..data.dataset import Dataset, Ids
 from ..data.joining import joined
-from ..evaluation.metrics import Tags
 from ..solvers.control import Control
 from ..system.resources import ordered_map
 from .config import Config
 from .folds import Fold, make_folds
+from .scoring import Scorer
 
 Job = TypeVar("Job")
 
@@ -41,6 +40,7 @@ class Choice:
     n_folds: int = 0
     measure: str = "accuracy"
     estimates: dict[str, float] = field(default_factory=dict)
+    settled: list[str] = field(default_factory=list)  # further flags that repeat the run
 
 
 class Search:
@@ -55,6 +55,7 @@ class Search:
         report: Callable[[int], None],
     ) -> None:
         self.control, self._report, self.n_fits = control, report, 0
+        self._predictions: dict[Candidate, dict[int, Ids]] = defaultdict(dict)
         if dev is None:
             self.data, self.basis = target, "cross-validation"
             self.folds = make_folds(target, config.seed, config.folds)
@@ -70,44 +71,29 @@ class Search:
         predict: Callable[[Job, Fold], dict[Candidate, Ids]],
         jobs: Iterable[Job],
         at_once: int,
-        data: Dataset,
-        by_entities: bool = False,
-        allowed: Flags | None = None,
-    ) -> list[Trial]:
-        """predict labels a fold's held-out tokens for some candidates, as data numbers them.
+        folds: slice = slice(None),
+    ) -> None:
+        """predict labels a fold's held-out tokens for some candidates."""
 
-        Candidates that a time limit cut short are left out.
-        """
+        def run(pair: tuple[Job, int]) -> tuple[int, dict[Candidate, Ids]]:
+            job, n = pair
+            return n, {} if self.control.stop.requested else predict(job, self.folds[n])
 
-        def run(pair: tuple[Job, Fold]) -> dict[Candidate, Ids]:
-            return {} if self.control.stop.requested else predict(*pair)
-
-        pooled = defaultdict(list)
-        pairs = [(job, fold) for job in jobs for fold in self.folds]
-        for predictions in ordered_map(run, pairs, at_once):
+        pairs = [(job, n) for job in jobs for n in range(len(self.folds))[folds]]
+        for n, predictions in ordered_map(run, pairs, at_once):
             for candidate, labels in predictions.items():
-                pooled[candidate].append(labels)
-        held_out = data.take(np.concatenate([fold.held_out for fold in self.folds]))
+                self._predictions[candidate][n] = labels
+
+    def trials(self, scorer: Scorer, folds: slice = slice(None)) -> list[Trial]:
+        """Of the candidates that were tried on all of those folds."""
+        wanted = range(len(self.folds))[folds]
+        examples = np.concatenate([self.folds[n].held_out for n in wanted])
         return [
-            Trial(candidate, *_score(held_out, np.concatenate(parts), allowed, by_entities))
-            for candidate, parts in pooled.items()
-            if len(parts) == len(self.folds)
+            Trial(candidate, *scorer.score(examples, np.concatenate([parts[n] for n in wanted])))
+            for candidate, parts in self._predictions.items()
+            if all(n in parts for n in wanted)
         ]
 
-    def choice(self, best: Trial, trials: Sequence[Trial], measure: str = "accuracy") -> Choice:
-        return Choice(best.candidate, self.basis, list(trials), len(self.folds), measure)
-
-
-def _score(
-    data: Dataset, predicted: Ids, allowed: Flags | None, by_entities: bool
-) -> tuple[float, float]:
-    tags = Tags(data.labels, data.gold, predicted, data.bounds)
-    if data.unknown is not None and allowed is not None:  # there, only a forbidden label is wrong
-        unknown = np.int32(len(data.labels))
-        gold = np.where(data.unknown, unknown, data.gold)
-        predicted = np.where(data.unknown & allowed[predicted], unknown, predicted)
-        tags = Tags([*data.labels, "?"], gold, predicted, data.bounds)
-    score = tags.score(by_entities)
-    n = len(tags.entities()[2].firsts) if by_entities else data.n_tokens
-    # Two models err mostly on the same items, so take half of one score's binomial error.
-    return score, math.sqrt(score * (100 - score) / max(1, n)) / 2
+    def choice(self, best: Trial, scorer: Scorer) -> Choice:
+        trials = self.trials(scorer)
+        return Choice(best.candidate, self.basis, trials, len(self.folds), scorer.name)

@@ -53,12 +53,8 @@ def test_the_printed_options_reproduce_the_model(ssvm, news_model):
     ssvm("adapt", "--prior", news_model, "--threads", 1, "target", "alone")
     assert text("chosen") == text("given") == text("alone")
     report = json.loads(text("report"))
-    assert {(t["prior_scale"], t["seed_labels"]) for t in report["scores"]["trials"]} == {
-        (1, True),
-        (1, False),
-        (0.5, True),
-        (0.5, False),
-    }
+    best = max(trial["score"] for trial in report["scores"]["trials"])
+    assert best - 5 < report["scores"]["estimates"]["adapted"] <= best
     assert list(report["scores"]["estimates"]) == ["source-only", "target-only", "adapted"]
     assert (
         report["objective"]["gap"] <= report["settings"]["c"] * 0.1
@@ -87,12 +83,12 @@ def test_a_handful_of_examples_gets_the_scaled_c(ssvm, news_model):
 
 def test_the_scaled_c_follows_the_data(ssvm):
     def scaled(content):
-        return ssvm("learn", write("data", content), "model").value("Using: -c")
+        return ssvm("learn", "--no-standardise", write("data", content), "model").value("Using: -c")
 
     assert (
-        scaled("1 1:1\n2 2:1\n" * 10)
-        == 10 * scaled("1 1:1\n2 2:1\n")
-        == 1000 * scaled("1 1:10\n2 2:10\n")
+        scaled("1 1:1\n2 2:1\n" * 4)
+        == 4 * scaled("1 1:1\n2 2:1\n")
+        == 400 * scaled("1 1:10\n2 2:10\n")
     )
 
 
@@ -159,7 +155,7 @@ def test_a_fold_is_seeded_without_its_held_out_labels(news_model):
     spoilt = data.gold.copy()
     spoilt[data.bounds[10] :] = data.labels.index("B-TEAM")
     starts = [
-        Prior(version, Ingredients(prior)).task(np.arange(10), Variant(1, True)).start.values
+        Prior(version, Ingredients((prior,))).task(np.arange(10), Variant(1, True)).start.values
         for version in (data, replace(data, targets=spoilt))
     ]
     np.testing.assert_array_equal(*starts)

@@ -71,7 +71,13 @@ def test_kkt_conditions_and_the_optimum_of_a_general_qp_solver(
     if prior:
         write("source", svmlight_text(*problem(2)))
         ssvm(
-            *(["kernel", "-t", 2, "-g", 0.1] if prior == "kernel" else ["learn"]), "source", "prior"
+            *(
+                ["kernel", "-t", 2, "-g", 0.1]
+                if prior == "kernel"
+                else ["learn", "--no-standardise"]
+            ),
+            "source",
+            "prior",
         )
         source, given = decisions(ssvm, "prior", x), ["--prior", "prior"]
     costs = np.resize([1, 1, 0.5], len(y))

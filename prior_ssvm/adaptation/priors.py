@@ -1,0 +1,90 @@
+"""Several priors as one: on common features and labels, w0 = Σ ρ_k w_k."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..data.dataset import Dataset, Ids, Reals, label_order
+from ..data.schemes import in_scheme
+from ..models.base import BaseModel
+from ..models.linear import LinearModel
+from ..models.weights import Mixture
+from ..system.errors import DataError
+
+_MOST_TOKENS = 20_000  # to fit the shares on
+_RIDGE = 4.0  # on the shares of scores of unit size; it evens out priors that say the same
+
+
+def _name(template_line: str) -> str:
+    return template_line.partition("%")[0]
+
+
+def common_input(priors: Sequence[BaseModel]) -> BaseModel | None:
+    """A model to read the target like, so that it gets the features of every prior."""
+    if len(priors) < 2:
+        return priors[0] if priors else None
+    schema, labels = priors[0].schema, {label for prior in priors for label in prior.labels}
+    for prior in priors[1:]:
+        own, named = prior.schema, {_name(line): line for line in schema.template}
+        lines = [line for line in own.template if line not in schema.template]
+        kinds = [(s.input, s.structure, s.n_columns, s.kmer) for s in (own, schema)]
+        if kinds[0] != kinds[1]:
+            raise DataError(f"it reads another kind of input than {priors[0].path}", prior.path)
+        for line in lines:
+            if _name(line) in named:
+                cause = f"its template line {line!r} clashes with an earlier prior's"
+                raise DataError(f"{cause} {named[_name(line)]!r}", prior.path)
+        if own.extractors and schema.extractors not in ((), own.extractors):
+            raise DataError(
+                "its encoder, vectors or gazetteer are not an earlier prior's", prior.path
+            )
+        schema = replace(
+            schema,
+            template=(*schema.template, *lines),
+            bias=schema.bias or own.bias,
+            extractors=schema.extractors or own.extractors,
+        )
+    return BaseModel(schema=schema, labels=label_order(list(labels)), features=priors[0].features)
+
+
+def in_same_scheme(prior: LinearModel, scheme: str | None, target: Dataset) -> LinearModel:
+    """Each label of that scheme gets the mean weights of the labels that it stands in for, in
+    the prior's own tags for the target."""
+    if scheme is None or prior.scheme in (None, scheme):
+        return prior
+    own = prior.predict(target)
+    moved = in_scheme(replace(target, labels=prior.labels, targets=own), scheme)
+    mixture = Mixture.of_pairs(len(moved.labels), own, moved.gold)
+    weights = prior.weights.mixed(mixture)
+    return replace(prior, labels=moved.labels, scheme=scheme, weights=weights, constraints=None)
+
+
+def fitted_shares(scores: Sequence[Reals], gold: Ids) -> tuple[float, ...]:
+    """ρ, from each prior's [token, label] scores on examples that none of them has seen.
+
+    It minimises the log loss of softmax(Σ ρ_k scores_k) over ρ ≥ 0, by Newton steps on one ρ at a
+    time. A prior that adds nothing to the others gets none. The shares add up to 1.
+    """
+    step = 1 + len(gold) // _MOST_TOKENS
+    stack, gold = np.stack([each[::step] for each in scores]), gold[::step]
+    stack -= stack.mean(axis=2, keepdims=True)
+    sizes = np.sqrt(np.square(stack).mean(axis=(1, 2))) + 1e-300
+    stack /= sizes[:, None, None]
+    right = stack[:, np.arange(len(gold)), gold].sum(axis=1)
+    shares, total = np.zeros(len(stack)), np.zeros(stack.shape[1:])
+    for _ in range(30):
+        before = shares.copy()
+        for k, own in enumerate(stack):
+            odds = np.exp(total - total.max(axis=1, keepdims=True))
+            odds /= odds.sum(axis=1, keepdims=True)
+            mean = (odds * own).sum(axis=1)
+            slope = mean.sum() - right[k] + _RIDGE * shares[k]
+            curvature = (odds * np.square(own)).sum() - np.square(mean).sum() + _RIDGE
+            change = max(-shares[k], float(np.clip(-slope / curvature, -0.5, 0.5)))
+            shares[k] += change
+            total += change * own
+        if np.abs(shares - before).max() < 1e-3:
+            break
+    shares /= sizes
+    return tuple(np.round(shares / (shares.sum() or 1), 2).tolist())

@@ -1,0 +1,47 @@
+"""What a run without -c settles for itself from a look at the data."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..data.dataset import Dataset
+from ..models.weights import DEFAULT_LOSS
+from .config import STANDARDISING_METHODS, Config
+
+_TOLERANCES = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100)
+
+
+def _tolerance(data: Dataset, loss_scale: float | None) -> float:
+    """ε is a loss per example. Allow 1 wrong token in 200, or 1 wrong class in 1,000; and less
+    where nearly all have one label, since the rare ones would hide within that."""
+    structure, rare = data.schema.structure, 1 - np.bincount(data.gold).max() / data.n_tokens
+    share = min(0.005 if structure == "chain" else 0.001, max(0.05 * rare, 1e-5))
+    wanted = share * data.n_tokens / len(data) * DEFAULT_LOSS[structure]
+    if 0.04 < wanted < 0.3:
+        wanted = 0.1
+    nearest = min(_TOLERANCES, key=lambda each: abs(np.log(each / wanted)))
+    return float(
+        f"{nearest * (loss_scale or DEFAULT_LOSS[structure]) / DEFAULT_LOSS[structure]:.2g}"
+    )
+
+
+def with_defaults(config: Config, target: Dataset, loss_scale: float | None) -> Config:
+    """With -c, whatever is left open stays as the paper has it."""
+    if config.c:
+        return config
+    standardise = config.standardise
+    if standardise is None:  # a template has a constant of its own, and no real values
+        standardise = config.method in STANDARDISING_METHODS and not target.schema.template
+    return replace(
+        config,
+        epsilon=config.epsilon or _tolerance(target, config.loss_scale or loss_scale),
+        standardise=standardise,
+        counts=config.method in STANDARDISING_METHODS if config.counts is None else config.counts,
+    )
+
+
+def settled_options(given: Config, settled: Config) -> list[str]:
+    """The flags that, with -c, make these choices again."""
+    words = [f"-e {settled.tolerance:.15g}"] * (given.tolerance != settled.tolerance)
+    words += ["--standardise"] * bool(settled.standardise and not given.standardise)
+    return words + ["--counts"] * bool(settled.counts and not given.counts)

@@ -1,0 +1,98 @@
+"""The candidates of a structural SVM's search."""
+
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from ..adaptation.target_only import TargetOnly, Variant
+from ..problems.task import two_digits
+from .config import Config
+from .folds import LEAST_EXAMPLES
+from .search import Candidate
+
+_C_STEPS = (0.03, 0.1, 0.3, 1, 3)  # times the scaled C
+_CLASSIFIER_STEPS = (0.03, 0.1, 0.3, 1, 3, 10, 30)
+_QUICK_SEARCH = 5_000_000  # feature values × labels, up to which ssvm-learn searches too
+
+
+@dataclass(frozen=True)
+class Space:
+    """The Cs are tried with each of the first variants. Then each group of changes is tried, on
+    the best candidate so far."""
+
+    default: Candidate  # for when nothing can be compared
+    cs: tuple[float, ...]
+    first: tuple[Variant, ...]
+    changes: tuple[tuple[dict[str, Any], ...], ...] = ()
+    n_outcomes: int = 1  # of each fit
+    compares: bool = False  # with the source's model and the target's own
+
+    @property
+    def size(self) -> int:
+        return len(self.cs) * len(self.first) * self.n_outcomes + sum(map(len, self.changes))
+
+    @classmethod
+    def of(cls, config: Config, method: TargetOnly, has_dev: bool) -> "Space":
+        """Lists that the user gives with -c are tried in every combination."""
+        values, shares = _values(config, method), method.ingredients.source_shares
+        open_c = not config.c
+        listed = {name: each[:1] if open_c else each for name, each in values.items()}
+        first = tuple(
+            Variant(**dict(zip(listed, row, strict=True))) for row in product(*listed.values())
+        )
+        changes = tuple(
+            tuple({name: value} for value in each[1:])
+            for name, each in values.items()
+            if open_c and len(each) > 1
+        )
+        cs, usual = _cs(config, method, first[0], has_dev)
+        n_outcomes = len(shares) if config.method == "lin-int" else 1
+        compares = open_c and config.method == "prior" and method.target.unknown is None
+        return cls(Candidate(usual, first[0]), cs, first, changes, n_outcomes, compares)
+
+
+def _cs(
+    config: Config, method: TargetOnly, variant: Variant, has_dev: bool
+) -> tuple[tuple[float, ...], float]:
+    """Those to try, and the usual one."""
+    if cs := tuple(sorted(set(config.c))):
+        return cs, cs[len(cs) // 2]
+    data, usual = (
+        method.target,
+        method.task(None, variant._replace(stiffness=0, seed_labels=False)).scaled_c(),
+    )
+    is_chain = data.schema.structure == "chain"
+    is_quick = not is_chain and data.n_values * len(data.labels) <= _QUICK_SEARCH
+    if not (config.search or has_dev or (is_quick and len(data) >= LEAST_EXAMPLES)):
+        return (usual,), usual
+    return tuple(
+        two_digits(usual * step) for step in (_C_STEPS if is_chain else _CLASSIFIER_STEPS)
+    ), usual
+
+
+def _values(config: Config, method: TargetOnly) -> dict[str, tuple]:
+    """For some fields of Variant, the values to try. The first of each is the usual one."""
+    if config.method == "lin-int":
+        return {"source_share": (method.ingredients.source_shares[0],)}
+    if config.method != "prior":
+        return {}
+    target, priors = method.target, method.ingredients.priors
+    free = config.search and not config.c
+    has_new_labels = len(target.labels) > len({x for prior in priors for x in prior.labels})
+    seeding = (True, False) if free and config.seed_labels is None else (bool(config.seed_labels),)
+    # Held-out partial labels cannot show what a changed prior forgets.
+    varies = free and target.unknown is None
+    weights = [config.prior_weights]
+    if varies and len(priors) > 1 and not config.prior_weights:
+        weights.append(tuple(np.full(len(priors), round(1 / len(priors), 2)).tolist()))
+    # Stiffness holds back a new label's weights too, though the source says nothing of them.
+    stiffness = (0.0, 0.15) if has_new_labels else (0.15, 0.0, 0.3)
+    values = {
+        "prior_weights": weights,
+        "stiffness": config.stiffness or (stiffness if varies else (0.0,)),
+        "prior_scale": config.prior_scale or ((1.0, 0.5) if varies else (1.0,)),
+        "seed_labels": [seed and has_new_labels for seed in seeding],
+    }
+    return {name: tuple(dict.fromkeys(each)) for name, each in values.items()}

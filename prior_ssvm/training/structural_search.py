@@ -1,0 +1,143 @@
+"""Walks a Space of candidates for the structural SVM."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .._native.decoding import best_labels
+from ..adaptation.target_only import TargetOnly, Variant
+from ..data.corpus import unlabelled_corpus
+from ..data.dataset import Ids
+from ..problems.task import Task
+from ..system.errors import warn
+from ..system.resources import memory_limit
+from .config import Config
+from .fitting import solver_for
+from .folds import Fold
+from .scoring import Scorer
+from .search import Candidate, Choice, Search, Trial
+from .space import Space
+
+Job = tuple[Variant, Sequence[float]]  # with the Cs to climb
+
+
+def _bytes_per_fit(task: Task) -> int:
+    """A copy of the data, with room to make it, and three tables of weights."""
+    per_feature = min(8 * task.start.n_labels + 64, 400)
+    return 32 * len(task.data.ids) + 3 * (
+        task.start.n_features * per_feature + 40 * len(task.start.values)
+    )
+
+
+class StructuralSearch:
+    def __init__(self, config: Config, method: TargetOnly, search: Search) -> None:
+        self._config, self._method, self._search = config, method, search
+        folds = search.folds
+        # Each C is for the whole target, which with a single fold is that fold's training part.
+        whole = method.task(folds[0].train if len(folds) == 1 else None, Variant())
+        self._races = whole.data.schema.structure == "chain"  # a classifier's fits cost little
+        self._n_examples = len(whole.data)
+        self._most_at_once = min(config.threads, memory_limit() // 2 // _bytes_per_fit(whole))
+        self._scorer = Scorer(
+            method.target, config.metric, bool(whole.scheme), config.class_weight, whole.allowed
+        )
+
+    def _try_out(self, jobs: Sequence[Job], folds: slice = slice(None)) -> None:
+        """A fold keeps C/n, and climbs the Cs by warm starts that never saw its held-out part."""
+        search, method = self._search, self._method
+        at_once = max(1, min(self._most_at_once, len(jobs) * len(search.folds[folds])))
+        config = replace(self._config, threads=self._config.threads // at_once)
+
+        def climb(job: Job, fold: Fold) -> dict[Candidate, Ids]:
+            variant, cs = job
+            task, held_out = method.task(fold.train, variant), method.target.take(fold.held_out)
+            held_out = task.scaling.of_data(held_out) if task.scaling else held_out
+            task, predictions = task.scaled(), {}
+            solver, limits = solver_for(task, config, search.control), task.model(task.start).limits
+            for c in cs:
+                solution = solver.solve(c * len(task.data) / self._n_examples, config.tolerance)
+                if search.control.stop.requested:
+                    break
+                for outcome, table in method.outcomes(solution.weights, variant):
+                    corpus = unlabelled_corpus(held_out, table)
+                    labels = best_labels(table, corpus, config.threads, limits)
+                    predictions[Candidate(c, outcome)] = labels
+                search.count_fit()
+            return predictions
+
+        search.try_out(climb, jobs, at_once, folds)
+
+    def choose(self, space: Space) -> Choice | None:
+        search, scorer = self._search, self._scorer
+        search.n_fits = len(search.folds) * (space.size // space.n_outcomes + space.compares)
+        self._try_out([(variant, space.cs) for variant in space.first])
+        if not (trials := search.trials(scorer)):
+            return None
+        best = _best(trials, space.default.variant)
+        for changes in space.changes:
+            best = self._challenged(best, changes)
+        choice = search.choice(best, scorer)
+        if space.compares:
+            self._compare(choice, best, space.default.c)
+        return choice
+
+    def _challenged(self, best: Trial, changes: Sequence[dict[str, Any]]) -> Trial:
+        """A change that does not lead after the first folds is dropped."""
+        search, (c, usual) = self._search, best.candidate
+        rivals = [Candidate(c, usual._replace(**change)) for change in changes]
+        heat = len(search.folds) // 2 if self._races else 0
+        if heat:
+            self._try_out([(variant, [c]) for _, variant in rivals], slice(heat))
+            early = {t.candidate: t.score for t in search.trials(self._scorer, slice(heat))}
+            rivals = [rival for rival in rivals if early.get(rival, 0) > early[best.candidate]]
+        self._try_out([(variant, [c]) for _, variant in rivals], slice(heat, None))
+        return _best(
+            [best, *(t for t in search.trials(self._scorer) if t.candidate in rivals)], usual
+        )
+
+    def _compare(self, choice: Choice, best: Trial, usual_c: float) -> None:
+        """Estimate each domain's model alone. The target's own is a candidate too."""
+        search, method, scorer = self._search, self._method, self._scorer
+        variant = best.candidate.variant
+        nothing = variant._replace(prior_scale=0.0, seed_labels=False, stiffness=0.0)
+        self._try_out([(nothing, [usual_c])])
+        choice.trials = search.trials(scorer)
+        held_out = np.concatenate([fold.held_out for fold in search.folds])
+        source = method.task(search.folds[0].train, Variant(prior_weights=variant.prior_weights))
+        predicted = source.model(source.start).predict(method.target.take(held_out))
+        for alone in (t for t in choice.trials if t.candidate == (usual_c, nothing)):
+            if alone.score > best.score + best.noise:
+                self._report_harm(alone, best)
+                if not self._config.prior_scale:
+                    best, choice.candidate = alone, alone.candidate
+            choice.estimates = {
+                "source-only": scorer.score(held_out, predicted)[0],
+                "target-only": alone.score,
+                "adapted": best.score,
+            }
+
+    def _report_harm(self, alone: Trial, adapted: Trial) -> None:
+        remedy = (
+            "consider a smaller --prior-scale" if self._config.prior_scale else "it is left out"
+        )
+        warn(
+            f"the prior hurts: the target alone is estimated at {alone.score:.2f} and adapted at "
+            f"{adapted.score:.2f}; {remedy}",
+            self._method.target.path,
+        )
+
+
+def _best(trials: Sequence[Trial], usual: Variant) -> Trial:
+    """Another variant must beat the usual one by more than noise. Of Cs that tie, the middle one
+    is furthest from the worse ones on either side."""
+
+    def merit(trial: Trial) -> float:
+        differs = trial.candidate.variant._replace(source_share=usual.source_share) != usual
+        return trial.score - trial.noise * differs
+
+    best = max(trials, key=merit)
+    variant = best.candidate.variant
+    tied = [t for t in trials if (t.candidate.variant, t.score) == (variant, best.score)]
+    return tied[(len(tied) - 1) // 2]
