@@ -44,10 +44,10 @@ class SSVMTagger(BaseEstimator):
         C: float | None = None,
         *,
         prior: Prior = None,
-        epsilon: float = 0.1,
+        epsilon: float | None = None,
         solver: api.SolverName = "n-slack",
         template: api.Path | None = None,
-        constrain: bool = False,
+        constrain: bool | None = None,
         seed: int = 0,
         threads: int | None = None,
         max_passes: int | None = None,
@@ -66,12 +66,12 @@ class SSVMTagger(BaseEstimator):
 
     def predict(self, X: Any) -> list[list[str]]:
         check_is_fitted(self)
-        return self.model_.predict(X, constrain=self.constrain)
+        return self.model_.predict(X, constrain=self.constrain)  # type: ignore[arg-type]
 
     def score(self, X: Any, y: Any) -> float:
         """Entity F1 if the labels follow a tag scheme, and otherwise token accuracy."""
         check_is_fitted(self)
-        return self.model_.score(X, y, constrain=self.constrain)
+        return self.model_.score(X, y, constrain=self.constrain)  # type: ignore[arg-type]
 
 
 class _Classifier(ClassifierMixin, BaseEstimator):
@@ -127,7 +127,7 @@ class SSVMClassifier(_Classifier):
         C: float | None = None,
         *,
         prior: Prior = None,
-        epsilon: float = 0.1,
+        epsilon: float | None = None,
         solver: api.SolverName = "n-slack",
         fit_intercept: bool = True,
         seed: int = 0,

@@ -1,7 +1,10 @@
 """Paths and small helpers that the tests share."""
 
 import os
+import signal
+import subprocess
 import sys
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +26,37 @@ class Finished(NamedTuple):
 
     def value(self, after):
         return float(self.out.split(after, 1)[1].split()[0].rstrip("%,"))
+
+
+def _default_signals():
+    """A script that starts the tests in the background, or under nohup, has them ignore some."""
+    for name in ("INT", "TERM", "HUP", "XCPU", "USR1", "USR2", "PIPE"):
+        signal.signal(getattr(signal, f"SIG{name}"), signal.SIG_DFL)
+
+
+@contextmanager
+def started(arguments, **options):
+    """A process in a group of its own, of which nothing outlives the block."""
+    pipes = dict.fromkeys(("stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(
+        list(map(str, arguments)),
+        env=ENVIRONMENT,
+        text=True,
+        start_new_session=True,
+        preexec_fn=_default_signals,
+        **pipes | options,
+    ) as process:
+        try:
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def shell(script):
+    with started(["bash", "-c", script]) as process:
+        out, err = process.communicate(timeout=120)
+    return subprocess.CompletedProcess(script, process.returncode, out, err)
 
 
 def write(name, content):

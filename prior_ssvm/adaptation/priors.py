@@ -35,7 +35,8 @@ def common_input(priors: Sequence[BaseModel]) -> BaseModel | None:
             if _name(line) in named:
                 cause = f"its template line {line!r} clashes with an earlier prior's"
                 raise DataError(f"{cause} {named[_name(line)]!r}", prior.path)
-        if own.extractors and schema.extractors not in ((), own.extractors):
+        theirs, ours = ([e for e in s.extractors if e.KIND != "ngrams"] for s in (own, schema))
+        if theirs and ours not in ([], theirs):  # n-grams differ only a little, in their idf
             raise DataError(
                 "its encoder, vectors or gazetteer are not an earlier prior's", prior.path
             )
@@ -43,7 +44,7 @@ def common_input(priors: Sequence[BaseModel]) -> BaseModel | None:
             schema,
             template=(*schema.template, *lines),
             bias=schema.bias or own.bias,
-            extractors=schema.extractors or own.extractors,
+            extractors=(*schema.extractors, *(() if ours else theirs)),
         )
     return BaseModel(schema=schema, labels=label_order(list(labels)), features=priors[0].features)
 

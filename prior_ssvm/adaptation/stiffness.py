@@ -22,5 +22,5 @@ def source_counts(prior: LinearModel, rows: np.ndarray) -> Reals:
     counts, weights = recorded_counts(prior), prior.weights
     if counts is None:
         sizes = np.bincount(weights.features, np.abs(weights.values), weights.n_features)
-        counts = np.square(sizes / np.median(sizes[sizes > 0])) if sizes.any() else sizes
+        counts = np.square(sizes / (np.median(sizes[sizes > 0]) if sizes.any() else 1))
     return np.append(np.minimum(counts, 1e12), 0)[rows]

@@ -5,6 +5,7 @@ import importlib
 import os
 import sys
 
+_STREAMS = ("stdin", "stdout", "stderr")
 _BLAS_THREADS = (
     "OPENBLAS_NUM_THREADS",
     "MKL_NUM_THREADS",
@@ -13,7 +14,18 @@ _BLAS_THREADS = (
 )
 
 
+def _stand_in_for_closed_streams() -> None:
+    """Otherwise the next file to be opened would take a stream's descriptor. Messages are
+    dropped, but the descriptor is open the wrong way, so that using it as `-` still fails."""
+    closed = [n for n, name in enumerate(_STREAMS) if getattr(sys, name) is None]
+    for descriptor in closed:
+        os.dup2(os.open(os.devnull, os.O_RDONLY if descriptor else os.O_WRONLY), descriptor)
+    for descriptor in closed:
+        setattr(sys, _STREAMS[descriptor], open(os.devnull, "r+", encoding="utf-8"))  # noqa: SIM115
+
+
 def _run(module: str) -> None:
+    _stand_in_for_closed_streams()
     # All parallel work runs on our own threads, which --threads counts. BLAS reads this on import.
     os.environ.update(dict.fromkeys(_BLAS_THREADS, "1"))
     gc.disable()

@@ -114,7 +114,7 @@ selection_options = group(
     ),
     click.option(
         "--folds",
-        type=click.IntRange(2),
+        type=click.IntRange(2, 1000),
         metavar="N",
         help="Folds of cross-validation.  [default: 5, or 3 from 20,000 tokens]",
     ),

@@ -1,12 +1,13 @@
-"""How every command meets the shell: errors, warnings, signals, exit codes and progress."""
+"""How every command meets the shell: errors, warnings, exit codes and progress."""
 
 import os
+import re
 import signal
 import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from threading import Lock
 from typing import Any
 
@@ -15,38 +16,17 @@ import click
 from .. import __version__
 from ..system.errors import DataError, DataWarning, OptionError
 from ..system.output import is_standard_output, write_text
+from .signals import EndRequest, die_of
 
-_SIGNALS = (signal.SIGINT, signal.SIGTERM)
-
-
-class Terminated(BaseException):
-    """Unwinds the stack, so that unfinished outputs are removed."""
-
-    def __init__(self, number: int) -> None:
-        self.number = number
+# Control characters but for the tab and the line feed, and the marks that reorder a line.
+_UNPRINTABLE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
 
-def _terminate(number: int, frame: object = None) -> None:
-    raise Terminated(number)
-
-
-@contextmanager
-def signals_handled(handler: Callable[[int, Any], None]) -> Iterator[None]:
-    """A signal that the parent chose to ignore stays ignored."""
-    heeded = [number for number in _SIGNALS if signal.getsignal(number) is not signal.SIG_IGN]
-    previous = {number: signal.signal(number, handler) for number in heeded}
-    try:
-        yield
-    finally:
-        for number, old in previous.items():
-            signal.signal(number, old)
-
-
-def _die_of(number: int) -> None:
-    """A shell stops its script only if its child really died of the signal."""
-    signal.signal(number, signal.SIG_DFL)
-    os.kill(os.getpid(), number)
-    os._exit(128 + number)
+def printable(text: str) -> str:
+    """Users' text may not steer the terminal."""
+    if text.isprintable():
+        return text
+    return re.sub(_UNPRINTABLE, lambda found: ascii(found[0])[1:-1], text)
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
@@ -54,10 +34,11 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 
 
 def _say(line: str) -> None:
-    if bars := sys.modules.get("tqdm"):
-        bars.tqdm.write(line, file=sys.stderr)
-    else:
-        print(line, file=sys.stderr)
+    with suppress(OSError):  # a lost log is no reason to lose the work
+        if bars := sys.modules.get("tqdm"):
+            bars.tqdm.write(printable(line), file=sys.stderr)
+        else:
+            print(printable(line), file=sys.stderr)
 
 
 class Command(click.Command):
@@ -73,22 +54,25 @@ class Command(click.Command):
             if hasattr(stream, "reconfigure"):
                 stream.reconfigure(errors="backslashreplace")
         try:
-            with signals_handled(_terminate), warnings.catch_warnings():
+            ctx.obj = EndRequest()
+            with ctx.obj.heeded(), warnings.catch_warnings():
                 warnings.simplefilter("default", DataWarning)
                 warnings.showwarning = _show_warning
                 super().invoke(ctx)
                 sys.stdout.flush()
                 return
         except OptionError as error:
-            raise click.UsageError(str(error), ctx) from None
-        except Terminated as ending:
-            _die_of(ending.number)
+            raise click.UsageError(printable(str(error)), ctx) from None
         except BrokenPipeError:
-            _die_of(signal.SIGPIPE)
+            die_of(signal.SIGPIPE)
         except (DataError, ArithmeticError) as error:
             _say(str(error))
         except MemoryError as error:
             _say(f"out of memory: {error}".removesuffix(": "))
+        except RuntimeError as error:
+            if "can't start new thread" not in str(error):
+                raise
+            _say("out of memory or processes: cannot start a thread")
         except OSError as error:
             _say(f"{error.filename or '<stdout>'}: {error.strerror or error}")
             os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or the exit tries to flush it again
@@ -106,7 +90,7 @@ class Console:
 
     def result(self, *lines: str) -> None:
         for line in lines:
-            print(line, file=self._results)
+            print(printable(line), file=self._results)
 
     def log(self, line: str, verbosity: int = 1) -> None:
         if self.verbosity >= verbosity:

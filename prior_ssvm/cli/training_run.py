@@ -1,10 +1,12 @@
 """The body of the training commands: read, run until done or signalled, save and report."""
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
+
+import click
 
 from ..adaptation.priors import common_input
 from ..data.dataset import Dataset
@@ -18,12 +20,11 @@ from ..system.errors import warn
 from ..system.output import check_outputs, is_stream
 from ..training.config import Config
 from ..training.inputs import Inputs
-from ..training.run import Run
+from ..training.run import Outcome, Run
 from . import peer_flags
-from .shell import Console, Terminated, signals_handled
+from .shell import Console
+from .signals import reading_until
 from .training_report import as_json, print_outcome, show_progress
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,7 +88,7 @@ def train(
         from ..training.kernel import kmer_for
 
         reading = replace(reading, kmer=kmer_for(config, prior))
-    with console.timing("read"):
+    with console.timing("read"), reading_until(control.deadline):
         read = partial(read_data, console, reading=reading, unknown_label=config.unknown_label)
         target = read(files.data, like=prior, template=files.template)
         peer_flags.check_loss_number(target.schema.structure)
@@ -95,42 +96,25 @@ def train(
             read(path, like=target) if path else None for path in (files.source, files.dev)
         )
     run = Run(config, Inputs(target, priors, source, dev))
-    with (
-        console.progress("choosing", "fit") as tried,
-        console.progress("solving", "pair" if config.machine == "kernel" else "pass") as solved,
-    ):
-        control.report = partial(show_progress, solved)
-        outcome, signal = _run_until_signal(
-            control, lambda: run.complete(control, lambda total: tried(total=total))
-        )
-    console.seconds.update(search=outcome.search_seconds, fit=outcome.fit_seconds)
-    _save(console, outcome.model, files.model, signal, config.threads)
-    console.write_json(files.json, as_json(outcome))
-    print_outcome(console, outcome)
-    if signal:
+    with click.get_current_context().obj.deferred(control.interrupt):
+        with (
+            console.progress("choosing", "fit") as tried,
+            console.progress("solving", "pair" if config.machine == "kernel" else "pass") as solved,
+        ):
+            control.report = partial(show_progress, solved)
+            outcome = control.run(lambda: run.complete(control, lambda total: tried(total=total)))
+        console.seconds.update(search=outcome.search_seconds, fit=outcome.fit_seconds)
+        _save(console, outcome, files.model)
+        console.write_json(files.json, as_json(outcome))
+        print_outcome(console, outcome)
         sys.stdout.flush()
-        raise Terminated(signal)
 
 
-def _run_until_signal(control: Control, job: Callable[[], Result]) -> tuple[Result, int | None]:
-    """The first signal stops the solver, and is returned. A second ends the command at once."""
-    received: list[int] = []
-
-    def stop(number: int, frame: object) -> None:
-        if received:
-            raise Terminated(number)
-        received.append(number)
-        control.interrupt()
-
-    with signals_handled(stop):
-        return control.run(job), next(iter(received), None)
-
-
-def _save(console: Console, model: BaseModel, path: str, signal: int | None, threads: int) -> None:
-    """After a signal the model goes to MODEL.partial, since it may be far from done."""
-    if signal is None:
+def _save(console: Console, outcome: Outcome, path: str) -> None:
+    """A model that a signal cut short goes to MODEL.partial, since it may be far from done."""
+    if outcome.solution.stopped_by != "signal":
         with console.timing("write"):
-            save_model(model, path, threads)
+            save_model(outcome.model, path, outcome.config.threads)
     elif not is_stream(path):
-        save_model(model, f"{path}.partial", threads)
+        save_model(outcome.model, f"{path}.partial", outcome.config.threads)
         warn(f"stopped by a signal; wrote {path}.partial and left {path} as it was")

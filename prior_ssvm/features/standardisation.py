@@ -1,16 +1,21 @@
 """Brings real-valued columns to one scale: x' = (x − centre) / scale."""
 
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from .._native.names import Names
 from ..data.dataset import Dataset, Reals, offsets_of
 from ..data.schema import BIAS
+from ..data.sections import Sections, matrix_section
+from ..system.errors import DataError
 
 _DENSE = 0.5  # the share of rows with a value, from which a column is centred
 _OUT_OF_LINE = 8  # times the typical size, past which a sparse column is scaled
 _BADLY_SCALED = 100
+_NUMBERS = ("centre", "scale")
 _SAMPLE = 1 << 18  # values, for a quick look
 
 
@@ -77,6 +82,45 @@ class Standardisation(NamedTuple):
             ids=np.insert(data.ids[~chosen], places, np.tile(centred, n)),
             values=np.insert(values[~chosen], places, block.ravel()),
         )
+
+
+@dataclass(frozen=True)
+class StandardColumns:
+    """The extractor of a kernel model. A linear one folds the same numbers into its weights."""
+
+    KIND: ClassVar[str] = "standardisation"
+
+    columns: tuple[tuple[str, float, float], ...]  # name, centre, scale
+
+    @classmethod
+    def of(cls, data: Dataset) -> "StandardColumns":
+        centres, scales = Standardisation.of(data)
+        changed = np.flatnonzero((centres != 0) | (scales != 1)).tolist()
+        return cls(tuple((data.features[f], float(centres[f]), float(scales[f])) for f in changed))
+
+    def added_to(self, data: Dataset, grow: bool) -> Dataset:
+        ids = data.features.ids_of(Names(name for name, _, _ in self.columns), grow)
+        numbers = np.array([row[1:] for row in self.columns]).reshape(-1, 2)[ids >= 0]
+        columns = Standardisation.none(len(data.features))
+        columns.centres[ids[ids >= 0]], columns.scales[ids[ids >= 0]] = numbers.T
+        return columns.applied(data)
+
+    def sections(self, name: str) -> Iterator[bytes]:
+        names, n = Names(row[0] for row in self.columns), len(self.columns)
+        places, values = np.arange(2 * n, dtype=np.int32) % 2, [row[1:] for row in self.columns]
+        return matrix_section(
+            name, names, Names(_NUMBERS), 2 * np.arange(n + 1), places, np.ravel(values)
+        )
+
+
+def read(sections: Sections, name: str) -> StandardColumns:
+    names = Names()
+    entries = sections.matrix(name, names, True, Names(_NUMBERS))
+    numbers = np.tile([0.0, 1.0], (len(names), 1))
+    numbers[entries.rows, entries.columns] = entries.values
+    if not ((numbers[:, 1] >= 1e-100) & (np.abs(numbers[:, 0]) <= 1e39)).all():
+        raise DataError(f"[{name}] has a centre or a scale out of range", sections.path)
+    return StandardColumns(tuple(zip(names, *numbers.T.tolist(), strict=True)))
 
 
 def _sizes(ids: np.ndarray, values: Reals, n_features: int) -> tuple[np.ndarray, Reals]:

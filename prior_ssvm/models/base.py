@@ -1,11 +1,12 @@
 """What every kind of model has: labels, a schema for its input, and a record of its training."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import ClassVar
 
 from .._native.names import Names
 from ..data import limits
+from ..data.conventions import Conventions
 from ..data.dataset import Dataset, Ids, Reals
 from ..data.schema import Schema
 from ..data.schemes import SCHEMES
@@ -17,6 +18,7 @@ from ..data.sections import (
     settings_section,
 )
 from ..system.errors import DataError
+from .calibration import Calibration
 from .schema_text import read_schema, schema_sections, schema_settings
 
 
@@ -28,6 +30,7 @@ class BaseModel:
     labels: tuple[str, ...]
     features: Names
     scheme: str | None = None
+    calibration: Calibration | None = None
     record: dict[str, str] = field(default_factory=dict)  # for people; nothing depends on it
     origin: dict[str, str] = field(default_factory=dict)  # path and digest, if read from a file
 
@@ -67,7 +70,10 @@ class BaseModel:
             "scheme": self.scheme,
         }
         yield settings_section(f"{prefix}model", {**common, **settings})
-        yield settings_section(f"{prefix}training", self.record)
+        conventions = schema.conventions.as_settings() if schema.conventions else {}
+        yield settings_section(f"{prefix}training", self.record | conventions)
+        if self.calibration:
+            yield self.calibration.section(prefix)
         yield list_section(f"{prefix}labels", self.labels)
         yield from schema_sections(schema, prefix)
 
@@ -84,10 +90,15 @@ def read_header(sections: Sections, prefix: str, settings: Settings) -> dict:
         labels[label] = None
     if not labels:
         raise DataError("the model lists no labels", sections.path)
-    name = f"{prefix}training"
+    name, record = f"{prefix}training", {}
+    if name in sections:
+        training = sections.settings(name)
+        schema = replace(schema, conventions=Conventions.from_settings(training))
+        record = training.rest()
     return {
         "schema": schema,
         "labels": tuple(labels),
         "scheme": settings.optional("scheme", one_of(*SCHEMES)),
-        "record": sections.settings(name).rest() if name in sections else {},
+        "record": record,
+        "calibration": Calibration.read(sections, prefix),
     }

@@ -25,6 +25,7 @@ from ..data.sections import (
     one_of,
     settings_section,
 )
+from ..features.standardisation import StandardColumns
 from ..system.errors import DataError
 from .base import BaseModel, read_header
 from .kernel_function import PARAMETERS, Kernel, Points
@@ -182,6 +183,9 @@ class KernelModel(BaseModel):
                 "a kernel model must be multiclass, with two labels or more", sections.path
             )
         labels, features = Names(header["labels"]), Names()
+        for extractor in header["schema"].extractors:  # no support vector need have a column
+            if isinstance(extractor, StandardColumns):
+                features.ids_of(Names(name for name, _, _ in extractor.columns), True)
         biases = np.zeros(count_pairs(header["labels"], sections.path))
         first, second, values = sections.matrix("biases", labels, False, labels)
         if (first >= second).any():

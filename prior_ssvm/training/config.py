@@ -1,5 +1,6 @@
 """Every option of a training run, checked in one place."""
 
+import math
 import numbers
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
@@ -15,6 +16,7 @@ from ..system.errors import OptionError
 
 METRICS = ("accuracy", "macro-f1", "entity-f1")
 STANDARDISING_METHODS = ("tgt", "prior", "all")
+_MOST_CANDIDATES = 10_000
 _POSITIVE, _FINITE = (1e-30, 1e30), (-1e30, 1e30)
 
 
@@ -42,9 +44,9 @@ class Config:
 
     c: tuple[float, ...] = _option("-c", (), _POSITIVE)
     epsilon: float | None = _option("-e", None, _POSITIVE)
-    folds: int | None = _option("--folds", None, (2, 1e18), whole=True)
+    folds: int | None = _option("--folds", None, (2, 1000), whole=True)
     seed: int = _option("--seed", 0, (0, (1 << 63) - 1), whole=True)
-    threads: int = _option("--threads", 1, (1, 1e18), whole=True)
+    threads: int = _option("--threads", 1, (1, 1024), whole=True)
     max_time: float | None = _option("--max-time", None, (0, np.inf))
     metric: str | None = _option("--metric")
     class_weight: ClassWeight | None = _option("--class-weight")
@@ -102,6 +104,9 @@ class Config:
             raise OptionError(f"the solver must be one of {', '.join(SOLVERS)}")
         if self.method not in METHODS:
             raise OptionError(f"the method must be one of {', '.join(METHODS)}")
+        lists = self.c, self.gamma, self.prior_scale, self.stiffness, self.source_shares
+        if math.prod(max(1, len(each)) for each in lists) > _MOST_CANDIDATES:
+            raise OptionError(f"the lists give over {_MOST_CANDIDATES:,} combinations to try")
         if self.metric not in (None, *METRICS):
             raise OptionError(f"the metric must be one of {', '.join(METRICS)}")
         if self.method != "prior" and (self.prior_weights or any(self.stiffness)):

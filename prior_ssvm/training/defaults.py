@@ -43,5 +43,6 @@ def with_defaults(config: Config, target: Dataset, loss_scale: float | None) -> 
 def settled_options(given: Config, settled: Config) -> list[str]:
     """The flags that, with -c, make these choices again."""
     words = [f"-e {settled.tolerance:.15g}"] * (given.tolerance != settled.tolerance)
+    words += [f"-s {settled.scale!r}"] * (given.scale != settled.scale)
     words += ["--standardise"] * bool(settled.standardise and not given.standardise)
     return words + ["--counts"] * bool(settled.counts and not given.counts)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from ..data.dataset import Dataset
+from ..inference.conventions import with_conventions
 from ..models.base import BaseModel
 from ..solvers.control import Control
 from ..system.errors import warn
@@ -88,6 +89,7 @@ class Run:
         choice.settled = settled_options(self._config, learner.config)
         chosen = time.perf_counter()
         model, solution = learner.fit(choice.candidate, control)
+        model = with_conventions(model, learner.target)
         if not solution.stopped_by:
             check_learning(model, learner.target, learner.config)
         seconds = chosen - started, time.perf_counter() - chosen

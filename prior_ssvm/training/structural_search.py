@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from .._native.decoding import best_labels
 from ..adaptation.target_only import TargetOnly, Variant
 from ..data.corpus import unlabelled_corpus
 from ..data.dataset import Ids
+from ..models.decoders import best_labels
 from ..problems.task import Task
 from ..system.errors import warn
 from ..system.resources import memory_limit
@@ -80,7 +80,7 @@ class StructuralSearch:
             best = self._challenged(best, changes)
         choice = search.choice(best, scorer)
         if space.compares:
-            self._compare(choice, best, space.default.c)
+            self._compare(choice, best, space)
         return choice
 
     def _challenged(self, best: Trial, changes: Sequence[dict[str, Any]]) -> Trial:
@@ -97,26 +97,31 @@ class StructuralSearch:
             [best, *(t for t in search.trials(self._scorer) if t.candidate in rivals)], usual
         )
 
-    def _compare(self, choice: Choice, best: Trial, usual_c: float) -> None:
-        """Estimate each domain's model alone. The target's own is a candidate too."""
+    def _compare(self, choice: Choice, best: Trial, space: Space) -> None:
+        """Estimate each domain's model alone. The target's own wins if it is clearly better, or
+        as good where the prior knows nothing of the target."""
         search, method, scorer = self._search, self._method, self._scorer
         variant = best.candidate.variant
         nothing = variant._replace(prior_scale=0.0, seed_labels=False, stiffness=0.0)
-        self._try_out([(nothing, [usual_c])])
+        self._try_out([(nothing, [space.default.c] if self._races else space.cs)])
         choice.trials = search.trials(scorer)
+        if not (own := [trial for trial in choice.trials if trial.candidate.variant == nothing]):
+            return
         held_out = np.concatenate([fold.held_out for fold in search.folds])
-        source = method.task(search.folds[0].train, Variant(prior_weights=variant.prior_weights))
-        predicted = source.model(source.start).predict(method.target.take(held_out))
-        for alone in (t for t in choice.trials if t.candidate == (usual_c, nothing)):
-            if alone.score > best.score + best.noise:
-                self._report_harm(alone, best)
-                if not self._config.prior_scale:
-                    best, choice.candidate = alone, alone.candidate
-            choice.estimates = {
-                "source-only": scorer.score(held_out, predicted)[0],
-                "target-only": alone.score,
-                "adapted": best.score,
-            }
+        data, alone = method.target.take(held_out), _best(own, nothing)
+        task = method.task(search.folds[0].train, Variant(prior_weights=variant.prior_weights))
+        source, noise = scorer.score(held_out, task.model(task.start).predict(data))
+        commonest = np.full_like(data.gold, np.bincount(data.gold).argmax())
+        is_useless = source <= scorer.score(held_out, commonest)[0] + 2 * noise
+        if alone.score >= best.score + (0 if is_useless else best.noise + 1e-9):
+            self._report_harm(alone, best)
+            if not self._config.prior_scale:
+                best, choice.candidate = alone, alone.candidate
+        choice.estimates = {
+            "source-only": source,
+            "target-only": alone.score,
+            "adapted": best.score,
+        }
 
     def _report_harm(self, alone: Trial, adapted: Trial) -> None:
         remedy = (

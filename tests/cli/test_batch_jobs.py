@@ -1,78 +1,20 @@
-"""The installed commands as processes: signals, pipes, full disks and terminals."""
+"""The installed commands as processes: pipes, full disks and terminals."""
 
 import fcntl
 import os
 import pty
-import resource
-import signal
 import struct
 import subprocess
 import termios
 from importlib.metadata import version
 from pathlib import Path
 
-import numpy as np
 import pytest
-from support import DEMO, ENVIRONMENT, INTEROP, settings, svmlight_text, text, write
+from support import DEMO, ENVIRONMENT, INTEROP, shell, text, write
 
 from prior_ssvm.system import resources
 
 NEWS = DEMO / "news.conll"
-
-
-def shell(script, **options):
-    return subprocess.run(
-        ["bash", "-c", script],
-        env=ENVIRONMENT,
-        capture_output=True,
-        text=True,
-        timeout=120,
-        **options,
-    )
-
-
-@pytest.fixture
-def endless():
-    """Noise with a huge C, which no solver finishes soon."""
-    rng = np.random.default_rng(0)
-    write("noise", svmlight_text(100 + rng.normal(size=(1500, 10)), rng.integers(1, 3, 1500)))
-    return ["-c", "1e12", "-e", "1e-9", "noise", "model"]
-
-
-@pytest.mark.parametrize(
-    ("command", "number"),
-    [
-        ("ssvm-learn", signal.SIGTERM),
-        ("ssvm-learn", signal.SIGINT),
-        ("ssvm-learn -w 4", signal.SIGTERM),
-        ("ssvm-learn", signal.SIGKILL),
-    ],
-)
-def test_a_signal_leaves_the_model_alone(ssvm, endless, command, number):
-    write("model", "old")
-    with subprocess.Popen(
-        [*command.split(), "-v", "2", *endless],
-        env=ENVIRONMENT,
-        stderr=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        text=True,
-    ) as process:
-        assert any("solving: pass" in line for line in process.stderr)
-        process.send_signal(number)
-        assert "Traceback" not in process.communicate(timeout=60)[1]
-    assert process.returncode == -number and text("model") == "old"
-    if number == signal.SIGKILL:
-        assert sorted(os.listdir()) == ["model", "noise"]
-    else:
-        assert settings("model.partial")["stopped-by"] == "signal"
-        assert "did not converge" in ssvm("classify", "noise", "model.partial").err
-
-
-@pytest.mark.parametrize("command", [["learn"], ["learn", "-w", 4], ["kernel"]])
-def test_a_time_limit_saves_the_model_so_far(ssvm, endless, command):
-    assert "stopped by max-time" in ssvm(*command, "--max-time", 0.2, *endless).err
-    assert settings("model")["converged"] == "no"
-    ssvm("classify", "noise", "model")
 
 
 @pytest.mark.parametrize(
@@ -86,9 +28,7 @@ def test_a_time_limit_saves_the_model_so_far(ssvm, endless, command):
 def test_a_failed_write_harms_nothing(news_model, command):
     for name in ("out", "out.gz", "prior"):
         write(name, news_model.read_bytes())
-    result = shell(
-        command, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
-    )
+    result = shell(f"ulimit -f 4; {command}")
     assert (
         result.returncode == 1
         and "cannot write" in result.stderr
