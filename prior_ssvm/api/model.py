@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..adaptation.alignment import match_scheme
 from ..data import in_memory
+from ..data.tag_matching import match_tags
 from ..evaluation.metrics import Tags
-from ..inference.paths import Paths, best_paths
+from ..inference.options import TaggingOptions
+from ..inference.paths import Paths, best_labels, best_paths
 from ..models.base import BaseModel
 from ..models.files import load_model, save_model
 from ..system.errors import DataError
@@ -50,7 +51,13 @@ class Model:
         save_model(self._model, os.fspath(path), default_threads())
 
     def _paths(
-        self, data: Data, n_best: int, margins: bool, constrain: bool, pins: Iterable[Any] | None
+        self,
+        data: Data,
+        n_best: int,
+        margins: bool,
+        constrain: bool | None,
+        pins: Iterable[Any] | None,
+        beam: int,
     ) -> Paths:
         ids = None
         if pins is not None:
@@ -62,29 +69,63 @@ class Model:
             if len(given) != data._dataset.n_tokens or not place.keys() >= set(given):
                 raise DataError("pins needs one of the model's labels, or None, for every token")
             ids = np.array([place[pin] for pin in given], np.int32)
-        paths = best_paths(self._model, data._dataset, n_best, margins, constrain, ids)
+        paths = best_paths(self._model, data._dataset, n_best, margins, constrain, ids, beam)
         if (paths.labels[:, 0] < 0).any():
             raise DataError("no labelling keeps both the pins and the tag scheme")
         return paths
 
-    def _best(self, data: Data, constrain: bool, pins: Iterable[Any] | None) -> NDArray[np.int32]:
-        if constrain or pins is not None:
-            return self._paths(data, 1, False, constrain, pins).labels[:, 0]
-        return self._model.predict(data._dataset, default_threads())
+    def _best(
+        self, data: Data, constrain: bool | None, pins: Iterable[Any] | None, beam: int
+    ) -> NDArray[np.int32]:
+        if pins is not None:
+            return self._paths(data, 1, False, constrain, pins, beam).labels[:, 0]
+        return best_labels(self._model, data._dataset, default_threads(), constrain, beam)
 
     def predict(
         self,
         x: Any,
         *,
         lengths: Sequence[int] | None = None,
-        constrain: bool = False,
+        constrain: bool | None = None,
         pins: Iterable[Any] | None = None,
+        beam: int = 0,
     ) -> list[Any]:
-        """constrain keeps to the tag scheme. pins is shaped like the result, None where free."""
+        """constrain keeps to the tag scheme; None leaves that to the model. pins is shaped like
+        the result, with None where a label is free. beam is --b."""
         if isinstance(x, list) and not any(isinstance(row, Mapping | str) or len(row) for row in x):
             return [[] for _ in x]
         data = read(x, lengths=lengths, like=self)
-        return data._shaped([self.labels[i] for i in self._best(data, constrain, pins).tolist()])
+        return data._shaped(
+            [self.labels[i] for i in self._best(data, constrain, pins, beam).tolist()]
+        )
+
+    def tag(
+        self,
+        x: Any,
+        *,
+        min_confidence: float | None = None,
+        least_sure: int | None = None,
+        explain: bool = False,
+        prior: "Model | Path | Sequence[Model | Path]" = (),
+        margins: bool = False,
+        constrain: bool | None = None,
+        beam: int = 0,
+    ) -> Any:
+        """The objects that ssvm-classify --output-format jsonl writes: entities or classes.
+
+        x is a text, or a dict with a "text", which gives one object; or any number of those, or
+        Data, which give a list.
+        """
+        from ..inference.objects import annotate_objects
+
+        given = [prior] if isinstance(prior, Model | str | os.PathLike) else prior
+        priors = tuple((each if isinstance(each, Model) else load(each))._model for each in given)
+        options = TaggingOptions.of(locals())
+        is_single = isinstance(x, str | Mapping)
+        if isinstance(x, Data):
+            x = read(x, like=self)._dataset
+        found = annotate_objects(self._model, [x] if is_single else x, options, default_threads())
+        return next(iter(found), None) if is_single else found
 
     def nbest(
         self,
@@ -92,12 +133,13 @@ class Model:
         k: int,
         *,
         lengths: Sequence[int] | None = None,
-        constrain: bool = False,
+        constrain: bool | None = None,
         pins: Iterable[Any] | None = None,
+        beam: int = 0,
     ) -> list[list[tuple[list[str], float]]]:
         """For each example, up to k (labels, score) pairs, best first."""
         data = read(x, lengths=lengths, like=self)
-        paths = self._paths(data, k, False, constrain, pins)
+        paths = self._paths(data, k, False, constrain, pins, beam)
         found = (
             [
                 ([self.labels[i] for i in path], score)
@@ -119,12 +161,13 @@ class Model:
         x: Any,
         *,
         lengths: Sequence[int] | None = None,
-        constrain: bool = False,
+        constrain: bool | None = None,
         pins: Iterable[Any] | None = None,
+        beam: int = 0,
     ) -> list[Any]:
         """For each token, how much worse the best path with another label there is."""
         data = read(x, lengths=lengths, like=self)
-        margins = self._paths(data, 1, True, constrain, pins).margins
+        margins = self._paths(data, 1, True, constrain, pins, beam).margins
         assert margins is not None
         return data._shaped(margins.tolist())
 
@@ -140,13 +183,18 @@ class Model:
         y: Iterable[Any] | None = None,
         *,
         lengths: Sequence[int] | None = None,
-        constrain: bool = False,
+        constrain: bool | None = None,
+        beam: int = 0,
     ) -> float:
         """Entity F1 if the labels follow a tag scheme, and otherwise accuracy, from 0 to 1."""
         given = read(x, y, lengths=lengths, like=self)
-        data = match_scheme(given._labelled(), self._model.scheme)
+        data = match_tags(given._labelled(), self.labels, self._model.scheme)
         tags = Tags.of(
-            data.labels, data.gold, self.labels, self._best(given, constrain, None), data.bounds
+            data.labels,
+            data.gold,
+            self.labels,
+            self._best(given, constrain, None, beam),
+            data.bounds,
         )
         return tags.score(self._model.scheme is not None) / 100
 

@@ -1,6 +1,7 @@
 """ssvm-classify."""
 
 import time
+from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any
 
@@ -8,12 +9,13 @@ import click
 
 from ..data.options import ReadOptions
 from ..evaluation.metrics import Tally
-from ..inference.tagging import FileTagger, TaggingOptions
+from ..inference.options import MOST_SELECTED, OUTPUT_FORMATS, TaggingOptions
+from ..inference.paths import MOST_PATHS, WIDEST_BEAM
+from ..inference.tagging import FileTagger
 from ..models.base import BaseModel
 from ..models.files import load_model
-from ..system.output import check_outputs, open_output
-from . import peer_flags
-from .options import running_options
+from ..system.output import Output, check_outputs, is_stream, open_output
+from .options import Number, running_options
 from .reading_options import reading_options
 from .shell import Command, Console
 
@@ -51,13 +53,50 @@ def _summary(tally: Tally, model: BaseModel) -> list[str]:
     return lines
 
 
+def _writer(output: Output, path: str) -> Callable[[bytes], object]:
+    """A script at the other end of a pipe may be waiting for each answer."""
+
+    def write_now(text: bytes) -> None:
+        output.write(text)
+        output.flush()
+
+    return write_now if is_stream(path) and not path.endswith(".gz") else output.write
+
+
 @click.command("ssvm-classify", cls=Command)
 @click.argument("test")
 @click.argument("model")
 @click.argument("predictions", required=False)
 @click.option(
+    "--output-format",
+    type=click.Choice(OUTPUT_FORMATS),
+    help="jsonl gives each text with its entities or class, and their confidences.  "
+    "[default: jsonl for --format text, else columns]",
+)
+@click.option(
+    "--min-confidence",
+    type=Number(0, 1),
+    metavar="P",
+    help="Leave out the entities and classes whose confidence is lower.",
+)
+@click.option(
+    "--least-sure",
+    type=click.IntRange(1, MOST_SELECTED),
+    metavar="N",
+    help="Write only the N examples that are most worth labelling.",
+)
+@click.option(
+    "--explain", is_flag=True, help="Add the features that favoured each decision, as JSON lines."
+)
+@click.option(
+    "--prior",
+    multiple=True,
+    metavar="MODEL",
+    help="With --explain, show how much of each weight came from this prior.",
+)
+@click.option(
     "--nbest",
-    type=click.IntRange(1, 1000),
+    type=click.IntRange(1, MOST_PATHS),
     metavar="K",
     help="Write the K best labels, then their K path scores.",
 )
@@ -65,7 +104,9 @@ def _summary(tally: Tally, model: BaseModel) -> list[str]:
     "--margins", is_flag=True, help="Add how much worse the best path with another label there is."
 )
 @click.option(
-    "--constrain", is_flag=True, help="Forbid label sequences that the tag scheme forbids."
+    "--constrain/--no-constrain",
+    default=None,
+    help="Forbid label sequences that the tag scheme forbids.  [default: as the model says]",
 )
 @click.option(
     "--pin", is_flag=True, help="Keep the labels in TEST, and predict only the unknown ones."
@@ -81,9 +122,16 @@ def _summary(tally: Tally, model: BaseModel) -> list[str]:
     is_flag=True,
     help="For two classes, write only the decision value, as svm_classify does.",
 )
+@click.option(
+    "--b",
+    "beam",
+    type=click.IntRange(0, WIDEST_BEAM),
+    default=0,
+    metavar="N",
+    help="Decode with a beam of this width.  [default: 0, which is exact]",
+)
 @reading_options
 @running_options
-@peer_flags.beam_flag
 def command(**options: Any) -> None:
     """Label TEST with MODEL, and score the result if TEST has labels.
 
@@ -93,29 +141,24 @@ def command(**options: Any) -> None:
     \b
     Examples:
       ssvm-classify test.dat model predictions
-      ssvm-classify --constrain --margins new.conll ner.model - | less
+      echo 'Mirra left Fenby.' | ssvm-classify --format text - ner.model -
+      ssvm-classify --format text --least-sure 20 raw.txt ner.model batch.jsonl
       ssvm-classify test.dat svm_hmm.model
     """
     path = options["predictions"]
-    check_outputs([path, options["json"]], [options["test"], options["model"]])
-    console = Console(options["verbosity"], path, options["json"])
-    tagging = TaggingOptions(
-        options["nbest"],
-        options["margins"],
-        options["constrain"],
-        options["pin"],
-        options["unknown_label"],
-        options["decision_values"],
-    )
+    check_outputs([path, options["json"]], [options["test"], options["model"], *options["prior"]])
+    console, threads = Console(options["verbosity"], path, options["json"]), options["threads"]
     with console.timing("load"):
-        model = load_model(options["model"], threads=options["threads"])
+        model = load_model(options["model"], threads=threads)
+        priors = tuple(load_model(prior, True, threads) for prior in options["prior"])
+    tagging = TaggingOptions.of(options, n_best=options["nbest"], priors=priors)
     tagger = FileTagger(model, options["test"], ReadOptions.of(options), tagging)
     with (
         console.timing("classify"),
         nullcontext() if path is None else open_output(path) as output,
         console.progress("classifying", "token") as report,
     ):
-        tagger.run(output.write if output else None, report)
+        tagger.run(_writer(output, path) if output else None, report)
     tally = tagger.tally
     console.write_json(
         options["json"],
@@ -125,6 +168,6 @@ def command(**options: Any) -> None:
         console.result(
             *_summary(tally, model), f"Runtime in cpu-seconds: {time.process_time():.2f}"
         )
-    else:
+    elif not (path and tagger.reads_text):
         hint = "" if path else "; name a PREDICTIONS file, or -, to get the labels"
         console.log(f"{tagger.n_tokens:,} predictions, with no labels to score them by{hint}")

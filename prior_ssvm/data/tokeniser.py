@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -40,9 +41,13 @@ class Passages:
     @classmethod
     def of(cls, texts: Sequence[str], spans: Sequence[Sequence[Sequence[int]]]) -> "Passages":
         """With the given (start, end) of each text's tokens, and each text as one sentence."""
-        joined, starts = _joined(texts)
-        text, firsts = _encoded(joined), offsets_of(np.fromiter(map(len, spans), np.int64))
         own = np.array([span for each in spans for span in each], np.int32).reshape(-1, 2)
+        return cls._located(texts, offsets_of(np.fromiter(map(len, spans), np.int64)), own)
+
+    @classmethod
+    def _located(cls, texts: Sequence[str], firsts: Offsets, own: Ids) -> "Passages":
+        joined, starts = _joined(texts)
+        text = _encoded(joined)
         leading = np.frombuffer(text + b" ", np.uint8) & 0xC0 != 0x80
         places = np.flatnonzero(leading).astype(np.int32)
         opens = np.zeros(len(own) + 1, bool)
@@ -54,6 +59,19 @@ class Passages:
     def whole(cls, texts: Sequence[str]) -> "Passages":
         """Each text is one token."""
         return cls.of(texts, [[(0, len(text))] for text in texts])
+
+    @classmethod
+    def of_words(cls, words: Sequence[str], firsts: Offsets) -> "Passages":
+        """Each text is some of the words, with a space between them."""
+        _, places = _joined(words)
+        own = places[:-1] - np.repeat(places[firsts[:-1]], np.diff(firsts))
+        spans = np.column_stack([own, own + np.diff(places) - 1]).astype(np.int32)
+        texts = [" ".join(words[first:end]) for first, end in pairwise(firsts.tolist())]
+        return cls._located(texts, firsts, spans)
+
+    def texts(self) -> list[str]:
+        text, spans = self.text, pairwise(self.text_starts.tolist())
+        return [text[start : end - 1].decode(errors="surrogatepass") for start, end in spans]
 
     def words(self) -> list[str]:
         text = self.text

@@ -10,17 +10,27 @@ from .._native.stop import Stop
 from .._native.table import Table
 from ..data.dataset import Dataset, Flags, Ids, Reals
 from ..data.schemes import legal_paths
+from ..models import decoders
 from ..models.base import BaseModel
+from ..models.constraints import Limits
 from ..models.linear import LinearModel
 from ..system.errors import DataError, OptionError
 
 MOST_PATHS = 1000
+MOST_RANKED_LABELS = 5_000_000  # a sequence's tokens × paths
+WIDEST_BEAM = 100_000
+FREE = -1  # as a pin. Below it, FREE − 1 − k forbids label k.
 
 
 class Paths(NamedTuple):
     labels: Ids  # [token, rank]; −1 where an example has no more paths
     scores: Reals  # [example, rank]; −∞ there
     margins: Reals | None  # by token: how much worse the best path with another label there is
+
+
+def forbidding(labels: Ids) -> Ids:
+    """The pins that leave a token any label but these."""
+    return FREE - 1 - labels
 
 
 def restricted_search(
@@ -30,13 +40,57 @@ def restricted_search(
     allowed: Flags,
     limits: tuple[Flags, Flags | None, Flags] | None = None,
     stop: Stop | None = None,
+    beam: int = 0,
 ) -> Search:
-    """A token has its pinned label, or where that is −1, any that is allowed."""
-    pinned, sets = np.unique(np.append(pins, -1), return_inverse=True)
-    masks = np.where(pinned[:, None] < 0, allowed, pinned[:, None] == np.arange(len(allowed)))
-    anywhere = np.ones(len(allowed), bool)
+    """A token has its pinned label, or else any that is allowed and that its pin leaves it."""
+    k = len(allowed)
+    used = np.bincount(pins + k + 1, minlength=2 * k + 1) > 0
+    used[k] = True
+    pinned, labels = np.flatnonzero(used)[:, None] - k - 1, np.arange(k, dtype=np.int32)
+    masks = np.where(pinned < 0, allowed & (pinned != forbidding(labels)), pinned == labels)
+    sets = (np.cumsum(used, dtype=np.int32) - 1)[pins + k + 1]
+    anywhere = np.ones(k, bool)
     starts, follows, ends = limits or (anywhere, None, anywhere)
-    return Search(table, corpus, sets[:-1].astype(np.int32), masks, starts, follows, ends, stop)
+    return decoders.search(table, corpus, sets, masks, starts, follows, ends, stop, beam)
+
+
+def _linear(model: BaseModel) -> LinearModel:
+    if not isinstance(model, LinearModel):
+        raise OptionError("a kernel model has no paths to rank, pin or constrain")
+    return model
+
+
+def _limits(model: LinearModel, constrain: bool | None) -> Limits | None:
+    """None leaves it to the model."""
+    if not constrain:
+        return model.limits if constrain is None else None
+    if model.scheme is None:
+        raise DataError("the model's labels follow no tag scheme to constrain by", model.path)
+    return model.limits or legal_paths(model.labels, model.scheme)
+
+
+def check_search(model: BaseModel, n_best: int = 1, beam: int = 0) -> None:
+    if not 1 <= n_best <= MOST_PATHS:
+        raise OptionError(f"the number of paths must be from 1 to {MOST_PATHS}")
+    if not 0 <= beam <= WIDEST_BEAM:
+        raise OptionError(f"the beam must be from 0 to {WIDEST_BEAM:,}")
+    if beam and model.schema.structure != "chain":
+        raise OptionError("--b is for a model of sequences")
+
+
+def best_labels(
+    model: BaseModel,
+    data: Dataset,
+    threads: int = 1,
+    constrain: bool | None = None,
+    beam: int = 0,
+) -> Ids:
+    check_search(model, beam=beam)
+    if not (constrain or isinstance(model, LinearModel)):
+        return model.predict(data, threads)
+    linear = _linear(model)
+    limits = _limits(linear, constrain)
+    return decoders.best_labels(*linear.decoder_input(data), threads, limits, beam)
 
 
 def best_paths(
@@ -44,19 +98,27 @@ def best_paths(
     data: Dataset,
     n_best: int = 1,
     margins: bool = False,
-    constrain: bool = False,
+    constrain: bool | None = None,
     pins: Ids | None = None,
+    beam: int = 0,
 ) -> Paths:
     """An example whose pins leave no legal path has no path at all."""
-    if not isinstance(model, LinearModel):
-        raise OptionError("a kernel model has no paths to rank, pin or constrain")
-    if not 1 <= n_best <= MOST_PATHS:
-        raise OptionError(f"the number of paths must be from 1 to {MOST_PATHS}")
-    if constrain and model.scheme is None:
-        raise DataError("the model's labels follow no tag scheme to constrain by", model.path)
-    limits = legal_paths(model.labels, str(model.scheme)) if constrain else None
-    pins = np.full(data.n_tokens, -1, np.int32) if pins is None else pins
-    search = restricted_search(
-        *model.decoder_input(data), pins, np.ones(len(model.labels), bool), limits
-    )
+    linear = _linear(model)
+    check_search(model, n_best, beam)
+    if cause := too_many_labels(data, n_best):
+        raise DataError(cause, data.path)
+    limits = _limits(linear, constrain)
+    pins = np.full(data.n_tokens, FREE, np.int32) if pins is None else pins
+    anything = np.ones(len(model.labels), bool)
+    search = restricted_search(*linear.decoder_input(data), pins, anything, limits, beam=beam)
     return Paths(*search.run(n_best, margins))
+
+
+def too_many_labels(data: Dataset, n_best: int) -> str | None:
+    longest = int(np.diff(data.bounds).max(initial=0))
+    if longest * n_best <= MOST_RANKED_LABELS:
+        return None
+    return (
+        f"{longest:,} tokens in one sequence, times {n_best} paths, are over the limit of "
+        f"{MOST_RANKED_LABELS:,}; ask for fewer paths, or split the sequence"
+    )

@@ -1,43 +1,48 @@
 """Applies a model to a file of any length, a chunk at a time."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import os
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from .._native.names import Names
-from ..data.dataset import Dataset, Ids, Reals
+from ..data.dataset import Ids, Offsets, Reals
 from ..data.formats.parser import Predictions
 from ..data.options import ReadOptions
 from ..data.reader import Chunk
-from ..data.schemes import in_scheme, scheme_of
+from ..data.tag_matching import TagMatcher
+from ..data.tokens import Tokens
 from ..evaluation.metrics import Tags, Tally
 from ..evaluation.mismatch import check_overlap, check_skill
 from ..features.reader import FeatureReader
 from ..models.base import BaseModel
 from ..system.errors import DataError, OptionError, warn
+from ..system.resources import ordered_map
+from .options import TaggingOptions, no_calibration
+from .paths import Paths, best_labels, best_paths, too_many_labels
+from .selection import LeastSure
+
+if TYPE_CHECKING:
+    from ..data.tokeniser import Passages
+
+_CELLS = 2_000_000  # a chunk's bytes × the labels and scores that each token gets
+_TEXT_BYTES = 1 << 17  # running text has several times the tokens of as many bytes of columns
 
 
-@dataclass(frozen=True)
-class TaggingOptions:
-    n_best: int | None = None
-    margins: bool = False
-    constrain: bool = False
-    pin: bool = False  # the file's labels are given, not to be scored
-    unknown_label: str = "?"  # except this one
-    decision_values: bool = False
+class _Tagged(NamedTuple):
+    chunk: Chunk
+    labels: Ids  # to be scored
+    text: bytes = b""
+    choices: tuple[list[str], Reals, Offsets] | None = None  # for LeastSure.add
 
 
 class FileTagger:
     def __init__(
         self, model: BaseModel, path: str, reading: ReadOptions, options: TaggingOptions
     ) -> None:
-        if options.decision_values and (
-            model.schema.structure == "chain" or len(model.labels) != 2
-        ):
-            raise OptionError("--decision-values needs a model of two classes")
-        if options.decision_values and (options.n_best or options.margins or options.pin):
-            raise OptionError("--decision-values does not go with --nbest, --margins or --pin")
+        options.check(model)
         self._model, self._options, self._threads = model, options, reading.threads
         self._names = Names(model.labels)
         self._reader = FeatureReader(
@@ -49,28 +54,68 @@ class FileTagger:
             options.pin,
             options.unknown_label if options.pin else None,
         )
-        self._file_scheme = model.scheme
-        self.tally = Tally(by_entities=model.scheme is not None)
+        scheme = model.scheme or (reading.scheme if model.schema.structure == "chain" else None)
+        self._matched = TagMatcher(model.labels, scheme)
+        self.tally = Tally(by_entities=scheme is not None)
         self.n_tokens = 0
+        self.reads_text = self._reader.format == "text"
+        self._as_json = self._writes_json()
+        self._annotator, self._at_once = None, 1
+        if self._as_json or options.least_sure or options.min_confidence is not None:
+            from .annotation import Annotator
+
+            # Reading ahead would keep a pipe's writer waiting for its answer.
+            if os.path.isfile(path) and path != "-" and not options.explain:
+                self._at_once = self._threads
+            self._annotator = Annotator(model, options, self._threads // self._at_once)
+
+    def _writes_json(self) -> bool:
+        options, kind = self._options, self._model.schema.input
+        if options.output_format == "columns" and options.least_sure and kind != "columns":
+            raise OptionError("--least-sure writes these examples as JSON lines, not columns")
+        if options.output_format or options.n_best or options.decision_values:
+            return options.output_format == "jsonl"
+        if options.least_sure and (kind != "columns" or self._reader.format == "jsonl"):
+            return True
+        return options.explain or self.reads_text
+
+    def _chunk_bytes(self) -> int | None:
+        model, options = self._model, self._options
+        width = options.n_best or (
+            1 if model.schema.structure == "chain" else len(model.labels) // 50
+        )
+        if width > 4:
+            return _CELLS // width
+        return _TEXT_BYTES if self.reads_text else None
 
     def run(self, write: Callable[[bytes], object] | None, report: Callable[[int], None]) -> None:
-        model, n_known, n_features = self._model, 0, 0
-        for chunk in self._reader.chunks():
+        """write gets each chunk's output as soon as it is ready."""
+        model, options, n_known, n_features = self._model, self._options, 0, 0
+        if write and self._as_json and model.calibration is None and not options.least_sure:
+            warn(no_calibration(model), model.path)
+        selection = LeastSure(options.least_sure or 0)
+        for chunk, labels, text, choices in self._tagged(write is not None):
             data = chunk.data
-            labels, scores = self._predict(chunk, write is not None)
-            if write:
-                write(self._text(chunk, labels, scores))
-            if data.targets is not None and not self._options.pin:
-                gold = self._in_model_scheme(data)
-                self.tally.add(
-                    Tags.of(gold.labels, gold.gold, model.labels, labels[:, 0], data.bounds)
-                )
+            if choices:
+                selection.add(*choices)
+            elif write:
+                write(text)
+            if data.targets is not None and not options.pin:
+                gold = self._matched(data)
+                self.tally.add(Tags.of(gold.labels, gold.gold, model.labels, labels, data.bounds))
             n_known += int(np.count_nonzero(data.ids < len(model.features)))
             n_features += len(data.ids)
             self.n_tokens += data.n_tokens
             report(self.n_tokens)
-        numbered, path = model.schema.input == "indices", self._reader.path
-        check_overlap(n_known, n_features, path, "model", numbered)
+        if write and selection.items:
+            write("\n".join([*selection.items, ""]).encode())
+        self._check_fit(n_known, n_features)
+
+    def _check_fit(self, n_known: int, n_features: int) -> None:
+        model, path = self._model, self._reader.path
+        numbered = model.schema.input == "indices"
+        if not self.reads_text or self.n_tokens >= 100:
+            check_overlap(n_known, n_features, path, "model", numbered)
         given = {gold for gold, _ in self.tally.confusions}
         # SVM-light writes 0 for no label, and a FASTA header may be only a name.
         placeholders = (numbered and given == {"0"}) or self._reader.format == "fasta"
@@ -82,51 +127,107 @@ class FileTagger:
         if self.tally.tokens:
             check_skill(self.tally, path, "model", numbered)
 
-    def _in_model_scheme(self, data: Dataset) -> Dataset:
-        wanted = self._model.scheme
-        found = wanted and scheme_of(data, self._file_scheme)
-        if not wanted or not found or found == wanted:
-            return data
-        if found != self._file_scheme:
-            warn(f"its {found} tags are scored in the model's scheme, {wanted}", data.path)
-        self._file_scheme = found
-        return in_scheme(data, wanted)
+    def _tagged(self, for_output: bool) -> Iterator[_Tagged]:
+        chunks = self._reader.chunks(self._chunk_bytes())
+        if self._annotator is None:
+            return (self._plain(chunk, for_output) for chunk in chunks)
+        return ordered_map(self._annotated, chunks, self._at_once)
+
+    def _plain(self, chunk: Chunk, for_output: bool) -> _Tagged:
+        labels, scores = self._predict(chunk, for_output)
+        return _Tagged(
+            chunk, labels[:, 0], self._text(chunk, labels, scores) if for_output else b""
+        )
 
     def _predict(self, chunk: Chunk, for_output: bool) -> tuple[Ids, Reals]:
         """The label and score columns of the output."""
         model, data, options = self._model, chunk.data, self._options
-        if options.n_best or options.margins or options.constrain or options.pin:
-            return self._search(chunk)
+        if options.n_best or options.margins or options.pin:
+            paths = self._search(chunk, self._pins(chunk), options.margins)
+            ranks = paths.scores[:, : options.n_best or 0]
+            scores = np.repeat(ranks, np.diff(data.bounds), axis=0)
+            if paths.margins is not None:
+                scores = np.column_stack([scores, paths.margins])
+            return paths.labels, np.ascontiguousarray(scores)
         no_scores = np.zeros((data.n_tokens, 0))
-        if model.schema.structure == "chain" or not for_output:
-            return model.predict(data, self._threads)[:, None], no_scores
+        if model.schema.structure == "chain" or options.constrain or not for_output:
+            labels = best_labels(model, data, self._threads, options.constrain, options.beam)
+            return labels[:, None], no_scores
         labels, scores = model.classify(data, self._threads)
         if options.decision_values:
             return labels[:, None], model.decision_values(scores)[:, None]
         return labels[:, None], scores if self._reader.parser.WRITES_CLASS_SCORES else no_scores
 
-    def _search(self, chunk: Chunk) -> tuple[Ids, Reals]:
-        from .paths import best_paths
+    def _pins(self, chunk: Chunk) -> Ids | None:
+        data, options = chunk.data, self._options
+        if not (options.pin and data.n_tokens):
+            return None
+        pins = data.labelled_by([options.unknown_label, *self._model.labels]).gold - 1
+        if (pins < -1).any():
+            t = int(np.argmax(pins < -1))
+            cause = f"cannot pin {data.labels[data.gold[t]]!r}: the model has no such label"
+            raise DataError(cause, data.path, int(chunk.rows.lines[t]))
+        return pins
 
-        data, options, pins = chunk.data, self._options, None
-        if options.pin and data.n_tokens:
-            pins = data.labelled_by([options.unknown_label, *self._model.labels]).gold - 1
-            if (pins < -1).any():
-                t = int(np.argmax(pins < -1))
-                cause = f"cannot pin {data.labels[data.gold[t]]!r}: the model has no such label"
-                raise DataError(cause, data.path, int(chunk.rows.lines[t]))
+    def _search(self, chunk: Chunk, pins: Ids | None, margins: bool) -> Paths:
+        data, options, lines = chunk.data, self._options, chunk.rows.lines
+        n_best = options.n_best or 1
+        if cause := too_many_labels(data, n_best):
+            raise DataError(
+                cause, data.path, int(lines[data.bounds[np.diff(data.bounds).argmax()]])
+            )
         paths = best_paths(
-            self._model, data, options.n_best or 1, options.margins, options.constrain, pins
+            self._model, data, n_best, margins, options.constrain, pins, options.beam
         )
         if (stuck := paths.labels[:, 0] < 0).any():
             cause = "no labelling of this sequence keeps both its pins and the tag scheme"
-            raise DataError(cause, data.path, int(chunk.rows.lines[np.argmax(stuck)]))
-        scores = [np.repeat(paths.scores, np.diff(data.bounds), axis=0)[:, : options.n_best or 0]]
-        if paths.margins is not None:
-            scores.append(paths.margins[:, None])
-        return paths.labels, np.ascontiguousarray(np.hstack(scores))
+            raise DataError(cause, data.path, int(lines[np.argmax(stuck)]))
+        return paths
 
     def _text(self, chunk: Chunk, labels: Ids, scores: Reals) -> bytes:
         if self._options.decision_values:
             return "".join(f"{value:.8g}\n" for value in scores[:, 0].tolist()).encode()
         return self._reader.parser.write(chunk.rows, Predictions(self._names, labels, scores))
+
+    def _annotated(self, chunk: Chunk) -> _Tagged:
+        """Runs beside the reader, whose vocabulary of words it must therefore leave alone."""
+        annotator, options, data = self._annotator, self._options, chunk.data
+        assert annotator
+        pins = self._pins(chunk)
+        pinned = None if pins is None else (pins, self._search(chunk, pins, True))
+        annotation = annotator.annotate(data, pinned, chunk.rows.lines)
+        labels, margins = annotator.sure_labels(annotation), annotation.margins
+        tagged = _Tagged(chunk, np.where(labels < 0, annotation.labels, labels))
+        if self._as_json:
+            passages = _passages(chunk)
+            numbers = None if passages else chunk.rows.lines[data.bounds[:-1]]
+            items = annotator.json_lines(annotation, passages, numbers)
+            firsts = passages.firsts if passages else data.bounds
+        elif options.least_sure:
+            items, firsts = self._sentences(chunk, tagged.labels), data.bounds
+        else:
+            wanted = margins is not None and options.margins
+            scores = np.c_[margins] if wanted else np.zeros((data.n_tokens, 0))
+            return tagged._replace(text=self._text(chunk, labels[:, None], scores))
+        if options.least_sure and margins is not None:
+            return tagged._replace(choices=(items, margins, firsts))
+        return tagged._replace(text="\n".join([*items, ""]).encode())
+
+    def _sentences(self, chunk: Chunk, labels: Ids) -> list[str]:
+        """As training data: the columns that the model reads, then its label."""
+        tokens = chunk.rows.content
+        assert isinstance(tokens, Tokens)
+        columns = [tokens.cells(column) for column in range(len(tokens.columns))]
+        columns.append([self._model.labels[label] for label in labels.tolist()])
+        rows = ["\t".join(row) + "\n" for row in zip(*columns, strict=True)]
+        return ["".join(rows[first:end]) for first, end in pairwise(chunk.data.bounds.tolist())]
+
+
+def _passages(chunk: Chunk) -> "Passages | None":
+    """Tokens that came without their text get one, with a space between them."""
+    from ..data.tokeniser import Passages
+
+    rows = chunk.rows
+    if rows.passages is None and isinstance(rows.content, Tokens):
+        return Passages.of_words(rows.content.cells(), chunk.data.bounds)
+    return rows.passages

@@ -3,10 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from ..._native import prediction_text
 from ...system.errors import DataError, OptionError
 from ..blocks import Block
 from ..schema import Schema
-from .parser import Parser, Reading, Rows
+from .parser import Parser, Predictions, Reading, Rows
 
 if TYPE_CHECKING:
     from ..tokeniser import Passages
@@ -76,3 +79,16 @@ class TextParser(Parser):
             passages = self._cutter.cut(texts)
             opens = passages.opens.copy()
             yield Rows(passages.tokens(), opens, passages.owners + first, passages=passages)
+
+    def write(self, rows: Rows, predictions: Predictions) -> bytes:
+        """A token a line with its labels, or for documents the labels alone."""
+        if self.schema.input == "documents":
+            return prediction_text.own_lines(*predictions, None, ord("\t"))
+        assert rows.passages is not None
+        closes = np.roll(rows.opens, -1)
+        ends = ["\n\n" if last else "\n" for last in closes.tolist()]
+        text = "".join(word + end for word, end in zip(rows.passages.words(), ends, strict=True))
+        if not text:
+            return b""
+        lines = np.arange(len(closes)) + np.cumsum(closes) - closes
+        return prediction_text.into_lines(text.encode(), lines, *predictions, ord("\t"), -1)

@@ -1,0 +1,185 @@
+"""A model's decisions on some examples, with their confidences, and as JSON lines."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._native.entity_text import entity_lists
+from .._native.names import Names
+from ..data.dataset import Dataset, Flags, Ids, Offsets, Reals
+from ..data.schemes import Entities, Tagset
+from ..data.tokeniser import Passages
+from ..models.base import BaseModel
+from ..models.linear import LinearModel
+from .confidence import confidences, decisions, least_margins
+from .options import TaggingOptions
+from .paths import Paths, best_labels, best_paths
+
+_encode = json.JSONEncoder(ensure_ascii=False).encode
+_quote = json.encoder.encode_basestring
+# Python's splitlines() and terminals act on these, which JSON allows as they are.
+_UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+
+
+@dataclass(frozen=True, eq=False)
+class Annotation:
+    data: Dataset
+    labels: Ids
+    margins: Reals | None  # by token
+    found: Entities  # the decisions: entities, or else tokens or examples
+    names: Sequence[str]  # of their types
+    confidences: Reals | None
+    kept: Flags  # by decision: whether it is sure enough
+    explanations: list[dict[str, Any]] | None  # by decision that is kept
+
+
+class Annotator:
+    def __init__(self, model: BaseModel, options: TaggingOptions, threads: int) -> None:
+        self._model, self._options, self._threads = model, options, threads
+        self._needs_margins = bool(
+            model.calibration or options.margins or options.least_sure or options.explain
+        )
+        self._explainer = None
+        if options.explain:
+            from .explanation import Explainer
+
+            assert isinstance(model, LinearModel)
+            self._explainer = Explainer(model, options)
+
+    def _decode(self, data: Dataset) -> tuple[Ids, Reals | None]:
+        model, options = self._model, self._options
+        if not self._needs_margins:
+            return best_labels(model, data, self._threads, options.constrain, options.beam), None
+        if isinstance(model, LinearModel):
+            paths = best_paths(model, data, 1, True, options.constrain, beam=options.beam)
+            return paths.labels.ravel(), paths.margins
+        labels, scores = model.classify(data, self._threads)
+        ranked = np.sort(scores, axis=1)
+        return labels, ranked[:, -1] - ranked[:, -2]
+
+    def annotate(
+        self, data: Dataset, pinned: tuple[Ids, Paths] | None = None, lines: Offsets | None = None
+    ) -> Annotation:
+        """pinned is (pins, the best paths within them and their margins). lines locates tokens."""
+        model, least, pins = self._model, self._options.min_confidence, None
+        if pinned:
+            pins, labels, margins = pinned[0], pinned[1].labels.ravel(), pinned[1].margins
+        else:
+            labels, margins = self._decode(data)
+        found, names = decisions(model, labels, data.bounds)
+        sure, kept, explanations = None, np.ones(len(found.firsts), bool), None
+        if model.calibration and margins is not None:
+            sure = confidences(model, margins, found, data.bounds)
+            kept = sure >= (least or 0)
+        if self._explainer and margins is not None:
+            chosen = _some(found, kept)
+            explanations = self._explainer.explain(data, labels, margins, chosen, pins, lines)
+        return Annotation(data, labels, margins, found, names, sure, kept, explanations)
+
+    def sure_labels(self, annotation: Annotation) -> Ids:
+        """An entity that was not kept becomes the outside label, and any other decision −1."""
+        outside = -1
+        if self._model.scheme:
+            outside = next(
+                iter(np.flatnonzero(Tagset(self._model.labels).type_of < 0).tolist()), -1
+            )
+        firsts, lasts, _ = _some(annotation.found, ~annotation.kept)
+        steps = np.zeros(len(annotation.labels) + 1, np.int32)
+        steps[firsts] += 1
+        steps[lasts + 1] -= 1
+        return np.where(np.cumsum(steps[:-1]) > 0, np.int32(outside), annotation.labels)
+
+    def json_lines(
+        self, annotation: Annotation, passages: Passages | None, numbers: Offsets | None = None
+    ) -> list[str]:
+        """A line for each passage, or else for each example, which numbers locates in its file."""
+        data = annotation.data
+        is_chain = data.schema.structure == "chain" or data.schema.input == "columns"
+        firsts = data.bounds if passages is None else passages.firsts
+        heads = ["{"] * (len(firsts) - 1) if passages is None else _heads(passages, is_chain)
+        if numbers is not None:
+            heads = [f'{{"line": {number}, ' for number in numbers.tolist()]
+        tails = (
+            self._entities(annotation, passages, firsts)
+            if is_chain
+            else self._classes(annotation, firsts)
+        )
+        lines = [head + tail for head, tail in zip(heads, tails, strict=True)]
+        return [line if line.isascii() and "\x7f" not in line else _safe(line) for line in lines]
+
+    def _extras(self, annotation: Annotation) -> list[dict[str, Any]] | None:
+        """The seldom wanted fields of each decision that is kept."""
+        if not (self._options.margins or self._options.explain):
+            return None
+        extras: list[dict[str, Any]] = [{} for _ in range(int(annotation.kept.sum()))]
+        if self._options.margins and annotation.margins is not None:
+            least = least_margins(annotation.margins, annotation.found)[annotation.kept]
+            for extra, margin in zip(extras, least.tolist(), strict=True):
+                extra["margin"] = round(margin, 6) if margin < np.inf else None
+        for extra, explanation in zip(extras, annotation.explanations or (), strict=False):
+            extra["explanation"] = explanation
+        return extras
+
+    def _entities(
+        self, annotation: Annotation, passages: Passages | None, firsts: Offsets
+    ) -> list[str]:
+        starts, lasts, types = _some(annotation.found, annotation.kept)
+        sure = None if annotation.confidences is None else annotation.confidences[annotation.kept]
+
+        def spanning(spans: Ids) -> Ids:
+            return np.column_stack([spans[starts, 0], spans[lasts, 1]])
+
+        if passages is None:  # offsets then count the tokens of the sequence
+            places = np.arange(firsts[-1]) - np.repeat(firsts[:-1], np.diff(firsts))
+            spans, text, quoted = np.add.outer(places, [0, 1]).astype(np.int32), None, None
+        else:
+            spans, text, quoted = passages.spans, passages.text, spanning(passages.byte_spans)
+        owned, names = np.searchsorted(starts, firsts), Names(annotation.names)
+        written = entity_lists(owned, spanning(spans), names, types, text, quoted, sure)
+        lists = written.decode(errors="surrogatepass").split("\n")[:-1]
+        if extras := self._extras(annotation):
+            more = iter(extras)
+            lists = [_encode([each | next(more) for each in json.loads(line)]) for line in lists]
+        return [f'"entities": {line}}}' for line in lists]
+
+    def _classes(self, annotation: Annotation, firsts: Offsets) -> list[str]:
+        names, extras = [_quote(name) for name in annotation.names], self._extras(annotation)
+        pairs = zip(annotation.labels.tolist(), annotation.kept.tolist(), strict=True)
+        tails = [f'"label": {names[label] if kept else "null"}' for label, kept in pairs]
+        if annotation.confidences is not None:
+            sure = annotation.confidences.tolist()
+            tails = [f'{a}, "confidence": {b:.3f}' for a, b in zip(tails, sure, strict=True)]
+        for i, extra in zip(np.flatnonzero(annotation.kept).tolist(), extras or (), strict=False):
+            tails[i] += f", {_encode(extra)[1:-1]}"
+        spans = zip(firsts[:-1].tolist(), firsts[1:].tolist(), strict=True)
+        return [f"{tails[first]}}}" if first < end else '"label": null}' for first, end in spans]
+
+
+def _some(found: Entities, chosen: Flags) -> Entities:
+    return Entities(found.firsts[chosen], found.lasts[chosen], found.types[chosen])
+
+
+def own_fields(is_chain: bool) -> tuple[str, ...]:
+    """Those of an input's fields that the model's replace."""
+    return ("entities",) if is_chain else ("label", "confidence", "margin", "explanation")
+
+
+def _heads(passages: Passages, is_chain: bool) -> list[str]:
+    """Each line up to the model's own fields."""
+    texts = passages.texts()
+    if passages.records is None:
+        return [f'{{"text": {_quote(text)}, ' for text in texts]
+    own, heads = own_fields(is_chain), []
+    for record, text in zip(passages.records, texts, strict=True):
+        kept = {key: value for key, value in record.items() if key not in own}
+        kept.setdefault("text", text)
+        heads.append(f"{_encode(kept)[:-1]}, ")
+    return heads
+
+
+def _safe(line: str) -> str:
+    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", line)

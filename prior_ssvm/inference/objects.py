@@ -1,0 +1,79 @@
+"""Annotates texts and data in memory, with the objects that the command writes as JSON lines."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from ..data.dataset import Dataset
+from ..data.formats.text import TextCutter, check_lengths, check_reads_text
+from ..data.schema import INPUT_KINDS
+from ..data.tokeniser import Passages
+from ..features.featuriser import Featuriser, completed
+from ..models.base import BaseModel
+from ..system.errors import DataError, warn
+from .annotation import Annotator, own_fields
+from .options import TaggingOptions, no_calibration
+from .selection import LeastSure
+
+_BATCH = 1000  # texts
+
+
+def _text_of(item: object) -> str:
+    text = item.get("text") if isinstance(item, Mapping) else item
+    if not isinstance(text, str):
+        raise DataError(f'expected a text, or a dict with a "text", found {item!r:.60}')
+    return text
+
+
+def _batches(model: BaseModel, texts: Iterator[str]) -> Iterator[tuple[Dataset, Passages | None]]:
+    schema, features = model.schema, model.features
+    if schema.input not in ("columns", "documents"):
+        raise DataError(f"the model reads {INPUT_KINDS[schema.input]}, not text", model.path)
+    check_reads_text(schema, model.path)
+    cutter, featuriser = TextCutter(schema), Featuriser(schema.plain(), features, False)
+    while batch := list(islice(texts, _BATCH)):
+        check_lengths(batch, None, range(len(batch)))
+        passages = cutter.cut(batch)
+        opens = passages.opens | (schema.structure == "multiclass")
+        bounds = np.append(np.flatnonzero(opens), len(opens))
+        sparse, words = featuriser.apply(passages.tokens(), bounds)
+        sparse.ids[sparse.ids < 0] = len(features)
+        data = Dataset(schema.plain(), features, *sparse, bounds, words=words)
+        yield completed(data, schema, False), passages
+
+
+def annotate_objects(
+    model: BaseModel, x: Dataset | Iterable[Any], options: TaggingOptions, threads: int
+) -> list[dict[str, Any]]:
+    """x is data, or texts, or dicts with a text, whose other fields are kept."""
+    options.check(model)
+    if model.calibration is None and not options.least_sure:
+        warn(no_calibration(model), model.path)
+    items: list[Any] = []
+    if isinstance(x, Dataset):
+        batches = iter([(x, x.words and Passages.of_words(x.words.texts(), x.bounds))])
+    else:
+        items = list(x)
+        batches = _batches(model, map(_text_of, items))
+    annotator, selection = Annotator(model, options, threads), LeastSure(options.least_sure or 0)
+    objects: list[dict[str, Any]] = []
+    for data, passages in batches:
+        annotation = annotator.annotate(data)
+        found = json.loads(f"[{','.join(annotator.json_lines(annotation, passages))}]")
+        if items:
+            given = items[len(objects) : len(objects) + len(found)]
+            found = [_with_fields(*pair) for pair in zip(found, given, strict=True)]
+        objects += found
+        if options.least_sure and annotation.margins is not None:
+            selection.add(found, annotation.margins, passages.firsts if passages else data.bounds)
+    return selection.items if options.least_sure else objects
+
+
+def _with_fields(found: dict[str, Any], item: object) -> dict[str, Any]:
+    if not isinstance(item, Mapping):
+        return found
+    own = own_fields("entities" in found)
+    return {key: value for key, value in item.items() if key not in own} | found

@@ -1,0 +1,69 @@
+"""What to ask of a model, checked in one place."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+from ..models.base import BaseModel
+from ..system.errors import DataError, OptionError
+from .paths import check_search
+
+OUTPUT_FORMATS = ("jsonl", "columns")
+MOST_SELECTED = 100_000
+
+
+def no_calibration(model: BaseModel) -> str:
+    remedy = "train or adapt it again with --calibrate"
+    if model.KIND == "kernel":
+        remedy = "a kernel model never has; ssvm-learn --calibrate makes a linear one that does"
+    return f"the model has no calibration, so it gives no confidences; {remedy}"
+
+
+@dataclass(frozen=True)
+class TaggingOptions:
+    n_best: int | None = None
+    margins: bool = False
+    constrain: bool | None = None  # None leaves it to the model
+    pin: bool = False  # the file's labels are given, not to be scored
+    unknown_label: str = "?"  # except this one
+    decision_values: bool = False
+    beam: int = 0
+    output_format: str | None = None  # None leaves it to the input
+    min_confidence: float | None = None
+    least_sure: int | None = None
+    explain: bool = False
+    priors: tuple[BaseModel, ...] = ()  # for explanations
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any], **more: Any) -> "TaggingOptions":
+        """From flags or keywords by name. Those that are no field are passed over."""
+        given = {**options, **more}
+        return cls(**{f.name: given[f.name] for f in fields(cls) if f.name in given})
+
+    def check(self, model: BaseModel) -> None:
+        check_search(model, self.n_best or 1, self.beam)
+        if self.decision_values and (model.schema.structure == "chain" or len(model.labels) != 2):
+            raise OptionError("--decision-values needs a model of two classes")
+        if self.decision_values and (self.n_best or self.margins or self.pin):
+            raise OptionError("--decision-values does not go with --nbest, --margins or --pin")
+        selects = self.min_confidence is not None or self.least_sure is not None
+        if (self.n_best or self.decision_values) and (
+            selects or self.explain or self.output_format == "jsonl"
+        ):
+            raise OptionError(
+                "--nbest and --decision-values do not go with --output-format jsonl, "
+                "--min-confidence, --least-sure or --explain"
+            )
+        if self.explain and self.output_format == "columns":
+            raise OptionError("--explain writes JSON lines, not columns")
+        if self.explain and model.KIND == "kernel":
+            raise OptionError("--explain needs weights of features, and a kernel model has none")
+        if self.priors and not self.explain:
+            raise OptionError("--prior is for --explain")
+        if self.least_sure is not None and not 1 <= self.least_sure <= MOST_SELECTED:
+            raise OptionError(f"--least-sure must be from 1 to {MOST_SELECTED:,}")
+        if self.min_confidence is not None:
+            if not 0 <= self.min_confidence <= 1:
+                raise OptionError("--min-confidence must be from 0 to 1")
+            if model.calibration is None:
+                raise DataError(no_calibration(model), model.path)

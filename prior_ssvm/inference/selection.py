@@ -1,0 +1,24 @@
+"""Chooses the examples that are most worth labelling."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..data.dataset import Offsets, Reals
+
+
+class LeastSure:
+    """Keeps the output of the examples whose least sure token has the smallest margin."""
+
+    def __init__(self, count: int) -> None:
+        self._count, self._margins = count, np.zeros(0)
+        self.items: list[Any] = []  # the least sure first; a tie goes to the earlier
+
+    def add(self, items: Sequence[Any], margins: Reals, firsts: Offsets) -> None:
+        """Item i stands for the tokens from firsts[i] to firsts[i + 1]."""
+        filled = np.flatnonzero(np.diff(firsts))
+        least = np.append(self._margins, np.minimum.reduceat(margins, firsts[filled]))
+        pool = self.items + [items[i] for i in filled.tolist()]
+        order = np.argsort(least, kind="stable")[: self._count]
+        self._margins, self.items = least[order], [pool[i] for i in order.tolist()]
