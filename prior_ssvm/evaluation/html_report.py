@@ -180,7 +180,8 @@ class _Writer:
         if kind == "label":
             return " ".join(
                 f'<mark class="label">{self._plain(*gold[:2])}'
-                f'<b class="gold">{_text(gold.name)}</b><b class="found">{_text(found.name)}</b></mark>'
+                f'<b class="gold">{_text(gold.name)}</b>'
+                f'<b class="found">{_text(found.name)}</b></mark>'
                 for gold, found in zip(region.gold, region.found, strict=True)
             )
         gold = self._marked(region, region.gold, "gold" if kind else "right")
