@@ -54,7 +54,7 @@ structural_flags = group(
     only("-t", "0", "structural models are linear; ssvm-kernel has kernels for classes"),
     only("-a", None, "the dual variables are not written out"),
     only("--e", "0", "emissions do not depend on the previous label"),
-    click.option("-l", "loss_number", hidden=True),
+    click.option("-l", "loss_number", type=int, hidden=True),
 )
 svm_learn_flags = group(
     ignored("-q -n -f -# -k -o"),
@@ -85,7 +85,7 @@ def report_ignored() -> None:
 def check_loss_number(structure: str) -> None:
     """Each program's default is the loss that we have, and they number it differently."""
     number = click.get_current_context().params.get("loss_number")
-    ours, name = ("1", "wrong tokens") if structure == "chain" else ("0", "zero/one")
+    ours, name = (1, "wrong tokens") if structure == "chain" else (0, "zero/one")
     if number not in (None, ours):
         raise OptionError(
             f"-l {number} is not supported: the {structure} loss is -l {ours}, {name}"

@@ -1,8 +1,8 @@
-"""Feature templates: CRF++'s syntax, with functions of a cell and a wildcard column."""
+"""Feature templates: CRF++'s syntax, with functions and a wildcard column, and Wapiti's."""
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -11,11 +11,12 @@ import numpy as np
 from .._native.columns import number_cells
 from .._native.expansion import Expander
 from .._native.names import Names
-from ..data.blocks import display_name, read_blocks
-from ..data.dataset import Offsets
+from ..data.blocks import Block, display_name, read_blocks
+from ..data.dataset import Flags, Offsets
 from ..data.formats.parser import Sparse
 from ..data.tokens import Tokens, Words
 from ..system.errors import DataError
+from . import wapiti
 
 _MACRO = r"%x\[([^\]]*)\]"
 _REACH = 8
@@ -45,12 +46,12 @@ def _parse_macro(arguments: str) -> Macro:
     return Macro(int(found[1]), -1 if found[2] == "*" else int(found[2]), tuple(functions))
 
 
-def _parse_rule(line: str) -> tuple[list[str], list[Macro]]:
+def _parse_rule(line: str) -> tuple[list[str], Sequence[Macro | wapiti.Command]]:
     """The texts around the macros, and the macros."""
-    if line.startswith("B"):
-        raise ValueError("features of label pairs are not supported; a plain B gives transitions")
-    if not line.startswith("U"):
-        raise ValueError("a template line starts with U, B or #")
+    if line[0] in "ub*":
+        return wapiti.parse_pattern(line)
+    if line[0] not in "UB":
+        raise ValueError("a template line starts with U, B or #, or Wapiti's u, b or *")
     parts = re.split(_MACRO, line)
     for text in parts[0::2]:
         if stray := re.search(r"%[A-Za-z]*\[|%x", text):
@@ -59,11 +60,55 @@ def _parse_rule(line: str) -> tuple[list[str], list[Macro]]:
 
 
 def _is_transition(line: str) -> bool:
-    return line.startswith("B") and "%" not in line
+    return line[0] in "Bb" and "%" not in line
+
+
+def transition_lines(lines: Sequence[str]) -> list[str]:
+    """A plain * gives transitions as well as a feature of every token."""
+    return [line for line in lines if line[0] in "Bb*" and "%" not in line]
 
 
 def has_transitions(lines: Sequence[str]) -> bool:
-    return any(map(_is_transition, lines))
+    return bool(transition_lines(lines))
+
+
+def pair_lines(lines: Sequence[str]) -> list[str]:
+    """Those whose features weigh pairs of labels."""
+    return [line for line in lines if line[0] in "Bb*" and "%" in line]
+
+
+def feature_roles(lines: Sequence[str], features: Names) -> tuple[Flags, Flags] | None:
+    """Which features weigh single labels, and which weigh pairs. None if none weighs pairs."""
+    if not (starts := tuple(line.partition("%")[0] for line in pair_lines(lines))):
+        return None
+    plain = set(transition_lines(lines))
+    kinds = np.array([n[0] if n.startswith(starts) and n not in plain else "U" for n in features])
+    return ~np.isin(kinds, ["B", "b"]), kinds != "U"
+
+
+def columns_read(lines: Sequence[str]) -> int:
+    return 1 + max((m.column for line in lines for m in _parse_rule(line)[1]), default=0)
+
+
+def _in_dialect(lines: list[str]) -> list[str]:
+    """A file with any of Wapiti's syntax is read as Wapiti reads it, unless it needs ours too."""
+    if not any(map(wapiti.is_wapiti, lines)):
+        return lines
+    mixed = any(re.search(r"%x\[[^\]]*(,[^\]]*,|\*)", line) for line in lines)
+    return [
+        line if mixed and not wapiti.is_wapiti(line) else wapiti.as_wapiti_reads(line)
+        for line in lines
+    ]
+
+
+def read_utf8(path: str, what: str) -> Iterator[Block]:
+    """For a file that --encoding does not cover."""
+    try:
+        yield from read_blocks(path)
+    except DataError as error:
+        if "--encoding" not in error.cause:
+            raise
+        raise DataError(f"{what} must be saved as UTF-8 text", error.path, error.line) from None
 
 
 @dataclass(frozen=True)
@@ -77,29 +122,29 @@ class Template:
         stripped = ((number, line.strip(" \t")) for number, line in numbered_lines)
         # The copies of a wildcard line share its number.
         kept = [(number, line) for number, line in stripped if line and line[0] != "#"]
-        for number, line in kept:
+        numbers, lines = [number for number, _ in kept], _in_dialect([line for _, line in kept])
+        for number, line in zip(numbers, lines, strict=True):
             try:
-                if not _is_transition(line):
-                    _parse_rule(line)
+                _parse_rule(line)
             except ValueError as error:
                 raise DataError(str(error), path, number) from None
-        if all(_is_transition(line) for _, line in kept):
+        if all(map(_is_transition, lines)):
             raise DataError("the template has no U line, so it gives no features", path)
-        numbers, lines = zip(*kept, strict=True)
-        return cls(lines, path, numbers)
+        return cls(tuple(lines), path, tuple(numbers))
 
     @classmethod
     def read(cls, path: str | None = None) -> "Template":
         """A template file, or the built-in one."""
         path = path or os.path.join(os.path.dirname(__file__), "default.template")
-        lines = (pair for b in read_blocks(path) for pair in enumerate(b.lines(), b.first_line))
+        blocks = read_utf8(path, "a template")
+        lines = (pair for b in blocks for pair in enumerate(b.lines(), b.first_line))
         return cls.parse(lines, display_name(path))
 
     def for_columns(self, n_columns: int) -> tuple[str, ...]:
         """Repeat each wildcard line for every column after the first, and check the others."""
         lines = []
         for number, line in zip(self.line_numbers, self.lines, strict=True):
-            columns = [] if _is_transition(line) else [m.column for m in _parse_rule(line)[1]]
+            columns = [m.column for m in _parse_rule(line)[1]]
             if max(columns, default=0) >= n_columns:
                 raise DataError(
                     f"there is no column {max(columns)}: columns count from 0, and the data has "
@@ -112,7 +157,7 @@ class Template:
                 continue
             for column in range(1, n_columns):
                 filled = re.sub(r"(%x\[[^,]*, *)\*", rf"\g<1>{column}", line)
-                lines.append((number, f"U{column}.{filled[1:]}"))
+                lines.append((number, f"{line[0]}{column}.{filled[1:]}"))
         return Template.parse(lines, self.path).lines
 
 
@@ -120,15 +165,29 @@ class TemplateExpander:
     """Applies a template to sentences, remembering the words it has seen."""
 
     def __init__(self, lines: Sequence[str], features: Names, grow: bool) -> None:
-        self._rules = [_parse_rule(line) for line in lines if not _is_transition(line)]
+        rules = [_parse_rule(line) for line in lines if not _is_transition(line)]
+        commands = (m for _, macros in rules for m in macros if isinstance(m, wapiti.Command))
+        self._commands = list(dict.fromkeys(commands))
+        self._rules = [(texts, list(map(self._macro, macros))) for texts, macros in rules]
         self._features, self._grow = features, grow
-        self._expander = Expander(self._rules, features, grow)
+        self._forget()
+
+    def _macro(self, macro: Macro | wapiti.Command) -> Macro:
+        """The columns of Wapiti's commands come before the data's."""
+        if isinstance(macro, Macro):
+            return macro._replace(column=len(self._commands) + macro.column)
+        return Macro(0, self._commands.index(macro), ())
+
+    def _forget(self) -> None:
+        self._expander = Expander(self._rules, self._features, self._grow)
+        self._results = wapiti.CommandColumns(self._commands, self._expander.cells)
 
     def expand(self, tokens: Tokens, bounds: Offsets) -> tuple[Sparse, Words]:
         if not self._grow and len(self._expander.cells) > _CACHED_CELLS:  # keeps tagging flat
-            self._expander = Expander(self._rules, self._features, False)
+            self._forget()
         vocabulary = self._expander.cells
         cells = np.stack([number_cells(tokens.text, spans, vocabulary) for spans in tokens.columns])
-        ids = self._expander.expand(cells, bounds)
+        read = np.stack([*self._results.of(cells, bounds), *cells]) if self._commands else cells
+        ids = self._expander.expand(read, bounds)
         starts = np.arange(len(ids) + 1, dtype=np.int64) * len(self._rules)
         return Sparse(starts, ids.ravel()), Words(vocabulary, cells[0])

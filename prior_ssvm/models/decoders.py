@@ -1,32 +1,67 @@
 """The native decoder that suits a table of weights."""
 
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+import numpy as np
+
 from .._native import decoding
 from .._native.corpus import Corpus
-from .._native.lattice import Search
 from .._native.stop import Stop
 from .._native.table import Table
 from ..data.dataset import Flags, Ids, Reals
-from ..system.errors import OptionError
+from ..data.limits import LATTICE_CELLS
+from ..system.errors import DataError
+from ..system.resources import ordered_map
+
+if TYPE_CHECKING:
+    from .._native.higher_search import HigherSearch
+    from .._native.higher_table import HigherTable
+    from .._native.lattice import Search
+
+_EXAMPLES_AT_ONCE = 256
+
+
+def check_trellis(longest: int, n_labels: int, width: int, path: str | None = None) -> None:
+    """width is the number of labels in a state, or 2 for features of label pairs if more."""
+    if longest * n_labels**width > LATTICE_CELLS:
+        raise DataError(
+            f"{longest:,} tokens in one sequence, times {n_labels**width:,} states, are over the "
+            f"limit of {LATTICE_CELLS:,}; split the sequence",
+            path,
+        )
 
 
 def best_labels(
-    table: Table,
+    table: "Table | HigherTable",
     corpus: Corpus,
     threads: int = 1,
     limits: tuple[Flags, Flags | None, Flags] | None = None,
     beam: int = 0,
 ) -> Ids:
-    if beam:
-        raise OptionError("--b is not supported: decoding is exact")
-    return decoding.best_labels(table, corpus, threads, limits)
+    """A sequence that has no path within the limits gets its best path without them."""
+    if isinstance(table, Table) and not beam:
+        return decoding.best_labels(table, corpus, threads, limits)
+    anywhere = np.ones(table.n_labels, bool)
+    paths = _higher_search(
+        table, corpus, None, anywhere[None], *(limits or (anywhere, None, anywhere)), None, beam
+    )
+    spans = pairwise([*range(0, corpus.n_examples, _EXAMPLES_AT_ONCE), corpus.n_examples])
+    parts = ordered_map(lambda span: paths.run(1, False, *span)[0][:, 0], spans, threads)
+    labels = np.concatenate([np.zeros(0, np.int32), *parts])
+    if limits and (labels < 0).any():
+        return np.where(labels < 0, best_labels(table, corpus, threads, None, beam), labels)
+    return np.maximum(labels, 0)
 
 
-def emission_scores(table: Table, corpus: Corpus, threads: int = 1) -> Reals:
-    return decoding.emission_scores(table, corpus, threads)
+def emission_scores(table: "Table | HigherTable", corpus: Corpus, threads: int = 1) -> Reals:
+    """Without what depends on earlier labels."""
+    first = table if isinstance(table, Table) else table.first
+    return decoding.emission_scores(first, corpus, threads)
 
 
 def search(
-    table: Table,
+    table: "Table | HigherTable",
     corpus: Corpus,
     sets: Ids,
     masks: Flags,
@@ -35,7 +70,17 @@ def search(
     ends: Flags,
     stop: Stop | None = None,
     beam: int = 0,
-) -> Search:
-    if beam:
-        raise OptionError("--b is not supported: decoding is exact")
-    return Search(table, corpus, sets, masks, starts, follows, ends, stop)
+) -> "Search | HigherSearch":
+    if isinstance(table, Table) and not beam:
+        from .._native.lattice import Search
+
+        return Search(table, corpus, sets, masks, starts, follows, ends, stop)
+    return _higher_search(table, corpus, sets, masks, starts, follows, ends, stop, beam)
+
+
+def _higher_search(table: "Table | HigherTable", corpus: Corpus, *rest: object) -> "HigherSearch":
+    from .._native.higher_search import HigherSearch
+
+    if not isinstance(table, Table):
+        check_trellis(corpus.longest, table.n_labels, max(table.order, 2))
+    return HigherSearch(table, corpus, *rest)  # type: ignore[arg-type]

@@ -1,0 +1,50 @@
+from libc.math cimport sqrt
+from libc.stdint cimport int32_t, int64_t
+
+from .corpus cimport Corpus, Example
+from .higher_table cimport HigherTable
+from .memory cimport Buffer
+from .trellis cimport Trellis
+from .windows cimport Labelling
+
+
+cdef class Constraints:
+    cdef readonly Corpus corpus, paired
+    cdef bint rescales_slack, squared
+
+    cdef HigherTable checked(self, table)
+
+
+cdef inline double offset_of(Constraints constraints, double loss) noexcept nogil:
+    return sqrt(loss) if constraints.squared else loss
+
+
+cdef inline double scale_of(Constraints constraints, double loss) noexcept nogil:
+    return offset_of(constraints, loss) if constraints.rescales_slack else 1
+
+
+cdef inline double violation_of(Constraints constraints, double loss, double margin) noexcept nogil:
+    return offset_of(constraints, loss) - scale_of(constraints, loss) * margin
+
+
+cdef class Separator:
+    cdef Constraints constraints
+    cdef HigherTable table
+    cdef Trellis trellis
+    cdef Example example, paired
+    cdef Labelling found  # the most violated so far
+    cdef double violation
+    cdef Labelling tried
+    cdef double tried_margin
+    cdef double* augmented
+    cdef int32_t* path
+    cdef Buffer tails
+
+    cdef int separate(self, int64_t i) except -1 nogil
+    cdef double consider(self) noexcept nogil
+    cdef double decode(self, double weight) noexcept nogil
+    cdef double threshold(self, double weight, double least, double most,
+                          double* loss) noexcept nogil
+    cdef int search(self) except -1 nogil
+    cdef int enumerate_above(self, double floor, double weight, double gold) except -1 nogil
+    cdef int64_t thin_out(self, int64_t first, double weight) noexcept nogil

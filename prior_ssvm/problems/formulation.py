@@ -1,0 +1,75 @@
+"""Which structural SVM to solve: how far back a chain looks, and how errors bound its slack.
+
+With L a labelling's loss and m the gold labels' margin over it, an example's slack ξ is the
+largest, over labellings, of
+
+    L − m          margin rescaling            √L − m         with squared slack
+    L (1 − m)      slack rescaling             √L (1 − m)     with squared slack
+
+and the objective has ξ or ξ². These are SVM-struct's four.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from ..data.dataset import Dataset, Flags, Reals
+from ..models.weights import Weights
+from .chain import ChainProblem
+from .problem import Problem
+
+
+@dataclass(frozen=True)
+class Formulation:
+    order: int = 1  # of the transitions, if there are any
+    pairs: bool = False  # whether features weigh pairs of labels
+    every_feature: bool = False  # all of them, or else those of the template's B lines
+    rescales_slack: bool = False
+    squared: bool = False
+    label_losses: Callable[[Sequence[str]], Reals] | None = None  # [gold, other], for some labels
+
+    @property
+    def looks_back(self) -> bool:
+        return self.order > 1 or self.pairs
+
+    def margin(self, loss: float) -> float:
+        """What the weights are to keep over a labelling with this loss."""
+        return 1.0 if self.rescales_slack else math.sqrt(loss) if self.squared else loss
+
+    def c_factor(self, loss: float) -> float:
+        """Times this, C weighs a mistake against ‖w‖² as it does under margin rescaling."""
+        return (self.margin(loss) / loss) ** 2
+
+    def losses(self, labels: Sequence[str], factors: Reals | None) -> Reals | None:
+        if self.label_losses is None:
+            return factors
+        return self.label_losses(labels) * (1 if factors is None else factors)
+
+    def lifted(self, start: Weights, data: Dataset) -> Weights:
+        """With zeros for the weights that it lacks."""
+        if not self.looks_back:
+            return start
+        from ..models.decoders import check_trellis
+        from ..models.history import History, check_size
+
+        check_size(start.n_labels, self.order, data.path)
+        longest = int((data.bounds[1:] - data.bounds[:-1]).max(initial=0))
+        check_trellis(longest, start.n_labels, max(self.order, 2), data.path)
+        shape = start.n_features, start.n_labels
+        zeros = History.zeros(*shape, self.order, self.pairs, self.every_feature)
+        return replace(start, history=zeros.plus(start.history))
+
+    def problem(
+        self,
+        data: Dataset,
+        prior: Weights,
+        loss_scale: float,
+        threads: int,
+        allowed: Flags | None = None,
+        losses: Reals | None = None,
+    ) -> Problem:
+        if not (self.looks_back or self.rescales_slack or self.squared):
+            return ChainProblem(data, prior, loss_scale, threads, allowed, losses)
+        from .higher import HigherProblem
+
+        return HigherProblem(self, data, prior, loss_scale, threads, allowed, losses)
