@@ -1,5 +1,6 @@
 """Features that are added to a finished Dataset, from its words. A model records its own."""
 
+import os
 from collections.abc import Iterator
 from importlib import import_module
 from itertools import count, takewhile
@@ -9,7 +10,7 @@ from ..data.dataset import Dataset
 from ..data.sections import Sections
 
 # Each is a module of this folder, with read(sections, name) -> Extractor.
-KINDS: tuple[str, ...] = ("ngrams",)
+KINDS: tuple[str, ...] = ("ngrams", "standardisation", "gazetteer", "vectors", "encoder")
 
 
 class Extractor(Protocol):
@@ -37,3 +38,15 @@ def read_extractors(sections: Sections, prefix: str) -> tuple[Extractor, ...]:
         return None
 
     return tuple(filter(None, takewhile(bool, map(numbered, count(1)))))
+
+
+def beside_model(path: str, model_path: str) -> str:
+    """A file or folder that a model names may have moved with it."""
+    beside = os.path.join(os.path.dirname(os.path.abspath(model_path)), os.path.basename(path))
+    return beside if not os.path.exists(path) and os.path.exists(beside) else path
+
+
+def file_version(path: str) -> tuple[int, ...]:
+    """It changes when the file does."""
+    status = os.stat(path)
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
