@@ -63,13 +63,15 @@ def _kernel_name(ctx: click.Context, param: click.Parameter, value: str | None) 
     "--gamma",
     type=CommaList(Number()),
     metavar="G[,G...]",
-    help="In the RBF exp(-g |a - b|^2), or a list to choose from.  [default: 1]",
+    help="In the RBF exp(-g |a - b|^2), or a list to choose from.  "
+    "[default: 1 with -c, else suited to the data]",
 )
 @click.option(
     "-s",
     "--scale",
     type=Number(-1e30),
-    help="s in the polynomial and in tanh(s a.b + r).  [default: 1]",
+    help="s in the polynomial and in tanh(s a.b + r).  "
+    "[default: 1 with -c, else suited to the data]",
 )
 @click.option(
     "-r",
@@ -87,7 +89,7 @@ def _kernel_name(ctx: click.Context, param: click.Parameter, value: str | None) 
     "-c",
     type=CommaList(Number()),
     metavar="C[,C...]",
-    help="Bound on each example's alpha, or a list to choose from.  [default: 1 / mean length^2]",
+    help="Bound on each example's alpha, or a list to choose from.  [default: suited to the data]",
 )
 @click.option(
     "-e", "--epsilon", type=Number(), help="Tolerance of the KKT conditions.  [default: 0.001]"

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,8 @@ from ..adaptation.alignment import check_prior_suits, require_two_labels
 from ..adaptation.class_weights import label_weights
 from ..data.dataset import Dataset, Ids, Offsets
 from ..data.formats.strings import DEFAULT_KMER
+from ..features.featuriser import conformed
+from ..features.standardisation import StandardColumns
 from ..models.base import BaseModel
 from ..models.files import digest_of
 from ..models.kernel import KernelModel, Part, class_pairs, count_pairs
@@ -20,11 +23,16 @@ from ..solvers.control import Control, Progress
 from ..solvers.smo import BinarySolution, SmoSettings, solve_binary
 from ..system.errors import DataError, OptionError, warn
 from ..system.resources import ordered_map
+from .checks import check_scaling
 from .config import Config
 from .folds import LEAST_EXAMPLES, Fold
 from .inputs import Inputs
 from .scoring import Scorer
 from .search import Candidate, Choice, Search
+
+_C_STEPS = (0.01, 0.1, 1, 10, 100)
+_GAMMA_STEPS = (1, 0.3, 3)  # times 1 / the data's spread
+_QUICK_EXAMPLES, _QUICK_CLASSES, _QUICK_VALUES = 1000, 12, 100_000  # a search takes seconds
 
 
 class KernelSolution(NamedTuple):
@@ -45,12 +53,25 @@ class Width(NamedTuple):
         return [f"-g {self.gamma:.15g}"] * self.is_used
 
 
-def _base_kernel(config: Config, prior: BaseModel | None) -> Kernel:
-    """The prior's newest kernel unless another is named, or else svm_learn's defaults."""
+def _inherits(config: Config, prior: BaseModel | None) -> Kernel | None:
+    """The prior's newest kernel, unless another is named."""
     kernel = prior.parts[-1].kernel if isinstance(prior, KernelModel) and prior.parts else None
-    if kernel is None or config.kernel not in (None, kernel.kind):
-        return Kernel(config.kernel or ("spectrum" if config.kmer else "linear"))
-    return kernel
+    return kernel if kernel and config.kernel in (None, kernel.kind) else None
+
+
+def _base_kernel(config: Config, prior: BaseModel | None) -> Kernel:
+    kind = config.kernel or ("spectrum" if config.kmer else "linear")
+    return _inherits(config, prior) or Kernel(kind)
+
+
+def _spread(data: Dataset) -> float:
+    """The mean of ‖x − mean x‖²."""
+    mean = np.bincount(data.ids, data.values) / len(data)
+    return data.mean_square_norm() - float(np.square(mean).sum())
+
+
+def _inverse(size: float) -> float:
+    return two_digits(1 / size) if 1e-30 < size < 1e30 else 1.0
 
 
 def _choose_kernel(config: Config, prior: BaseModel | None) -> Kernel:
@@ -79,7 +100,33 @@ class KernelLearner:
         if len(inputs.priors) > 1:
             raise OptionError("a kernel SVM takes one --prior")
         data, prior = inputs.target, inputs.priors[0] if inputs.priors else None
-        kernel = _choose_kernel(config, prior)
+        kernel, dev = _choose_kernel(config, prior), inputs.dev
+        if data.dense:
+            raise DataError("a kernel SVM cannot read an encoder's or vectors' features", data.path)
+        if config.standardise and prior:
+            raise OptionError("--standardise: a kernel SVM with a prior keeps the prior's columns")
+        # A gamma or a scale of the user's is in the data's own units.
+        is_open = not config.c and not (config.gamma or config.scale is not None)
+        if config.standardise or (config.standardise is None and is_open and not prior):
+            columns = StandardColumns.of(data)
+            if columns.columns:
+                schema = replace(data.schema, extractors=(*data.schema.extractors, columns))
+                data, dev = conformed(data, schema), dev and conformed(dev, schema)
+                config = replace(config, standardise=True)
+        elif not prior:
+            check_scaling(data, "leave out -c and -g, or add --standardise")
+        self._has_own_width = is_open and not _inherits(config, prior)
+        if self._has_own_width and kernel.kind == "rbf":
+            kernel = replace(kernel, gamma=_inverse(_spread(data)))
+        elif self._has_own_width and "scale" in kernel.parameters():
+            config = replace(config, scale=_inverse(data.mean_square_norm()))
+            kernel = replace(kernel, scale=float(config.scale or 1))
+        elif kernel.kind == "rbf" and not config.gamma and kernel.gamma * _spread(data) > 20:
+            warn(
+                f"with -g {kernel.gamma:g}, no example is near any other; "
+                f"try -g {_inverse(_spread(data)):g}",
+                data.path,
+            )
         if inputs.source is not None:
             raise OptionError("--source does not apply to a kernel prior")
         if data.schema.structure != "multiclass":
@@ -115,22 +162,32 @@ class KernelLearner:
         if config.positive_weight != 1 and len(base.labels) != 2:
             raise OptionError("-j weights the positive one of two classes")
         self.config, self._kernel, self._base, self._adapts = config, kernel, base, bool(prior)
-        self.target, self.dev = data.labelled_by(base.labels), inputs.dev
+        self.target, self.dev = data.labelled_by(base.labels), dev
         is_rbf = kernel.kind == "rbf"
         gammas = (config.gamma if is_rbf else None) or [kernel.gamma]
+        if is_rbf and self._has_own_width and self._searches:
+            gammas = [two_digits(kernel.gamma * step) for step in _GAMMA_STEPS]
         self._widths = [Width(gamma, is_rbf) for gamma in gammas]
+
+    @property
+    def _searches(self) -> bool:
+        config, data = self.config, self.target
+        is_quick = len(data) <= _QUICK_EXAMPLES and len(data.labels) <= _QUICK_CLASSES
+        is_quick &= len(data.ids) <= _QUICK_VALUES
+        return bool(config.search or self.dev or is_quick) and len(data) >= LEAST_EXAMPLES
 
     @cached_property
     def _cs(self) -> list[float]:
-        """svm_learn's 1 / (mean length in the kernel's space)², or a range about it."""
+        """Multiples of svm_learn's 1 / (mean length in the kernel's space)²."""
         config, data = self.config, self.target
         if config.c:
             return list(config.c)
         diagonal = Points(data).basis(np.arange(len(data)), self._kernel).diagonal()
         length = float(np.sqrt(np.abs(diagonal)).mean())
         c = length**-2 if 1e-13 < length < 1e13 else 1.0
-        searches = (config.search or self.dev) and len(data) >= LEAST_EXAMPLES
-        return [two_digits(c * step) for step in ((0.01, 0.1, 1, 10, 100) if searches else (1,))]
+        if not self._searches:
+            return [two_digits(c * (1 if self._adapts else 3))]
+        return [two_digits(c * step) for step in (_C_STEPS if self._adapts else _C_STEPS[1:])]
 
     @property
     def default(self) -> Candidate:
@@ -199,9 +256,12 @@ class KernelLearner:
             return examples[used], solution._replace(beta=solution.beta[used])
 
         solved = []
-        for result in ordered_map(solve, pairs, at_once):
+        wanted = takewhile(lambda _: not control.stop.requested, pairs)
+        for result in ordered_map(solve, wanted, at_once):
             solved.append(result)
             control.report(Progress(len(solved), result[1].violation, config.tolerance, len(pairs)))
+        # A pair that was never begun has β = 0, where the KKT conditions are off by 2.
+        skipped, pairs = [2.0] * (len(solved) < len(pairs)), pairs[: len(solved)]
         biases = np.zeros(len(self._base.biases))
         biases[[n for n, _, _ in pairs]] = [solution.bias for _, solution in solved]
         none = [np.zeros(0, np.int64)]
@@ -218,7 +278,7 @@ class KernelLearner:
             Weights.from_entries((len(support), k), rows, rivals, alphas),
         )
         dual = sum(solution.dual for _, solution in solved)
-        violation = max((solution.violation for _, solution in solved), default=0.0)
+        violation = max([0.0, *skipped, *(solution.violation for _, solution in solved)])
         stopped_by = (
             None if violation <= config.tolerance else control.reason_to_stop(0) or "precision"
         )
