@@ -22,6 +22,7 @@ def _name(template_line: str) -> str:
 
 def common_input(priors: Sequence[BaseModel]) -> BaseModel | None:
     """A model to read the target like, so that it gets the features of every prior."""
+    priors = [prior for prior in priors if prior.KIND != "transformer"]
     if len(priors) < 2:
         return priors[0] if priors else None
     schema, labels = priors[0].schema, {label for prior in priors for label in prior.labels}

@@ -5,8 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 from ..adaptation.priors import common_input
+from ..adaptation.tagger import load_prior
 from ..data.dataset import Dataset
 from ..data.in_memory import label_text
+from ..features.runtime import encoding
 from ..models.base import BaseModel
 from ..solvers.control import Control
 from ..system.errors import warn
@@ -15,7 +17,7 @@ from ..training.config import Config
 from ..training.inputs import Inputs
 from ..training.run import Run
 from .data import Path, read
-from .model import Model, load
+from .model import Model
 
 Numbers = float | Sequence[float] | None
 Priors = Model | Path | Sequence[Model | Path] | None
@@ -26,7 +28,9 @@ SolverName = Literal["n-slack", "1-slack"]
 
 def _loaded(given: Priors) -> tuple[BaseModel, ...]:
     listed = [given] if isinstance(given, Model | str | os.PathLike) else given or ()
-    return tuple((each if isinstance(each, Model) else load(each))._model for each in listed)
+    return tuple(
+        each._model if isinstance(each, Model) else load_prior(os.fspath(each)) for each in listed
+    )
 
 
 def _train(arguments: Mapping[str, Any], priors: tuple[BaseModel, ...], **more: Any) -> Model:
@@ -44,18 +48,19 @@ def _train(arguments: Mapping[str, Any], priors: tuple[BaseModel, ...], **more: 
         from ..training.kernel import kmer_for
 
         kmer = kmer_for(config, model)
-    target = read(
-        arguments["x"],
-        arguments["y"],
-        lengths=arguments.get("lengths"),
-        like=None if model is None else Model(model),
-        template=arguments["template"],
-        kmer=kmer,
-        unknown_label=unknown,
-    )._labelled()
-    source, dev = (_beside(arguments.get(name), target, config) for name in ("source", "dev"))
-    run = Run(config, Inputs(target, priors, source, dev))
     control = Control(config.max_passes, config.max_time)
+    with encoding(config.device, config.threads, control.deadline):
+        target = read(
+            arguments["x"],
+            arguments["y"],
+            lengths=arguments.get("lengths"),
+            like=None if model is None else Model(model),
+            template=arguments["template"],
+            kmer=kmer,
+            unknown_label=unknown,
+        )._labelled()
+        source, dev = (_beside(arguments.get(name), target, config) for name in ("source", "dev"))
+        run = Run(config, Inputs(target, priors, source, dev))
     model = control.run(lambda: run.complete(control)).model
     if model.record.get("converged") == "no":
         warn(f"training did not converge: stopped by {model.record['stopped-by']}")
@@ -84,6 +89,10 @@ def train(
     constrain: bool = True,
     counts: bool | None = None,
     template: Path | None = None,
+    encoder: Path | None = None,
+    vectors: Path | None = None,
+    gazetteer: Path | Sequence[Path] = (),
+    device: str | None = None,
     prior: Priors = None,
     prior_weights: Sequence[float] | None = None,
     prior_scale: Numbers = None,
@@ -120,6 +129,10 @@ def adapt(
     constrain: bool = True,
     counts: bool | None = None,
     template: Path | None = None,
+    encoder: Path | None = None,
+    vectors: Path | None = None,
+    gazetteer: Path | Sequence[Path] = (),
+    device: str | None = None,
     method: Literal["prior", "pred", "lin-int", "all", "augment"] = "prior",
     source: Any = None,
     source_shares: Numbers = None,

@@ -9,6 +9,7 @@ from ..solvers.registry import SOLVERS
 from ..system.errors import OptionError
 from ..training.config import Config
 from . import peer_flags
+from .feature_options import feature_options
 from .options import (
     CommaList,
     Number,
@@ -139,6 +140,7 @@ structural_options = group(
     ),
     reading_options,
     template_option,
+    feature_options,
     running_options,
     peer_flags.structural_flags,
 )

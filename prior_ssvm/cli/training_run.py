@@ -9,12 +9,14 @@ from typing import Any
 import click
 
 from ..adaptation.priors import common_input
+from ..adaptation.tagger import load_prior
 from ..data.dataset import Dataset
 from ..data.options import ReadOptions
 from ..features.reader import FeatureReader
+from ..features.runtime import encoding
 from ..features.templates import Template
 from ..models.base import BaseModel
-from ..models.files import load_model, save_model
+from ..models.files import save_model
 from ..solvers.control import Control
 from ..system.errors import warn
 from ..system.output import check_outputs, is_stream
@@ -41,12 +43,14 @@ class Files:
     def checked(cls, options: Mapping[str, Any], data: str) -> "Files":
         """The model may replace its prior, which is read whole before anything is written."""
         files = cls(**{f.name: options.get(f.name) for f in fields(cls)} | {"data": data})  # type: ignore[arg-type]
-        check_outputs([files.model, files.json], [data, files.dev, files.source, files.template])
+        lists = [options.get("vectors"), *options.get("gazetteer", ())]
+        inputs = [data, files.dev, files.source, files.template, *lists]
+        check_outputs([files.model, files.json], inputs)
         check_outputs([files.json], files.prior)
         return files
 
     def load_priors(self, threads: int) -> tuple[BaseModel, ...]:
-        return tuple(load_model(path, True, threads) for path in self.prior)
+        return tuple(load_prior(path, threads) for path in self.prior)
 
 
 def read_data(
@@ -88,14 +92,19 @@ def train(
         from ..training.kernel import kmer_for
 
         reading = replace(reading, kmer=kmer_for(config, prior))
-    with console.timing("read"), reading_until(control.deadline):
+    with (
+        console.timing("read"),
+        reading_until(control.deadline),
+        console.progress("encoding", "sentence") as encoded,
+        encoding(config.device, config.threads, control.deadline, encoded),
+    ):
         read = partial(read_data, console, reading=reading, unknown_label=config.unknown_label)
         target = read(files.data, like=prior, template=files.template)
         peer_flags.check_loss_number(target.schema.structure)
         source, dev = (
             read(path, like=target) if path else None for path in (files.source, files.dev)
         )
-    run = Run(config, Inputs(target, priors, source, dev))
+        run = Run(config, Inputs(target, priors, source, dev))
     with click.get_current_context().obj.deferred(control.interrupt):
         with (
             console.progress("choosing", "fit") as tried,

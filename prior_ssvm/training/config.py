@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal
@@ -58,6 +59,11 @@ class Config:
     max_passes: int | None = _option("--max-passes", None, (0, 1e18), True, "structural")
     constrain: bool = _option("--no-constrain", True, only="structural")
     counts: bool | None = _option("--counts", only="structural")
+
+    encoder: str | None = _option("--encoder", only="structural")
+    vectors: str | None = _option("--vectors", only="structural")
+    gazetteer: tuple[str, ...] = _option("--gazetteer", (), only="structural")
+    device: str | None = _option("--device", only="structural")
 
     method: str = "tgt"  # a key of METHODS
     prior_scale: tuple[float, ...] = _option("--prior-scale", (), (0, 100), only="structural")
@@ -152,7 +158,7 @@ def _class_weight(given: Any) -> ClassWeight | None:
 
 def _checked(value: Any, rules: Mapping[str, Any]) -> Any:
     if rules["within"] is None:
-        return value
+        return os.fspath(value) if isinstance(value, os.PathLike) else value
     (low, high), whole = rules["within"], rules["whole"]
     number: Any = value if isinstance(value, numbers.Real) else np.nan
     if not low <= number <= high or (whole and number != int(number)):

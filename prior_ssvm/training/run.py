@@ -10,6 +10,7 @@ from ..inference.conventions import with_conventions
 from ..models.base import BaseModel
 from ..solvers.control import Control
 from ..system.errors import warn
+from .added_features import with_added_features
 from .checks import check_learning, check_skew
 from .config import Config
 from .defaults import settled_options
@@ -57,7 +58,7 @@ class Outcome:
 
 class Run:
     def __init__(self, config: Config, inputs: Inputs) -> None:
-        self._config = config
+        self._config, inputs = config, with_added_features(config, inputs)
         self.learner: Learner
         if config.machine == "kernel":
             from .kernel import KernelLearner
