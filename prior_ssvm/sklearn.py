@@ -66,12 +66,12 @@ class SSVMTagger(BaseEstimator):
 
     def predict(self, X: Any) -> list[list[str]]:
         check_is_fitted(self)
-        return self.model_.predict(X, constrain=self.constrain)  # type: ignore[arg-type]
+        return self.model_.predict(X, constrain=self.constrain)
 
     def score(self, X: Any, y: Any) -> float:
         """Entity F1 if the labels follow a tag scheme, and otherwise token accuracy."""
         check_is_fitted(self)
-        return self.model_.score(X, y, constrain=self.constrain)  # type: ignore[arg-type]
+        return self.model_.score(X, y, constrain=self.constrain)
 
 
 class _Classifier(ClassifierMixin, BaseEstimator):

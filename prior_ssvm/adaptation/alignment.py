@@ -7,7 +7,6 @@ import numpy as np
 
 from ..data.dataset import Dataset, Ids, label_order
 from ..data.schemes import split_tag
-from ..data.tag_matching import match_tags
 from ..data.tag_spelling import outside_label, with_type
 from ..evaluation.metrics import Tags, Tally
 from ..evaluation.mismatch import check_overlap, check_skill
@@ -132,7 +131,3 @@ def seeded_mixture(plain: Mixture, gold: Ids, predicted: Ids) -> Mixture:
         np.append(plain.new, seeds.new),
         np.append(plain.shares, seeds.shares),
     )
-
-
-def match_scheme(data: Dataset, scheme: str | None) -> Dataset:
-    return match_tags(data, data.labels, scheme)

@@ -87,7 +87,8 @@ class Augmentation(Union):
 
     def finish(self, model: LinearModel, variant: Variant) -> LinearModel:
         shared = np.arange(len(model.features))
-        own = replace(model.weights.rows(shared + len(shared)), transitions=None)
+        own = model.weights.rows(shared + len(shared))
+        own = replace(own, transitions=None, history=own.history and replace(own.history, runs=()))
         return replace(model, weights=model.weights.rows(shared).plus(own))
 
 

@@ -17,7 +17,7 @@ from ..features.standardisation import Standardisation
 from ..models.linear import LinearModel
 from ..models.seeded import SeededWeights, distinct
 from ..models.statistics import column, statistics_of
-from ..models.weights import Weights
+from ..models.weights import Mixture, Weights
 from ..problems.scaling import Scaling
 from .alignment import plain_mixture, seeded_mixture
 from .priors import fitted_shares
@@ -75,14 +75,27 @@ class Prior(TargetOnly):
                 edges[np.ix_(moved.new, moved.new)] += factor * prior.weights.transitions
         return replace(reduce(Weights.followed_by, parts), transitions=edges)
 
+    def _with_history(
+        self, weights: Weights, rows: list[np.ndarray], shares: tuple[float, ...], mixture: Mixture
+    ) -> Weights:
+        """With the blend of the priors' higher orders, for these rows of each."""
+        total = None
+        for prior, at, share in zip(self._priors, rows, shares, strict=True):
+            if history := prior.weights.history:
+                history = history.rows(at).scaled(share * self._loss_scale / prior.loss_scale)
+                history = history.mixed(plain_mixture(prior.labels, self._known), len(prior.labels))
+                total = history.plus(total)
+        return replace(weights, history=total and total.mixed(mixture, len(self._known)))
+
     def _source(self, shares: tuple[float, ...]) -> LinearModel:
         """The blend of the priors, on the target's features."""
-        blend = self._blend(shares)
+        blend, same = self._blend(shares), plain_mixture(self._known, self._known)
+        weights = replace(self._shared.times(blend), transitions=blend.transitions)
         return LinearModel(
             schema=self.target.schema,
             labels=self._known,
             features=self.target.features,
-            weights=replace(self._shared.times(blend), transitions=blend.transitions),
+            weights=self._with_history(weights, self._rows, shares, same),
             loss_scale=self._loss_scale,
         )
 
@@ -98,18 +111,32 @@ class Prior(TargetOnly):
             return (round(1 / len(alone), 2),) * len(alone)
         return fitted_shares([self._source(one).scores(data)[used] for one in alone], gold[used])
 
-    def _mixture(self, data: Dataset, variant: Variant) -> Weights:
-        """From the table's columns to the target's labels, with w0's transitions."""
+    def _seeds(self, data: Dataset, variant: Variant) -> tuple[tuple[float, ...], Mixture]:
+        """The priors' shares, and the mixture from their labels to the target's."""
         shares, mixture = self._shares(data, variant), self._plain
         if variant.seed_labels:
             predicted = self._source(shares).predict(data)
             given = slice(None) if data.unknown is None else ~data.unknown
             mixture = seeded_mixture(mixture, data.gold[given], predicted[given])
+        return shares, mixture
+
+    def _mixture(self, data: Dataset, variant: Variant) -> Weights:
+        """From the table's columns to the target's labels, with w0's transitions."""
+        shares, mixture = self._seeds(data, variant)
         return self._blend(shares).mixed(mixture).scaled(variant.prior_scale)
 
+    def _origin(
+        self, table: Weights, rows: list[np.ndarray], data: Dataset, variant: Variant
+    ) -> Weights:
+        """w0, for the table of these rows of each prior."""
+        shares, seeds = self._seeds(data, variant)
+        mixture = self._blend(shares).mixed(seeds).scaled(variant.prior_scale)
+        weights = replace(table.times(mixture), transitions=mixture.transitions)
+        shares = tuple(share * variant.prior_scale for share in shares)
+        return self._with_history(weights, rows, shares, seeds)
+
     def _start(self, data: Dataset, variant: Variant) -> Weights:
-        mixture = self._mixture(data, variant)
-        return replace(self._shared.times(mixture), transitions=mixture.transitions)
+        return self._origin(self._shared, self._rows, data, variant)
 
     @cached_property
     def _columns(self) -> Standardisation:
@@ -147,6 +174,8 @@ class Prior(TargetOnly):
 
     def keeps_change(self, variant: Variant) -> bool:
         """A sample of the target's rows tells how much longer the table would grow."""
+        if self.ingredients.formulation.looks_back:
+            return False
         mixture, sizes = self._mixture(self.target, variant), np.diff(self._shared.starts)
         sample = self._shared.rows(np.flatnonzero(sizes)[:5000])
         growth = len(sample.times(mixture).values) / max(1, len(sample.values)) - 1
@@ -159,18 +188,18 @@ class Prior(TargetOnly):
         places += [features.ids_of(prior.features, True) for prior in self._priors[1:]]
         own = _inverse(features.ids_of(model.features, True), len(features))
         rows = [_inverse(at, len(features)) for at in places]
-        table, mixture = self._table(rows), self._mixture(self.target, variant)
-        seeded = None
+        table, seeded = self._table(rows), None
         if self.keeps_change(variant):
             names = distinct(
                 x for prior in self._priors for each in _tables(prior) for x in each[0]
             )
-            mixture = replace(mixture, transitions=None)
+            mixture = replace(self._mixture(self.target, variant), transitions=None)
             seeded = SeededWeights(names, table, mixture, model.weights.rows(own))
             weights = seeded.weights
         else:
             chosen = np.where(own < 0, np.arange(len(own)), len(own) + own)
-            weights = table.times(mixture).followed_by(model.weights).rows(chosen)
+            origin = self._origin(table, rows, self.target, variant)
+            weights = origin.followed_by(model.weights).rows(chosen)
         statistics = self._statistics(weights, rows, own)
         return replace(
             model, features=features, weights=weights, seeded=seeded, statistics=statistics

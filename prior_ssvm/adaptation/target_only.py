@@ -4,7 +4,7 @@ A method turns some of the target's examples into a Task, and that Task's result
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from ..models.constraints import Constraints
 from ..models.linear import LinearModel
 from ..models.statistics import statistics_of
 from ..models.weights import DEFAULT_LOSS, Weights
+from ..problems.formulation import Formulation
 from ..problems.scaling import Scaling
 from ..problems.task import Task, two_digits
 from .class_weights import ClassWeight, label_weights
@@ -53,12 +54,13 @@ class Ingredients:
     complete_types: Sequence[str] = ()
     source_shares: Sequence[float] = ()
     loss_scale: float | None = None
-    transitions: bool | None = None
+    transitions: int | None = None
     class_weight: ClassWeight = ()
     standardise: bool = False  # the target then has the constant feature
     constrain: bool = True
     counts: bool = False
     threads: int = 1
+    formulation: Formulation = field(default_factory=Formulation)
 
 
 class TargetOnly:
@@ -74,7 +76,7 @@ class TargetOnly:
             transitions = any(prior.weights.transitions is not None for prior in priors)
         elif transitions is None:
             transitions = not schema.template or has_transitions(schema.template)
-        self._transitions = transitions and schema.structure == "chain"
+        self._transitions = bool(transitions) and schema.structure == "chain"
         self._scheme = scheme_of(target, priors[0].scheme if priors else None)
         self._exceptions: frozenset[tuple[str, str]] = frozenset()
 
@@ -120,13 +122,14 @@ class TargetOnly:
                 data = replace(data, costs=costs)
         return Task(
             data,
-            self._start(data, variant),
+            given.formulation.lifted(self._start(data, variant), data),
             self._loss_scale,
             self._scheme,
             allowed,
-            losses,
+            given.formulation.losses(data.labels, losses),
             constraints,
             self._scaling(variant),
+            given.formulation,
         )
 
     def outcomes(self, weights: Table, variant: Variant) -> Iterator[tuple[Variant, Table]]:

@@ -31,12 +31,6 @@ def _label_map(
     return pairs_of(values, "OLD=NEW")
 
 
-def _transitions(ctx: click.Context, param: click.Parameter, order: int | None) -> bool | None:
-    if order not in (None, 0, 1):
-        raise click.UsageError(f"--t {order} is not supported: transitions have order 0 or 1")
-    return None if order is None else bool(order)
-
-
 def _solver_number(ctx: click.Context, param: click.Parameter, number: int | None) -> str | None:
     if number not in (None, *range(5)):
         raise click.UsageError(f"-w {number} is not supported: use 0 to 4")
@@ -87,8 +81,7 @@ structural_options = group(
         "--t",
         "transitions",
         type=int,
-        metavar="0|1",
-        callback=_transitions,
+        metavar="0..3",
         help="Order of transitions.  [default: the prior's or template's, else 1]",
     ),
     selection_options,

@@ -124,7 +124,7 @@ def as_json(outcome: Outcome) -> dict[str, Any]:
             "solver": config.solver,
             "seed": config.seed,
             "loss_scale": model.loss_scale,
-            "transitions": config.transitions,
+            "transitions": bool(order) if (order := config.transitions) in (0, 1) else order,
             "standardise": bool(config.standardise),
         }
         objective |= {"primal": solution.primal, "gap": solution.gap, "passes": solution.passes}

@@ -37,13 +37,14 @@ class Files:
     source: str | None = None
     dev: str | None = None
     template: str | None = None
+    label_costs: str | None = None
     json: str | None = None
 
     @classmethod
     def checked(cls, options: Mapping[str, Any], data: str) -> "Files":
         """The model may replace its prior, which is read whole before anything is written."""
         files = cls(**{f.name: options.get(f.name) for f in fields(cls)} | {"data": data})  # type: ignore[arg-type]
-        lists = [options.get("vectors"), *options.get("gazetteer", ())]
+        lists = [files.label_costs, options.get("vectors"), *options.get("gazetteer", ())]
         inputs = [data, files.dev, files.source, files.template, *lists]
         check_outputs([files.model, files.json], inputs)
         check_outputs([files.json], files.prior)
@@ -100,7 +101,6 @@ def train(
     ):
         read = partial(read_data, console, reading=reading, unknown_label=config.unknown_label)
         target = read(files.data, like=prior, template=files.template)
-        peer_flags.check_loss_number(target.schema.structure)
         source, dev = (
             read(path, like=target) if path else None for path in (files.source, files.dev)
         )

@@ -119,7 +119,7 @@ class KernelModel(BaseModel):
         if self.source:
             first, second = class_pairs(len(self.labels))
             scores = self.source.scores(data, threads)
-            values += (scores[:, second] - scores[:, first]) / self.source.loss_scale
+            values += (scores[:, second] - scores[:, first]) / self.source.unit
         points = Points(data)
         for basis, coefficients in self._cache:
             points.add_expansion(values, np.arange(len(data)), basis, coefficients, threads)

@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from .._native import decoding
 from .._native.corpus import Corpus
 from .._native.names import Names
 from .._native.table import Table
@@ -15,6 +14,7 @@ from ..data.dataset import Dataset, Ids, Reals
 from ..data.schema import Schema
 from ..data.sections import Sections, Settings, matrix_section, number_within, one_of
 from ..system.errors import DataError
+from . import decoders
 from .base import BaseModel, read_header
 from .constraints import Constraints, Limits
 from .seeded import SeededWeights
@@ -28,6 +28,7 @@ class LinearModel(BaseModel):
 
     weights: Weights
     loss_scale: float
+    margin: float | None = None  # that training asked for, if not the loss scale; a CRF's is 0
     constraints: Constraints | None = None  # None leaves every sequence of labels open
     seeded: SeededWeights | None = None  # a shorter form of weights, for as long as it gives them
     statistics: Weights | None = None
@@ -41,6 +42,11 @@ class LinearModel(BaseModel):
         if self.constraints is None or self.scheme is None:
             return None
         return self.constraints.limits(self.labels, self.scheme)
+
+    @property
+    def unit(self) -> float:
+        """The difference of scores that counts as a margin of 1."""
+        return self.margin or self.loss_scale
 
     def unconstrained(self) -> "LinearModel":
         return replace(self, constraints=None)
@@ -64,18 +70,18 @@ class LinearModel(BaseModel):
         return self._cache, unlabelled_corpus(data.numbered_by(self.features), self._cache)
 
     def predict(self, data: Dataset, threads: int = 1) -> Ids:
-        return decoding.best_labels(*self.decoder_input(data), threads, self.limits)
+        return decoders.best_labels(*self.decoder_input(data), threads, self.limits)
 
     def scores(self, data: Dataset, threads: int = 1) -> Reals:
-        return decoding.emission_scores(*self.decoder_input(data), threads)
+        return decoders.emission_scores(*self.decoder_input(data), threads)
 
     def decision_values(self, scores: Reals) -> Reals:
-        return (scores[:, 1] - scores[:, 0]) / self.loss_scale
+        return (scores[:, 1] - scores[:, 0]) / self.unit
 
     def sections(self, prefix: str = "", threads: int = 1) -> Iterator[bytes]:
         constraints = self.constraints if self.scheme else None
         settings = {"loss-scale": self.loss_scale, "constrain": "yes" if constraints else None}
-        yield from self.header_sections(prefix, settings)
+        yield from self.header_sections(prefix, settings | {"margin": self.margin})
         labels, seeded = Names(self.labels), self.short_form()
         if constraints and constraints.exceptions:
             yield from constraints.sections(prefix, self.labels)
@@ -89,6 +95,8 @@ class LinearModel(BaseModel):
             yield from seeded.sections(prefix, self.features, labels, threads)
         rows = (seeded.change if seeded else self.weights).arrays
         yield from matrix_section(f"{prefix}weights", self.features, labels, *rows, threads)
+        if self.weights.history:
+            yield from self.weights.history.sections(prefix, self.features, self.labels, threads)
         if self.statistics:
             name, rows = f"{prefix}statistics", self.statistics.arrays
             yield from matrix_section(name, self.features, Names(COLUMNS), *rows, threads)
@@ -97,6 +105,7 @@ class LinearModel(BaseModel):
     def from_sections(cls, sections: Sections, prefix: str, settings: Settings) -> "LinearModel":
         header = read_header(sections, prefix, settings)
         loss_scale = settings.required("loss-scale", number_within(float, 1e-30, 1e30))
+        margin = settings.optional("margin", number_within(float, 0, 1e30))
         constraints = None
         if settings.optional("constrain", one_of("yes", "no")) == "yes":
             constraints = Constraints()
@@ -120,8 +129,14 @@ class LinearModel(BaseModel):
             noted = sections.matrix(f"{prefix}statistics", features, True, Names(COLUMNS))
             if (noted.values[noted.columns != COLUMNS.index("centre")] < 0).any():
                 raise DataError("a count or a scale in [statistics] is negative", sections.path)
+        history = None
+        if any(prefix + name in sections for name in ("transitions.2", "emissions.1", "pairs")):
+            from .history import History
+
+            history = History.from_sections(sections, prefix, features, header)
         n, seeded = len(features), None
         weights = Weights.from_entries((n, len(labels)), *entries, transitions)
+        weights = replace(weights, history=history)
         if seeds:
             seeded = SeededWeights(
                 tuple(columns),
@@ -136,6 +151,7 @@ class LinearModel(BaseModel):
             features=features,
             weights=seeded.weights if seeded else weights,
             loss_scale=loss_scale,
+            margin=margin,
             constraints=constraints,
             seeded=seeded,
             statistics=noted and Weights.from_entries((n, len(COLUMNS)), *noted),

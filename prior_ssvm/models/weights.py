@@ -1,7 +1,7 @@
 """The weights of a chain or multiclass model, as plain arrays."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 from .._native.sparse_rows import multiply_add
 from .._native.table import Table
 from ..data.dataset import Ids, Offsets, Reals, gather, is_ordered
+
+if TYPE_CHECKING:
+    from .history import History
 
 DEFAULT_LOSS = {"chain": 1.0, "multiclass": 100.0}
 
@@ -52,6 +55,7 @@ class Weights:
     labels: Ids
     values: Reals
     transitions: Reals | None = None  # [from, to]
+    history: "History | None" = None  # what looks further back
 
     @classmethod
     def zeros(cls, n_features: int, n_labels: int, transitions: bool) -> "Weights":
@@ -92,8 +96,12 @@ class Weights:
         )
 
     @classmethod
-    def from_table(cls, table: Table) -> "Weights":
+    def from_table(cls, table: Any) -> "Weights":
         """The inverse of table()."""
+        if not isinstance(table, Table):
+            from .history import History
+
+            return replace(cls.from_table(table.first), history=History.from_table(table))
         starts, labels, values, transitions = table.to_rows()
         return cls(table.n_labels, starts[:-1], labels, values, transitions)
 
@@ -106,24 +114,30 @@ class Weights:
         """The feature of each value."""
         return np.repeat(np.arange(self.n_features), np.diff(self.starts))
 
-    def table(self) -> Table:
-        """The native form, with an empty last row for unknown features."""
+    def table(self) -> Any:
+        """A Table, or with a history a HigherTable. An empty last row is for unknown features."""
         starts = np.append(self.starts, self.starts[-1])
-        return Table.from_rows(starts, self.labels, self.values, self.n_labels, self.transitions)
+        table = Table.from_rows(starts, self.labels, self.values, self.n_labels, self.transitions)
+        return self.history.table(table) if self.history else table
 
     def rows(self, features: NDArray[np.integer]) -> "Weights":
         """The rows of those features, in that order; −1 gives an empty row."""
         padded = np.append(self.starts, self.starts[-1])
         starts, places = gather(padded, np.where(features < 0, self.n_features, features))
-        return replace(self, starts=starts, labels=self.labels[places], values=self.values[places])
+        labels, history = self.labels[places], self.history and self.history.rows(features)
+        return Weights(
+            self.n_labels, starts, labels, self.values[places], self.transitions, history
+        )
 
     def followed_by(self, other: "Weights") -> "Weights":
         """The rows of both, with the other's labels and transitions."""
+        history = self.history or other.history
         return replace(
             other,
             starts=np.concatenate([self.starts[:-1], other.starts + self.starts[-1]]),
             labels=np.concatenate([self.labels, other.labels]),
             values=np.concatenate([self.values, other.values]),
+            history=history and history.joined(self, other),
         )
 
     def beside(self, other: "Weights") -> "Weights":
@@ -136,7 +150,8 @@ class Weights:
         if factor == 1:
             return self
         edges = None if self.transitions is None else self.transitions * factor
-        return replace(self.with_values(self.values * factor), transitions=edges)
+        history = self.history and self.history.scaled(factor)
+        return replace(self.with_values(self.values * factor), transitions=edges, history=history)
 
     def with_values(self, values: Reals) -> "Weights":
         """Other values in the same places, less those that are zero."""
@@ -154,7 +169,7 @@ class Weights:
         """self × matrix + addend, with the addend's transitions. The matrix has a row a label."""
         addend = addend or Weights.zeros(self.n_features, matrix.n_labels, False)
         rows = multiply_add(self.arrays, matrix.arrays, addend.arrays, matrix.n_labels)
-        return Weights(matrix.n_labels, *rows, addend.transitions)
+        return Weights(matrix.n_labels, *rows, addend.transitions, addend.history)
 
     def mixed(self, mixture: Mixture) -> "Weights":
         order = np.argsort(mixture.old, kind="stable")
@@ -165,7 +180,9 @@ class Weights:
                 rows = np.zeros((mixture.n_labels, edges.shape[1]))
                 np.add.at(rows, new, edges[old] * shares[:, None])
                 edges = np.ascontiguousarray(rows.T)
-        return replace(self.times(mixture.as_rows(self.n_labels)), transitions=edges)
+        history = self.history and self.history.mixed(mixture, self.n_labels)
+        moved = self.times(mixture.as_rows(self.n_labels))
+        return replace(moved, transitions=edges, history=history)
 
     def plus(self, other: "Weights", factor: float = 1) -> "Weights":
         """self + factor × other."""
@@ -173,8 +190,10 @@ class Weights:
         if other.transitions is not None:
             edges = other.transitions * factor + (0 if edges is None else edges)
         diagonal = Weights.identity(self.n_labels).scaled(factor)
-        return other.times(diagonal, replace(self, transitions=edges))
+        history = other.history.scaled(factor).plus(self.history) if other.history else self.history
+        return other.times(diagonal, replace(self, transitions=edges, history=history))
 
     def square_norm(self) -> float:
         edges = 0.0 if self.transitions is None else np.square(self.transitions).sum()
-        return float(np.square(self.values).sum() + edges)
+        further = self.history.square_norm() if self.history else 0.0
+        return float(np.square(self.values).sum() + edges + further)

@@ -5,7 +5,7 @@ takes on Σ centre × w. So ½‖v − v0‖² holds a weight the more firmly, t
 Standardised columns and a prior's stiffness are both this, and the solvers need not know.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -33,10 +33,13 @@ class Scaling:
         )
 
     def forward(self, weights: Weights) -> Weights:
-        weights = self._shifted(weights, 1)
+        history = weights.history and weights.history.with_pairs(self.forward)
+        weights = self._shifted(replace(weights, history=history), 1)
         return weights.with_values(weights.values * self.columns.scales[weights.features])
 
     def backward(self, weights: Weights) -> Weights:
+        history = weights.history and weights.history.with_pairs(self.backward)
+        weights = replace(weights, history=history)
         return self._shifted(
             weights.with_values(weights.values / self.columns.scales[weights.features]), -1
         )

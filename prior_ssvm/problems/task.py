@@ -1,12 +1,12 @@
 """What one fit is about: data, the weights to stay near, and the cost of an error."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from ..data.dataset import Dataset, Flags, Reals
 from ..models.constraints import Constraints
 from ..models.linear import LinearModel
 from ..models.weights import Weights
-from .chain import ChainProblem
+from .formulation import Formulation
 from .problem import Problem
 from .scaling import Scaling
 
@@ -23,6 +23,7 @@ class Task:
     losses: Reals | None = None  # [gold, other], times the loss scale; None if all errors cost 1
     constraints: Constraints | None = None  # for predictions; training weighs every labelling
     scaling: Scaling | None = None  # the coordinates in which the penalty is ½‖w − w0‖²
+    formulation: Formulation = field(default_factory=Formulation)
 
     def scaled(self) -> "Task":
         """The same task in those coordinates."""
@@ -33,12 +34,12 @@ class Task:
 
     def problem(self, threads: int) -> Problem:
         assert self.scaling is None
-        return ChainProblem(
+        return self.formulation.problem(
             self.data, self.start, self.loss_scale, threads, self.allowed, self.losses
         )
 
     def model(self, weights: Weights) -> LinearModel:
-        data = self.data
+        data, margin = self.data, self.formulation.margin(self.loss_scale)
         return LinearModel(
             schema=data.schema,
             labels=data.labels,
@@ -46,6 +47,7 @@ class Task:
             scheme=self.scheme,
             weights=weights,
             loss_scale=self.loss_scale,
+            margin=None if margin == self.loss_scale else margin,
             constraints=self.constraints,
         )
 
@@ -54,6 +56,7 @@ class Task:
         data = self.scaling.of_data(self.data) if self.scaling else self.data
         factor = 5 if self.data.schema.structure == "chain" else 1
         c = factor * len(self.data) * self.loss_scale / (data.mean_square_norm() or 1)
+        c *= self.formulation.c_factor(self.loss_scale)
         return two_digits(min(max(c, 1e-30), 1e30))
 
 

@@ -55,7 +55,12 @@ class Config:
 
     solver: str = _option("--solver", "n-slack", only="structural")
     loss_scale: float | None = _option("--loss-scale", None, _POSITIVE, only="structural")
-    transitions: bool | None = _option("--t", only="structural")
+    transitions: int | None = _option("--t", None, (0, 3), True, "structural")
+    emission_order: int | None = _option("--e", None, (0, 1), True, "structural")
+    rescaling: str = _option("-o", "margin", only="structural")
+    slack_power: int = _option("-p", 1, (1, 2), True, "structural")
+    loss_number: int | None = _option("-l", None, (0, 1), True, "structural")
+    label_costs: Any = _option("--label-costs", only="structural")  # a path, or a mapping
     max_passes: int | None = _option("--max-passes", None, (0, 1e18), True, "structural")
     constrain: bool = _option("--no-constrain", True, only="structural")
     counts: bool | None = _option("--counts", only="structural")
@@ -108,6 +113,8 @@ class Config:
     def _check_combinations(self) -> None:
         if self.solver not in SOLVERS:
             raise OptionError(f"the solver must be one of {', '.join(SOLVERS)}")
+        if self.rescaling not in ("margin", "slack"):
+            raise OptionError("the rescaling must be margin or slack")
         if self.method not in METHODS:
             raise OptionError(f"the method must be one of {', '.join(METHODS)}")
         lists = self.c, self.gamma, self.prior_scale, self.stiffness, self.source_shares

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..adaptation.prior_scales import prior_scales
 from ..adaptation.target_only import TargetOnly, Variant
 from ..problems.task import two_digits
 from .config import Config
@@ -92,7 +93,7 @@ def _values(config: Config, method: TargetOnly) -> dict[str, tuple]:
     values = {
         "prior_weights": weights,
         "stiffness": config.stiffness or (stiffness if varies else (0.0,)),
-        "prior_scale": config.prior_scale or ((1.0, 0.5) if varies else (1.0,)),
+        "prior_scale": config.prior_scale or ((1.0,) if config.c else prior_scales(method, varies)),
         "seed_labels": [seed and has_new_labels for seed in seeding],
     }
     return {name: tuple(dict.fromkeys(each)) for name, each in values.items()}

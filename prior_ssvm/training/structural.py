@@ -20,6 +20,7 @@ from .checks import check_scaling
 from .config import Config
 from .defaults import with_defaults
 from .fitting import fit
+from .formulating import formulation_for, formulation_record, with_loss_scale
 from .inputs import Inputs
 from .search import Candidate, Choice, Search
 from .space import Space
@@ -52,6 +53,7 @@ class StructuralLearner:
         if prior:
             check_has_entities(target, self._scheme)
         self._spelling = self._spelling or list(target.labels)
+        config = with_loss_scale(config, target)
         config = self.config = with_defaults(config, target, prior.loss_scale if prior else None)
         if not config.standardise:
             check_scaling(target, "leave out -c, or add --standardise")
@@ -75,10 +77,11 @@ class StructuralLearner:
             config.constrain,
             bool(config.counts),
             config.threads,
+            formulation_for(config, target, () if config.method in ("tgt", "pred") else priors),
         )
 
     def _aligned(self, prior: LinearModel, label_map: alignment.LabelMap) -> LinearModel:
-        if self.config.transitions is False and prior.weights.transitions is not None:
+        if self.config.transitions == 0 and prior.weights.transitions is not None:
             raise DataError("the prior has transitions, which --t 0 would drop", prior.path)
         prior = alignment.rename_model(prior, label_map, self.target, self.config.threads)
         prior = in_same_scheme(prior, self._scheme, self.target)
@@ -139,6 +142,7 @@ class StructuralLearner:
             "label-map": ",".join(f"{old}={new}" for old, new in config.label_map),
             "unknown-label": config.unknown_label,
             "complete-types": ",".join(config.complete_types),
+            **formulation_record(config, self.target),
         }
         return {key: str(value) for key, value in record.items() if value}
 
