@@ -1,10 +1,10 @@
-"""Flags of Joachims' programs that we lack: harmless ones pass, and the others are refused."""
+"""Joachims' flags for orders and objectives, and those that we lack, which pass if harmless."""
 
 from typing import Any
 
 import click
 
-from ..system.errors import OptionError, warn
+from ..system.errors import warn
 from .options import Decorator, group
 
 _INNER_SOLVER = "only tunes the inner solver of SVM-light and SVM-struct"
@@ -41,20 +41,51 @@ def _shrinking_or_help(ctx: click.Context, param: click.Parameter, value: str | 
         ctx.meta.setdefault("ignored", []).append(f"-h {_INNER_SOLVER}; ignored")
 
 
+def _beam_in_training(ctx: click.Context, param: click.Parameter, width: int | None) -> None:
+    if width:
+        notice = "--b is for ssvm-classify, since training always decodes exactly; ignored"
+        ctx.meta.setdefault("ignored", []).append(notice)
+
+
 _shrinking = _hidden("-h", _shrinking_or_help, is_flag=False, flag_value="help", is_eager=True)
-beam_flag = only("--b", "0", "decoding is always exact, without a beam")
 
 structural_flags = group(
+    click.option(
+        "--e",
+        "emission_order",
+        type=int,
+        metavar="0|1",
+        help="With 1, features also weigh the previous label.  [default: the prior's, else 0]",
+    ),
+    click.option(
+        "-o",
+        "rescaling",
+        type=click.Choice(["1", "2", "slack", "margin"]),
+        metavar="1|2",
+        callback=lambda ctx, param, value: {"1": "slack", "2": "margin"}.get(value, value),
+        help="The loss rescales the slack (1) or the margin (2).  [default: 2]",
+    ),
+    click.option(
+        "-p", "slack_power", type=int, metavar="1|2", help="Linear or squared slack.  [default: 1]"
+    ),
+    click.option(
+        "-l",
+        "loss_number",
+        type=int,
+        metavar="0|1",
+        help="For multiclass data, 1 is the squared difference of class numbers.  [default: 0]",
+    ),
+    click.option(
+        "--label-costs",
+        metavar="FILE",
+        help="Lines of GOLD PREDICTED COST, which multiply the loss of that mistake.",
+    ),
     ignored("-k -f -b -y -m -q -n -#"),
     ignored("-d -g -s -r -u", _OF_KERNELS),
     _shrinking,
-    beam_flag,
-    only("-o", "2", "margin rescaling (-o 2) is the only kind"),
-    only("-p", "1", "slacks are linear (-p 1)"),
+    _hidden("--b", _beam_in_training, type=click.IntRange(0)),
     only("-t", "0", "structural models are linear; ssvm-kernel has kernels for classes"),
     only("-a", None, "the dual variables are not written out"),
-    only("--e", "0", "emissions do not depend on the previous label"),
-    click.option("-l", "loss_number", type=int, hidden=True),
 )
 svm_learn_flags = group(
     ignored("-q -n -f -# -k -o"),
@@ -80,13 +111,3 @@ svm_learn_flags = group(
 def report_ignored() -> None:
     for notice in click.get_current_context().meta.get("ignored", ()):
         warn(notice)
-
-
-def check_loss_number(structure: str) -> None:
-    """Each program's default is the loss that we have, and they number it differently."""
-    number = click.get_current_context().params.get("loss_number")
-    ours, name = (1, "wrong tokens") if structure == "chain" else (0, "zero/one")
-    if number not in (None, ours):
-        raise OptionError(
-            f"-l {number} is not supported: the {structure} loss is -l {ours}, {name}"
-        )
