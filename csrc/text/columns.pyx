@@ -12,6 +12,8 @@ import numpy as np
 cdef enum:
     LONGEST_CELL = 65536
 
+COMMENT, BREAK, AS_IT_IS = "comment", "break", "as it is"
+
 
 cdef int split_line(const char* base, const char* p, const char* end, bint tabs, int32_t* spans,
                     int room) noexcept nogil:
@@ -61,12 +63,30 @@ cdef inline bint is_word_range(const char* p) noexcept nogil:
     return (p[0] == c'-' or p[0] == c'.') and is_digit(p[1])
 
 
+cdef int store_spans(list found, Py_ssize_t offset, Py_ssize_t size,
+                     int32_t[:, ::1] spans) except -1:
+    cdef Py_ssize_t c, start, end
+    if len(found) != spans.shape[0] or size + 1 < spans.shape[0]:
+        raise ValueError("a line needs a span, and a byte, for each column")
+    for c in range(spans.shape[0]):
+        start, end = found[c]
+        if not 0 <= start <= end <= size:
+            raise ValueError("a span lies outside the line")
+        spans[c, 0], spans[c, 1] = <int32_t> (offset + start), <int32_t> (offset + end)
+    return 0
+
+
 def split(bytes text, int n_columns, bint tabs, bint conllu, bytes header not None,
-          bint document_markers, bint conlleval_markers):
+          bint document_markers, bint conlleval_markers, int preamble, judge):
     """(spans[token, column, 2], lines, opens, markers) of a block that starts between sentences.
 
     opens is set at each sentence's first token; markers lists the lines of -DOCSTART- or
     -X-, where those are asked to part sentences.
+
+    judge(line, n_before) decides on lines of the wrong width, and on those before a sentence that
+    start with # or < or are among its first `preamble`. n_before counts the lines skipped since
+    the last sentence, and is −1 within one. It answers with the cells' spans in the line, or
+    with COMMENT, BREAK or AS_IT_IS.
     """
     cdef int64_t line, n_lines = count_lines(text), n = 0, n_markers = 0
     if not 0 < n_columns <= 65536:
@@ -85,14 +105,16 @@ def split(bytes text, int n_columns, bint tabs, bint conllu, bytes header not No
     cdef const char* p
     cdef const char* end
     cdef bint between = True
+    cdef bint skip
     cdef int found, c
+    cdef int64_t n_before = 0
     with nogil:
         for line in range(n_lines):
             p = following
             following = find_byte(p, block_end, c'\n') + 1
             end = trim_end(p, following - 1)
             if p == end or (end - p == header_size and memcmp(p, header_text, header_size) == 0):
-                between = True
+                between, n_before = True, 0
                 continue
             if conllu and (p[0] == c'#' or is_word_range(p)):
                 continue
@@ -103,11 +125,23 @@ def split(bytes text, int n_columns, bint tabs, bint conllu, bytes header not No
                 continue
             found = split_line(base, p, end, tabs, &spans[n, 0, 0], n_columns)
             if between and is_comment(p, end, found == n_columns and not (tabs and end - p > 1)):
+                n_before += 1
                 continue
-            if found != n_columns:
+            if found != n_columns or (
+                    between and (n_before < preamble or p[0] == c'#' or p[0] == c'<')):
                 with gil:
-                    refuse(line, f"{{}} has {found} {'tab' if tabs else 'space'}-separated "
-                           f"column{'s' * (found != 1)} where the file has {n_columns}", p, end)
+                    verdict = judge(p[:following - 1 - p], n_before if between else -1)
+                    skip = verdict is COMMENT or verdict is BREAK
+                    if skip:
+                        n_before = 0 if verdict is BREAK else n_before + 1
+                        between = between or verdict is BREAK
+                    elif verdict is not AS_IT_IS:
+                        store_spans(verdict, p - base, following - 1 - p, spans[n])
+                    elif found != n_columns:
+                        refuse(line, f"{{}} has {found} {'tab' if tabs else 'space'}-separated "
+                               f"column{'s' * (found != 1)} where the file has {n_columns}", p, end)
+                if skip:
+                    continue
             if conllu and not between and starts_with(p, b"1\t"):
                 between = True
             if end - p > LONGEST_CELL:
@@ -116,6 +150,7 @@ def split(bytes text, int n_columns, bint tabs, bint conllu, bytes header not No
                         refuse(line, "{} is longer than the limit of 64 KiB for a column",
                                base + spans[n, c, 0], end)
             lines[n], opens[n], between = line, between, False
+            n_before = 0
             n += 1
     return arrays[0][:n], arrays[1][:n], arrays[2][:n].view(bool), arrays[3][:n_markers]
 

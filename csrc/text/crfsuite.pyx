@@ -45,7 +45,7 @@ def parse(bytes text, Names features not None, bint grow, Names label_names not 
     cdef const char* stop
     cdef const char* colon
     cdef Py_ssize_t size
-    cdef int64_t t, first = 0
+    cdef int64_t first = 0
     cdef double value, cost = 1
     with nogil:
         for line in range(n_lines):
@@ -53,28 +53,35 @@ def parse(bytes text, Names features not None, bint grow, Names label_names not 
             following = find_byte(p, block_end, c'\n') + 1
             end = trim_end(p, following - 1)
             if p == end:
+                costs[first:n] = cost
                 first, cost = n, 1
                 continue
-            if starts_with(p, b"@weight:"):
-                if read_double(p + 8, &cost) != end or not 0 <= cost <= 1e38:
-                    refuse(line, "{} needs a number of 0 or more", p, end)
-                for t in range(first, n):
-                    costs[t] = cost
-                continue
             stop = find_byte(p, end, c'\t')
+            while starts_with(p, b"@weight:"):  # a token may follow on the same line
+                if read_double(p + 8, &cost) != stop or not 0 <= cost <= 1e38:
+                    refuse(line, "{} needs a number of 0 or more", p, stop)
+                p = stop + (stop < end)
+                stop = find_byte(p, end, c'\t')
+            if p == end:
+                continue
+            if p[0] == c'@' and (stop == end or find_byte(p, stop, c':') < stop) and stop > p + 1:
+                refuse(line, "{} is an unrecognised declaration; the only one is @weight:NUMBER",
+                       p, stop)
             unescape(p, stop, &name[0], &size, False)
             labels[n] = number_of(label_names, &name[0], size, True) if size else -1
             while stop < end:
                 p = stop + 1
                 stop = find_byte(p, end, c'\t')
                 colon, value = unescape(p, stop, &name[0], &size, True), 1
-                if colon < stop and (read_double(colon + 1, &value) != stop or fabs(value) > 1e38):
+                if colon + 1 < stop and (
+                        read_double(colon + 1, &value) != stop or fabs(value) > 1e38):
                     refuse(line, "the value of {} is not a number; write a colon in a name as \\:",
                            p, stop)
                 if p < stop and value != 0:
                     ids[n_pairs], values[n_pairs] = number_of(features, &name[0], size, grow), value
                     n_pairs += 1
-            lines[n], opens[n], costs[n], starts[n + 1] = line, n == first, cost, n_pairs
+            lines[n], opens[n], starts[n + 1] = line, n == first, n_pairs
             n += 1
+        costs[first:n] = cost
     return (arrays[0][:n + 1], arrays[1][:n_pairs], arrays[2][:n_pairs], arrays[3][:n],
             arrays[4][:n], arrays[5][:n].view(bool), arrays[6][:n])

@@ -1,5 +1,11 @@
+from collections.abc import Callable
+
 from ..data.dataset import Flags, Ids, Offsets
 from .names import Names
+
+COMMENT: str
+BREAK: str
+AS_IT_IS: str
 
 def split(
     text: bytes,
@@ -9,5 +15,7 @@ def split(
     header: bytes,
     document_markers: bool,
     conlleval_markers: bool,
+    preamble: int,
+    judge: Callable[[bytes, int], str | list[tuple[int, int]]],
 ) -> tuple[Ids, Offsets, Flags, Offsets]: ...
 def number_cells(text: bytes, spans: Ids, names: Names) -> Ids: ...

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from ..data import in_memory
+from ..data.checks import check_labels
 from ..data.dataset import Dataset
 from ..data.options import ReadOptions
 from ..features.featuriser import conformed, featurised, with_own_extractors
@@ -108,6 +109,8 @@ def read(
         )
         data = featurised(data, tokens, parsed) if tokens else data
         data = replace(data, schema=replace(data.schema, scheme=scheme))
+        if data.targets is not None:
+            check_labels(data, {}, like is not None)
         return Data(conformed(data, schema) if schema else with_own_extractors(data), nesting)
     if y is not None or lengths is not None:
         raise OptionError("a file has its own labels and lengths")

@@ -6,8 +6,9 @@ from typing import Any
 import click
 import numpy as np
 
+from ..data.checks import offer_io_scheme
 from ..data.options import ReadOptions
-from ..data.schemes import marks_entities, possible_schemes
+from ..data.schemes import has_prefixes, marks_entities, possible_schemes
 from ..evaluation import reports, scored_files
 from ..evaluation.metrics import Tags, Tally
 from ..evaluation.mismatch import check_shared_labels
@@ -22,10 +23,9 @@ from .shell import Command, Console
 def _read(options: dict[str, Any], paths: list[str]) -> list[scored_files.Scored]:
     reading = ReadOptions.of(options)
     if options["gold"] is not None:
-        gold = scored_files.read_gold(options["gold"], reading)
-        return [scored_files.read_predictions(path, *gold, reading) for path in paths]
-    if reading.format or reading.structure or reading.label_column:
-        raise OptionError("--format, --structure and --label-column describe the --gold file")
+        return scored_files.read_against_gold(options["gold"], paths, reading)
+    if reading.format or reading.structure:
+        raise OptionError("--format and --structure describe the --gold file")
     return [
         scored_files.read_conlleval_input(path, reading, options["conlleval"]) for path in paths
     ]
@@ -36,9 +36,13 @@ def _gold_labels(tags: Tags) -> list[str]:
 
 
 def _strict_scheme(options: dict[str, Any], scored: scored_files.Scored) -> str | None:
-    if options["scheme"] or not options["strict"]:
-        return options["scheme"]
     labels, gold, _, bounds = scored.tags
+    scheme = options["scheme"]
+    if scheme not in (None, "io") and len(labels) > 1 and not has_prefixes(labels):
+        cause = f"no label is a tag of {scheme}, such as B-PER; for bare types, use --scheme io"
+        raise DataError(cause, scored.path)
+    if scheme or not options["strict"]:
+        return None if scheme == "io" else scheme
     fitting = possible_schemes(labels, gold, bounds)
     if not fitting:
         raise DataError("--strict needs entity tags such as B-PER; or name a --scheme", scored.path)
@@ -103,7 +107,8 @@ def command(**options: Any) -> None:
     """Score PREDICTIONS, and test them against an OTHER system's if given.
 
     The last two columns are the gold and the predicted label, as ssvm-classify writes them and
-    conlleval reads them. For other formats, name the data file with --gold.
+    conlleval reads them; --label-column names another gold column. For other formats, name the
+    data file with --gold. A --scheme other than io makes the scoring strict.
 
     \b
     Examples:
@@ -118,11 +123,14 @@ def command(**options: Any) -> None:
         scored_files.check_paired(*files)
     strict, tags = _strict_scheme(options, files[0]), files[0].tags
     by_entities = bool(
-        options["conlleval"]
+        options["scheme"]
         or strict
+        or (options["conlleval"] and has_prefixes(tags.labels))
         or marks_entities(_gold_labels(tags))
         or marks_entities(tags.labels)
     )
+    if not by_entities and options["gold"] is None and len(tags.bounds) <= len(tags.gold):
+        offer_io_scheme(tags.labels, tags.gold, files[0].path)
     tallies = [Tally(by_entities, strict) for _ in files]
     for n, (scored, tally) in enumerate(zip(files, tallies, strict=True)):
         tally.add(scored.tags)

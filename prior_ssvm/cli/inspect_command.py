@@ -33,6 +33,9 @@ def _print(console: Console, facts: inspection.Facts, title: str) -> None:
     console.result(*table(list(facts["settings"].items()), left=2))
     if facts.get("counts"):
         console.result("", *table([("label", "count"), *facts["counts"].items()]))
+    if sample := facts.get("sample"):
+        rows = table(sample["rows"], left=len(sample["rows"][0]))
+        console.result("", f"The sentence at line {sample['line']}, as it was read:", *rows)
     features = [
         (label, escape(name), f"{weight:+.4g}")
         for label, rows in facts.get("features", {}).items()
@@ -126,6 +129,6 @@ def command(**options: Any) -> None:
             blocks=chain(first, blocks),
             template=options["template"] and Template.read(options["template"]),
         )
-        facts = describe_data(reader.read(), reader.format, model)
+        facts = describe_data(reader, model)
     _print(console, facts, "Most changed" if options["diff"] else "Strongest")
     console.write_json(options["json"], facts)

@@ -20,7 +20,13 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16-be"),
     (codecs.BOM_UTF8, "utf-8"),
 )
-_UNREADABLE = {b"PK\x03\x04": "a zip archive or spreadsheet", b"\x28\xb5\x2f\xfd": "zstd data"}
+_UNREADABLE = {
+    b"PK\x03\x04": "a zip archive or spreadsheet; unpack it, or export it as CSV",
+    b"\xd0\xcf\x11\xe0": "a spreadsheet or document; export it as CSV",
+    b"\x28\xb5\x2f\xfd": "zstd data; unpack it",
+    b"PAR1\x15": "Parquet; export it as JSON lines, as a dataset's to_json does",
+    b"ARROW1\0": "an Arrow file; export it as JSON lines, as a dataset's to_json does",
+}
 
 
 class Block(NamedTuple):
@@ -95,8 +101,8 @@ def _raw_pieces(path: str, as_typed: bool) -> Iterator[bytes]:
     try:
         with open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
             head = file.read1(BLOCK_BYTES) if as_typed else file.read(10)
-            if head[:4] in _UNREADABLE:
-                raise DataError(f"this is {_UNREADABLE[head[:4]]}; unpack or export it", name)
+            for mark in filter(head.startswith, _UNREADABLE):
+                raise DataError(f"this is {_UNREADABLE[mark]}", name)
             unpack, damage = _decompressor(head)
             read = unpack(_Rewound(head, file)).read if unpack else _Rewound(head, file).read
             if as_typed and not unpack:
@@ -262,7 +268,8 @@ def whole_sequences(
 def sequence_too_long(path: str, line: int) -> DataError:
     return DataError(
         f"the sequence that starts here is over the limit of {limits.SEQUENCE_TOKENS:,} tokens or "
-        f"{limits.SEQUENCE_BYTES >> 20} MiB; separate sequences with blank lines or qid:",
+        f"{limits.SEQUENCE_BYTES >> 20} MiB; separate sequences with blank lines or qid:, "
+        "or use --split-sentences",
         path,
         line,
     )

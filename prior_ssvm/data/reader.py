@@ -12,17 +12,18 @@ import numpy as np
 
 from .._native.names import Names
 from ..system.errors import DataError, OptionError, warn
-from . import limits
+from . import checks, limits
 from .blocks import Block, display_name, in_smaller_blocks, read_blocks, sequence_too_long
 from .dataset import Dataset, Ids, Offsets
 from .formats.parser import Reading, Rows, Sparse
 from .formats.registry import FORMATS, detect_format
+from .formats.unsupported import refuse_unsupported
 from .joining import DatasetBuilder
 from .options import ReadOptions
 from .schema import INPUT_KINDS, Schema
 from .tokens import Tokens, Words
 
-_UNUSUAL_LENGTH = 10_000
+_HEAD_BYTES = 1 << 18
 
 
 class Chunk(NamedTuple):
@@ -30,27 +31,43 @@ class Chunk(NamedTuple):
     rows: Rows
 
 
+class Text(NamedTuple):
+    head: list[str]  # the first lines
+    opening: Block  # those, and as many more as were read with them
+    blocks: Iterator[Block]  # the whole file
+
+
 def open_text(
     path: str, options: ReadOptions, blocks: Iterator[Block] | None = None, as_typed: bool = False
-) -> tuple[list[str], int, Iterator[Block]]:
-    """A file's first lines, the number of the first, and all of its blocks."""
+) -> Text:
+    """as_typed waits for no more than the first line."""
     blocks = blocks or read_blocks(path, options.encoding, options.skip_lines, as_typed=as_typed)
-    for first in blocks:
-        if as_typed or not first.text.isspace():
-            head = [line.decode() for line in first.text.split(b"\n", limits.HEAD_LINES)[:-1]]
-            return head, first.first_line, chain([first], blocks)
-    if as_typed:
-        return [], 1, blocks
-    raise DataError("the file holds no examples", display_name(path))
+    first: list[Block] = []
+    n_lines = size = 0
+    for block in blocks:
+        if first or as_typed or not block.text.isspace():
+            first.append(block)
+            n_lines, size = n_lines + block.n_lines, size + len(block.text)
+            if as_typed or n_lines >= limits.HEAD_LINES or size >= _HEAD_BYTES:
+                break
+    if not first and not as_typed:
+        raise DataError("the file holds no examples", display_name(path))
+    text, is_ascii = b"".join(x.text for x in first), all(x.is_ascii for x in first)
+    opening = Block(text, first[0].first_line if first else 1, n_lines, is_ascii)
+    head = [line.decode() for line in text.split(b"\n", limits.HEAD_LINES)[:-1]]
+    return Text(head, opening, chain(first, blocks))
 
 
-def without_title(blocks: Iterator[Block], n_lines: int, path: str) -> Iterator[Block]:
+def without_title(text: Text, n_lines: int, path: str) -> Iterator[Block]:
+    first_line = text.opening.first_line + n_lines
     if n_lines:
-        first = next(blocks)
-        title = " ".join(first.text.split(b"\n", n_lines)[n_lines - 1].decode().split())
-        warn(f"skipped as a title or header: {title[:60]!r}", path, first.first_line + n_lines - 1)
-        yield first.without_lines(n_lines)
-    yield from blocks
+        title = " ".join(text.head[n_lines - 1].split())
+        warn(f"skipped as a title or header: {title[:60]!r}", path, first_line - 1)
+    for block in text.blocks:
+        if block.first_line >= first_line:
+            yield block
+        elif block.first_line + block.n_lines > first_line:
+            yield block.without_lines(first_line - block.first_line)
 
 
 class Reader:
@@ -77,7 +94,10 @@ class Reader:
         if options.format not in (None, *FORMATS):
             raise OptionError(f"the format must be one of {', '.join(FORMATS)}")
         self._is_filter = options.format in ("text", "jsonl") and not needs_labels
-        head, first_line, self._blocks = open_text(path, options, blocks, self._is_filter)
+        self._text = head, opening, _ = open_text(path, options, blocks, self._is_filter)
+        first_line = opening.first_line
+        if not options.format:
+            refuse_unsupported(head, self.path, first_line)
         expected = schema.input if schema else "strings" if options.kmer else None
         self.format = detect_format(head, expected, options.format)
         kind = FORMATS[self.format].input_for(schema)
@@ -92,7 +112,7 @@ class Reader:
             self.path,
             self.format,
             head,
-            first_line,
+            opening,
             options,
             schema,
             model_labels,
@@ -101,8 +121,7 @@ class Reader:
             Names() if features is None else features,
             features is None,
         )
-        if options.label_column not in (None, "none") and kind in ("indices", "attributes"):
-            raise OptionError(f"--label-column is for column files; {self.path} is {self.format}")
+        self._check_options(options)
         self.parser = FORMATS[self.format](self._reading)
         self.schema = replace(self.parser.schema.plain(), scheme=options.scheme)
         if schema and self.schema.structure != schema.structure:
@@ -115,11 +134,29 @@ class Reader:
         self._labels: dict[str, int] = {}
         self._labelled: bool | None = True if needs_labels else None
         self._told_of_costs = False
+        self._label_lines: dict[str, int] = {}  # where each first occurs
+        self.first: Chunk | None = None  # once the file is read
+
+    def _check_options(self, options: ReadOptions) -> None:
+        has_columns = self.format in ("conll", "csv", "table")
+        has_fields = has_columns or self.format in ("conllu", "paired", "jsonl", "documents")
+        fitting = {
+            "label_column": self.format not in ("svmlight", "crfsuite"),
+            "word_column": has_fields,
+            "ignore_columns": has_fields or self.format == "text",
+            "sentence_column": has_columns,
+        }
+        # With a model, the options may be meant for another of the command's files.
+        for name, fits in fitting.items():
+            is_idle = name != "label_column" and self._reading.model_schema
+            if getattr(options, name) not in (None, "none") and not fits and not is_idle:
+                option = f"--{name.replace('_', '-')}"
+                raise OptionError(f"{option} is for column files; {self.path} is {self.format}")
 
     def chunks(self, most_bytes: int | None = None) -> Iterator[Chunk]:
         """most_bytes asks for chunks of about that much text, if they are usually larger."""
         n_tokens = 0
-        blocks = without_title(self._blocks, self.parser.title_lines, self.path)
+        blocks = without_title(self._text, self.parser.title_lines, self.path)
         if most_bytes:
             blocks = in_smaller_blocks(blocks, most_bytes)
         try:
@@ -128,6 +165,8 @@ class Reader:
                 yield Chunk(self._dataset(rows), rows)
         except DataError as error:
             if error.line != self._reading.first_line or "--" in error.cause:
+                raise
+            if not self.parser.may_be_title(self._reading.head[0]):
                 raise
             cause = f"{error.cause}; if this line is a title, use --skip-lines {error.line}"
             raise DataError(cause, error.path, error.line) from None
@@ -138,6 +177,8 @@ class Reader:
         builder, longest, starts_at_top = DatasetBuilder(), (0, 0), False
         for chunk in self.chunks():
             builder.add(chunk.data)
+            if not self.first and len(chunk.data):
+                self.first = chunk
             if len(lengths := np.diff(chunk.data.bounds)):
                 line = int(chunk.rows.lines[chunk.data.bounds[lengths.argmax()]])
                 longest = max(longest, (int(lengths.max()), line))
@@ -145,18 +186,19 @@ class Reader:
         if not longest[0]:
             raise DataError("the file holds no examples", self.path)
         data = builder.build()
-        if longest[0] > _UNUSUAL_LENGTH:
-            warn(
-                f"a sequence of {longest[0]:,} tokens starts here; are separators missing?",
-                self.path,
-                longest[1],
-            )
+        sample = self.first.rows.content if self.first else None
+        tokens = sample if isinstance(sample, Tokens) and data.schema.input == "columns" else None
+        checks.check_lengths(data, *longest, tokens)
+        if tokens:
+            checks.check_words(tokens, self.path)
         self._check_features(data)
         if data.targets is None:
             return data
         if starts_at_top and data.schema.input != "indices":
             self._suspect_header(data)
-        return data.without_unused_labels()
+        data = data.without_unused_labels()
+        checks.check_labels(data, self._label_lines, bool(self._reading.model_labels))
+        return data
 
     def _suspect_header(self, data: Dataset) -> None:
         line = self._reading.first_line
@@ -241,9 +283,17 @@ class Reader:
         targets = places[labels]
         if self._labelled is None:
             self._labelled = bool(targets[0] >= 0)
+        if len(self._label_lines) < len(self._labels):
+            firsts = np.zeros(len(self._labels) + 1, np.int64)
+            firsts[targets[::-1]] = rows.lines[::-1]
+            self._label_lines = (
+                dict(zip(self._labels, firsts.tolist(), strict=False)) | self._label_lines
+            )
         cause = (
             "this line has no label" if self._labelled else "a label in a file that began without"
         )
+        if not self._reading.needs_labels:
+            cause += "; --label-column none tags the file without scoring it"
         parser.refuse_first((targets >= 0) != self._labelled, rows.lines, cause)
         return targets if self._labelled else None
 

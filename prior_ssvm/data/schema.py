@@ -6,6 +6,8 @@ from typing import Any
 from .conventions import Conventions
 
 BIAS = "<bias>"
+# What a column is for. Only the word and the features reach the template.
+ROLES = ("word", "feature", "label", "counter", "sentence", "offsets", "filler", "ignored")
 INPUT_KINDS = {
     "indices": "numbered features (SVM-light)",
     "attributes": "named features (CRFsuite)",

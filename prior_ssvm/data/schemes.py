@@ -34,7 +34,8 @@ SCHEMES = {
 
 
 def has_prefixes(labels: Sequence[str]) -> bool:
-    return marks_entities(labels) or any(label.startswith(("B-", "I-")) for label in labels)
+    is_bare = "B" in labels and set(labels) <= {*PREFIXES, "O"}
+    return is_bare or marks_entities(labels) or any(x.startswith(("B-", "I-")) for x in labels)
 
 
 class Entities(NamedTuple):

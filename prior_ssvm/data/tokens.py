@@ -7,8 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._native.columns import number_cells
 from .._native.names import Names
 from ..system.errors import DataError
+
+_STOPS = ".!?。！？।؟۔"
+_CLOSERS = (")", "”", "’", "»", "」", "』", "）", "''")
 
 
 class Tokens(NamedTuple):
@@ -29,6 +33,14 @@ class Tokens(NamedTuple):
 
     def cells(self, column: int = 0) -> list[str]:
         return [self.text[start:end].decode() for start, end in self.columns[column].tolist()]
+
+    def after_full_stops(self) -> NDArray[np.bool_]:
+        """Set at each token that follows the end of a sentence, and any brackets that close it."""
+        ids = number_cells(self.text, self.columns[0], Names([*_STOPS, *_CLOSERS]))
+        is_word = ids >= len(_STOPS) + len(_CLOSERS)
+        ends = ids < len(_STOPS)
+        last = np.maximum.accumulate(np.where(is_word | ends, np.arange(len(ids)), 0))
+        return is_word & np.append(False, ends[last])[:-1]
 
 
 class Words(NamedTuple):

@@ -58,7 +58,7 @@ def conlleval_report(tally: Tally) -> list[str]:
         p, r = counts.precision, counts.recall
         return f"precision: {p:6.2f}%; recall: {r:6.2f}%; FB1: {2 * p * r / (p + r or 1):6.2f}"
 
-    total = tally.overall()
+    total = tally.overall() if tally.by_entities else Counts(0, 0, 0)
     return [
         f"processed {tally.tokens} tokens with {total.gold} phrases; "
         f"found: {total.predicted} phrases; correct: {total.correct}.",
@@ -66,5 +66,6 @@ def conlleval_report(tally: Tally) -> list[str]:
         *(
             f"{' ' * (17 - len(name.encode()))}{name}: {scores(counts)}  {counts.predicted}"
             for name, counts in tally.by_type().items()
+            if tally.by_entities
         ),
     ]

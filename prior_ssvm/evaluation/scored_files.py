@@ -1,88 +1,97 @@
 """Reads gold and predicted labels: from conlleval's input, or from a pair of files."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from .._native.columns import number_cells
 from .._native.names import Names
 from ..data import limits
-from ..data.blocks import display_name, whole_sequences
+from ..data.blocks import display_name
 from ..data.dataset import Dataset, Ids, Offsets
-from ..data.formats.column_layout import ColumnLayout, find_layout, token_lines
-from ..data.formats.conll import split_block
+from ..data.formats.conllu import conllu_layout, pairs_in
+from ..data.formats.parser import Sparse
 from ..data.formats.registry import detect_format
 from ..data.formats.svmlight import class_number
 from ..data.options import ReadOptions
-from ..data.reader import Reader, open_text, without_title
-from ..system.errors import DataError
+from ..data.reader import Reader, Text, open_text
+from ..data.records import sample_objects
+from ..data.schema import Schema
+from ..data.schemes import possible_schemes
+from ..data.tag_matching import match_tags
+from ..data.tag_spelling import marks_entities, outside_label, spelt_tags
+from ..data.tokens import Tokens, Words
+from ..system.errors import DataError, warn
 from .metrics import Tags
+from .tag_columns import Columns, TagFile, open_predictions
 
-
-class Columns(NamedTuple):
-    labels: list[str]
-    tags: list[Ids]  # for each column asked for
-    bounds: Offsets
-    lines: Offsets
+_SCORE = r"-?(inf|[0-9]+\.[0-9]{6})"
+_LABEL_LAST = ("conll", "csv", "inline", "paired", "jsonl")  # in the predictions for such a file
 
 
 class Scored(NamedTuple):
     tags: Tags
     path: str
     lines: Offsets
+    words: list[str] | None = None  # of each token, if they were asked for and the file has them
 
 
-def _layout(head: list[str], path: str, first_line: int) -> ColumnLayout:
-    layout = find_layout(head, path, first_line)
-    rows = [layout.cells(line) for _, line in token_lines(head)]
-    if layout.tabs and 2 * sum(len(row) == 2 and " " in row[0] for row in rows) > len(rows):
-        return find_layout(head, path, first_line, tabs=False)  # Wapiti: spaces, then one tab
-    return layout
-
-
-def _read_columns(
-    path: str, options: ReadOptions, wanted: Sequence[int], count_markers: bool = False
-) -> Columns:
-    name = display_name(path)
-    head, first_line, blocks = open_text(path, options)
-    if detect_format(head) == "conllu":
-        raise DataError("CoNLL-U holds one label; name the gold file with --gold", name, first_line)
-    layout = replace(
-        _layout(head, name, first_line), document_markers=not count_markers, conlleval_markers=True
-    )
-    if layout.n_columns < len(wanted):
-        cause = "expected the gold and the predicted label as the last columns; or use --gold FILE"
-        raise DataError(cause, name, first_line)
-    names, parts = Names(), []
-    blocks = without_title(blocks, layout.title_lines, name)
-    for block in whole_sequences(blocks, name) if len(wanted) > 1 else blocks:
-        text, spans, lines, opens, _ = split_block(block, layout, name)
-        parts.append(
-            (lines, opens, *(number_cells(text, spans[:, column], names) for column in wanted))
-        )
-    if not any(len(part[0]) for part in parts):
-        raise DataError("the file holds no examples", name)
-    lines, opens, *tags = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-    return Columns(list(names), tags, np.append(np.flatnonzero(opens), len(opens)), lines)
+class Gold(NamedTuple):
+    data: Dataset
+    format: str
+    words: list[str] | None
 
 
 def _refuse_scores(columns: Columns, path: str) -> None:
     for i, label in enumerate(columns.labels):
-        if not label or re.fullmatch(r"-?(inf|[0-9]+\.[0-9]{6})", label):
-            line = int(
-                columns.lines[np.argmax(np.any([tags == i for tags in columns.tags], axis=0))]
-            )
+        if re.fullmatch(f"|{_SCORE}", label):
+            if not (found := np.any([tags == i for tags in columns.tags], axis=0)).any():
+                continue
+            line = int(columns.lines[found.argmax()])
             raise DataError(
                 f"expected a label, found {label!r}; cut any columns of scores", path, line
             )
 
 
-def read_conlleval_input(path: str, options: ReadOptions, count_markers: bool) -> Scored:
-    """The last two columns are the gold and the predicted label."""
-    columns, name = _read_columns(path, options, (-2, -1), count_markers), display_name(path)
+def _used(labels: list[str], tags: Ids) -> list[str]:
+    return [labels[i] for i in np.flatnonzero(np.bincount(tags))]
+
+
+def _in_one_spelling(tags: Tags, path: str | None) -> Tags:
+    """A model writes its own tags beside gold ones that may be spelt another way."""
+    labels = list(tags.labels)
+    own, wanted = _used(labels, tags.gold), _used(labels, tags.predicted)
+    outsides = {outside_label(own), outside_label(wanted)} - {None}
+    is_alike = (
+        marks_entities(own) and spelt_tags(own).spelling[:3] == spelt_tags(wanted).spelling[:3]
+    )
+    if not marks_entities(wanted) or (len(outsides) < 2 and (is_alike or len(own) == 1)):
+        return tags
+    data = Dataset.without_features(Schema("columns", "chain"), tags.bounds)
+    data = replace(data, labels=tuple(labels), targets=tags.gold, path=path).without_unused_labels()
+    predicted = Names(wanted).ids_of(Names(labels))[tags.predicted]
+    data = match_tags(data, wanted, possible_schemes(wanted, predicted, tags.bounds)[0])
+    return Tags.of(data.labels, data.gold, wanted, predicted, tags.bounds)
+
+
+def read_conlleval_input(
+    path: str, options: ReadOptions, count_markers: bool, with_words: bool = False
+) -> Scored:
+    """The last column is the predicted label, and an earlier one the gold."""
+    text, name = open_predictions(path, options), display_name(path)
+    if holder := {"conllu": "CoNLL-U", "jsonl": "JSON"}.get(_kind(text)):
+        cause = f"{holder} holds one label; name the gold file with --gold"
+        raise DataError(cause, name, text.opening.first_line)
+    file = TagFile(path, text, options, count_markers)
+    if len(file.columns) < 2:
+        cause = "expected the gold and the predicted label as the last columns; or use --gold FILE"
+        raise DataError(cause, name, text.opening.first_line)
+    columns = file.read((file.gold_column(), len(file.columns) - 1), with_words)
+    if "" in columns.labels and (outside := outside_label(columns.labels)):
+        blank = columns.tags[0] == columns.labels.index("")
+        if columns.labels.index(outside) not in columns.tags[0]:  # an empty cell is outside
+            columns.tags[0][blank] = columns.labels.index(outside)
     _refuse_scores(columns, name)
     gold, predicted = columns.tags
     n_gold, n_predicted = (len(np.unique(tags)) for tags in columns.tags)
@@ -94,12 +103,77 @@ def read_conlleval_input(path: str, options: ReadOptions, count_markers: bool) -
             name,
             int(columns.lines[0]),
         )
-    return Scored(Tags(columns.labels, gold, predicted, columns.bounds), name, columns.lines)
+    tags = _in_one_spelling(Tags(columns.labels, gold, predicted, columns.bounds), name)
+    return Scored(tags, name, columns.lines, columns.words)
 
 
-def read_gold(path: str, options: ReadOptions) -> tuple[Dataset, str]:
-    reader = Reader(path, options, features=Names())
-    return reader.read(), reader.format
+def _kind(text: Text) -> str:
+    lines = [line for line in text.head[:20] if line.strip()]
+    return (
+        "jsonl"
+        if 2 * len(sample_objects(lines)) > len(lines)
+        else detect_format(text.head, "columns")
+    )
+
+
+class _WordKeeper(Reader):
+    words: list[str] | None = None
+
+    def _featurise(self, tokens: Tokens, bounds: Offsets) -> tuple[Sparse, Words | None]:
+        self.words = self.words or []
+        self.words += tokens.cells()
+        return super()._featurise(tokens, bounds)
+
+
+def _read_labels(path: str, options: ReadOptions, text: Text | None, with_words: bool) -> Gold:
+    kind = _WordKeeper if with_words else Reader
+    reader = kind(path, options, features=Names(), blocks=text and text.blocks)
+    return Gold(reader.read(), reader.format, getattr(reader, "words", None))
+
+
+def _changed_field(gold: Text, predicted: Text, path: str) -> str | None:
+    """The CoNLL-U field that a tagger filled in, if it left UPOS as it was."""
+    layout = conllu_layout(gold.head)
+    if conllu_layout(predicted.head) != layout:
+        return None
+    one, other = (layout.split(text.opening, path, lenient=True) for text in (gold, predicted))
+    changed = []
+    for place, field in enumerate(layout.headings):
+        pairs = {
+            (a, b) for a, b in zip(one.column(place), other.column(place), strict=False) if a != b
+        }
+        if field == "misc":
+            items = ((pairs_in(a).items() ^ pairs_in(b).items()) for a, b in pairs)
+            changed += sorted({f"misc:{key}" for each in items for key, _ in each})
+        elif pairs:
+            changed.append(field)
+    if not changed or "upos" in changed or "form" in changed:
+        return None
+    if len(changed) > 1:
+        raise DataError(
+            f"it differs from the gold file in {', '.join(changed[:6])}, and not in upos; "
+            "say which to score with --label-column",
+            path,
+        )
+    warn(
+        f"{changed[0]} is scored, as it alone differs from the gold file; see --label-column",
+        path,
+    )
+    return changed[0]
+
+
+def read_against_gold(
+    gold_path: str, paths: list[str], options: ReadOptions, with_words: bool = False
+) -> list[Scored]:
+    gold_text, plain = open_text(gold_path, options), ReadOptions(encoding=options.encoding)
+    texts = [open_predictions(path, plain) for path in paths]
+    if not options.label_column and detect_format(gold_text.head, None, options.format) == "conllu":
+        fields = (
+            _changed_field(gold_text, x, display_name(p)) for x, p in zip(texts, paths, strict=True)
+        )
+        options = replace(options, label_column=next(filter(None, fields), None))
+    gold = _read_labels(gold_path, options, gold_text, with_words)
+    return [_read_predictions(*pair, gold, options) for pair in zip(paths, texts, strict=True)]
 
 
 def _as_classes(spellings: list[str], gold: Dataset, path: str) -> list[str]:
@@ -114,28 +188,50 @@ def _as_classes(spellings: list[str], gold: Dataset, path: str) -> list[str]:
         raise DataError(str(error), path) from None
 
 
-def read_predictions(path: str, gold: Dataset, gold_format: str, options: ReadOptions) -> Scored:
-    """Predictions laid out as ssvm-classify writes them for that format, or a label a line."""
-    name, plain = display_name(path), ReadOptions(encoding=options.encoding)
-    if gold_format == "conllu":
-        data = read_gold(path, replace(plain, label_column=options.label_column))[0]
-        labels, predicted, lines = list(data.labels), data.gold, np.zeros(0, np.int64)
+def _predicted_column(file: TagFile, gold: Gold) -> int:
+    columns, data = file.columns, gold.data
+    shares = [column.share_in(data.labels) for column in columns]
+    if gold.format in _LABEL_LAST:
+        is_last = (
+            shares[-1] > 0.5
+            or max(shares) <= 0.5
+            or columns[-1].entity_types
+            or columns[-1].holds_reals
+        )
+        return len(columns) - 1 if is_last else shares.index(max(shares))
+    # crfsuite tag -r writes the gold label before its own.
+    cells = columns[0].cells
+    repeats_gold = cells == [data.labels[i] for i in data.gold[: len(cells)].tolist()]
+    is_pair = len(columns) == 2 and not re.fullmatch(_SCORE, "".join(columns[1].cells[:1]))
+    return int(gold.format == "crfsuite" and is_pair and (repeats_gold or shares[1] > 0.5))
+
+
+def _read_predictions(path: str, text: Text, gold: Gold, options: ReadOptions) -> Scored:
+    """Laid out as ssvm-classify writes them for that format, or a label a line."""
+    name, data, plain = display_name(path), gold.data, ReadOptions(encoding=options.encoding)
+    if gold.format == "conllu" or _kind(text) == "jsonl":
+        field = options.label_column if gold.format == "conllu" else None
+        if any("entities" in record for record in sample_objects(text.head[:1])):
+            field = "entities"
+        found = _read_labels(path, replace(plain, label_column=field), text, False).data
+        labels, predicted, lines = list(found.labels), found.gold, np.zeros(0, np.int64)
     else:
-        columns = _read_columns(path, plain, (-1 if gold_format == "conll" else 0,))
+        is_spaced = gold.format not in _LABEL_LAST and any(" " in label for label in data.labels)
+        file = TagFile(path, text, plain, tabs=is_spaced)
+        columns = file.read((_predicted_column(file, gold),))
         labels, predicted, lines = columns.labels, columns.tags[0], columns.lines
-        if gold_format == "svmlight":
+        if data.schema.input == "indices":
             classes = Names()
-            places = np.array(
-                [classes.add(text) for text in _as_classes(labels, gold, name)], np.int32
-            )
+            places = np.array([classes.add(x) for x in _as_classes(labels, data, name)], np.int32)
             labels, predicted = list(classes), places[predicted]
         else:
             _refuse_scores(columns, name)
-    if len(predicted) != gold.n_tokens:
+    if len(predicted) != data.n_tokens:
         raise DataError(
-            f"{len(predicted)} predictions, but {gold.path} has {gold.n_tokens} labels", name
+            f"{len(predicted)} predictions, but {data.path} has {data.n_tokens} labels", name
         )
-    return Scored(Tags.of(gold.labels, gold.gold, labels, predicted, gold.bounds), name, lines)
+    tags = Tags.of(data.labels, data.gold, labels, predicted, data.bounds)
+    return Scored(_in_one_spelling(tags, data.path), name, lines, gold.words)
 
 
 def check_paired(first: Scored, second: Scored) -> None:

@@ -1,17 +1,44 @@
 """What is in a data file, and how much of it a model knows."""
 
+from itertools import pairwise
+
 import numpy as np
 
-from ..data.dataset import Dataset
+from ..data.reader import Chunk, Reader
 from ..data.schemes import Tagset, scheme_of
+from ..data.tag_matching import check_has_entities
+from ..data.tokens import Tokens
 from ..models.base import BaseModel
 from .models import Facts
 
+_SAMPLE_TOKENS = 30
 
-def describe_data(data: Dataset, format: str, model: BaseModel | None) -> Facts:
-    scheme = scheme_of(data)
+
+def _sample(chunk: Chunk) -> Facts:
+    """The first sentence with more than one label, or else the first: its cells, then its label."""
+    data, content = chunk.data, chunk.rows.content
+    if not isinstance(content, Tokens) or data.schema.input != "columns":
+        return {}
+    spans = list(pairwise(data.bounds[:200].tolist()))
+    tags = [] if data.targets is None else data.targets.tolist()
+    start, end = next(((a, b) for a, b in spans if len(set(tags[a:b])) > 1), spans[0])
+    shown = slice(start, min(end, start + _SAMPLE_TOKENS))
+    part = Tokens(content.text, [column[shown] for column in content.columns])
+    columns = [part.cells(c) for c in range(len(part.columns))]
+    names = ["word", *["feature"] * (len(columns) - 1)]
+    if tags:
+        names, columns = [*names, "label"], [*columns, [data.labels[i] for i in tags[shown]]]
+    rows = [names, *map(list, zip(*columns, strict=True))]
+    return {"sample": {"line": int(chunk.rows.lines[start]), "rows": rows}}
+
+
+def describe_data(reader: Reader, model: BaseModel | None) -> Facts:
+    data = reader.read()
+    scheme = scheme_of(data, model.scheme if model else None)
+    check_has_entities(data, model.scheme if model else "iob2")
     settings = {
-        "format": format,
+        "format": reader.format,
+        "roles": reader.parser.describe(),
         "structure": data.schema.structure,
         "columns": data.schema.n_columns or None,
         "examples": len(data),
@@ -35,4 +62,5 @@ def describe_data(data: Dataset, format: str, model: BaseModel | None) -> Facts:
     return {
         "settings": {key: value for key, value in settings.items() if value is not None},
         "counts": dict(zip(data.labels, counts, strict=True)),
+        **(_sample(reader.first) if reader.first else {}),
     }

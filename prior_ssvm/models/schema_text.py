@@ -1,9 +1,10 @@
 """A Schema in a model file."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from ..data import limits
-from ..data.schema import INPUT_KINDS, Schema
+from ..data.schema import INPUT_KINDS, ROLES, Schema
 from ..data.sections import Sections, Settings, list_section, number_within, one_of
 from ..features.extractors import extractor_sections, read_extractors
 from ..features.templates import Template
@@ -21,6 +22,9 @@ def schema_settings(schema: Schema) -> dict[str, object]:
         "columns": schema.n_columns or None,
         "label-column": schema.label_column,
         "conllu-label": schema.conllu_label,
+        "column-roles": " ".join(schema.roles) or None,
+        "column-names": "\t".join(schema.headings) or None,
+        "label-field": schema.label_field,
         "kmer": schema.kmer or None,
         "bias": "yes" if schema.bias else None,
     }
@@ -30,6 +34,20 @@ def schema_sections(schema: Schema, prefix: str) -> Iterator[bytes]:
     if schema.template:
         yield list_section(f"{prefix}template", schema.template)
     yield from extractor_sections(schema.extractors, prefix)
+
+
+def _roles(text: str, n_columns: int) -> tuple[str, ...]:
+    roles = tuple(map(one_of(*ROLES), text.split()))
+    n_read = roles.count("word"), roles.count("feature")
+    if roles.count("label") != 1 or (n_columns and n_read != (1, n_columns - 1)):
+        raise ValueError(text)
+    return roles
+
+
+def _headings(text: str, width: int) -> tuple[str, ...]:
+    if text.count("\t") + 1 != width:
+        raise ValueError(text)
+    return tuple(text.split("\t"))
 
 
 def read_schema(sections: Sections, prefix: str, settings: Settings) -> Schema:
@@ -44,6 +62,8 @@ def read_schema(sections: Sections, prefix: str, settings: Settings) -> Schema:
         template = Template.parse(lines, sections.path).for_columns(n_columns)
     if kind == "strings":
         kmer = settings.required("kmer", number_within(int, 1, 1000))
+    roles = settings.optional("column-roles", partial(_roles, n_columns=n_columns)) or ()
+    headings = settings.optional("column-names", partial(_headings, width=len(roles))) or ()
     return Schema(
         kind,
         structure,
@@ -54,4 +74,7 @@ def read_schema(sections: Sections, prefix: str, settings: Settings) -> Schema:
         kmer,
         settings.optional("bias", one_of("yes", "no")) == "yes",
         read_extractors(sections, prefix),
+        roles=roles,
+        headings=headings,
+        label_field=settings.optional("label-field", str),
     )

@@ -245,9 +245,9 @@ REFUSED = [
     ("a\tX\nb\tY\nNew York\nc\tX\n", 3, "1 tab-separated column "),
     ("a\nb\tY\nc\tX\nd\tX\n", 1, "1 tab-separated column "),
     ("a X\nb Y\nNew York X\nc X\n", 3, "3 space-separated"),
-    ('"a"\t"X"\n"b"\t"Y"\n', 1, "in quotes"),
+    ('word,tag\na,X\nb,Y\n"c"d,X\n' + '"e,",Y\n' * 4, 4, "quoting"),
     ("20 6 2\n1 1:1\n2 2:1\n", 1, "--skip-lines 1"),
-    ("a,X\nb,Y\n", 1, "needs a label"),
+    ("a\nb\n", 1, "needs a label"),
     ("a\tX\nb\tY\n".encode("utf-16-le"), 1, "--encoding utf-16"),
     ("a\tX\nb\tY\n".encode("utf-16") + b"\x00\xd8", 3, "not valid"),
     ("A\tw=a\tp=b\nB\tw=b\tp=c\nA\tw=http://x\tp=c\n", 3, "write a colon"),
@@ -298,7 +298,7 @@ def test_label_column_settles_swapped_columns_and_is_remembered(ssvm, learnt):
     )
     assert weights("model") == expected
     assert ssvm("classify", "data", "model").value("Accuracy on test set:") == 100
-    assert "--label-column 2" in ssvm("classify", INPUTS / "ner.conll", "model", status=1).err
+    assert ssvm("classify", INPUTS / "ner.conll", "model").value("Accuracy on test set:") == 100
 
 
 def test_a_gold_column_is_never_a_feature(ssvm, learnt):
@@ -358,7 +358,7 @@ def test_separate_numbering_is_suspected(ssvm, learnt):
 
 def test_likely_slips_get_a_warning(ssvm):
     for content, warning in (
-        ("Wort\tEtikett\n" + NER, "data:1: the label 'Etikett' occurs only here"),
+        ("Wort\tEtikett\n" + text(INPUTS / "pos.conll") * 2, "data:1: the label 'Etikett' occurs only here"),
         ("a\tX\n\n" + "a\tX\nb\tY\n" * 5001, "data:3: a sequence of 10,002 tokens"),
         ("".join(SWAPPED.splitlines(True)[:50]), "the columns look swapped"),
     ):

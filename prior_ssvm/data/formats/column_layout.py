@@ -1,126 +1,217 @@
-"""Works out a column file's separator, width and header from its first lines."""
+"""Works out a column file's separator, width, header and comments from its first lines."""
 
 import re
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from itertools import groupby
 
-from ...system.errors import DataError, OptionError
+from ..._native.columns import BREAK, COMMENT
+from ...system.errors import DataError
 from .. import limits
+from ..records import MOST_TITLE_LINES, Dialect, find_dialect, tabs_are_quoted
+from ..tag_spelling import marks_entities, outside_label, split_tag
+from .column_lines import COMMENT_MARKS, ColumnLayout
+from .column_names import LABEL_HEADINGS, WORD_HEADINGS, column_index, is_number, plain_heading
 
-CONLLU_FIELDS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
-_MOST_TITLE_LINES = 5
-_WORD_HEADINGS = r"(?i)(words?|tokens?|forms?|text|terms?|morphemes?|chars?|characters?)"
-_LABEL_HEADINGS = (
-    r"(?i)([a-z]+[-_ ]?)?(tags?|labels?)|[ux]?pos|ner?|chunks?|class|entity|bio|iob2?|gold|"
-    r"pred(icted|iction)?|target|category"
-)
+__all__ = ["column_index"]
 
-
-@dataclass(frozen=True)
-class ColumnLayout:
-    tabs: bool  # otherwise any run of spaces and tabs separates
-    n_columns: int
-    title_lines: int = 0
-    header: str = ""  # which may return where files were joined
-    document_markers: bool = True  # -DOCSTART- is no token
-    conlleval_markers: bool = False  # nor is -X-
-
-    def cells(self, line: str) -> list[str]:
-        line = line.rstrip(" \t\f\v")
-        if self.tabs:
-            return [cell.strip(" ") for cell in line.split("\t")]
-        return re.split(r"[ \t\f\v]+", line.lstrip(" \t\f\v"))
+_SKIPPED = re.compile(r"[ \t\f\v]*$|\s*-DOCSTART-|#( [^\t]*$|begin document|end document)")
+_MOST_PREAMBLE_LINES = 8
+_LINES_TO_JUDGE_BY = 300
+Numbered = list[tuple[int, str]]
 
 
-CONLLU_LAYOUT = ColumnLayout(tabs=True, n_columns=len(CONLLU_FIELDS))
-
-
-def token_lines(head: list[str]) -> list[tuple[int, str]]:
+def token_lines(head: list[str]) -> Numbered:
     """The lines that are surely neither blank, comments nor markers, with their places."""
-    skipped = r"[ \t\f\v]*$|\s*-DOCSTART-|#( [^\t]*$|begin document|end document)"
-    lines = [(n, line) for n, line in enumerate(head) if not re.match(skipped, line)]
+    lines = [(n, line) for n, line in enumerate(head) if not _SKIPPED.match(line)]
     return lines or [(n, line) for n, line in enumerate(head) if re.fullmatch(r"# \S+", line)]
 
 
-def _is_header(layout: ColumnLayout, line: str, others: list[str]) -> bool:
-    """It names a word and a label, and its last cell is no label elsewhere, POS aside."""
-    cells = layout.cells(line)
-    return (
-        any(re.fullmatch(_WORD_HEADINGS, cell) for cell in cells)
-        and any(re.fullmatch(_LABEL_HEADINGS, cell) for cell in cells)
-        and (
-            cells[-1] == "POS"
-            or all(layout.cells(other)[-1] != cells[-1] for other in others if other != line)
-        )
-    )
+def _steady_width(rows: list[list[str]]) -> tuple[int, float]:
+    """The commonest width, and the share of the rows that have it."""
+    widths = Counter(map(len, rows))
+    width = max(widths, key=lambda width: (widths[width], width))
+    return width, widths[width] / len(rows)
+
+
+def _has_tabs(lines: list[str]) -> bool:
+    """Where the last cell is mostly empty, so is the end of the line."""
+    n_tabbed = sum("\t" in line.rstrip() for line in lines)
+    return 2 * n_tabbed >= len(lines) or (n_tabbed > 0 and all("\t" in x for x in lines[1:]))
+
+
+def csv_dialect(head: list[str], insist: bool = False) -> Dialect | None:
+    """The dialect of a file that tabs or spaces alone would misread."""
+    head = head[:_LINES_TO_JUDGE_BY]
+    lines = [line for _, line in token_lines(head)]
+    if _has_tabs(lines):
+        return find_dialect(head, "\t") if insist or tabs_are_quoted(head) else None
+    if len(lines) > 1 and all(re.search(r'^"[^"]+" +"|" "[^"]+"\s*$', line) for line in lines):
+        return find_dialect(head, " ")  # as R writes a table
+    # Comments have any number of commas.
+    dialect = find_dialect(["" if _SKIPPED.match(line) else line for line in head], ",;|")
+    if dialect is None or insist:
+        return dialect
+    spaced = [line.split() for line in lines]
+    width, steadiness = _steady_width(spaced)
+    rows = [cells for _, cells in dialect.sample(head) if len(cells) == dialect.width]
+    if len(rows) < 2:
+        return None
+    if width == 1 or steadiness < 0.9 or len({cells[0] for cells in spaced[1:]}) == 1:
+        return dialect
+    return None if any(" " in cells[0] for cells in rows[1:]) else dialect
+
+
+def as_tabbed(head: list[str], dialect: Dialect) -> list[str]:
+    lines = head[: dialect.title_lines]
+    for place, cells in dialect.sample(head):
+        lines += ColumnLayout.tabbed_lines(cells, place - len(lines))
+    return lines
+
+
+def _is_header(layout: ColumnLayout, line: str, others: list[str], named: set[str]) -> bool:
+    """Its cells are names that columns often have, or unlike the cells beneath them."""
+    cells = layout.cells(line, layout.n_columns)
+    if len(cells) != layout.n_columns:
+        return False
+    names = [plain_heading(cell) for cell in cells]
+    rows = [layout.cells(other, layout.n_columns) for other in others if other != line]
+    columns = list(zip(*(row for row in rows if len(row) == len(cells)), strict=True))
+    if not columns:
+        return False
+    word = any(re.fullmatch(WORD_HEADINGS, name) for name in names)
+    if any(re.fullmatch(LABEL_HEADINGS, name) for name in names) and word:
+        return cells[-1] == "POS" or cells[-1] not in columns[-1]
+    if (named and named <= set(names)) or (
+        len(cells) > 2 and cells == list(map(str, range(len(cells))))  # as pandas numbers columns
+    ):
+        return True
+
+    def is_unlike(cell: str, column: tuple[str, ...]) -> bool:
+        if not cell or cell in column or outside_label([cell]) or is_number(cell):
+            return False
+        if len(column) > 4 and all(is_number(x) for x in column if x) and any(column):
+            return any(map(str.isalpha, cell)) and not split_tag(cell)[1]
+        values = sorted(set(column) - {""})
+        if len(cell) < 3 or not marks_entities(values) or split_tag(cell)[1]:
+            return False
+        return not any(cell.lower().endswith(split_tag(x)[1].lower() or "\n") for x in values)
+
+    return len(cells) > 1 and any(map(is_unlike, cells, columns))
 
 
 def _with_title(
-    layout: ColumnLayout, head: list[str], lines: list[tuple[int, str]]
+    layout: ColumnLayout, head: list[str], lines: Numbered, named: set[str]
 ) -> ColumnLayout:
     texts = [line for _, line in lines]
-    for n, line in lines[: min(_MOST_TITLE_LINES, len(lines) - 1)]:
+    for n, line in lines[: min(MOST_TITLE_LINES, len(lines) - 1)]:
         width = len(layout.cells(line))
-        if width == layout.n_columns:
-            if _is_header(layout, line, texts):
-                return replace(layout, title_lines=n + 1, header=line.rstrip(" \t\f\v"))
-            break
+        is_padded_title = width == 1 and layout.n_columns > 1 and " " in line.strip()
+        if len(layout.cells(line, layout.n_columns)) == layout.n_columns and not is_padded_title:
+            if _is_header(layout, line, texts[texts.index(line) :], named):
+                headings = tuple(layout.cells(line, layout.n_columns))
+                return replace(
+                    layout, title_lines=n + 1, header=line.rstrip(" \t\f\v"), headings=headings
+                )
+            if layout.tabs or len(lines) < 3 or not _is_header(layout, texts[1], texts[1:], named):
+                break
+            width = 0
         # A line of the wrong width may be a faulty token. A title has more words than that, and
         # where spaces separate, it must also stand apart from the data.
         wordy = len(line.split()) > (1 if width == 1 else layout.n_columns)
-        apart = layout.tabs or not head[n + 1].strip() or _is_header(layout, head[n + 1], texts)
-        if layout.n_columns == 1 or not (wordy and apart):
+        following = next(text for place, text in lines if place > n)
+        headed = _is_header(layout, following, texts[texts.index(following) :], named)
+        if layout.n_columns == 1 or not (
+            headed or (wordy and (layout.tabs or not head[n + 1].strip()))
+        ):
             break
         layout = replace(layout, title_lines=n + 1)
     return layout
 
 
-def refuse_quoted(rows: list[list[str]], path: str, line: int) -> None:
-    if len(rows) > 1 and all(
-        len(cell) > 1 and cell[0] == cell[-1] == '"' for row in rows for cell in row
-    ):
-        raise DataError(
-            "every cell is in quotes, which would become part of the tokens and labels; "
-            "export the file without quoting",
-            path,
-            line,
-        )
+def _with_preamble(layout: ColumnLayout, head: list[str]) -> ColumnLayout:
+    """Lines that come before nearly every sentence, and do not look like its tokens."""
+    groups = [list(lines) for filled, lines in groupby(head, lambda x: bool(x.strip())) if filled]
+    groups = [group[: _MOST_PREAMBLE_LINES + 30] for group in groups if len(group) > 1]
+
+    def fits(line: str) -> bool:
+        return len(layout.cells(line, layout.n_columns)) == layout.n_columns
+
+    for place in range(_MOST_PREAMBLE_LINES):
+        lines = [group[place] for group in groups if len(group) > place + 1]
+        suspects = [line for line in lines if line[0] in COMMENT_MARKS or not fits(line)]
+        if len(suspects) < max(2, 0.8 * len(groups)):
+            break
+        later = (line for group in groups for line in group[place + 1 :] if fits(line))
+        ends = frozenset(layout.cells(x)[-1] for x in later if x[0] not in COMMENT_MARKS)
+        trial = replace(layout, preamble=place + 1, token_ends=ends)
+        n_comments = sum(trial.judge(line.encode(), place) is COMMENT for line in suspects)
+        if n_comments < max(2, 0.8 * len(groups)):
+            break
+        layout = trial
+    return layout
+
+
+def _width(lines: list[str], tabs: bool, dialect: Dialect | None) -> int:
+    plain = ColumnLayout(tabs, 0)
+    rows = [plain.cells(line) for line in lines]
+    width, steadiness = _steady_width(rows)
+    if not tabs or (steadiness == 1 and not dialect):
+        return width
+    # Empty cells at the end of a line are cells if every line has as many tabs.
+    n_tabs, count = Counter(line.count("\t") for line in lines).most_common(1)[0]
+    if dialect or (n_tabs and count > 0.9 * len(lines)):
+        return max(len(r) for r, x in zip(rows, lines, strict=True) if x.count("\t") == n_tabs)
+    filled, filled_steadiness = _steady_width([[cell for cell in row if cell] for row in rows])
+    return filled if filled_steadiness > steadiness else width
+
+
+def _numbers_words_as_conllu(lines: list[str]) -> bool:
+    firsts = [line.partition("\t")[0] for line in lines if not line.startswith("#")]
+    plain = sum(map(str.isdecimal, firsts))
+    ranges = sum(bool(re.fullmatch(r"[0-9]+[-.][0-9]+", x)) for x in firsts if not x.isdecimal())
+    return 0 < ranges < plain / 2 and plain + ranges >= len(firsts) - 1 and "1" in firsts[:3]
 
 
 def find_layout(
-    head: list[str], path: str, first_line: int, tabs: bool | None = None
+    head: list[str],
+    path: str,
+    first_line: int,
+    tabs: bool | None = None,
+    dialect: Dialect | None = None,
+    named: set[str] | None = None,
 ) -> ColumnLayout:
-    lines = token_lines(head)
+    """named holds the headings that the user expects."""
+    if dialect:
+        head, tabs = as_tabbed(head, dialect), True
+    skipped = dialect.title_lines if dialect else 0
+    lines = [(n, line) for n, line in token_lines(head) if n >= skipped][:_LINES_TO_JUDGE_BY]
     if not lines:
         raise DataError("the file holds no examples, or none in its first 1,000 lines", path)
-    if tabs is None:
-        tabs = 2 * sum("\t" in line.rstrip() for _, line in lines) >= len(lines)
-    rows = [ColumnLayout(tabs, 0).cells(line) for _, line in lines]
-    widths = Counter(map(len, rows))
-    width, line = max(widths, key=lambda width: (widths[width], width)), first_line + lines[0][0]
+    texts = [line for _, line in lines]
+    tabs = _has_tabs(texts) if tabs is None else tabs
+    width = _width(texts, tabs, dialect)
     if width > limits.COLUMNS:
         raise DataError(
             f"{width} columns are over the limit of {limits.COLUMNS}; is --format wrong?",
             path,
-            line,
+            first_line + lines[0][0],
         )
-    refuse_quoted(rows, path, line)
     # In a file of bare tokens, the odd line with a space is a token that holds one.
-    tabs = tabs or (width == 1 and not any("\t" in line for _, line in lines))
-    return _with_title(ColumnLayout(tabs, width), head, lines)
+    tabs = tabs or (width == 1 and not any("\t" in line for line in texts))
+    layout = ColumnLayout(
+        tabs,
+        width,
+        skipped,
+        dialect=dialect,
+        conllu=tabs and width > 2 and _numbers_words_as_conllu(texts),
+        characters=not tabs and sum(line[1:2] == " " for line in texts) > 0.9 * len(texts),
+    )
+    layout = _with_preamble(layout, head[skipped:])
+    # A heading may start with #, and a title may come before a comment.
+    opening = [(n, line) for n, line in lines if _may_be_title(layout, line)]
+    return _with_title(layout, head, opening, named or set())
 
 
-def column_index(choice: str, n_columns: int, path: str) -> int:
-    """The place, from 0, of a column named by --label-column."""
-    if choice.lower() in CONLLU_FIELDS and n_columns == len(CONLLU_FIELDS):
-        return CONLLU_FIELDS.index(choice.lower())
-    if not re.fullmatch(r"-?[1-9][0-9]{0,8}", choice):
-        raise OptionError(
-            f"--label-column {choice}: give a number from 1, or from -1 for the last column, "
-            "or for CoNLL-U a field such as xpos"
-        )
-    if abs(int(choice)) > n_columns:
-        raise DataError(
-            f"there is no column {choice} for the label: the file has {n_columns}", path
-        )
-    return int(choice) - 1 if int(choice) > 0 else n_columns + int(choice)
+def _may_be_title(layout: ColumnLayout, line: str) -> bool:
+    return line[0] not in COMMENT_MARKS or layout.judge(line.encode(), 0) not in (COMMENT, BREAK)

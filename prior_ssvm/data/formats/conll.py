@@ -4,40 +4,37 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..._native import columns, prediction_text
+from ..._native import prediction_text
+from ..._native.columns import number_cells
 from ..._native.names import Names
 from ...system.errors import DataError, warn
-from ...system.resources import ordered_map
-from ..blocks import Block, located, whole_sequences
-from ..dataset import Flags, Offsets
+from ..blocks import Block
+from ..records import Dialect, tabs_are_quoted
 from ..schema import Schema
+from ..tag_spelling import outside_label
 from ..tokens import Tokens
-from .column_layout import CONLLU_LAYOUT, ColumnLayout, column_index, find_layout, token_lines
-from .parser import Echo, Parser, Predictions, Reading, Rows
+from .column_file import ColumnFile
+from .column_layout import csv_dialect, find_layout
+from .column_lines import Cells, ColumnLayout
+from .column_names import named_headings
+from .column_roles import RoleFinder, Roles, describe, feature_columns, label_of, plain_roles
+from .parser import Echo, Parser, Predictions, Reading, Rows, share
+from .unsupported import refuse_marked_up_text
 
 _SWAPPED = (
     "the columns look swapped, with the label first: use --label-column 1, or --format crfsuite "
     "(--label-column -1 confirms the last column)"
 )
-Cells = tuple[bytes, NDArray[np.int32], Offsets, Flags, Offsets]
+_QUOTED_QUOTE = b'""""'
 
 
-def split_block(block: Block, layout: ColumnLayout, path: str) -> Cells:
-    """(text, spans[token, column], lines in the file, opens, marker lines in the block)."""
-    text = block.composed()
-    with located(path, block.first_line):
-        spans, lines, opens, markers = columns.split(
-            text,
-            layout.n_columns,
-            layout.tabs,
-            layout is CONLLU_LAYOUT,
-            layout.header.encode(),
-            layout.document_markers,
-            layout.conlleval_markers,
-        )
-    return text, spans, lines + block.first_line, opens, markers
+def late_quoting(opening: Block) -> Dialect | None:
+    """A spreadsheet quotes so few cells that the first may come after the first lines."""
+    text = opening.text
+    if b'"' not in text or b'\n"\t' in text or not (b'""' in text or b'","' in text):
+        return None
+    return Dialect("\t") if tabs_are_quoted(opening.lines()) else None
 
 
 class ConllParser(Parser):
@@ -52,72 +49,87 @@ class ConllParser(Parser):
     def __init__(self, reading: Reading) -> None:
         super().__init__(reading)
         self.schema = reading.model_schema or Schema("columns", "chain")
-        self._label: int | None = None
-        self._settle_columns()
+        self._field = -1  # the column that predictions replace
+        self._blank_label = ""
+        self._fillers: list[int] = []  # columns that were left out for never varying
+        self._file = ColumnFile(reading.path, self._find_layout(), reading.opening)
+        self.title_lines = self._file.layout.title_lines
+        self.roles = self._find_roles()
+        self._label, self._features = label_of(self.roles), feature_columns(self.roles)
+        self._file.end_sentences_by(self.roles, reading.options.split_sentences)
         self.schema = replace(
             self.schema,
             structure=reading.structure(self.schema.structure),
-            n_columns=len(self._feature_columns),
+            n_columns=len(self._features),
         )
         self._first_cells = Names()
+        self._wrote_header = False
 
-    def _settle_columns(self) -> None:
-        reading, wanted = self.reading, self.schema.n_columns
-        self._layout = find_layout(reading.head, reading.path, reading.first_line)
-        self.title_lines, self._field = self._layout.title_lines, -1
-        width, choice = self._layout.n_columns, reading.options.label_column
-        sample = token_lines(reading.head[self.title_lines :])
-        line = reading.first_line + self.title_lines + (sample[0][0] if sample else 0)
-        labelled = reading.needs_labels or (
-            choice != "none" and (bool(choice) or width != (wanted or 1))
+    def _find_dialect(self) -> Dialect | None:
+        return None if self.reading.options.format else late_quoting(self.reading.opening)
+
+    def _find_layout(self) -> ColumnLayout:
+        reading = self.reading
+        return find_layout(
+            reading.head,
+            reading.path,
+            reading.first_line,
+            dialect=self._find_dialect(),
+            named=named_headings(reading.options),
         )
-        if wanted and width != wanted + labelled:
-            raise DataError(
-                f"the file has {width} column{'s' * (width != 1)}, but the model reads {wanted}"
-                f"{' and a label' if reading.needs_labels else ', with or without a label'}",
-                reading.path,
-                line,
-            )
-        if labelled and width < 2:
-            raise DataError(
-                "a token needs a label after it, separated by a tab or spaces; "
-                "if this is another kind of file, name it with --format",
-                reading.path,
-                line,
-            )
-        if labelled:
-            if choice:
-                place = column_index(choice, width, reading.path) + 1
-                self.schema = replace(self.schema, label_column=None if place == width else place)
-            self._label = (self.schema.label_column or width) - 1
-        self._feature_columns = [c for c in range(width) if c != self._label]
-        if choice is None and width > 1:
-            self._check_label_column([self._layout.cells(text) for _, text in sample], line)
 
-    def _check_label_column(self, rows: list[list[str]], line: int) -> None:
-        """Refuse to read as a feature a column that holds the model's labels."""
-        rows = [row for row in rows if len(row) == self._layout.n_columns]
-        known = set(self.reading.model_labels)
-        shares = [
-            sum(cell in known for cell in column) / len(rows) for column in zip(*rows, strict=True)
-        ]
-        if not shares or (self._label is not None and shares[self._label] > 0.5):
+    def _find_roles(self) -> Roles:
+        reading, (columns, line) = self.reading, self._file.sample
+        self._refuse_running_text()
+        finder = RoleFinder(reading, columns, line)
+        roles = finder.roles()
+        for notice in finder.notices:
+            warn(notice, reading.path)
+        if not reading.model_schema:
+            self._fillers = [c for c, role in enumerate(roles) if role == "filler"]
+        if (label := label_of(roles)) is None:
+            return roles
+        tags = columns[label]
+        if tags.entity_types and tags.share_in([""]) > 0.3 and not outside_label(tags.counts):
+            self._blank_label = "O"
+            warn(f"an empty cell in column {label + 1} is read as the outside tag, O", reading.path)
+        is_plain = roles == plain_roles(len(roles), label)
+        self.schema = replace(
+            self.schema,
+            label_column=label + 1 if is_plain and label + 1 < len(roles) else None,
+            roles=() if is_plain else roles,
+            headings=() if is_plain else self._file.layout.headings,
+        )
+        return roles
+
+    def _refuse_running_text(self) -> None:
+        layout = self._file.layout
+        lines = [line for line in self.reading.head[:200] if line.strip()]
+        if layout.tabs or layout.preamble or self.reading.options.format:
             return
-        if self._label is None and shares[-1] > 0.9:
+        refuse_marked_up_text(lines, self.reading.path, self._file.sample[1])
+        fitting = share(lines, lambda x: x[0] in "#-" or len(x.split()) == layout.n_columns)
+        is_ragged = fitting <= 0.5 and share(lines, lambda line: len(line.split()) > 2) > 0.5
+        model, options = self.reading.model_schema, self.reading.options
+        is_short = len(lines) < 3 and model and layout.n_columns > model.n_columns + 1
+        if is_ragged or (is_short and not (options.word_column or (model and model.roles))):
             raise DataError(
-                f"the last column holds labels, which leaves {len(shares) - 1} of the model's "
-                f"{len(shares)} columns; if it is a feature, use --label-column none",
+                "this looks like running text, not a token on each line; "
+                "ssvm-classify tags such text with --format text",
                 self.reading.path,
-                line,
+                self._file.sample[1],
             )
-        if self._label is not None and max(shares) > 0.9:
-            column = shares.index(max(shares)) + 1
-            raise DataError(
-                f"the model's labels are in column {column}, not {self._label + 1}; "
-                f"say which holds the label, as in --label-column {column}",
-                self.reading.path,
-                line,
-            )
+
+    def describe(self) -> str:
+        return describe(self.roles, self._file.layout.headings)
+
+    def may_be_title(self, line: str) -> bool:
+        words = line.split()
+        labels = self._file.sample[0][-1].counts
+        return len(words) > 1 and words[-1] not in labels
+
+    def canonical_label(self, spelling: str) -> str:
+        return spelling.strip() or self._blank_label
 
     def diagnose_labels(self, n_labels: int) -> str | None:
         if self.reading.options.label_column or self._label == 0:
@@ -132,26 +144,40 @@ class ConllParser(Parser):
         return None
 
     def parse(self, blocks: Iterator[Block]) -> Iterator[Rows]:
-        path, layout = self.reading.path, self._layout
-        if self.schema.structure == "chain":
-            blocks = whole_sequences(blocks, path)
-
-        def split(block: Block) -> tuple[Block, Cells]:
-            return block, split_block(block, layout, path)
-
-        for block, cells in ordered_map(split, blocks, self.reading.options.threads):
+        layout, is_chain = self._file.layout, self.schema.structure == "chain"
+        unquoted = layout.tabs and not layout.dialect and b'"' not in self.reading.opening.text
+        for block, cells in self._file.parts(blocks, is_chain, self.reading.options.threads):
             text, spans, lines, opens, markers = cells
-            features = [spans[:, c] for c in self._feature_columns]
+            features = [spans[:, c] for c in self._features]
             rows = Rows(Tokens(text, features), opens, lines)
-            rows.echo = Echo(block, self._separator(), self._field, markers)
+            rows.echo = Echo(block, "\t" if layout.tabs else " ", self._field, markers)
             if self._label is not None:
-                rows.labels = columns.number_cells(text, spans[:, self._label], rows.label_names)
+                rows.labels = number_cells(text, spans[:, self._label], rows.label_names)
                 if len(self._first_cells) < 10_000:
-                    columns.number_cells(text, features[0], self._first_cells)
+                    number_cells(text, features[0], self._first_cells)
+            self._check_fillers(cells)
+            if unquoted and b'"' in text:
+                unquoted = False
+                self._check_quoting(block)
             yield rows
 
-    def _separator(self) -> str:
-        return "\t" if self._layout.tabs else " "
+    def _check_fillers(self, cells: Cells) -> None:
+        for place in list(self._fillers):
+            seen = Names(self._file.sample[0][place].cells[:1])
+            if (varies := number_cells(cells.text, cells.spans[:, place], seen) > 0).any():
+                self._fillers.remove(place)
+                warn(
+                    f"column {place + 1} was left out as a filler, but here it holds "
+                    f"{seen[1][:60]!r}; --ignore-columns none keeps it",
+                    self.reading.path,
+                    int(cells.lines[varies.argmax()]),
+                )
+
+    def _check_quoting(self, block: Block) -> None:
+        if not self.reading.options.format and _QUOTED_QUOTE in block.text and late_quoting(block):
+            line = block.first_line + block.text.count(b"\n", 0, block.text.find(_QUOTED_QUOTE))
+            cause = "this cell is quoted as a spreadsheet does it; --format csv undoes the quoting"
+            warn(cause, self.reading.path, line)
 
     def write(self, rows: Rows, predictions: Predictions) -> bytes:
         """The file's own lines, with the predictions put into them."""
@@ -159,10 +185,18 @@ class ConllParser(Parser):
         assert echo is not None
         lines = rows.lines - echo.block.first_line
         text, separator = echo.block.text, ord(echo.separator)
+        layout = self._file.layout
+        if echo.field < 0 and (layout.dialect or (layout.n_columns > 1 and b"\t\n" in text)):
+            return self._write_cells(echo, lines.tolist(), predictions)
         if echo.field >= 0:
             best = np.ascontiguousarray(labels[:, :1])
             text = prediction_text.into_lines(
-                text, lines, names, best, np.zeros((len(lines), 0)), separator, echo.field
+                text,
+                lines,
+                *self._fillings(rows, names, best),
+                np.zeros((len(lines), 0)),
+                separator,
+                echo.field,
             )
             if not scores.shape[1]:
                 return text
@@ -176,3 +210,41 @@ class ConllParser(Parser):
                 text, echo.markers, Names("O"), outside, zeros, separator, -1
             )
         return prediction_text.into_lines(text, lines, names, labels, scores, separator, -1)
+
+    def _fillings(self, rows: Rows, names: Names, best: np.ndarray) -> tuple[Names, np.ndarray]:
+        """What goes into the field that predictions replace."""
+        return names, best
+
+    def _write_cells(self, echo: Echo, places: list[int], predictions: Predictions) -> bytes:
+        """For lines that may end in empty cells, or need quoting."""
+        layout, lines = self._file.layout, echo.block.lines()
+        n_labels, n_scores = predictions.labels.shape[1], predictions.scores.shape[1]
+        added = prediction_text.own_lines(*predictions, None, ord(echo.separator))
+        for place, fields in zip(places, added.decode().split("\n"), strict=False):
+            line = lines[place].rstrip(" \t\f\v")
+            padding = "\t" * (layout.n_columns - 1 - line.count("\t")) * layout.tabs
+            lines[place] = f"{line}{padding}{echo.separator}{fields}"
+        for place in echo.markers.tolist():
+            fields = echo.separator.join(["O"] * n_labels + ["0.000000"] * n_scores)
+            lines[place] = f"{lines[place].rstrip()}{echo.separator}{fields}"
+        if layout.dialect and layout.headings:
+            lines = [line for line in lines if line.rstrip() != layout.header]
+            if not self._wrote_header:
+                more = [f"prediction {n + 2}" for n in range(n_labels - 1)] + ["score"] * n_scores
+                lines.insert(0, "\t".join([*layout.headings, "prediction", *more]))
+        self._wrote_header = True
+        return layout.untabbed(lines)
+
+
+class CsvParser(ConllParser):
+    """The same columns as a spreadsheet saves them: with commas or semicolons, or in quotes."""
+
+    @staticmethod
+    def recognises(lines: list[str], expected_input: str | None) -> bool:
+        return bool(lines) and csv_dialect(lines) is not None
+
+    def _find_dialect(self) -> Dialect | None:
+        dialect = csv_dialect(self.reading.head, insist=True)
+        if dialect and dialect.separator != "\t":
+            return dialect
+        return replace(dialect, quoted=True) if dialect else Dialect("\t")

@@ -7,16 +7,33 @@ import numpy as np
 
 from ..._native import crfsuite, prediction_text
 from ..._native.names import Names
+from ...system.errors import DataError
 from ..blocks import Block, located, whole_sequences
 from ..schema import Schema
+from ..tag_spelling import marks_entities
 from .parser import Parser, Predictions, Reading, Rows, Sparse, share
+
+_ATTRIBUTE = re.compile(r".+(=|:[-+.0-9eE]+$)")
+
+
+def _fields(lines: list[str]) -> list[list[str]]:
+    return [line.rstrip().split("\t") for line in lines if line.strip() and line[0] != "@"]
+
+
+def _holds_the_labels(rows: list[list[str]], place: int) -> bool:
+    """Whether that field looks more like the labels than the first does."""
+    rows = [row for row in rows if len(row) > 2]
+    firsts, values = (sorted({row[c] for row in rows}) for c in (0, place))
+    if len(values) < 2 or share(values, _ATTRIBUTE.match) > 0.1 or marks_entities(firsts):
+        return False
+    return marks_entities(values) or len(firsts) > 2 * len(values)
 
 
 def _looks_like_attributes(lines: list[str]) -> bool:
     """CRFsuite's attributes mostly hold `=` or a value, and vary more than its labels."""
-    rows = [line.rstrip().split("\t") for line in lines if not line.startswith("@weight:")]
+    rows = _fields(lines)
     fields = [field for row in rows for field in row[1:]]
-    if share(fields, lambda field: re.match(r".+(=|:[-+.0-9eE]+$)", field)) <= 0.6:
+    if share(fields, _ATTRIBUTE.match) <= 0.6 or _holds_the_labels(rows, -1):
         return False
     labels = {row[0] for row in rows}
     return len(labels) < len({tuple(row[1:]) for row in rows}) or len(fields) > 2 * len(rows)
@@ -34,6 +51,13 @@ class CrfsuiteParser(Parser):
         super().__init__(reading)
         model = reading.model_schema
         self.schema = Schema("attributes", reading.structure(model.structure if model else "chain"))
+        if not reading.options.format and _holds_the_labels(_fields(reading.head[:200]), 1):
+            raise DataError(
+                "field 2 holds the tags, but CRFsuite's label comes first; remove field 1, as "
+                "cut -f2- does, or use --format conll --label-column 2 (--format crfsuite insists)",
+                reading.path,
+                reading.first_line,
+            )
 
     def parse(self, blocks: Iterator[Block]) -> Iterator[Rows]:
         reading = self.reading

@@ -69,7 +69,7 @@ class Reading:
     path: str
     format: str
     head: list[str]  # the file's first lines
-    first_line: int
+    opening: Block  # those, and as many more as were read with them
     options: ReadOptions
     model_schema: Schema | None
     model_labels: tuple[str, ...]
@@ -77,6 +77,10 @@ class Reading:
     unknown_label: str | None  # a spelling to leave as it is
     features: Names
     grow: bool  # whether new features join the table
+
+    @property
+    def first_line(self) -> int:
+        return self.opening.first_line
 
     def structure(self, default: str) -> str:
         return self.options.structure or default
@@ -104,6 +108,19 @@ class Parser:
         """lines are the file's first, less blank ones and comments. expected_input, a model's
         kind of input, may settle only what they leave open."""
         raise NotImplementedError
+
+    @classmethod
+    def recognises_head(cls, head: list[str], lines: list[str], expected_input: str | None) -> bool:
+        """For formats that are also told by their blank lines or comments."""
+        return cls.recognises(lines, expected_input)
+
+    def describe(self) -> str | None:
+        """What each column or field was taken for."""
+        return None
+
+    def may_be_title(self, line: str) -> bool:
+        """Whether a faulty first line might be no data at all."""
+        return not any(sign in line for sign in "\t{@")
 
     def write(self, rows: Rows, predictions: Predictions) -> bytes:
         """By default, a line for each token."""

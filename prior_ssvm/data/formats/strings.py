@@ -10,7 +10,7 @@ from ...system.errors import DataError, OptionError
 from ..blocks import Block
 from ..schema import Schema
 from ..tokens import Tokens
-from .column_layout import column_index, refuse_quoted
+from .column_names import column_index
 from .parser import Parser, Reading, Rows
 
 DEFAULT_KMER = 4
@@ -38,7 +38,13 @@ class StringParser(Parser):
         if re.fullmatch(r"(?i)\s*\w+\s+seq(uence)?\s*", reading.head[first]):
             self.title_lines = first + 1
         rows = [line.strip().split("\t") for line in reading.head if line.strip()]
-        refuse_quoted(rows, reading.path, reading.first_line + first)
+        if len(rows) > 1 and all(re.fullmatch('".*"', cell) for row in rows for cell in row):
+            raise DataError(
+                "every cell is in quotes, which would become part of the strings and labels; "
+                "export the file without quoting",
+                reading.path,
+                reading.first_line + first,
+            )
         self._n_records = 0
 
     def _word(self, words: list[str], line: int) -> int:

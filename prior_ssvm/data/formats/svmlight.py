@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from itertools import groupby
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..._native import svmlight
-from ...system.errors import DataError
+from ...system.errors import DataError, warn
 from ...system.resources import ordered_map
 from ..blocks import Block, after_last_blank_line, located, whole_sequences
 from ..dataset import Flags, Offsets
@@ -22,6 +23,12 @@ _QID = re.compile(rb"[^#\n]*?(?<![^ \t\f\v\n])qid:0*([0-9]+)")
 def _is_indexed(line: str) -> bool:
     # The start of a long line is enough; the parser judges the rest.
     return bool(re.fullmatch(_INDEXED, " ".join(line[:400].partition("#")[0].split()[:4])))
+
+
+def _n_breaks(head: list[str]) -> int:
+    """Of blank lines between two rows."""
+    filled = [bool(line.strip()) for line in head if not line.startswith("#")]
+    return max(0, sum(is_filled for is_filled, _ in groupby(filled)) - 1)
 
 
 def class_number(spelling: str) -> str | None:
@@ -69,6 +76,14 @@ class SvmlightParser(Parser):
             indexed > 0 or expected_input == "indices" or (numbers == 1 and not expected_input)
         )
 
+    @classmethod
+    def recognises_head(cls, head: list[str], lines: list[str], expected_input: str | None) -> bool:
+        """Tabs, words for labels and blank lines between the sequences are CRFsuite's."""
+        if not cls.recognises(lines, expected_input):
+            return False
+        tagged = share(lines, lambda line: re.match(r"[^\W\d]\S*\t[^ ]*$", line))
+        return bool(expected_input) or tagged < 0.9 or not _n_breaks(head) or "qid:" in lines[0]
+
     def __init__(self, reading: Reading) -> None:
         super().__init__(reading)
         lines = [
@@ -88,10 +103,17 @@ class SvmlightParser(Parser):
         self.schema = Schema(
             "indices", reading.structure("chain" if self._has_qids else "multiclass")
         )
+        is_open = not (self._has_qids or reading.options.structure or reading.model_schema)
+        if is_open and _n_breaks(reading.head[self.title_lines :]):
+            cause = "blank lines are ignored; if they end sequences, use --structure chain"
+            warn(cause, reading.path)
         self._numbering = svmlight.IndexNumbering(reading.features, reading.grow)
         self._numeric_labels: bool | None = None
         self._rising_qids: list[NDArray[np.uint64]] = []
         self._seen_qids: set[int] = set()
+
+    def may_be_title(self, line: str) -> bool:
+        return not re.search(r"[0-9]:|qid:", line)
 
     def canonical_label(self, spelling: str) -> str:
         number = class_number(spelling)

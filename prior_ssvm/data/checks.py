@@ -1,0 +1,118 @@
+"""Signs, in data that was read without fault, that it will give a poor model."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from ..system.errors import warn
+from .dataset import Dataset, Ids
+from .tag_spelling import marks_entities, outside_label, spelt_tags
+from .tokens import Tokens
+
+_LONG_SENTENCE = 100
+_UNUSUAL_LENGTH = 10_000
+_CLOSE_BY_DESIGN = {"PRON", "PROPN"}
+_MOST_SLIPS = 10
+
+
+def _one_slip_apart(one: str, other: str) -> bool:
+    """By case, or by a character that is added, changed, or swapped with the next."""
+    one, other = sorted((one.casefold(), other.casefold()), key=len)
+    at = next((n for n, character in enumerate(one) if character != other[n]), len(one))
+    one, other = one[at:], other[at:]
+    swapped = other[1:2] + other[:1] + other[2:]
+    return one in (other[1:], swapped) or one[1:] == other[1:]
+
+
+def _slips(counts: Mapping[str, int]) -> dict[str, str]:
+    """Rare labels, each with the common one that it was probably meant to be."""
+    common = sorted((x for x in counts if counts[x] >= 5), key=counts.__getitem__, reverse=True)
+    rare = [label for label, count in counts.items() if count <= 3]
+    parts, _, are_entities = spelt_tags(list(counts))
+    kinds = {label: kind for label, (prefix, kind) in zip(counts, parts, strict=True) if prefix}
+    n_of_type = Counter[str]()
+    for label, kind in kinds.items():
+        n_of_type[kind] += counts[label]
+
+    def is_slip(label: str, meant: str) -> bool:
+        if counts[meant] < 5 * counts[label]:
+            return False
+        if outside_label([label]) and outside_label([meant]):
+            return are_entities or (
+                "O" in (label, meant) and 2 * counts[meant] > sum(counts.values())
+            )
+        if not _one_slip_apart(label, meant):
+            return False
+        if are_entities:  # B-X is no slip for I-X, but b-X and B_X are for B-X
+            kind, other = kinds.get(label), kinds.get(meant)
+            if kind is not None and kind == other:
+                return label.replace(kind, "")[:1].upper() == meant.replace(kind, "")[:1].upper()
+            return kind is None or (n_of_type[kind] <= 3 and len(kind) > 2)
+        # The tags of a tagset differ by one letter, as NN and NNS do.
+        if label.casefold() == meant.casefold():
+            return len(label) > 1
+        is_word = len(meant) > 3 and meant.isalpha() and label[0] == meant[0]
+        return (
+            is_word
+            and not label.startswith(meant)
+            and not meant.startswith(label)
+            and ({label, meant} != _CLOSE_BY_DESIGN)
+        )
+
+    pairs = ((label, meant) for label in rare[:200] for meant in common[:200][::-1])
+    return {label: meant for label, meant in pairs if is_slip(label, meant)}
+
+
+def check_labels(data: Dataset, first_lines: Mapping[str, int], has_model: bool) -> None:
+    """first_lines gives the line at which each label first occurs, where that is known."""
+    counts = dict(zip(data.labels, np.bincount(data.gold).tolist(), strict=True))
+    for label, meant in list(_slips(counts).items())[:_MOST_SLIPS]:
+        times = "only here" if counts[label] == 1 else f"{counts[label]} times"
+        cause = f"the label {label!r} occurs {times}; is it a slip for {meant!r}?"
+        warn(cause, data.path, first_lines.get(label))
+    is_free = data.schema.structure == "chain" and not data.schema.scheme and not has_model
+    if is_free:
+        offer_io_scheme(data.labels, data.gold, data.path)
+    if data.schema.scheme == "io" and not outside_label(data.labels) and len(counts) > 1:
+        warn("no label is O, so under --scheme io every token lies in an entity", data.path)
+
+
+def offer_io_scheme(labels: Sequence[str], tags: Ids, path: str | None) -> None:
+    outside = outside_label(labels)
+    if outside is None or len(labels) < 2 or marks_entities(labels):
+        return
+    if (outside == "O" or (outside.isalpha() and len(labels) > 2)) and np.mean(
+        tags == labels.index(outside)
+    ) > 0.5:
+        cause = "its labels look like entity types with no B- or I-; --scheme io scores entities"
+        warn(cause, path)
+
+
+def check_lengths(data: Dataset, longest: int, line: int, sample: Tokens | None) -> None:
+    """The longest sequence starts at that line. sample holds the first tokens."""
+    remedy = "; --split-sentences ends them at full stops, and --sentence-column by an id"
+    if longest > _UNUSUAL_LENGTH:
+        cause = f"a sequence of {longest:,} tokens starts here; are separators missing?"
+        warn(cause + remedy[1:] * bool(sample), data.path, line)
+    elif sample and data.schema.input == "columns" and data.n_tokens > _LONG_SENTENCE * len(data):
+        mean = data.n_tokens / len(data)
+        if len(data) == 1 or sample.after_full_stops().mean() * mean > 4:
+            cause = f"no blank lines part its sentences: a sequence has about {mean:,.0f} tokens"
+            warn(cause + remedy, data.path, line)
+
+
+def check_words(sample: Tokens, path: str | None) -> None:
+    words = {sample.text[a:b].decode(errors="replace") for a, b in sample.columns[0][:300].tolist()}
+    if len(words) < 10:
+        return
+    for side, pattern in (("starts", r"^\w{1,8}[:_|]"), ("ends", r"[:_|/]\w{1,8}$")):
+        found = Counter(match[0] for word in words if (match := re.search(pattern, word)))
+        for affix, count in found.most_common(1):
+            if count >= 0.95 * len(words):
+                warn(
+                    f"every word {side} with {affix!r}, which hides its shape and its letters "
+                    "from the features; remove it, as sed can",
+                    path,
+                )

@@ -1,0 +1,165 @@
+"""What the cells of a column say about its use."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from itertools import groupby, pairwise
+
+from ..tag_spelling import marks_entities, outside_label, spelt_tags
+from .column_lines import Cells
+from .column_names import SENTENCE_HEADINGS, is_number, plain_heading
+
+_PLACEHOLDERS = ("", "_", "-", "--", "-X-", "*")
+_PHRASE_TYPES = {"NP", "VP", "PP"}
+_ENOUGH_TOKENS = 20  # for a column to be constant by design rather than by chance
+
+
+class Column:
+    def __init__(self, place: int, cells: list[str], opens: Sequence[bool], heading: str) -> None:
+        self.place, self.cells, self.opens, self.heading = place, cells, opens, heading
+        self.counts = Counter(cells)
+        self.role: str | None = None  # if it says nothing about the word
+
+    def __str__(self) -> str:
+        """For messages: its number, its name and some of its values."""
+        values = ", ".join(repr(value[:20]) for value, _ in self.counts.most_common(3))
+        name = f" {self.heading[:40]}" * bool(self.heading)
+        return f"column {self.place + 1}{name} ({values}{', ...' * (len(self.counts) > 3)})"
+
+    def is_headed(self, pattern: str) -> bool:
+        return bool(re.fullmatch(pattern, plain_heading(self.heading)))
+
+    def share_in(self, values: Collection[str]) -> float:
+        return sum(n for value, n in self.counts.items() if value in values) / max(
+            1, len(self.cells)
+        )
+
+    @cached_property
+    def entity_types(self) -> set[str]:
+        """Empty unless nearly every cell is an entity tag or the outside tag."""
+        values = sorted(set(self.counts) - {""})
+        if (len(values) > 100 and len(values) > len(self.cells) / 3) or not marks_entities(values):
+            return set()
+        tags = {x: kind for x, (p, kind) in zip(values, spelt_tags(values).parts, strict=True) if p}
+        others = sorted((n for value, n in self.counts.items() if value not in tags), reverse=True)
+        return set(tags.values()) if sum(others[1:]) <= 0.1 * len(self.cells) else set()
+
+    @property
+    def marks_names(self) -> bool:
+        """Chunks, and boundaries with no type, are as often features as labels."""
+        return bool(self.entity_types - {""}) and not self.entity_types & _PHRASE_TYPES
+
+    @property
+    def is_all_outside(self) -> bool:
+        return set(self.counts) == {"O"}
+
+    @property
+    def holds_io_tags(self) -> bool:
+        return 1 < len(self.counts) < 100 and self.share_in(["O"]) > 0.5
+
+    @property
+    def is_sparse(self) -> bool:
+        return self.share_in(_PLACEHOLDERS) > 0.5
+
+    @property
+    def holds_reals(self) -> bool:
+        values = [value for value in self.counts if value not in _PLACEHOLDERS]
+        return all(map(is_number, values)) and 2 * sum(
+            not value.lstrip("-+").isdecimal() for value in values
+        ) >= max(2, len(values))
+
+    @property
+    def is_steady(self) -> bool:
+        """It is the same throughout each sentence, as an annotator's name or a genre is."""
+        pairs = zip(pairwise(self.cells), self.opens[1:], strict=True)
+        steps = [a == b for (a, b), opens in pairs if not opens]
+        return len(steps) >= _ENOUGH_TOKENS and all(steps)
+
+    @cached_property
+    def _numbers(self) -> list[int] | None:
+        """The last number in each cell, if each is a number or a pair such as 2-14."""
+        if not all(re.fullmatch(r"([0-9]+[-_.:,])?[0-9]{1,18}", value) for value in self.counts):
+            return None
+        return [int(re.split("[-_.:,]", cell)[-1]) for cell in self.cells]
+
+    @cached_property
+    def _counts_tokens(self) -> bool:
+        steps = list(pairwise(self._numbers or ()))
+        rises = sum(b == a + 1 for a, b in steps)
+        restarts = sum(b != a + 1 and b <= min(a, 1) for a, b in steps)
+        return (
+            rises >= max(2, restarts)
+            and rises + restarts >= 0.95 * len(steps)
+            and (len(self.counts) > 2)
+        )
+
+    @property
+    def _holds_offsets(self) -> bool:
+        if self._numbers is None or (self.holds_reals and "." in self.cells[0]):
+            return False
+        pairs = zip(pairwise(self._numbers), self.opens[1:], strict=True)
+        rises = [b > a for (a, b), opens in pairs if not opens]
+        return len(rises) >= 4 and sum(rises) >= 0.85 * len(rises)
+
+    @cached_property
+    def runs(self) -> list[str]:
+        """An empty cell repeats the one above, as in spreadsheets."""
+        return [value for value, _ in groupby(filter(None, self.cells))]
+
+    def _names_sentences(self, others: Sequence["Column"]) -> bool:
+        """A value never returns, unless an id in an earlier column has changed."""
+        if self.is_headed(SENTENCE_HEADINGS):
+            return len(self.counts) < len(self.cells) or len(self.cells) == 1
+        n_runs = len(self.runs)
+        if not self.cells[0] or n_runs < 2 or 2 * n_runs > len(self.cells):
+            return False
+        if n_runs < 5 and not (self.place < 2 and all(re.search("[0-9]", x) for x in self.runs)):
+            return False
+        if n_runs == len(set(self.runs)):
+            return True
+        ids = [other.cells for other in others if other.role == "sentence"]
+        keys = [key for key, _ in groupby(zip(*ids, self.cells, strict=True))]
+        return bool(ids) and len(keys) == len(set(keys))
+
+    def find_role(self, earlier: Sequence["Column"]) -> None:
+        if not self.cells:
+            return
+        if self._names_sentences(earlier):
+            self.role = "sentence"
+        elif len(self.counts) == 1:
+            blank = self.cells[0] in _PLACEHOLDERS and len(self.cells) > 1
+            self.role = "filler" if blank or len(self.cells) >= _ENOUGH_TOKENS else None
+        elif self._counts_tokens:
+            self.role = "counter"
+        elif self._holds_offsets:
+            self.role = "offsets"
+
+    def gives_away(self, label: "Column", word: "Column") -> bool:
+        """Whether it tells the label, or where the entities are, better than a feature could."""
+        n_tokens, (commonest, n_commonest) = len(self.cells), label.counts.most_common(1)[0]
+        if n_tokens - n_commonest < 10 or 2 * len(self.counts) > len(word.counts):
+            return False
+        pairs, best = Counter(zip(self.cells, label.cells, strict=True)), Counter[str]()
+        for (value, _), n in pairs.items():
+            best[value] = max(best[value], n)
+        seen_once = sum(n == 1 for n in self.counts.values())
+        wrong, room = n_tokens - best.total(), n_tokens - n_commonest
+        if wrong <= 0.02 * room and seen_once <= 0.3 * room:
+            return True
+        blank, n_blank = self.counts.most_common(1)[0]
+        both = pairs[blank, commonest]
+        is_marked = outside_label([commonest]) and (outside_label([blank]) or not blank)
+        return (
+            bool(is_marked) and n_blank - both <= 0.1 * room and n_commonest - both <= 0.02 * room
+        )
+
+
+def sample_columns(cells: Cells, headings: Sequence[str]) -> list[Column]:
+    opens = cells.opens.tolist()
+    columns: list[Column] = []
+    for place in range(cells.spans.shape[1]):
+        column = Column(place, cells.column(place), opens, headings[place] if headings else "")
+        column.find_role(columns)
+        columns.append(column)
+    return columns

@@ -1,0 +1,101 @@
+"""Entities that are given by character offsets, as tags on tokens."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+Report = Callable[[str], None]
+_STARTS = ("start", "start_offset", "begin", "start_char")
+_ENDS = ("end", "end_offset", "end_char")
+_LABELS = ("label", "type", "entity_group", "entity", "tag", "labels")
+
+
+class Span(NamedTuple):
+    start: int
+    end: int  # in code points, and exclusive
+    label: str
+
+    def shown(self, text: str) -> str:
+        return f"{text[self.start : self.end][:60]!r} ({self.label[:40]}, {self.start}-{self.end})"
+
+
+def _first(item: dict[str, Any], keys: tuple[str, ...]) -> Any:
+    return next((item[key] for key in keys if key in item), None)
+
+
+def span_fields(item: Any) -> tuple[int, int, str | int] | None:
+    """[start, end, label] as doccano and spaCy write it, or an object with such fields."""
+    if isinstance(item, dict):
+        item = [_first(item, keys) for keys in (_STARTS, _ENDS, _LABELS)]
+    match item:
+        case [int(start), int(end), (str(label) | int(label)) | [str(label)]]:
+            return start, end, label
+    return None
+
+
+def read_span(item: Any, text: str) -> Span:
+    """Less any white space at its edges. Raises ValueError with the cause."""
+    if not (fields := span_fields(item)):
+        raise ValueError(
+            f"expected a span with a start, an end and a label, found {str(item)[:60]}"
+        )
+    start, end, label = fields
+    covered = text[start:end]
+    if not 0 <= start < end <= len(text) or covered.isspace() or not str(label).strip():
+        raise ValueError(
+            f"the span {start}-{end} has no label, covers no word, or lies outside the text's "
+            f"{len(text)} characters"
+        )
+    quoted = item.get("text") if isinstance(item, dict) else None
+    if isinstance(quoted, str) and quoted.split() != covered.split():
+        raise ValueError(
+            f"the span {start}-{end} says {quoted[:60]!r} but covers {covered[:60]!r}; "
+            "offsets count characters from 0, and the end is exclusive"
+        )
+    start += len(covered) - len(covered.lstrip())
+    return Span(start, start + len(covered.strip()), str(label).strip())
+
+
+def without_overlaps(spans: list[Span], text: str, report: Report) -> list[Span]:
+    """In order. A token has one tag, so the longer span stays."""
+    kept: list[Span] = []
+    for span in sorted(set(spans), key=lambda span: (span.start - span.end, span)):
+        at = bisect_left(kept, span)
+        near = kept[max(0, at - 1) : at + 1]
+        if other := next((x for x in near if x.start < span.end and span.start < x.end), None):
+            report(f"the span {span.shown(text)} overlaps {other.shown(text)}, and is left out")
+        else:
+            kept.insert(at, span)
+    return kept
+
+
+class TaggedText:
+    """A text's tokens, as their offsets, and which of them open sentences."""
+
+    def __init__(self, text: str, offsets: list[list[int]], opens: list[bool]) -> None:
+        self.text, self.opens = text, opens
+        self.starts, self.ends = [start for start, _ in offsets], [end for _, end in offsets]
+
+    def _token_around(self, offset: int) -> int | None:
+        at = bisect_left(self.starts, offset) - 1
+        return at if at >= 0 and offset < self.ends[at] else None
+
+    def fit(self, span: Span, may_cut: bool, report: Report) -> Span:
+        """Where the span's edge is inside a token, cut the token, or else widen the span."""
+        for side in ("start", "end"):
+            if (at := self._token_around(offset := getattr(span, side))) is None:
+                continue
+            start, end = self.starts[at], self.ends[at]
+            outcome = "which is split there" if may_cut else "and is widened to hold it"
+            token = self.text[start:end][:60]
+            report(f"the span {span.shown(self.text)} cuts the token {token!r}, {outcome}")
+            if may_cut:
+                self.starts.insert(at + 1, offset)
+                self.ends.insert(at, offset)
+                self.opens.insert(at + 1, False)
+            else:
+                span = span._replace(start=start) if side == "start" else span._replace(end=end)
+        return span
+
+    def tokens_in(self, span: Span) -> range:
+        return range(bisect_left(self.starts, span.start), bisect_right(self.ends, span.end))

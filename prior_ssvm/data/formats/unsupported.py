@@ -1,0 +1,45 @@
+"""Layouts that are known but not read, each with a way to get one that is."""
+
+import re
+
+from ...system.errors import DataError
+
+_TO_COLUMNS = "convert it to a token a line, or to JSON lines with text and spans"
+# (what the first line that is not blank looks like, the layout, the remedy)
+_BY_FIRST_LINE = (
+    (r"#FORMAT=WebAnno TSV", "WebAnno TSV", "export it from INCEpTION or WebAnno as CoNLL 2002"),
+    (r"\s*# [\w.]+\.type\.\w+ \|", "WebAnno TSV", "export it from WebAnno as CoNLL 2002"),
+    (r"T[0-9]+\t\S+ [0-9]+ [0-9; ]+\t", "brat standoff", "convert it with brat's anntoconll.py"),
+    (r"[0-9]+\|t\|", "PubTator", _TO_COLUMNS),
+    (r"\s*<\?xml\s|\s*<(xmi:XMI|TEI)\b", "XML", f"{_TO_COLUMNS}; INCEpTION exports CoNLL 2002"),
+    (r"(?i)\s*@relation\s", "ARFF", "save it from Weka as CSV"),
+    (r"\s*\( ?(ROOT|TOP)? ?\((S\w*|NP|FRAG)[ -]", "a bracketed treebank", "convert it to CoNLL-U"),
+    (
+        r"\s*\[\s*\{\s*(\"|$)",
+        "one JSON document",
+        "write an object on each line, as jq -c '.[]' does; Label Studio can export CONLL2003",
+    ),
+)
+_MARKED_UP = r"<(ENAMEX|START:)|<(\w+)[^<>]*>[^<>]+</\2>|\[[A-Z]\w+ [^\[\]]+\]|\]\([\w-]+\)"
+
+
+def refuse_unsupported(head: list[str], path: str, first_line: int) -> None:
+    lines = [(n, line) for n, line in enumerate(head[:50]) if line.strip()]
+    if not lines:
+        return
+    place, first = lines[0]
+    if first.strip() in ("[", "{") and re.match(r'\s*(\{$|\{?"[^"]+":)', lines[1 % len(lines)][1]):
+        first = "[{"  # JSON over many lines
+    for pattern, layout, remedy in _BY_FIRST_LINE:
+        if re.match(pattern, first):
+            raise DataError(
+                f"this is {layout}, which is not read; {remedy}", path, first_line + place
+            )
+
+
+def refuse_marked_up_text(lines: list[str], path: str, first_line: int) -> None:
+    """Of a file that is about to be read as columns."""
+    marked = sum(bool(re.search(_MARKED_UP, line)) and "\t" not in line for line in lines)
+    if marked > 0.3 * len(lines):
+        cause = f"this is text with its entities marked up inline, which is not read; {_TO_COLUMNS}"
+        raise DataError(cause, path, first_line)
