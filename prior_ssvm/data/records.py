@@ -137,7 +137,9 @@ def _measured(dialect: Dialect, head: Sequence[str]) -> tuple[float, Dialect]:
         title_lines = place + 1
     n_lines = len(head) - n_empty - sum(place < title_lines for place, _ in filled)
     found = replace(dialect, width=width, title_lines=title_lines)
-    return widths[width] / max(1, n_lines) * (width > 1), found
+    # Steady rows before a fault in the quoting count for less, but let that fault be reported.
+    before_fault = 0.7 * widths[width] / widths.total() if widths[width] > 2 else 0
+    return max(widths[width] / max(1, n_lines), before_fault) * (width > 1), found
 
 
 def find_dialect(head: Sequence[str], separators: str = "\t,;|") -> Dialect | None:

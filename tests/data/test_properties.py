@@ -103,7 +103,9 @@ def test_columns_and_templates_match_the_twin(sentences):
     write("data", "\n".join(blocks))
     template = Template.parse(enumerate(rules), None)
     data, expected = (
-        FeatureReader("data", ReadOptions(format="conll", template=template), template=template).read(),
+        FeatureReader(
+            "data", ReadOptions(format="conll", template=template), template=template
+        ).read(),
         [],
     )
     for rows in sentences:
