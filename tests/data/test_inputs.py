@@ -358,7 +358,10 @@ def test_separate_numbering_is_suspected(ssvm, learnt):
 
 def test_likely_slips_get_a_warning(ssvm):
     for content, warning in (
-        ("Wort\tEtikett\n" + text(INPUTS / "pos.conll") * 2, "data:1: the label 'Etikett' occurs only here"),
+        (
+            "Wort\tEtikett\n" + text(INPUTS / "pos.conll") * 2,
+            "data:1: the label 'Etikett' occurs only here",
+        ),
         ("a\tX\n\n" + "a\tX\nb\tY\n" * 5001, "data:3: a sequence of 10,002 tokens"),
         ("".join(SWAPPED.splitlines(True)[:50]), "the columns look swapped"),
     ):
