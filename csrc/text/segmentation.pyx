@@ -22,6 +22,7 @@ cpdef enum Kind:
 cpdef enum:
     LONGEST_WORD = 32  # of those that the conventions list
     LONGEST_CLITIC = 4
+    LONGEST_PREFIX = 8
     LONGEST_TOKEN = 1000
     LONGEST_SENTENCE = 1000
 
@@ -36,7 +37,7 @@ cdef inline bint is_alphanumeric(unsigned char kind) noexcept nogil:
 
 @cython.final
 cdef class Segmenter:
-    cdef Names joins, clitics, words
+    cdef Names joins, prefixes, clitics, words
     cdef bint characters, urls, cuts_before, cuts_after
     cdef int whole_tokens
     cdef const char* text
@@ -44,9 +45,10 @@ cdef class Segmenter:
     cdef const int32_t* at  # the byte at which each code point starts
     cdef Buffer tokens
 
-    def __cinit__(self, Names joins not None, Names clitics not None, Names words not None,
-                  bint characters, bint urls, bint cuts_before, bint cuts_after, int whole_tokens):
-        self.joins, self.clitics, self.words = joins, clitics, words
+    def __cinit__(self, Names joins not None, Names prefixes not None, Names clitics not None,
+                  Names words not None, bint characters, bint urls, bint cuts_before,
+                  bint cuts_after, int whole_tokens):
+        self.joins, self.prefixes, self.clitics, self.words = joins, prefixes, clitics, words
         self.characters, self.urls, self.whole_tokens = characters, urls, whole_tokens
         self.cuts_before, self.cuts_after = cuts_before, cuts_after
 
@@ -54,7 +56,7 @@ cdef class Segmenter:
         free(self.tokens.data)
 
     def run(self, bytes text not None, const unsigned char[::1] kinds not None,
-            const int64_t[::1] starts not None):
+            const int64_t[::1] starts not None, bint may_be_tokenised):
         """Passage i runs from starts[i] to the space before starts[i + 1]. One thread at a time.
 
         Gives each passage's first byte and first token, and for each token its
@@ -78,6 +80,8 @@ cdef class Segmenter:
                 raise ValueError("each code point needs a kind")
             for i in range(count):
                 self.cut_passage(<int32_t> starts[i], <int32_t> starts[i + 1] - 1)
+                if may_be_tokenised and self.was_tokenised(first_tokens[i]):
+                    self.join_touching(first_tokens[i])
                 first_tokens[i + 1] = self.tokens.size // sizeof(Token)
                 self.find_sentences(first_tokens[i], first_tokens[i + 1])
         found = self.tokens.data[:self.tokens.size] if self.tokens.size else b""
@@ -118,6 +122,38 @@ cdef class Segmenter:
             self.add(p, stop)
             p = stop
         return 0
+
+    cdef bint was_tokenised(self, int64_t first) noexcept nogil:
+        """Whether a comma, stop, @ or # stands alone, and no punctuation was cut from a word."""
+        cdef const Token* token = <Token*> self.tokens.data + first
+        cdef const Token* end = <Token*> (self.tokens.data + self.tokens.size)
+        cdef bint alone = False, left, right
+        while token < end and not self.characters:
+            if self.kinds[token.start] == UNSPACED:
+                return False
+            if self.kinds[token.start] > APOSTROPHE and token.end_byte == token.first_byte + 1:
+                left = token.start > 0 and self.kinds[token.start - 1] != SPACE
+                right = self.kinds[token.end] != SPACE
+                if not (left or right):
+                    alone |= strchr(b".,@#", self.byte(token.start)) != NULL
+                elif strchr(b'.,;:!?()[]"', self.byte(token.start)) and (
+                        is_alphanumeric(self.kind_before(token.start))
+                        or is_alphanumeric(self.kinds[token.end])):
+                    return False
+            token += 1
+        return alone
+
+    cdef void join_touching(self, int64_t first) noexcept nogil:
+        cdef Token* tokens = <Token*> self.tokens.data
+        cdef int64_t t, last = first
+        for t in range(first + 1, self.tokens.size // <Py_ssize_t> sizeof(Token)):
+            if tokens[t].start == tokens[last].end and (
+                    tokens[t].end - tokens[last].start <= LONGEST_TOKEN):
+                tokens[last].end, tokens[last].end_byte = tokens[t].end, tokens[t].end_byte
+            else:
+                last += 1
+                tokens[last] = tokens[t]
+        self.tokens.size = (last + 1) * sizeof(Token)
 
     cdef int32_t address_end(self, int32_t p) noexcept nogil:
         """Of a URL that starts here, less the punctuation after it; or p."""
@@ -167,8 +203,9 @@ cdef class Segmenter:
                        and self.is_joined(SPACE, p, self.after(q), SPACE)):
                     p, q = q, self.after(q)
                 return q
-            if is_alphanumeric(self.kind_before(p)) or not self.is_joined(SPACE, p, q,
-                                                                          self.kinds[q]):
+            # The hyphen of a-b is no prefix of b, but the degree of 37°C is one of C.
+            if (is_alphanumeric(self.kind_before(p)) and self.at[q] == self.at[p] + 1) or (
+                    not self.is_joined(SPACE, p, q, self.kinds[q])):
                 return q
             p = q
         while True:
@@ -182,12 +219,23 @@ cdef class Segmenter:
             q = self.after(p)
             if not is_alphanumeric(self.kinds[q]):
                 break
-            if self.kinds[p] != APOSTROPHE and not self.is_joined(left, p, q, self.kinds[q]):
+            if not (self.kinds[p] == APOSTROPHE or self.is_joined(left, p, q, self.kinds[q])
+                    or self.is_prefix(start, q)):
                 return p
             p = q
         if self.byte(p) == c'.' and left != DIGIT:
             return q if self.is_abbreviation(start, last_run, p, end) else p
         return q if self.is_joined(left, p, q, SPACE) else p
+
+    cdef bint is_prefix(self, int32_t start, int32_t end) noexcept nogil:
+        """Such as anti-, which is listed in lower-case ASCII."""
+        cdef char key[LONGEST_PREFIX]
+        cdef int32_t p
+        if not 1 < end - start <= LONGEST_PREFIX or self.byte(end - 1) != c'-':
+            return False
+        for p in range(start, end):
+            key[p - start] = self.byte(p) | 32
+        return self.prefixes.find(key, end - start, hash_name(key, end - start)) >= 0
 
     cdef bint is_abbreviation(self, int32_t start, int32_t last_run, int32_t dot,
                               int32_t end) noexcept nogil:

@@ -20,6 +20,7 @@ class Kind(IntEnum):
 
 LONGEST_WORD: int
 LONGEST_CLITIC: int
+LONGEST_PREFIX: int
 LONGEST_TOKEN: int
 LONGEST_SENTENCE: int
 
@@ -27,6 +28,7 @@ class Segmenter:
     def __init__(
         self,
         joins: Names,
+        prefixes: Names,
         clitics: Names,
         words: Names,
         characters: bool,
@@ -36,5 +38,9 @@ class Segmenter:
         whole_tokens: int,
     ) -> None: ...
     def run(
-        self, text: bytes, kinds: NDArray[np.uint8], starts: NDArray[np.int64]
+        self,
+        text: bytes,
+        kinds: NDArray[np.uint8],
+        starts: NDArray[np.int64],
+        may_be_tokenised: bool,
     ) -> tuple[NDArray[np.int32], NDArray[np.int64], NDArray[np.int32]]: ...

@@ -24,8 +24,9 @@ class Conventions:
     """
 
     joins: frozenset[str] = _set(
-        "a-a a-0 0-a 0-0 a.a a.0 0.a 0.0 0,0 0:0 0/0 a&a a@a 0@a @a @0 #a .0 .. -- `` '' A. a.a."
+        "a-a a-0 0-a 0-0 a.a a.0 0.a 0.0 0,0 0:0 0/0 a&a a@a 0@a @a @0 #a °a .0 .. -- `` '' A. a.a."
     )
+    prefixes: frozenset[str] = frozenset()  # such as anti-, kept on where other hyphens are cut
     clitics: frozenset[str] = _set(_CLITICS)  # cut from the end of a word
     apostrophes: str = "whole"  # where any other word is cut
     words: frozenset[str] = _set(  # kept whole, though the joins would cut them
@@ -59,6 +60,7 @@ class Conventions:
 
         readers = {
             "joins": listed,
+            "prefixes": listed,
             "clitics": listed,
             "apostrophes": one_of(*APOSTROPHES),
             "words": listed,

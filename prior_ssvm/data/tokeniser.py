@@ -101,6 +101,7 @@ class Tokeniser:
         rules = conventions or Conventions()
         self._segmenter = Segmenter(
             Names(rules.joins),
+            Names(rules.prefixes),
             Names(rules.clitics),
             Names(rules.words),
             rules.characters,
@@ -110,11 +111,16 @@ class Tokeniser:
             rules.whole_tokens,
         )
 
-    def split(self, texts: Sequence[str]) -> Passages:
-        """Give many texts at once. They may hold line breaks; a blank line ends a sentence."""
+    def split(self, texts: Sequence[str], may_be_tokenised: bool = True) -> Passages:
+        """Give many texts at once. They may hold line breaks; a blank line ends a sentence.
+
+        A text whose punctuation already stands apart may be cut at its spaces alone.
+        """
         joined, starts = _joined(texts)
         text = _encoded(joined)
-        text_starts, firsts, found = self._segmenter.run(text, kinds_of(joined), starts)
+        text_starts, firsts, found = self._segmenter.run(
+            text, kinds_of(joined), starts, may_be_tokenised
+        )
         shifts = np.repeat(starts[:-1].astype(np.int32), np.diff(firsts))[:, None]
         spans, byte_spans = found[:, :2] - shifts, np.ascontiguousarray(found[:, 2:4])
         return Passages(text, text_starts, firsts, spans, byte_spans, found[:, 4] != 0)

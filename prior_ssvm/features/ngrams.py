@@ -41,7 +41,9 @@ def _count(data: Dataset, sizes: Sizes) -> _Counts:
     cuts = [0, *(np.flatnonzero(np.diff(ends // _BATCH)) + 1).tolist()]
     tokens, lengths = [], []
     for first, end in zip(cuts, [*cuts[1:], len(texts)], strict=True):
-        passages = tokeniser.split([text.lower().replace("’", "'") for text in texts[first:end]])
+        passages = tokeniser.split(
+            [text.lower().replace("’", "'") for text in texts[first:end]], False
+        )
         tokens.append(number_cells(passages.text, passages.byte_spans, words))
         lengths.append(np.diff(passages.firsts))
     names = Names()

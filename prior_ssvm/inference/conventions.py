@@ -12,7 +12,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from .._native.segmentation import LONGEST_WORD, Kind
+from .._native.segmentation import LONGEST_PREFIX, LONGEST_WORD, Kind
 from ..data.characters import kinds_of
 from ..data.conventions import APOSTROPHES, Conventions
 from ..data.dataset import Dataset, Flags, offsets_of
@@ -95,9 +95,10 @@ def learn_conventions(data: Dataset, fallback: Conventions) -> Conventions:
         rules = Conventions(joins=none, clitics=none, words=none, urls=False, characters=True)
         return replace(rules, whole_tokens=_whole_tokens(sample))
     n_urls = sum(n for word, n in sample.odd if re.match(r"https?://\w", word))
-    clitics = _clitics(sample, fallback)
+    joins, clitics = _joins(sample, fallback), _clitics(sample, fallback)
     rules = Conventions(
-        joins=_joins(sample, fallback),
+        joins=joins,
+        prefixes=frozenset() if "a-a" in joins else _prefixes(sample, fallback),
         clitics=clitics,
         apostrophes=_apostrophes(sample, clitics, fallback),
         words=frozenset(),
@@ -164,13 +165,34 @@ def _joins(sample: _Sample, fallback: Conventions) -> frozenset[str]:
     inside["a._a"], apart["a._a"] = (sample.count_pairs(each, lower) for each in (dotted, stop))
 
     def is_kept(key: str) -> bool:
-        # Many of the signs that stand between two words had spaces beside them in the text.
-        is_inner = len(key) == 3 and key != "a'a"
-        discount = 10 if key in ("0,0", "0.0", "0:0", "a.a", "0.a", "a.0") else 3 if is_inner else 1
-        return _prevails(inside[key], apart[key] / discount, key in fallback.joins)
+        whole, cut = inside[key], apart[key]
+        # Signs that stand apart often had spaces beside them in the text, some more than others.
+        if key in ("0,0", "0.0", "0:0", "a.a", "0.a", "a.0"):
+            return _prevails(whole, cut / 10, key in fallback.joins)
+        if re.fullmatch("[a0].[a0]", key) and key[::2] != "aa":  # words are a guide to the rest
+            whole, cut = whole + inside[f"a{key[1]}a"] / 20, cut + apart[f"a{key[1]}a"] / 2
+        often_spaced = len(key) == 3 or key[0] in "@#"
+        return _prevails(whole, cut / (3 if often_spaced else 1), key in fallback.joins)
 
     keys = {*inside, *fallback.joins} - {"a.", "0."}
     return frozenset(key for key in keys if not re.search(r"\s", key) and is_kept(key))
+
+
+def _prefixes(sample: _Sample, fallback: Conventions) -> frozenset[str]:
+    """Those that keep their hyphen on two or more words, and more often than they lose it."""
+    whole, kinds = Counter[str](), Counter[str]()
+    for word, count in sample.odd:
+        if found := re.match(rf"[a-z]{{1,{LONGEST_PREFIX - 1}}}-(?=\w)", word.lower()):
+            whole[found[0]] += count
+            kinds[found[0]] += 1
+    before = sample.ids[:-1][sample.pairs(np.ones(len(sample.words), bool), sample.flags("-"))]
+    cut = Counter(f"{sample.words[i].lower()}-" for i in before.tolist())
+    candidates = fallback.prefixes.union(prefix for prefix in kinds if kinds[prefix] > 1)
+    return frozenset(
+        prefix
+        for prefix in candidates
+        if whole[prefix] + _FALLBACK_COUNT * (prefix in fallback.prefixes) > cut[prefix]
+    )
 
 
 def _folded(word: str) -> str:
@@ -221,7 +243,7 @@ def _exceptions(sample: _Sample, rules: Conventions, fallback: Conventions) -> f
     known = {sample.words[i] for i in unspaced} | fallback.words
     candidates = sorted(known.union(word for word, _ in sample.odd))
     candidates = [w for w in candidates if 1 < len(w) <= LONGEST_WORD and w.split() == [w]]
-    cut = Tokeniser(rules).split(candidates)
+    cut = Tokeniser(rules).split(candidates, may_be_tokenised=False)
     texts, firsts = cut.words(), cut.firsts.tolist()
     parts = {
         word: [sample.place.get(text, -1) for text in texts[first:end]]
