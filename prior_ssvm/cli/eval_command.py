@@ -14,20 +14,21 @@ from ..evaluation.metrics import Tags, Tally
 from ..evaluation.mismatch import check_shared_labels
 from ..evaluation.significance import bootstrap_interval, paired_t_test
 from ..system.errors import DataError, OptionError
-from ..system.output import check_outputs
+from ..system.output import check_outputs, write_text
 from .options import json_option, seed_option
 from .reading_options import reading_options
 from .shell import Command, Console
 
 
 def _read(options: dict[str, Any], paths: list[str]) -> list[scored_files.Scored]:
-    reading = ReadOptions.of(options)
+    reading, with_words = ReadOptions.of(options), options["html"] is not None
     if options["gold"] is not None:
-        return scored_files.read_against_gold(options["gold"], paths, reading)
+        return scored_files.read_against_gold(options["gold"], paths, reading, with_words)
     if reading.format or reading.structure:
         raise OptionError("--format and --structure describe the --gold file")
     return [
-        scored_files.read_conlleval_input(path, reading, options["conlleval"]) for path in paths
+        scored_files.read_conlleval_input(path, reading, options["conlleval"], with_words)
+        for path in paths
     ]
 
 
@@ -100,6 +101,11 @@ def _difference(
     metavar="N",
     help="Of the bootstrap.  [default: 10000]",
 )
+@click.option(
+    "--html",
+    metavar="FILE",
+    help="Write a page with the scores, the confusions and the errors in their sentences.",
+)
 @seed_option
 @reading_options
 @json_option
@@ -117,8 +123,8 @@ def command(**options: Any) -> None:
       ssvm-eval --gold test.dat predictions
     """
     paths = [path for path in (options["predictions"], options["other"]) if path is not None]
-    check_outputs([options["json"]], [*paths, options["gold"]])
-    console, files = Console(1, options["json"]), _read(options, paths)
+    check_outputs([options["json"], options["html"]], [*paths, options["gold"]])
+    console, files = Console(1, options["json"], options["html"]), _read(options, paths)
     if len(files) == 2:
         scored_files.check_paired(*files)
     strict, tags = _strict_scheme(options, files[0]), files[0].tags
@@ -156,3 +162,8 @@ def command(**options: Any) -> None:
             console, options, [scored.tags for scored in files], tallies
         )
     console.write_json(options["json"], report)
+    if options["html"] is not None:
+        from ..evaluation.html_report import System, html_report
+
+        systems = [System(x.path, x.tags, t, x.words) for x, t in zip(files, tallies, strict=True)]
+        write_text(options["html"], html_report(systems))
