@@ -10,11 +10,13 @@ from typing import Any
 import click
 
 from ..data.options import ReadOptions
+from ..features.runtime import encoding
 from ..solvers.registry import SOLVERS
 from ..study import runner, summary
 from ..study.design import METHODS, Cell, Result, Study
 from ..system.errors import warn
 from ..system.output import check_outputs, write_text
+from .feature_options import feature_options
 from .options import (
     CommaList,
     Number,
@@ -44,11 +46,16 @@ def _sizes(
 def _read_study(console: Console, options: dict[str, Any]) -> Study:
     reading = ReadOptions.of(options)
     source = read_data(console, options["source"], reading, None, options["template"])
-    others = (
+    others = [
         options[name] and read_data(console, options[name], reading, source)
         for name in ("target", "dev", "test")
-    )
-    return Study.of([source, *others], structural_config(options, method="all"))
+    ]
+    config = structural_config(options, method="all")
+    with (
+        console.progress("encoding", "sentence") as encoded,
+        encoding(config.device, config.threads, None, encoded),
+    ):
+        return Study.of([source, *others], config)
 
 
 def _fit_missing(
@@ -163,6 +170,7 @@ def _write_plots(
 @label_map_option
 @reading_options
 @template_option
+@feature_options
 @running_options
 def command(**options: Any) -> None:
     """Compare seven ways of training for a target domain, at several sizes of the target.
@@ -177,10 +185,8 @@ def command(**options: Any) -> None:
     folder, timed = options["output"], options["retime"] or ()
     os.makedirs(folder, exist_ok=True)
     tsv, json = (os.path.join(folder, f"results.{ending}") for ending in ("tsv", "json"))
-    check_outputs(
-        [tsv, json, options["json"]],
-        [options[name] for name in ("source", "target", "dev", "test", "template")],
-    )
+    inputs = [options[name] for name in ("source", "target", "dev", "test", "template", "vectors")]
+    check_outputs([tsv, json, options["json"]], [*inputs, *options["gazetteer"]])
     console = Console(options["verbosity"], options["json"])
     with ExitStack() as stack:
         client = options["scheduler"] and stack.enter_context(

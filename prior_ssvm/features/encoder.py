@@ -7,7 +7,7 @@ head      a tagger's own scores
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -16,18 +16,16 @@ from ..data.sections import Sections, number_within, settings_section
 from ..system.errors import DataError
 from .checkpoint import find_checkpoint
 from .extractors import beside_model
+from .pieces import Network, encode
 from .projection import OWN_ROW, WITH_NEIGHBOURS, Matrix, Projection, sparse_square_norm
 from .words import Text, tokens_of
-
-if TYPE_CHECKING:
-    from .transformer import Transformer
 
 # Each block's squared norm, as a share of the sparse features'.
 _SHARES = {"words": 1.0, "context": 0.25, "head": 0.1}
 _REACH = 40  # words on each side, that make a context
 
 
-def open_encoder(name: str, revision: str | None = None) -> "Transformer":
+def open_encoder(name: str, revision: str | None = None) -> Network:
     checkpoint = find_checkpoint(name, revision)
     from .transformer import load_transformer
 
@@ -59,7 +57,7 @@ class Encoder:
     blocks: tuple[tuple[str, Projection], ...] = ()
 
     @classmethod
-    def fitted(cls, transformer: "Transformer", data: Dataset) -> tuple["Encoder", Dataset]:
+    def fitted(cls, transformer: Network, data: Dataset) -> tuple["Encoder", Dataset]:
         """Standardised on that data, which gets its features and is encoded only this once."""
         n, is_chain = transformer.n_layers, data.schema.structure == "chain"
         encoder = cls(
@@ -78,7 +76,7 @@ class Encoder:
         encoder = replace(encoder, blocks=tuple(blocks))
         return encoder, encoder._attached(replace(data, features=data.features.copy()), matrices)
 
-    def transformer(self) -> "Transformer":
+    def transformer(self) -> Network:
         try:
             found = open_encoder(self.name, self.revision)
         except DataError as error:
@@ -92,9 +90,9 @@ class Encoder:
             raise DataError("the model asks for layers or a window that it lacks", self.name)
         return found
 
-    def _matrices(self, transformer: "Transformer", data: Dataset) -> dict[str, Matrix]:
+    def _matrices(self, transformer: Network, data: Dataset) -> dict[str, Matrix]:
         text = tokens_of(data)
-        rows, scores = transformer.encode(text, self.layers, self.window, data.path)
+        rows, scores = encode(transformer, text, self.layers, self.window, data.path)
         matrices = {"words": rows}
         if self.reach:
             matrices["context"] = _around(rows, text, self.reach)
@@ -127,9 +125,13 @@ class Encoder:
         for kind, projection in self.blocks:
             yield from projection.sections(f"{name}.{kind}")
 
+    @property
+    def projections(self) -> list[Projection]:
+        return [projection for _, projection in self.blocks]
+
     def describe(self) -> str:
         revision = f" at {self.revision}" if self.revision else ""
-        n_features = sum(each.width * len(each.views) for _, each in self.blocks)
+        n_features = sum(each.width * len(each.views) for each in self.projections)
         return f"{self.name}{revision}, {n_features:,} features, {self.digest}"
 
 

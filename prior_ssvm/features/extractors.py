@@ -14,7 +14,10 @@ KINDS: tuple[str, ...] = ("ngrams", "standardisation", "gazetteer", "vectors", "
 
 
 class Extractor(Protocol):
-    """Two are equal if they give the same features."""
+    """Two are equal if they give the same features.
+
+    For ssvm-inspect, one may also have describe(), and the projections of its dense blocks.
+    """
 
     KIND: ClassVar[str]
 

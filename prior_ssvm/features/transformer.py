@@ -1,32 +1,24 @@
-"""Runs a frozen transformer over words. Only this module and eight_bit.py import PyTorch."""
+"""Runs a frozen transformer. Only this module and eight_bit.py import PyTorch."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache, reduce
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
 import transformers
 
-from ..data.dataset import gather, offsets_of
 from ..system.errors import DataError, OptionError
 from .checkpoint import Checkpoint
 from .eight_bit import use_eight_bits
 from .projection import Matrix
 from .runtime import current_runtime
-from .windows import Window, batches, windows
-from .words import Text
 
 _LONGEST_WINDOW = 128  # pieces; sentence encoders and taggers are trained on little more
-_BATCH = {"cpu": 512}  # pieces, whose activations then stay in the cache
+_CPU_BATCH = 512  # pieces, whose activations then stay in the cache
 _GPU_BATCH = 8192
 _SAFELY = {"trust_remote_code": False, "local_files_only": True}
-
-
-class Encoded(NamedTuple):
-    rows: Matrix  # by word: the mean over its pieces and the chosen layers
-    scores: Matrix  # by word: the head's logits for its first piece; no columns without a head
 
 
 def _device(name: str | None) -> torch.device:
@@ -83,10 +75,11 @@ def _computing() -> Iterator[None]:
 
 
 class Transformer:
-    """labels are those of its head, if it is a tagger."""
+    """A Network of pieces.py."""
 
     def __init__(self, checkpoint: Checkpoint, digest: str, device: torch.device) -> None:
         self.checkpoint, self.digest, self._device = checkpoint, digest, device
+        self.batch = _CPU_BATCH if device.type == "cpu" else _GPU_BATCH
         with _quietly(checkpoint.name), _computing():
             config = transformers.AutoConfig.from_pretrained(checkpoint.folder, **_SAFELY)
             is_tagger = any("TokenClassification" in kind for kind in config.architectures or ())
@@ -97,7 +90,7 @@ class Transformer:
             # RoBERTa's first two positions are not for pieces.
             room = min(positions - 2 if positions > 0 else np.inf, self._tokenizer.model_max_length)
             self.window = int(min(_LONGEST_WINDOW, room)) - len(self._opening + self._closing)
-            states = self._run([np.array(self._pieces(["a"])[0])]).hidden_states
+            states = self._run([np.array(self.pieces(["a"])[0])]).hidden_states
             self.n_layers, self.width = len(states) - 1, states[-1].shape[-1]
 
     def _load_tokenizer(self) -> None:
@@ -131,7 +124,7 @@ class Transformer:
         if self._device.type == "cpu":
             use_eight_bits(self._model)
 
-    def _pieces(self, words: list[str]) -> list[list[int]]:
+    def pieces(self, words: list[str]) -> list[list[int]]:
         """A word that yields none, such as a soft hyphen, counts as unknown."""
         found = self._tokenizer(words, add_special_tokens=False, verbose=False)["input_ids"]
         return [pieces or [self._tokenizer.unk_token_id or 0] for pieces in found]
@@ -148,40 +141,13 @@ class Transformer:
             output_hidden_states=True,
         )
 
-    def encode(self, text: Text, layers: Sequence[int], window: int, path: str | None) -> Encoded:
-        rows = np.zeros((len(text.ids), self.width), np.float32)
-        scores = np.zeros((len(rows), len(self.labels)), np.float32)
-        if not len(rows):
-            return Encoded(rows, scores)
-        cut = self._pieces(text.distinct)
-        starts, places = gather(offsets_of(np.array([len(each) for each in cut])), text.ids)
-        pieces, counts = np.concatenate(cut)[places], np.diff(starts)
-        words = np.repeat(np.arange(len(rows)), counts)
-
-        def add(batch: list[Window]) -> None:
-            output = self._run([pieces[each.start : each.end] for each in batch])
-            states = reduce(torch.add, (output.hidden_states[k] for k in layers)).cpu().numpy()
-            logits = output.logits.cpu().numpy() if self.labels else None
-            for b, (start, _, first, last) in enumerate(batch):
-                shift, own = len(self._opening) - start, words[first:last]
-                edges = np.flatnonzero(np.diff(own, prepend=-1))
-                rows[own[edges]] += np.add.reduceat(states[b, first + shift : last + shift], edges)
-                if logits is not None:
-                    begun = own[edges][starts[own[edges]] >= first]
-                    scores[begun] = logits[b, starts[begun] + shift]
-
-        runtime, done = current_runtime(), 0
-        found = list(windows(starts[text.bounds], window))
+    def run(self, rows: list[np.ndarray], layers: Sequence[int]) -> tuple[Matrix, Matrix]:
         with _computing():
-            for batch in batches(found, _BATCH.get(self._device.type, _GPU_BATCH)):
-                runtime.report(done, len(found), path)
-                add(batch)
-                done += len(batch)
-        runtime.report(done, done, path)
-        rows /= (counts * len(layers))[:, None].astype(np.float32)
-        if not (np.isfinite(rows.sum(dtype=float)) and np.isfinite(scores).all()):
-            raise DataError("it gives numbers that are not finite", self.checkpoint.name)
-        return Encoded(rows, scores)
+            output = self._run(rows)
+            states = reduce(torch.add, (output.hidden_states[layer] for layer in layers))
+            logits = output.logits if self.labels else states[:, :, :0]
+            own = slice(len(self._opening), None)
+            return states[:, own].cpu().numpy(), logits[:, own].cpu().numpy()
 
 
 @lru_cache(2)

@@ -168,6 +168,10 @@ class Vectors:
         yield settings_section(name, {"path": self.path, "digest": self.digest})
         yield from self.projection.sections(f"{name}.features")
 
+    @property
+    def projections(self) -> list[Projection]:
+        return [self.projection]
+
     def describe(self) -> str:
         return f"{self.path}, {self.projection.width} dimensions, {self.digest}"
 

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from .._native.names import Names
 from ..adaptation.alignment import plain_mixture
-from ..data.dataset import Reals, label_order
+from ..data.dataset import Flags, Reals, label_order
 from ..models.base import BaseModel
 from ..models.kernel import KernelModel
 from ..models.linear import LinearModel
@@ -22,8 +23,17 @@ def _linear(model: BaseModel) -> LinearModel:
     return model
 
 
+def _is_dense(model: LinearModel) -> Flags:
+    """By weight: whether it is for a dimension of an encoder or of word vectors."""
+    projections = (p for each in model.schema.extractors for p in getattr(each, "projections", ()))
+    ids = model.features.ids_of(Names(name for each in projections for name in each.names()))
+    return np.isin(model.weights.features, ids)
+
+
 def _strongest(model: LinearModel, top: int, strength: Reals) -> dict[str, list[tuple[str, float]]]:
+    """A single dimension of a dense block tells a reader nothing, so none is listed."""
     weights, owners = model.weights, model.weights.features
+    strength = np.where(_is_dense(model), 0, strength)
     order = np.lexsort((-strength, weights.labels))
     order = order[strength[order] > 0]
     edges = np.searchsorted(weights.labels[order], np.arange(len(model.labels) + 1))
@@ -56,6 +66,9 @@ def describe_model(model: BaseModel, top: int) -> Facts:
         "scheme": model.scheme,
         "labels": " ".join(model.labels),
     }
+    for n, extractor in enumerate(schema.extractors, 1):
+        describe = getattr(extractor, "describe", None)
+        settings[f"added {n}"] = extractor.KIND + (f": {describe()}" if describe else "")
     facts: Facts = {"settings": settings}
     if isinstance(model, KernelModel):
         for n, part in enumerate(model.parts, 1):
@@ -73,7 +86,11 @@ def describe_model(model: BaseModel, top: int) -> Facts:
             "features": int(np.count_nonzero(np.diff(weights.starts))),
             "weights": len(weights.values),
             "norm": round(weights.square_norm() ** 0.5, 5),
+            "constrained": "yes" if model.limits else None,
         }
+        if (dense := _is_dense(model)).any():
+            settings["dense weights"] = int(dense.sum())
+            settings["dense norm"] = round(float(np.linalg.norm(weights.values[dense])), 5)
         facts |= {
             "features": _strongest(model, top, weights.values),
             "transitions": _transitions(model, top),
@@ -112,10 +129,13 @@ def describe_change(new: BaseModel, old: BaseModel, top: int) -> Facts:
 
 
 def pruned(model: BaseModel, threshold: float) -> LinearModel:
-    """Without the feature weights smaller than threshold. The certificate no longer applies."""
+    """Without the feature weights smaller than threshold. The certificate no longer applies.
+
+    Dense features keep theirs, which are all small and count together.
+    """
     linear = _linear(model)
     weights = linear.weights
-    values = np.where(np.abs(weights.values) < threshold, 0, weights.values)
+    values = np.where((np.abs(weights.values) < threshold) & ~_is_dense(linear), 0, weights.values)
     kept = Weights.from_entries(
         (weights.n_features, weights.n_labels),
         weights.features,

@@ -16,10 +16,13 @@ from ..data.dataset import Dataset
 from ..data.schemes import scheme_of
 from ..data.tag_matching import match_tags
 from ..evaluation.metrics import Tags
+from ..features.featuriser import conformed
 from ..models.base import BaseModel
+from ..models.schema_text import schema_sections, schema_settings
 from ..models.weights import DEFAULT_LOSS
 from ..solvers.control import Control
 from ..system.errors import DataWarning
+from ..training.added_features import with_added_features
 from ..training.config import Config
 from ..training.folds import shuffled
 from ..training.inputs import Inputs
@@ -49,8 +52,13 @@ class Study:
     @classmethod
     def of(cls, files: Sequence[Dataset | None], config: Config) -> "Study":
         """files are the source, target, dev and test data."""
-        source, target, dev, test = files
-        assert source and target and test
+        first, *others = files
+        assert first is not None
+        # Every method has the same features, standardised by one who has no target yet.
+        source = with_added_features(config, Inputs(first)).target
+        target, dev, test = (data and conformed(data, source.schema) for data in others)
+        assert target and test
+        config = replace(config, encoder=None, vectors=None, gazetteer=(), device=None)
         source_map, target_map = split_label_map(dict(config.label_map), source.labels, target)
         source = rename_data(source, source_map)
 
@@ -78,9 +86,11 @@ class Study:
             if data is None:
                 state.update(b"none")
                 continue
-            state.update(repr((data.schema, data.labels)).encode())
+            state.update(repr((schema_settings(data.schema), data.labels)).encode())
+            state.update(b"".join(schema_sections(data.schema, "")))
             arrays = data.starts, data.ids, data.values, data.bounds, data.targets, data.costs
             parts = [b"" if array is None else array.data for array in arrays]
+            parts += [block.rows.data for block in data.dense]
             for part in (*parts, *data.features.__reduce__()[1]):
                 state.update(hashlib.sha256(part).digest())
         return state.hexdigest()[:20]

@@ -17,7 +17,7 @@ from .inputs import Inputs
 
 if TYPE_CHECKING:
     from ..features.encoder import Encoder
-    from ..features.transformer import Transformer
+    from ..features.pieces import Network
 
 
 def _of_kind(data: Dataset, kind: str) -> list:
@@ -46,7 +46,7 @@ def _with_lists(config: Config, data: Dataset) -> Dataset:
     return data
 
 
-def _with_encoder(transformer: "Transformer", data: Dataset) -> tuple["Encoder", Dataset]:
+def _with_encoder(transformer: "Network", data: Dataset) -> tuple["Encoder", Dataset]:
     from ..features.encoder import Encoder
 
     present = _of_kind(data, Encoder.KIND)
