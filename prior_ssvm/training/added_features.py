@@ -30,7 +30,7 @@ def _with(data: Dataset, extractor: Extractor) -> Dataset:
 
 def _with_lists(config: Config, data: Dataset) -> Dataset:
     if config.vectors:
-        from ..features.vectors import Vectors, open_vectors
+        from ..features.word_vectors import Vectors, open_vectors
 
         file = open_vectors(config.vectors)
         if all(each.digest != file.digest for each in _of_kind(data, Vectors.KIND)):
@@ -87,8 +87,9 @@ def with_added_features(config: Config, inputs: Inputs) -> Inputs:
         for transformer in (*bodies.values(), *others):
             encoder, target = _with_encoder(transformer, target)
             encoders.append(encoder)
-        for (k, tagger), encoder in zip(taggers.items(), encoders, strict=False):
+        if target.schema.structure == "chain":  # for a head's constants, and those of seeds
             target = with_bias(target)
+        for (k, tagger), encoder in zip(taggers.items(), encoders, strict=False):
             priors[k] = head_as_model(tagger, encoder, target)
     source, dev = (each and conformed(each, target.schema) for each in (inputs.source, inputs.dev))
     return Inputs(target, tuple(priors), source, dev)

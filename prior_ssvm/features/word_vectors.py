@@ -137,7 +137,7 @@ def _rows(file: VectorFile, data: Dataset) -> tuple[Matrix, np.ndarray]:
 
 @dataclass(frozen=True)
 class Vectors:
-    KIND: ClassVar[str] = "vectors"
+    KIND: ClassVar[str] = "word_vectors"  # [vectors.N] are a kernel model's
 
     digest: str
     projection: Projection
