@@ -4,6 +4,7 @@ cimport cython
 from libc.math cimport log, sqrt
 from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport free
+from libc.string cimport memchr
 
 from .memory cimport Buffer, append, append_byte
 from .names cimport Names, name_size, name_text, number_of
@@ -124,26 +125,34 @@ cdef class NgramCounter:
         return 0
 
 
-def weigh(Names found not None, const int64_t[::1] starts not None,
+def groups_of(Names found not None):
+    """For each name: 0 for a word, 1 for a phrase, 2 for a character n-gram."""
+    array = np.zeros(found.count, np.uint8)
+    cdef unsigned char[::1] groups = array
+    cdef int32_t i
+    with nogil:
+        for i in range(found.count):
+            if name_size(found, i) and name_text(found, i)[0] == c'c':
+                groups[i] = 2
+            else:
+                groups[i] = memchr(name_text(found, i), c' ', name_size(found, i)) != NULL
+    return array
+
+
+def weigh(const unsigned char[::1] groups not None, const int64_t[::1] starts not None,
           const int32_t[::1] ids not None, double[::1] values not None,
           const double[::1] idf not None, const double[::1] squares not None):
     """Turn counts into (1 + log count) × idf, scaled so that in each row the words, the phrases
     and the character n-grams have the three squared lengths that are given."""
     edges, numbers = np.asarray(starts), np.asarray(ids)
     if (edges[0] != 0 or edges[len(edges) - 1] != len(numbers) or (np.diff(edges) < 0).any()
-            or values.shape[0] != ids.shape[0] or idf.shape[0] != found.count
+            or values.shape[0] != ids.shape[0] or idf.shape[0] != groups.shape[0]
             or squares.shape[0] != 3 or numbers.min(initial=0) < 0
-            or numbers.max(initial=-1) >= found.count):
+            or numbers.max(initial=-1) >= groups.shape[0] or np.max(groups, initial=0) > 2):
         raise ValueError("the counts do not fit the names")
-    cdef unsigned char[::1] groups = np.zeros(found.count, np.uint8)
     cdef double sums[3]
     cdef int64_t i, j
     with nogil:
-        for i in range(found.count):
-            for j in range(name_size(found, i)):
-                groups[i] |= name_text(found, i)[j] == c' '
-            if name_text(found, i)[0] == c'c':
-                groups[i] = 2
         for i in range(starts.shape[0] - 1):
             sums[0] = sums[1] = sums[2] = 0
             for j in range(starts[i], starts[i + 1]):

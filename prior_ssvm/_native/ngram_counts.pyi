@@ -11,8 +11,9 @@ class NgramCounter:
         self, tokens: NDArray[np.int32], firsts: NDArray[np.int64]
     ) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.float64]]: ...
 
+def groups_of(found: Names) -> NDArray[np.uint8]: ...
 def weigh(
-    found: Names,
+    groups: NDArray[np.uint8],
     starts: NDArray[np.int64],
     ids: NDArray[np.int32],
     values: NDArray[np.float64],

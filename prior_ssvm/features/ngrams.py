@@ -8,9 +8,9 @@ import numpy as np
 
 from .._native.columns import number_cells
 from .._native.names import Names
-from .._native.ngram_counts import NgramCounter, weigh
+from .._native.ngram_counts import NgramCounter, groups_of, weigh
 from ..data.conventions import Conventions
-from ..data.dataset import Dataset, Ids, Offsets, Reals, offsets_of
+from ..data.dataset import Dataset, Flags, Ids, Offsets, Reals, offsets_of
 from ..data.sections import Sections, matrix_section, number_within, settings_section
 from ..data.tokeniser import Tokeniser
 from ..system.errors import DataError
@@ -19,12 +19,13 @@ from ..system.errors import DataError
 _WORDS = Conventions(joins=frozenset(), clitics=frozenset(), words=frozenset(), urls=False)
 _SHARES = (1, 1, 2)  # of a row's squared length: words, phrases, characters
 _BATCH = 1 << 22  # characters to tokenise at a time
+_LARGE = 1_000_000  # characters of training text
 _COLUMN = "documents"
 
 
 class Sizes(NamedTuple):
-    words: int = 2  # in the longest phrase
-    characters: int = 4  # in each character n-gram; 0 for none
+    words: int  # in the longest phrase
+    characters: int  # in each character n-gram; 0 for none
 
 
 class _Counts(NamedTuple):
@@ -34,9 +35,17 @@ class _Counts(NamedTuple):
     values: Reals
 
 
-def _count(data: Dataset, sizes: Sizes) -> _Counts:
+def _texts(data: Dataset) -> list[str]:
     assert data.words
-    texts, tokeniser, words = data.words.texts(), Tokeniser(_WORDS), Names()
+    return data.words.texts()
+
+
+def _some(names: Names, chosen: Flags) -> Names:
+    return Names(map(names.__getitem__, np.flatnonzero(chosen).tolist()))
+
+
+def _count(texts: list[str], sizes: Sizes) -> _Counts:
+    tokeniser, words = Tokeniser(_WORDS), Names()
     ends = np.cumsum([len(text) for text in texts], dtype=np.int64)
     cuts = [0, *(np.flatnonzero(np.diff(ends // _BATCH)) + 1).tolist()]
     tokens, lengths = [], []
@@ -51,6 +60,22 @@ def _count(data: Dataset, sizes: Sizes) -> _Counts:
     return _Counts(
         names, *counter.count(np.concatenate(tokens), offsets_of(np.concatenate(lengths)))
     )
+
+
+def _with_rows(data: Dataset, counts: _Counts, grow: bool) -> Dataset:
+    """Other features stay; the n-grams of another model's weighting give way."""
+    places = data.features.ids_of(counts.names, grow)
+    places[places < 0] = len(data.features)
+    ids, values, starts = places[counts.ids], counts.values, counts.starts
+    is_ours = np.zeros(len(data.features) + 1, bool)
+    is_ours[places] = True
+    if len(kept := np.flatnonzero(~is_ours[data.ids])):
+        before = np.searchsorted(kept, data.starts)
+        ends = np.repeat(starts[1:], np.diff(before))
+        ids = np.insert(ids, ends, data.ids[kept])
+        values = np.insert(values, ends, 1 if data.values is None else data.values[kept])
+        starts = starts + before
+    return replace(data, starts=starts, ids=ids, values=values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,26 +105,15 @@ class Ngrams:
         return hash((self.sizes, self.n_documents, len(self.names)))
 
     def added_to(self, data: Dataset, grow: bool) -> Dataset:
-        return self._weighed(data, _count(data, self.sizes), grow)
+        counts = self._weighed(_count(_texts(data), self.sizes))
+        return _with_rows(data, counts, grow)
 
-    def _weighed(self, data: Dataset, counts: _Counts, grow: bool) -> Dataset:
+    def _weighed(self, counts: _Counts) -> _Counts:
         frequencies = np.append(self.frequencies, 1)[self.names.ids_of(counts.names)]
         idf = 1 + np.log((1 + self.n_documents) / (1 + frequencies))
         shares = np.multiply(_SHARES, [True, self.sizes.words > 1, self.sizes.characters > 0])
-        weigh(*counts, idf, shares / shares.sum())
-        places = data.features.ids_of(counts.names, grow)
-        places[places < 0] = len(data.features)
-        ids, values, starts = places[counts.ids], counts.values, counts.starts
-        # Other features stay; the n-grams of another model's weighting give way.
-        is_ours = np.zeros(len(data.features) + 1, bool)
-        is_ours[places] = True
-        if len(kept := np.flatnonzero(~is_ours[data.ids])):
-            before = np.searchsorted(kept, data.starts)
-            ends = np.repeat(starts[1:], np.diff(before))
-            ids = np.insert(ids, ends, data.ids[kept])
-            values = np.insert(values, ends, 1 if data.values is None else data.values[kept])
-            starts = starts + before
-        return replace(data, starts=starts, ids=ids, values=values)
+        weigh(groups_of(counts.names), *counts[1:], idf, shares / shares.sum())
+        return counts
 
     def sections(self, name: str) -> Iterator[bytes]:
         yield settings_section(name, self.sizes._asdict() | {"documents": self.n_documents})
@@ -128,11 +142,22 @@ def with_ngrams(data: Dataset) -> Dataset:
     """Documents that no model has given their features get them by their own frequencies."""
     if any(isinstance(each, Ngrams) for each in data.schema.extractors):
         return data
-    sizes = Sizes()
-    counts = _count(data, sizes)
+    texts = _texts(data)
+    # Plenty of text shows most words whole, and its rare phrases only lengthen the model.
+    is_large = sum(map(len, texts)) > _LARGE
+    sizes = Sizes(2, 0 if is_large else 4)
+    counts = _count(texts, sizes)
     frequencies = np.bincount(counts.ids, minlength=len(counts.names))
-    common = np.flatnonzero(frequencies > 1)
-    names = Names(map(counts.names.__getitem__, common.tolist()))
-    ngrams = Ngrams(sizes, len(data), names, frequencies[common].astype(float))
+    used = (groups_of(counts.names) == 0) | (frequencies >= (3 if is_large else 1))
+    listed = used & (frequencies > 1)
+    ngrams = Ngrams(
+        sizes, len(data), _some(counts.names, listed), frequencies[listed].astype(float)
+    )
+    names, starts, ids, values = counts = ngrams._weighed(counts)
+    if not used.all():
+        kept, places = used[ids], np.cumsum(used, dtype=np.int32) - 1
+        counts = _Counts(
+            _some(names, used), offsets_of(kept)[starts], places[ids[kept]], values[kept]
+        )
     schema = replace(data.schema, extractors=(*data.schema.extractors, ngrams))
-    return replace(ngrams._weighed(data, counts, True), schema=schema)
+    return replace(_with_rows(data, counts, True), schema=schema)

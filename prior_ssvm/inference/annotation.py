@@ -176,7 +176,7 @@ def _heads(passages: Passages, is_chain: bool) -> list[str]:
     own, heads = own_fields(is_chain), []
     for record, text in zip(passages.records, texts, strict=True):
         kept = {key: value for key, value in record.items() if key not in own}
-        kept.setdefault("text", text)
+        kept["text"] = text
         heads.append(f"{_encode(kept)[:-1]}, ")
     return heads
 

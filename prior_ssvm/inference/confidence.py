@@ -43,7 +43,7 @@ def _predictors(model: LinearModel, margins: Reals, found: Entities, bounds: Off
     before, after = np.append(np.inf, margins), np.append(margins, np.inf)
     before[bounds] = after[bounds] = np.inf
     wider = np.minimum(own, np.minimum(before[found.firsts], after[found.lasts + 1]))
-    scaled = np.minimum(np.column_stack([own, wider]) / model.loss_scale, _LARGEST_MARGIN)
+    scaled = np.minimum(np.column_stack([own, wider]) / model.unit, _LARGEST_MARGIN)
     return np.column_stack([np.ones(len(own)), np.sqrt(scaled)])
 
 

@@ -38,13 +38,17 @@ class _Share:
     def gains(self, names: Sequence[str], label: int, rival: int) -> Reals:
         """For each feature, its weight for the label less that for the rival."""
         weights = self._model.weights
-        rows = weights.rows(np.array([self._model.features.get(name) for name in names], np.int32))
+        ids = np.array([self._model.features.get(name) for name in names], np.int64)
+        starts, places = gather(weights.starts, ids[ids >= 0])
+        owners = np.repeat(np.flatnonzero(ids >= 0), np.diff(starts))
         if self._mixture is None:
             signs = np.zeros(weights.n_labels)
             signs[[label, rival]] = 1, -1
         else:
             signs = self._mixture[:, label] - self._mixture[:, rival]
-        gains = np.bincount(rows.features, rows.values * signs[rows.labels], len(names))
+        gains = np.bincount(
+            owners, weights.values[places] * signs[weights.labels[places]], len(names)
+        )
         return gains.astype(float) * self.factor
 
     def edge(self, first: int, second: int) -> float:
@@ -75,7 +79,7 @@ def _prior_shares(model: LinearModel, priors: Sequence[BaseModel]) -> list[_Shar
         starts = [mixed.get(label, {label: 1}) for label in model.labels]
         mixture = np.array([[each.get(old, 0) for each in starts] for old in prior.labels], float)
         shares.append(_Share(prior, mixture))
-        shares[-1].factor = scale * weight_of.pop(digest) * model.loss_scale / prior.loss_scale
+        shares[-1].factor = scale * weight_of.pop(digest) * model.unit / prior.unit
     return shares
 
 
@@ -230,7 +234,7 @@ class Explainer:
         difference: float,
     ) -> dict[str, Any]:
         names, parts = self._model.labels, self._parts(data, words, first, own, rival)
-        if type(self._model) is not LinearModel:  # it has weights beyond these two tables
+        if self._model.weights.history or self._model.KIND == "stacked":  # it has further weights
             rest = difference - sum(part[0] for part in parts.values())
             name = "<source's labels>" if self._model.KIND == "stacked" else "<longer contexts>"
             parts[None, name] += (rest, 0)

@@ -59,17 +59,18 @@ def annotate_objects(
         items = list(x)
         batches = _batches(model, map(_text_of, items))
     annotator, selection = Annotator(model, options, threads), LeastSure(options.least_sure or 0)
-    objects: list[dict[str, Any]] = []
+    lines: list[str] = []
     for data, passages in batches:
         annotation = annotator.annotate(data)
-        found = json.loads(f"[{','.join(annotator.json_lines(annotation, passages))}]")
-        if items:
-            given = items[len(objects) : len(objects) + len(found)]
-            found = [_with_fields(*pair) for pair in zip(found, given, strict=True)]
-        objects += found
+        found = annotator.json_lines(annotation, passages)
+        lines += found
         if options.least_sure and annotation.margins is not None:
             selection.add(found, annotation.margins, passages.firsts if passages else data.bounds)
-    return selection.items if options.least_sure else objects
+    chosen: Iterable[int] = range(len(lines))
+    if options.least_sure:
+        place = {line: i for i, line in reversed(list(enumerate(lines)))}
+        chosen = map(place.__getitem__, selection.items)
+    return [_with_fields(json.loads(lines[i]), items[i] if items else None) for i in chosen]
 
 
 def _with_fields(found: dict[str, Any], item: object) -> dict[str, Any]:

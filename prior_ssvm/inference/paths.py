@@ -1,11 +1,10 @@
 """Tagging beyond the best path: restrictions, runners-up and margins."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from .._native.corpus import Corpus
-from .._native.lattice import Search
 from .._native.stop import Stop
 from .._native.table import Table
 from ..data.dataset import Dataset, Flags, Ids, Reals
@@ -15,6 +14,10 @@ from ..models.base import BaseModel
 from ..models.constraints import Limits
 from ..models.linear import LinearModel
 from ..system.errors import DataError, OptionError
+
+if TYPE_CHECKING:
+    from .._native.higher_search import HigherSearch
+    from .._native.lattice import Search
 
 MOST_PATHS = 1000
 MOST_RANKED_LABELS = 5_000_000  # a sequence's tokens × paths
@@ -41,7 +44,7 @@ def restricted_search(
     limits: tuple[Flags, Flags | None, Flags] | None = None,
     stop: Stop | None = None,
     beam: int = 0,
-) -> Search:
+) -> "Search | HigherSearch":
     """A token has its pinned label, or else any that is allowed and that its pin leaves it."""
     k = len(allowed)
     used = np.bincount(pins + k + 1, minlength=2 * k + 1) > 0
@@ -86,7 +89,7 @@ def best_labels(
     beam: int = 0,
 ) -> Ids:
     check_search(model, beam=beam)
-    if not (constrain or isinstance(model, LinearModel)):
+    if not constrain and model.schema.structure != "chain":  # it may have its own way with ties
         return model.predict(data, threads)
     linear = _linear(model)
     limits = _limits(linear, constrain)

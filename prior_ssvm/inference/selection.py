@@ -1,7 +1,6 @@
 """Chooses the examples that are most worth labelling."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -13,12 +12,16 @@ class LeastSure:
 
     def __init__(self, count: int) -> None:
         self._count, self._margins = count, np.zeros(0)
-        self.items: list[Any] = []  # the least sure first; a tie goes to the earlier
+        self.items: list[str] = []  # the least sure first; a tie goes to the earlier
 
-    def add(self, items: Sequence[Any], margins: Reals, firsts: Offsets) -> None:
+    def add(self, items: Sequence[str], margins: Reals, firsts: Offsets) -> None:
         """Item i stands for the tokens from firsts[i] to firsts[i + 1]."""
         filled = np.flatnonzero(np.diff(firsts))
         least = np.append(self._margins, np.minimum.reduceat(margins, firsts[filled]))
         pool = self.items + [items[i] for i in filled.tolist()]
-        order = np.argsort(least, kind="stable")[: self._count]
-        self._margins, self.items = least[order], [pool[i] for i in order.tolist()]
+        chosen: dict[str, float] = {}  # an example that repeats is labelled once
+        for i in np.argsort(least, kind="stable").tolist():
+            if len(chosen) == self._count:
+                break
+            chosen.setdefault(pool[i], least[i])
+        self._margins, self.items = np.array(list(chosen.values())), list(chosen)

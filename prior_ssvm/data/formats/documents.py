@@ -17,7 +17,7 @@ from ...system.errors import DataError, OptionError, warn
 from ..blocks import Block
 from ..records import Dialect, find_dialect, json_records, json_title_lines, sample_objects
 from ..schema import Schema
-from .column_layout import column_index
+from .column_names import column_index
 from .parser import Parser, Predictions, Reading, Rows, share
 from .text import check_lengths
 
@@ -137,7 +137,7 @@ class DocumentParser(Parser):
         if not rows:
             raise DataError("the file holds no examples", reading.path)
         place, first = rows[0]
-        chosen = {reading.options.label_column, getattr(reading.options, "word_column", None)}
+        chosen = {reading.options.label_column, reading.options.word_column}
         self.title_lines = dialect.title_lines
         if self._is_header(first, [cells for _, cells in rows[1:]], chosen):
             self._names, self.title_lines = [cell.strip() for cell in first], place + 1
@@ -177,7 +177,7 @@ class DocumentParser(Parser):
     def _choose_columns(self, columns: list[tuple[str, ...]]) -> None:
         options, width = self.reading.options, len(columns)
         names = self._names or [""] * width
-        label, text = options.label_column, getattr(options, "word_column", None)
+        label, text = options.label_column, options.word_column
         if label not in (None, "none"):
             self._label = self._column(str(label), width)
         free = [c for c in range(width) if c != self._label]
@@ -243,8 +243,8 @@ class DocumentParser(Parser):
             if isinstance(label, list | dict):
                 raise DataError(f"a document has one class, not {str(label)[:60]}", path, line)
             if self.reading.needs_labels and record.get("answer") in ("reject", "ignore"):
-                cause = f'its "answer" is {record["answer"]}, so its class is not known; remove it'
-                raise DataError(cause, path, line)
+                warn(f'its "answer" is {record["answer"]}, so it is left out', path, line)
+                continue
             if isinstance(label, float) and label.is_integer():
                 label = int(label)
             yield line, text, "" if label is None else str(label), record
