@@ -70,17 +70,22 @@ def rename_data(data: Dataset, label_map: LabelMap) -> Dataset:
     return data.labelled_by(label_order(list(set(names))), names) if label_map else data
 
 
-def rename_model(
+def renaming(
     prior: LinearModel, label_map: LabelMap, target: Dataset, threads: int
-) -> LinearModel:
-    """Merged labels are averaged by how often the prior predicts each on the target's tokens."""
-    if not label_map:
-        return prior
+) -> tuple[tuple[str, ...], Mixture]:
+    """The new labels, and their mixture of the old. Merged labels are averaged by how often the
+    prior predicts each on the target's tokens."""
     names = renamed(prior.labels, label_map)
     labels = label_order(list(set(names)))
     new = places_in(labels, names)
     uses = np.bincount(prior.predict(target, threads), minlength=len(names)) + 1e-3
-    mixture = Mixture(len(labels), np.arange(len(names)), new, uses / np.bincount(new, uses)[new])
+    shares = uses / np.bincount(new, uses)[new]
+    return labels, Mixture(len(labels), np.arange(len(names)), new, shares)
+
+
+def rename_model(
+    prior: LinearModel, label_map: LabelMap, labels: tuple[str, ...], mixture: Mixture
+) -> LinearModel:
     constraints = prior.constraints and Constraints(
         frozenset(tuple(renamed(pair, label_map)) for pair in prior.constraints.exceptions)  # type: ignore[misc]
     )

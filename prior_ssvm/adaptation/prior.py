@@ -12,6 +12,7 @@ from functools import cache, cached_property, reduce
 
 import numpy as np
 
+from .._native.names import Names
 from ..data.dataset import Dataset, Reals, label_order
 from ..features.standardisation import Standardisation
 from ..models.linear import LinearModel
@@ -19,7 +20,9 @@ from ..models.seeded import SeededWeights, distinct
 from ..models.statistics import column, statistics_of
 from ..models.weights import Mixture, Weights
 from ..problems.scaling import Scaling
+from ..system.errors import OptionError
 from .alignment import plain_mixture, seeded_mixture
+from .learnt_seeds import MOST_COLUMNS, ScoreFeatures, score_names
 from .priors import fitted_shares
 from .stiffness import recorded_counts, source_counts
 from .target_only import Ingredients, TargetOnly, Variant
@@ -44,6 +47,11 @@ class Prior(TargetOnly):
         labels = known
         if not set(target.labels) <= set(known):
             labels = label_order(list({*known, *target.labels}))
+        n_columns = sum(table.n_labels for prior in priors for _, table, _ in _tables(prior))
+        self.can_learn_seeds = n_columns <= MOST_COLUMNS and not ingredients.formulation.looks_back
+        target = replace(target, features=target.features.copy())
+        names = Names(score_names(n_columns * self.can_learn_seeds))
+        score_ids = target.features.ids_of(names, True)
         super().__init__(target.labelled_by(labels), ingredients)
         if self._scheme is None and labels == known:
             self._scheme = priors[0].scheme
@@ -54,6 +62,7 @@ class Prior(TargetOnly):
         self._plain = plain_mixture(known, labels)
         self._shared = self._table(self._rows)
         self._blend = cache(self._blended)
+        self._scores = ScoreFeatures(self.target, self._shared, score_ids)
 
     def _table(self, rows: list[np.ndarray]) -> Weights:
         """For these rows of each prior."""
@@ -167,6 +176,21 @@ class Prior(TargetOnly):
         scales = scaling.columns.scales * (1 + self._source_counts) ** (variant.stiffness / 2)
         return replace(scaling, columns=scaling.columns._replace(scales=scales))
 
+    def featured(self, data: Dataset, variant: Variant) -> Dataset:
+        if variant.learn_seeds and not self.can_learn_seeds:
+            raise OptionError(
+                f"--learn-seeds needs first order, and priors of up to {MOST_COLUMNS} labels"
+            )
+        return self._scores.added_to(data) if variant.learn_seeds else data
+
+    def label_origins(self, variant: Variant) -> dict[str, dict[str, float]]:
+        origins: dict[str, dict[str, float]] = {}
+        if variant.seed_labels:
+            seeds, n = self._seeds(self.target, variant)[1], len(self._known)
+            for old, new, share in zip(seeds.old[n:], seeds.new[n:], seeds.shares[n:], strict=True):
+                origins.setdefault(self.target.labels[new], {})[self._known[old]] = float(share)
+        return origins
+
     def settled(self, variant: Variant) -> Variant:
         if len(self._priors) == 1:
             return variant
@@ -174,8 +198,8 @@ class Prior(TargetOnly):
 
     def keeps_change(self, variant: Variant) -> bool:
         """A sample of the target's rows tells how much longer the table would grow."""
-        if self.ingredients.formulation.looks_back:
-            return False
+        if variant.learn_seeds or self.ingredients.formulation.looks_back:
+            return variant.learn_seeds
         mixture, sizes = self._mixture(self.target, variant), np.diff(self._shared.starts)
         sample = self._shared.rows(np.flatnonzero(sizes)[:5000])
         growth = len(sample.times(mixture).values) / max(1, len(sample.values)) - 1
@@ -194,6 +218,9 @@ class Prior(TargetOnly):
                 x for prior in self._priors for each in _tables(prior) for x in each[0]
             )
             mixture = replace(self._mixture(self.target, variant), transitions=None)
+            if variant.learn_seeds:
+                mixture = mixture.plus(self._scores.as_mixture(model.weights))
+                own[np.isin(own, self._scores.ids)] = -1
             seeded = SeededWeights(names, table, mixture, model.weights.rows(own))
             weights = seeded.weights
         else:

@@ -34,13 +34,14 @@ class Variant(NamedTuple):
     seed_labels: bool = False
     source_share: float | None = None  # lin-int's λ
     stiffness: float = 0.0
+    learn_seeds: bool = False
     prior_weights: tuple[float, ...] = ()  # of several priors; none, to fit them to the examples
 
     def as_options(self) -> list[str]:
         shares = ",".join(f"{share:.15g}" for share in self.prior_weights)
         words = [f"--prior-weights {shares}"] * bool(shares)
         words += [f"--prior-scale {self.prior_scale:.15g}"] * (self.prior_scale != 1)
-        words += ["--seed-labels"] * self.seed_labels
+        words += ["--seed-labels"] * self.seed_labels + ["--learn-seeds"] * self.learn_seeds
         words += [f"--stiffness {self.stiffness:.15g}"] * bool(self.stiffness)
         return words + ([] if self.source_share is None else [f"--lambda {self.source_share:.15g}"])
 
@@ -59,6 +60,7 @@ class Ingredients:
     standardise: bool = False  # the target then has the constant feature
     constrain: bool = True
     counts: bool = False
+    constrain_training: bool = False
     threads: int = 1
     formulation: Formulation = field(default_factory=Formulation)
 
@@ -105,6 +107,10 @@ class TargetOnly:
     def _start(self, data: Dataset, variant: Variant) -> Weights:
         return Weights.zeros(len(data.features), len(data.labels), self._transitions)
 
+    def featured(self, data: Dataset, variant: Variant) -> Dataset:
+        """Some of the target's examples, with any features that the variant adds."""
+        return data
+
     def task(self, examples: Offsets | None, variant: Variant) -> Task:
         """For those examples of the target, or all. It learns nothing from the others' labels."""
         data, given = self._part(examples), self.ingredients
@@ -121,7 +127,7 @@ class TargetOnly:
                 costs = weights[data.gold] * (1 if data.costs is None else data.costs)
                 data = replace(data, costs=costs)
         return Task(
-            data,
+            self.featured(data, variant),
             given.formulation.lifted(self._start(data, variant), data),
             self._loss_scale,
             self._scheme,
@@ -130,6 +136,7 @@ class TargetOnly:
             constraints,
             self._scaling(variant),
             given.formulation,
+            given.constrain_training and constraints is not None and self._transitions,
         )
 
     def outcomes(self, weights: Table, variant: Variant) -> Iterator[tuple[Variant, Table]]:
@@ -139,6 +146,10 @@ class TargetOnly:
     def settled(self, variant: Variant) -> Variant:
         """With what a fit to the whole target would work out for itself."""
         return variant
+
+    def label_origins(self, variant: Variant) -> dict[str, dict[str, float]]:
+        """For each label that starts as a mix of the priors' labels, their shares."""
+        return {}
 
     def keeps_change(self, variant: Variant) -> bool:
         """Whether finish wants w − w0 in the model that it is given, in place of w."""

@@ -116,7 +116,7 @@ selection_options = group(
         "--folds",
         type=click.IntRange(2, 1000),
         metavar="N",
-        help="Folds of cross-validation.  [default: 5, or 3 from 20,000 tokens]",
+        help="Folds of cross-validation.  [default: 5, or 3 where data is plenty]",
     ),
 )
 balance_options = group(

@@ -87,6 +87,16 @@ structural_options = group(
     selection_options,
     balance_options,
     click.option(
+        "--calibrate/--no-calibrate",
+        default=None,
+        help="Fit confidences on held-out data.  [default: whenever C is searched for]",
+    ),
+    click.option(
+        "--constrain-training/--no-constrain-training",
+        default=None,
+        help="Train against legal tag sequences alone.  [default: with a prior and without -c]",
+    ),
+    click.option(
         "--counts/--no-counts",
         default=None,
         help="Keep the features' counts, for --stiffness.  [default: only without -c]",
@@ -113,6 +123,11 @@ structural_options = group(
         "--seed-labels/--no-seed-labels",
         default=None,
         help="Start new labels from the source labels that they resemble.",
+    ),
+    click.option(
+        "--learn-seeds/--no-learn-seeds",
+        default=None,
+        help="Let training move each label's mix of the source labels.",
     ),
     label_map_option,
     click.option(

@@ -75,13 +75,20 @@ class Standardisation(NamedTuple):
         block = np.bincount(cells, values[chosen], n * width).reshape(n, width)
         block = block - centres[centred] / scales[centred]
         rest = offsets_of(np.bincount(owners[~chosen], minlength=n))
-        places = np.repeat(rest[1:], width)
-        return replace(
-            data,
-            starts=rest + width * np.arange(n + 1),
-            ids=np.insert(data.ids[~chosen], places, np.tile(centred, n)),
-            values=np.insert(values[~chosen], places, block.ravel()),
-        )
+        sparse = replace(data, starts=rest, ids=data.ids[~chosen], values=values[~chosen])
+        return with_columns(sparse, centred, block)
+
+
+def with_columns(data: Dataset, ids: np.ndarray, block: Reals) -> Dataset:
+    """Give each token these features, with its row of the block as their values."""
+    places = np.repeat(data.starts[1:], len(ids))
+    values = np.ones(len(data.ids)) if data.values is None else data.values
+    return replace(
+        data,
+        starts=data.starts + len(ids) * np.arange(len(data.starts)),
+        ids=np.insert(data.ids, places, np.tile(ids, data.n_tokens)),
+        values=np.insert(values, places, block.ravel()),
+    )
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from .._native.table import Table
 from ..data.corpus import unlabelled_corpus
 from ..data.dataset import Dataset, Ids, Reals
 from ..data.schema import Schema
-from ..data.sections import Sections, Settings, matrix_section, number_within, one_of
+from ..data.sections import Sections, Settings, list_section, matrix_section, number_within, one_of
 from ..system.errors import DataError
 from . import decoders
 from .base import BaseModel, read_header
@@ -32,6 +32,7 @@ class LinearModel(BaseModel):
     constraints: Constraints | None = None  # None leaves every sequence of labels open
     seeded: SeededWeights | None = None  # a shorter form of weights, for as long as it gives them
     statistics: Weights | None = None
+    precedence: tuple[str, ...] = ()  # classes in the order that they win ties, if not their own
 
     @cached_property
     def _cache(self) -> Table:
@@ -47,6 +48,12 @@ class LinearModel(BaseModel):
     def unit(self) -> float:
         """The difference of scores that counts as a margin of 1."""
         return self.margin or self.loss_scale
+
+    def on_table(self, table: Table) -> "LinearModel":
+        """A model that decodes with a solver's table. Its weights are not that table's."""
+        model = replace(self)
+        vars(model)["_cache"] = table
+        return model
 
     def unconstrained(self) -> "LinearModel":
         return replace(self, constraints=None)
@@ -69,7 +76,18 @@ class LinearModel(BaseModel):
     def decoder_input(self, data: Dataset) -> tuple[Table, Corpus]:
         return self._cache, unlabelled_corpus(data.numbered_by(self.features), self._cache)
 
+    def classify(self, data: Dataset, threads: int = 1) -> tuple[Ids, Reals]:
+        if set(self.precedence) != set(self.labels):
+            return super().classify(data, threads)
+        scores, order = (
+            self.scores(data, threads),
+            Names(self.labels).ids_of(Names(self.precedence)),
+        )
+        return order[scores[:, order].argmax(axis=1)], scores
+
     def predict(self, data: Dataset, threads: int = 1) -> Ids:
+        if self.precedence:
+            return self.classify(data, threads)[0]
         return decoders.best_labels(*self.decoder_input(data), threads, self.limits)
 
     def scores(self, data: Dataset, threads: int = 1) -> Reals:
@@ -97,6 +115,8 @@ class LinearModel(BaseModel):
         yield from matrix_section(f"{prefix}weights", self.features, labels, *rows, threads)
         if self.weights.history:
             yield from self.weights.history.sections(prefix, self.features, self.labels, threads)
+        if self.precedence:
+            yield list_section(f"{prefix}precedence", self.precedence)
         if self.statistics:
             name, rows = f"{prefix}statistics", self.statistics.arrays
             yield from matrix_section(name, self.features, Names(COLUMNS), *rows, threads)
@@ -134,6 +154,11 @@ class LinearModel(BaseModel):
             from .history import History
 
             history = History.from_sections(sections, prefix, features, header)
+        precedence: tuple[str, ...] = ()
+        if f"{prefix}precedence" in sections and header["schema"].structure != "chain":
+            precedence = tuple(label for _, label in sections.items(f"{prefix}precedence"))
+            if sorted(precedence) != sorted(header["labels"]):
+                raise DataError("[precedence] must list each label once", sections.path)
         n, seeded = len(features), None
         weights = Weights.from_entries((n, len(labels)), *entries, transitions)
         weights = replace(weights, history=history)
@@ -152,6 +177,7 @@ class LinearModel(BaseModel):
             weights=seeded.weights if seeded else weights,
             loss_scale=loss_scale,
             margin=margin,
+            precedence=precedence,
             constraints=constraints,
             seeded=seeded,
             statistics=noted and Weights.from_entries((n, len(COLUMNS)), *noted),

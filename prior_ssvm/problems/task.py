@@ -10,6 +10,8 @@ from .formulation import Formulation
 from .problem import Problem
 from .scaling import Scaling
 
+_BARRIER = 100  # errors; no rival that is worth one is ever the most violated
+
 
 @dataclass(frozen=True, eq=False)
 class Task:
@@ -21,19 +23,31 @@ class Task:
     scheme: str | None = None
     allowed: Flags | None = None  # the labels that unknown tokens may have
     losses: Reals | None = None  # [gold, other], times the loss scale; None if all errors cost 1
-    constraints: Constraints | None = None  # for predictions; training weighs every labelling
+    constraints: Constraints | None = None  # on predictions
     scaling: Scaling | None = None  # the coordinates in which the penalty is ½‖w − w0‖²
     formulation: Formulation = field(default_factory=Formulation)
+    legal_rivals: bool = False  # whether gold need beat only what the constraints let through
 
-    def scaled(self) -> "Task":
-        """The same task in those coordinates."""
-        if self.scaling is None:
-            return self
-        data, start = self.scaling.of_data(self.data), self.scaling.forward(self.start)
-        return replace(self, data=data, start=start, scaling=None)
+    @property
+    def is_transformed(self) -> bool:
+        return self.scaling is not None or self.legal_rivals
+
+    def forward(self, weights: Weights) -> Weights:
+        """As the solver sees them: scaled, and with a barrier on each forbidden transition."""
+        weights = self.scaling.forward(weights) if self.scaling else weights
+        limits = self.model(weights).limits if self.legal_rivals else None
+        if limits is None or weights.transitions is None:
+            return weights
+        barriers = _BARRIER * self.loss_scale * ~limits[1]
+        return replace(weights, transitions=weights.transitions - barriers)
+
+    def transformed(self) -> "Task":
+        data = self.scaling.of_data(self.data) if self.scaling else self.data
+        start = self.forward(self.start)
+        return replace(self, data=data, start=start, scaling=None, legal_rivals=False)
 
     def problem(self, threads: int) -> Problem:
-        assert self.scaling is None
+        assert not self.is_transformed
         return self.formulation.problem(
             self.data, self.start, self.loss_scale, threads, self.allowed, self.losses
         )

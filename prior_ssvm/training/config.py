@@ -63,6 +63,8 @@ class Config:
     label_costs: Any = _option("--label-costs", only="structural")  # a path, or a mapping
     max_passes: int | None = _option("--max-passes", None, (0, 1e18), True, "structural")
     constrain: bool = _option("--no-constrain", True, only="structural")
+    constrain_training: bool | None = _option("--constrain-training", only="structural")
+    calibrate: bool | None = _option("--calibrate", only="structural")
     counts: bool | None = _option("--counts", only="structural")
 
     encoder: str | None = _option("--encoder", only="structural")
@@ -75,6 +77,7 @@ class Config:
     prior_weights: tuple[float, ...] = _option("--prior-weights", (), (0, 100), only="structural")
     stiffness: tuple[float, ...] = _option("--stiffness", (), (0, 2), only="structural")
     seed_labels: bool | None = _option("--seed-labels", only="structural")
+    learn_seeds: bool | None = _option("--learn-seeds", only="structural")
     source_shares: tuple[float, ...] = _option("--lambda", (), (0, 1), only="structural")
     label_map: tuple[tuple[str, str], ...] = _option("--label-map", (), only="structural")
     unknown_label: str | None = _option("--unknown-label", only="structural")
@@ -124,6 +127,14 @@ class Config:
             raise OptionError(f"the metric must be one of {', '.join(METRICS)}")
         if self.method != "prior" and (self.prior_weights or any(self.stiffness)):
             raise OptionError("--prior-weights and --stiffness need a prior and --method prior")
+        if self.method != "prior" and self.learn_seeds:
+            raise OptionError("--learn-seeds needs a prior and --method prior")
+        if self.constrain_training and not (
+            self.constrain and self.method in STANDARDISING_METHODS
+        ):
+            raise OptionError(
+                "--constrain-training goes with neither --no-constrain nor a baseline"
+            )
         if self.standardise and self.method not in STANDARDISING_METHODS:
             raise OptionError(f"--standardise does not go with --method {self.method}")
         if self.machine == "kernel" and self.method not in ("tgt", "prior"):

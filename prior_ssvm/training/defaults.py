@@ -25,17 +25,23 @@ def _tolerance(data: Dataset, loss_scale: float | None) -> float:
     )
 
 
-def with_defaults(config: Config, target: Dataset, loss_scale: float | None) -> Config:
+def with_defaults(
+    config: Config, target: Dataset, loss_scale: float | None, scheme: str | None
+) -> Config:
     """With -c, whatever is left open stays as the paper has it."""
     if config.c:
         return config
     standardise = config.standardise
     if standardise is None:  # a template has a constant of its own, and no real values
         standardise = config.method in STANDARDISING_METHODS and not target.schema.template
+    legal = config.constrain_training
+    if legal is None:
+        legal = bool(scheme) and config.constrain and config.method == "prior"
     return replace(
         config,
         epsilon=config.epsilon or _tolerance(target, config.loss_scale or loss_scale),
         standardise=standardise,
+        constrain_training=legal,
         counts=config.method in STANDARDISING_METHODS if config.counts is None else config.counts,
     )
 
@@ -44,5 +50,6 @@ def settled_options(given: Config, settled: Config) -> list[str]:
     """The flags that, with -c, make these choices again."""
     words = [f"-e {settled.tolerance:.15g}"] * (given.tolerance != settled.tolerance)
     words += [f"-s {settled.scale!r}"] * (given.scale != settled.scale)
-    words += ["--standardise"] * bool(settled.standardise and not given.standardise)
-    return words + ["--counts"] * bool(settled.counts and not given.counts)
+    switches = ("standardise", "constrain_training", "counts")
+    turned_on = (name for name in switches if getattr(settled, name) and not getattr(given, name))
+    return words + [f"--{name.replace('_', '-')}" for name in turned_on]

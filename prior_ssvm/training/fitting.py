@@ -54,7 +54,7 @@ def _as_saved(
             saved = weights = _rounded(start.plus(change), start, digits)
         if solution.primal is None:  # a signal left no time
             return saved, solution
-        weights = scaling.forward(weights) if scaling else weights
+        weights = task.forward(weights)
         penalty = weights.plus(solved.start, -1).square_norm() / 2
         primal = penalty + c * problem.risk(weights.table(), Stop())
         target = c * config.tolerance
@@ -71,11 +71,11 @@ def fit(
 
     With as_change, the model's weights of features are w − w0.
     """
-    solved = task.scaled()
+    solved = task.transformed()
     solver = solver_for(solved, config, control)
     solution, solved = solver.solve(c, config.tolerance), getattr(solver, "imputed", solved)
     del solver
-    if task.scaling or as_change:
+    if task.is_transformed or as_change:
         weights, solution = _as_saved(task, solved, c, solution, as_change, config)
     else:
         weights = Weights.from_table(solution.weights)

@@ -19,9 +19,10 @@ def shuffled(n: int, seed: int) -> Offsets:
     return np.argsort(np.random.PCG64(seed).random_raw(n), kind="stable")
 
 
-def fold_count(data: Dataset) -> int:
+def fold_count(data: Dataset, is_thrifty: bool = False) -> int:
     """Plenty of data gives steady estimates from fewer fits."""
-    return min(len(data), 5 if data.n_tokens < 20_000 else 3)
+    plenty = 3_000 if is_thrifty and data.schema.structure == "chain" else 20_000
+    return min(len(data), 5 if data.n_tokens < plenty else 3)
 
 
 def make_folds(data: Dataset, seed: int, count: int | None = None) -> list[Fold]:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 from ..data.dataset import Dataset
@@ -88,9 +88,11 @@ class Run:
         choice = self.choose(control, report)
         choice.candidate = learner.settled(choice.candidate)
         choice.settled = settled_options(self._config, learner.config)
+        if choice.calibration and not self._config.calibrate:
+            choice.settled.append("--calibrate")
         chosen = time.perf_counter()
         model, solution = learner.fit(choice.candidate, control)
-        model = with_conventions(model, learner.target)
+        model = replace(with_conventions(model, learner.target), calibration=choice.calibration)
         if not solution.stopped_by:
             check_learning(model, learner.target, learner.config)
         seconds = chosen - started, time.perf_counter() - chosen

@@ -9,10 +9,11 @@ import numpy as np
 
 from ..data.dataset import Dataset, Ids
 from ..data.joining import joined
+from ..models.calibration import Calibration
 from ..solvers.control import Control
 from ..system.resources import ordered_map
 from .config import Config
-from .folds import Fold, make_folds
+from .folds import Fold, fold_count, make_folds
 from .scoring import Scorer
 
 Job = TypeVar("Job")
@@ -41,6 +42,7 @@ class Choice:
     measure: str = "accuracy"
     estimates: dict[str, float] = field(default_factory=dict)
     settled: list[str] = field(default_factory=list)  # further flags that repeat the run
+    calibration: Calibration | None = None
 
 
 class Search:
@@ -56,9 +58,15 @@ class Search:
     ) -> None:
         self.control, self._report, self.n_fits = control, report, 0
         self._predictions: dict[Candidate, dict[int, Ids]] = defaultdict(dict)
+        lists = config.c, config.prior_scale, config.stiffness, config.source_shares, config.gamma
+        # The user's own lists get the more careful estimate.
+        self.is_thrifty = not config.c or all(len(each) < 2 for each in lists)
+        self.is_thrifty &= not config.c or config.method != "lin-int"
         if dev is None:
             self.data, self.basis = target, "cross-validation"
-            self.folds = make_folds(target, config.seed, config.folds)
+            self.folds = make_folds(
+                target, config.seed, config.folds or fold_count(target, self.is_thrifty)
+            )
         else:
             self.data, self.basis, n = joined(target, dev), "dev", len(target)
             self.folds = [Fold(np.arange(n), np.arange(n, n + len(dev)))]

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..adaptation.prior import Prior
 from ..adaptation.prior_scales import prior_scales
 from ..adaptation.target_only import TargetOnly, Variant
 from ..problems.task import two_digits
@@ -13,7 +14,8 @@ from .config import Config
 from .folds import LEAST_EXAMPLES
 from .search import Candidate
 
-_C_STEPS = (0.03, 0.1, 0.3, 1, 3)  # times the scaled C
+# Times the scaled C. A tagger's score is nearly flat from there on, and its fits are dear.
+_C_STEPS = (0.3, 1)
 _CLASSIFIER_STEPS = (0.03, 0.1, 0.3, 1, 3, 10, 30)
 _QUICK_SEARCH = 5_000_000  # feature values × labels, up to which ssvm-learn searches too
 
@@ -29,6 +31,7 @@ class Space:
     changes: tuple[tuple[dict[str, Any], ...], ...] = ()
     n_outcomes: int = 1  # of each fit
     compares: bool = False  # with the source's model and the target's own
+    is_open: bool = False  # whether other Cs may be tried, past the best
 
     @property
     def size(self) -> int:
@@ -51,7 +54,15 @@ class Space:
         cs, usual = _cs(config, method, first[0], has_dev)
         n_outcomes = len(shares) if config.method == "lin-int" else 1
         compares = open_c and config.method == "prior" and method.target.unknown is None
-        return cls(Candidate(usual, first[0]), cs, first, changes, n_outcomes, compares)
+        return cls(
+            Candidate(usual, first[0]),
+            cs,
+            first,
+            changes,
+            n_outcomes,
+            compares,
+            open_c and len(cs) > 1,
+        )
 
 
 def _cs(
@@ -62,7 +73,7 @@ def _cs(
         return cs, cs[len(cs) // 2]
     data, usual = (
         method.target,
-        method.task(None, variant._replace(stiffness=0, seed_labels=False)).scaled_c(),
+        method.task(None, Variant(prior_weights=variant.prior_weights)).scaled_c(),
     )
     is_chain = data.schema.structure == "chain"
     is_quick = not is_chain and data.n_values * len(data.labels) <= _QUICK_SEARCH
@@ -82,18 +93,28 @@ def _values(config: Config, method: TargetOnly) -> dict[str, tuple]:
     target, priors = method.target, method.ingredients.priors
     free = config.search and not config.c
     has_new_labels = len(target.labels) > len({x for prior in priors for x in prior.labels})
-    seeding = (True, False) if free and config.seed_labels is None else (bool(config.seed_labels),)
+    is_chain = target.schema.structure == "chain"
+    seeding: tuple[bool, ...] = (bool(config.seed_labels),)
+    if free and config.seed_labels is None:
+        seeding = (True,) if is_chain else (True, False)
+    learns = config.learn_seeds
+    if learns is None:
+        learns = free and has_new_labels and seeding[0] and target.unknown is None
+        learns = learns and isinstance(method, Prior) and method.can_learn_seeds
     # Held-out partial labels cannot show what a changed prior forgets.
     varies = free and target.unknown is None
     weights = [config.prior_weights]
     if varies and len(priors) > 1 and not config.prior_weights:
         weights.append(tuple(np.full(len(priors), round(1 / len(priors), 2)).tolist()))
-    # Stiffness holds back a new label's weights too, though the source says nothing of them.
-    stiffness = (0.0, 0.15) if has_new_labels else (0.15, 0.0, 0.3)
+    # Stiffness keeps an entity tagger from forgetting its source. But it holds back a new label's
+    # weights too, of which the source says nothing.
+    is_stiff = priors[0].scheme and not has_new_labels
+    stiffness = (0.15, 0.0, 0.3) if is_stiff else (0.0, 0.15)
     values = {
         "prior_weights": weights,
         "stiffness": config.stiffness or (stiffness if varies else (0.0,)),
         "prior_scale": config.prior_scale or ((1.0,) if config.c else prior_scales(method, varies)),
+        "learn_seeds": [learns],
         "seed_labels": [seed and has_new_labels for seed in seeding],
     }
     return {name: tuple(dict.fromkeys(each)) for name, each in values.items()}

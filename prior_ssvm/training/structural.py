@@ -43,6 +43,7 @@ class StructuralLearner:
         if len(config.prior_weights) not in (0, len(priors)):
             raise OptionError("--prior-weights needs a number for each --prior")
         self._given, self._given_priors = config, priors
+        self._renamed: dict[str, dict[str, float]] = {}  # each label's shares of a prior's own
         source_labels = source.labels if source else [x for each in priors for x in each.labels]
         source_map, self._target_map = alignment.split_label_map(
             dict(config.label_map), source_labels, target
@@ -54,7 +55,9 @@ class StructuralLearner:
             check_has_entities(target, self._scheme)
         self._spelling = self._spelling or list(target.labels)
         config = with_loss_scale(config, target)
-        config = self.config = with_defaults(config, target, prior.loss_scale if prior else None)
+        config = self.config = with_defaults(
+            config, target, prior.loss_scale if prior else None, self._scheme
+        )
         if not config.standardise:
             check_scaling(target, "leave out -c, or add --standardise")
         self.target = self._completed(target)
@@ -76,6 +79,7 @@ class StructuralLearner:
             bool(config.standardise),
             config.constrain,
             bool(config.counts),
+            bool(config.constrain_training),
             config.threads,
             formulation_for(config, target, () if config.method in ("tgt", "pred") else priors),
         )
@@ -83,7 +87,11 @@ class StructuralLearner:
     def _aligned(self, prior: LinearModel, label_map: alignment.LabelMap) -> LinearModel:
         if self.config.transitions == 0 and prior.weights.transitions is not None:
             raise DataError("the prior has transitions, which --t 0 would drop", prior.path)
-        prior = alignment.rename_model(prior, label_map, self.target, self.config.threads)
+        if label_map:
+            labels, mixture = alignment.renaming(prior, label_map, self.target, self.config.threads)
+            for old, new, share in zip(prior.labels, mixture.new, mixture.shares, strict=True):
+                self._renamed.setdefault(labels[new], {})[old] = float(share)
+            prior = alignment.rename_model(prior, label_map, labels, mixture)
         prior = in_same_scheme(prior, self._scheme, self.target)
         alignment.check_prior_suits(prior, self.target, self.config.threads)
         return prior
@@ -113,7 +121,7 @@ class StructuralLearner:
 
     @property
     def has_choices(self) -> bool:
-        return self._space.size > 1
+        return self._space.size > 1 or bool(self.config.calibrate)
 
     def choose(self, search: Search) -> Choice | None:
         method = (
@@ -124,6 +132,22 @@ class StructuralLearner:
     def settled(self, candidate: Candidate) -> Candidate:
         return candidate._replace(variant=self.method.settled(candidate.variant))
 
+    def _label_origins(self, variant: Variant) -> str:
+        """For --explain: the labels that did not start from the prior's label of their name."""
+        origins = {x: shares for x, shares in self._renamed.items() if shares != {x: 1.0}}
+        for label, seeds in self.method.label_origins(variant).items():
+            origins[label] = {
+                own: seed * share
+                for old, seed in seeds.items()
+                for own, share in self._renamed.get(old, {old: 1.0}).items()
+            }
+        if not origins:
+            return ""
+        import json
+
+        short = {x: {old: round(s, 6) for old, s in each.items()} for x, each in origins.items()}
+        return json.dumps(short, ensure_ascii=False)
+
     def _record(self, variant: Variant) -> dict[str, str]:
         config, priors = self.config, self._given_priors
         weights = self.ingredients.class_weight
@@ -133,6 +157,9 @@ class StructuralLearner:
             "prior-weights": ",".join(map(repr, variant.prior_weights)),
             "prior-scale": variant.prior_scale != 1 and repr(variant.prior_scale),
             "seed-labels": variant.seed_labels and "yes",
+            "learn-seeds": variant.learn_seeds and "yes",
+            "prior-labels": self._label_origins(variant),
+            "constrain-training": config.constrain_training and "yes",
             "stiffness": variant.stiffness,
             "standardise": config.standardise and "yes",
             "class-weight": weights

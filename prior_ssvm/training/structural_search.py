@@ -1,16 +1,20 @@
 """Walks a Space of candidates for the structural SVM."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from .._native.table import Table
 from ..adaptation.target_only import TargetOnly, Variant
 from ..data.corpus import unlabelled_corpus
-from ..data.dataset import Ids
+from ..data.dataset import Dataset, Ids
+from ..inference.confidence import Evidence, calibrate, evidence
+from ..models.calibration import Calibration
 from ..models.decoders import best_labels
-from ..problems.task import Task
+from ..problems.task import Task, two_digits
 from ..system.errors import warn
 from ..system.resources import memory_limit
 from .config import Config
@@ -20,6 +24,8 @@ from .scoring import Scorer
 from .search import Candidate, Choice, Search, Trial
 from .space import Space
 
+_LOOSER = 5
+_FURTHER_CS = 3
 Job = tuple[Variant, Sequence[float]]  # with the Cs to climb
 
 
@@ -38,6 +44,10 @@ class StructuralSearch:
         # Each C is for the whole target, which with a single fold is that fold's training part.
         whole = method.task(folds[0].train if len(folds) == 1 else None, Variant())
         self._races = whole.data.schema.structure == "chain"  # a classifier's fits cost little
+        # Folds only rank our own candidates, for which a tagger need not be solved so closely.
+        self._tolerance = config.tolerance * (_LOOSER if self._races and search.is_thrifty else 1)
+        self._calibrates = not config.c if config.calibrate is None else config.calibrate
+        self._evidence: dict[Candidate, dict[int, Evidence]] = defaultdict(dict)
         self._n_examples = len(whole.data)
         self._most_at_once = min(config.threads, memory_limit() // 2 // _bytes_per_fit(whole))
         self._scorer = Scorer(
@@ -52,36 +62,80 @@ class StructuralSearch:
 
         def climb(job: Job, fold: Fold) -> dict[Candidate, Ids]:
             variant, cs = job
-            task, held_out = method.task(fold.train, variant), method.target.take(fold.held_out)
+            task = method.task(fold.train, variant)
+            held_out = method.featured(method.target.take(fold.held_out), variant)
             held_out = task.scaling.of_data(held_out) if task.scaling else held_out
-            task, predictions = task.scaled(), {}
+            task, predictions = task.transformed(), {}
             solver, limits = solver_for(task, config, search.control), task.model(task.start).limits
             for c in cs:
-                solution = solver.solve(c * len(task.data) / self._n_examples, config.tolerance)
+                solution = solver.solve(c * len(task.data) / self._n_examples, self._tolerance)
                 if search.control.stop.requested:
                     break
                 for outcome, table in method.outcomes(solution.weights, variant):
                     corpus = unlabelled_corpus(held_out, table)
                     labels = best_labels(table, corpus, config.threads, limits)
                     predictions[Candidate(c, outcome)] = labels
+                    if self._calibrates and c == cs[0]:
+                        self._keep(Candidate(c, outcome), fold, task, table, held_out)
                 search.count_fit()
             return predictions
 
         search.try_out(climb, jobs, at_once, folds)
 
+    def _keep(
+        self, candidate: Candidate, fold: Fold, task: Task, table: Table, held_out: Dataset
+    ) -> None:
+        model = task.model(task.start).on_table(table)
+        self._evidence[candidate][int(fold.held_out[0])] = evidence(model, held_out)
+
     def choose(self, space: Space) -> Choice | None:
         search, scorer = self._search, self._scorer
         search.n_fits = len(search.folds) * (space.size // space.n_outcomes + space.compares)
-        self._try_out([(variant, space.cs) for variant in space.first])
-        if not (trials := search.trials(scorer)):
+        # The usual C will most likely be chosen, and its cold fits then serve the calibration.
+        cs = space.cs[::-1] if space.is_open and self._races else space.cs
+        self._try_out([(variant, cs) for variant in space.first])
+        if not (trials := sorted(search.trials(scorer), key=lambda trial: trial.candidate.c)):
             return None
         best = _best(trials, space.default.variant)
+        if space.is_open and self._races:
+            best = self._further(best, trials)
         for changes in space.changes:
             best = self._challenged(best, changes)
         choice = search.choice(best, scorer)
         if space.compares:
             self._compare(choice, best, space)
+        if space.size == 1:  # the folds were for the calibration alone
+            choice = Choice(space.default, "given" if self._config.c else "scaled")
+        if self._calibrates:
+            choice.calibration = self._calibration(choice.candidate)
         return choice
+
+    def _calibration(self, candidate: Candidate) -> Calibration | None:
+        """From cold fits alone, so that it does not depend on what else was tried."""
+        if candidate not in self._evidence:
+            self._try_out([(candidate.variant, [candidate.c])])
+        by_fold = self._evidence[candidate]
+        return calibrate([by_fold[n] for n in sorted(by_fold)]) if by_fold else None
+
+    def _further(self, best: Trial, trials: list[Trial]) -> Trial:
+        """Keep the usual C unless another wins by more than noise, and go on while that holds."""
+        variant = best.candidate.variant
+        own = [trial for trial in trials if trial.candidate.variant == variant]
+        low, high = own[0], own[-1]
+        if high.score > low.score + max(3 * low.noise, 1):
+            best, step = high, 3.0
+        elif low.score > high.score + high.noise / 2:
+            best, step = low, 1 / 3
+        else:
+            return high
+        for _ in range(_FURTHER_CS):
+            further = Candidate(two_digits(best.candidate.c * step), variant)
+            self._try_out([(variant, [further.c])])
+            found = [t for t in self._search.trials(self._scorer) if t.candidate == further]
+            if not found or found[0].score <= best.score + best.noise / 2:
+                break
+            best = found[0]
+        return best
 
     def _challenged(self, best: Trial, changes: Sequence[dict[str, Any]]) -> Trial:
         """A change that does not lead after the first folds is dropped."""
@@ -90,8 +144,9 @@ class StructuralSearch:
         heat = len(search.folds) // 2 if self._races else 0
         if heat:
             self._try_out([(variant, [c]) for _, variant in rivals], slice(heat))
-            early = {t.candidate: t.score for t in search.trials(self._scorer, slice(heat))}
-            rivals = [rival for rival in rivals if early.get(rival, 0) > early[best.candidate]]
+            early = {t.candidate: t for t in search.trials(self._scorer, slice(heat))}
+            bar = early[best.candidate].score + early[best.candidate].noise / 2
+            rivals = [rival for rival in rivals if rival in early and early[rival].score > bar]
         self._try_out([(variant, [c]) for _, variant in rivals], slice(heat, None))
         return _best(
             [best, *(t for t in search.trials(self._scorer) if t.candidate in rivals)], usual
@@ -102,7 +157,9 @@ class StructuralSearch:
         as good where the prior knows nothing of the target."""
         search, method, scorer = self._search, self._method, self._scorer
         variant = best.candidate.variant
-        nothing = variant._replace(prior_scale=0.0, seed_labels=False, stiffness=0.0)
+        nothing = variant._replace(
+            prior_scale=0.0, seed_labels=False, learn_seeds=False, stiffness=0.0
+        )
         self._try_out([(nothing, [space.default.c] if self._races else space.cs)])
         choice.trials = search.trials(scorer)
         if not (own := [trial for trial in choice.trials if trial.candidate.variant == nothing]):

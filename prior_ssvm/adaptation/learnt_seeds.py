@@ -1,0 +1,53 @@
+"""Lets training move the mixture in w0 = table × mixture, and not only the weights around it.
+
+Each token gets the scores of the table's columns as features: z = x × table × projection. Weights
+V on z are the weights table × projection × V on x, so V becomes part of the mixture afterwards.
+A new label then learns which of the source's labels it is like from a few hundred numbers.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .._native.decoding import emission_scores
+from .._native.table import Table
+from ..data.corpus import unlabelled_corpus
+from ..data.dataset import Dataset, Ids, Reals
+from ..features.standardisation import with_columns
+from ..models.weights import Weights
+
+MOST_COLUMNS = 64  # each is one more feature of every token
+_SHARE = 0.2  # ‖z‖² over ‖x‖²
+
+
+def score_names(n_columns: int) -> list[str]:
+    return [f"<prior score {n}>" for n in range(n_columns)]
+
+
+@dataclass(frozen=True, eq=False)
+class ScoreFeatures:
+    target: Dataset
+    table: Weights  # on the target's features
+    ids: Ids  # of z among them
+
+    @cached_property
+    def _native(self) -> Table:
+        return self.table.table()
+
+    def _centred(self, data: Dataset) -> Reals:
+        scores = emission_scores(self._native, unlabelled_corpus(data, self._native))
+        return scores - scores.mean(axis=1, keepdims=True)
+
+    @cached_property
+    def _factor(self) -> float:
+        size = float(np.square(self._centred(self.target)).sum()) / self.target.n_tokens
+        return (_SHARE * self.target.mean_square_norm() / size) ** 0.5 if size > 1e-200 else 0.0
+
+    def added_to(self, data: Dataset) -> Dataset:
+        return with_columns(data, self.ids, self._centred(data) * self._factor)
+
+    def as_mixture(self, weights: Weights) -> Weights:
+        """projection × V, from weights that hold V."""
+        projection = (np.eye(len(self.ids)) - 1 / len(self.ids)) * self._factor
+        return Weights.from_dense(projection).times(weights.rows(self.ids))
