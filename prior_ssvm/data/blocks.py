@@ -95,7 +95,8 @@ def _decompressor(head: bytes) -> tuple[Callable | None, type[Exception]]:
     return None, EOFError
 
 
-def _raw_pieces(path: str, as_typed: bool) -> Iterator[bytes]:
+def raw_pieces(path: str, as_typed: bool = False) -> Iterator[bytes]:
+    """The file's bytes, unpacked if they are compressed."""
     name = display_name(path)
     damage: type[Exception] = EOFError
     try:
@@ -181,14 +182,18 @@ def read_blocks(
     skip_lines: int = 0,
     joined: bool = True,
     as_typed: bool = False,
+    pieces: Iterator[bytes] | None = None,
 ) -> Iterator[Block]:
     """`-` is standard input. If files may have been joined, any line may start with a mark.
 
     as_typed is for running text: a line is passed on as soon as it arrives, and stays as it is.
+    pieces are the raw ones of a file that is open already.
     """
     name, line = display_name(path), 1
     encoding = check_encoding(encoding)
-    for text in _whole_lines(_utf8_pieces(_raw_pieces(path, as_typed), encoding), as_typed):
+    for text in _whole_lines(
+        _utf8_pieces(pieces or raw_pieces(path, as_typed), encoding), as_typed
+    ):
         if text is None:
             limit = limits.LINE_BYTES >> 20
             raise DataError(f"the line is longer than the limit of {limit} MiB", name, line)

@@ -52,32 +52,43 @@ def _from_matrix(matrix: Any, bounds: Offsets, structure: str, first_index: int)
     )
 
 
-def _attributes(token: Mapping[str, Any]) -> Iterator[tuple[str, float]]:
+def _name(text: object) -> str:
+    return text.decode(errors="replace") if isinstance(text, bytes) else str(text)
+
+
+def _attributes(token: Mapping[str, Any], joiner: str) -> Iterator[tuple[str, float]]:
     for key, value in token.items():
-        if isinstance(value, str | list | tuple):
-            yield from (
-                (f"{key}={item}", 1.0) for item in ([value] if isinstance(value, str) else value)
-            )
+        if isinstance(value, str | bytes):
+            yield f"{_name(key)}{joiner}{_name(value)}", 1.0
+        elif isinstance(value, list | tuple | set | frozenset):
+            items = value if isinstance(value, Sequence) else sorted(map(_name, value))
+            yield from ((f"{_name(key)}{joiner}{_name(item)}", 1.0) for item in items)
+        elif isinstance(value, Mapping):
+            yield from ((f"{_name(key)}{joiner}{x}", n) for x, n in _attributes(value, joiner))
         elif not isinstance(value, numbers.Real | np.bool_) or not math.fabs(value) <= 1e38:
             raise DataError(
                 f"the feature {key!r} needs text or a number within ±1e38, not {value!r}"
             )
         elif value:
-            yield str(key), float(value)
+            yield _name(key), float(value)
 
 
-def _from_dicts(tokens: Sequence[Any], bounds: Offsets, structure: str) -> Dataset:
+def _from_dicts(tokens: Sequence[Any], bounds: Offsets, structure: str, joiner: str) -> Dataset:
     features, starts, ids, values = Names(), [0], [], []
     for token in tokens:
-        if not isinstance(token, Mapping):
+        if isinstance(token, Mapping):
+            attributes = list(_attributes(token, joiner))
+        elif isinstance(token, list) and all(isinstance(name, str | bytes) for name in token):
+            attributes = [(_name(name), 1.0) for name in token]
+        else:
             raise DataError(f"expected a dict of features, found {token!r:.60}")
-        for name, value in _attributes(token):
+        for name, value in attributes:
             ids.append(features.add(unicodedata.normalize("NFC", name)))
             values.append(value)
         starts.append(len(ids))
     reals = None if all(value == 1 for value in values) else np.array(values)
     return Dataset(
-        Schema("attributes", structure),
+        Schema("attributes", structure, joiner=joiner),
         features,
         np.array(starts, np.int64),
         np.array(ids, np.int32),
@@ -91,6 +102,8 @@ def _from_tokens(
 ) -> tuple[Dataset, Tokens]:
     rows = [(token,) if isinstance(token, str) else token for token in tokens]
     width = like.n_columns if like else len(rows[0]) if isinstance(rows[0], Sequence) else 1
+    if like and like.more_columns:
+        rows = [row[:width] if isinstance(row, Sequence) else row for row in rows]
     for row in rows:
         if (
             not isinstance(row, Sequence)
@@ -217,8 +230,10 @@ def from_objects(
         )
     elif kmer:
         data, tokens = _from_strings(x, kmer)
-    elif isinstance(x[0], Mapping):
-        data = _from_dicts(x, bounds, structure)
+    elif isinstance(x[0], Mapping) or (
+        like and like.input == "attributes" and isinstance(x[0], list)
+    ):
+        data = _from_dicts(x, bounds, structure, like.joiner if like else "=")
     else:
         data, tokens = _from_tokens(x, bounds, like if like and like.input == "columns" else None)
     return data if y is None else _with_labels(data, y, nested), tokens, nested

@@ -16,10 +16,10 @@ def _outside(labels: Sequence[str]) -> str | None:
     return outside_label(labels) or (plain[0] if marks and len(plain) == 1 else None)
 
 
-def _are_io_tags(data: Dataset, labels: Sequence[str]) -> bool:
-    """Tags with no prefixes are IO tags if one lies outside and another is a type of the model."""
-    types = {kind.casefold() for kind in Tagset(labels).types}
-    return bool(outside_label(data.labels)) and any(x.casefold() in types for x in data.labels)
+def are_io_tags(tags: Sequence[str], known: Sequence[str]) -> bool:
+    """Tags with no prefixes are IO tags if one lies outside, and another is a known type."""
+    types = {kind.casefold() for kind in Tagset(known).types}
+    return bool(outside_label(tags)) and any(tag.casefold() in types for tag in tags)
 
 
 def matched_tags(
@@ -32,7 +32,9 @@ def matched_tags(
     if scheme is None or data.targets is None or data.schema.structure != "chain":
         return data, []
     changes = []
-    found = scheme_of(data, expected or scheme) or ("io" if _are_io_tags(data, labels) else None)
+    found = scheme_of(data, expected or scheme)
+    if found is None and are_io_tags(data.labels, labels):
+        found = "io"
     if found is None and len(data.labels) > 1:
         return data, []
     own, wanted = _outside(data.labels), _outside(labels)

@@ -19,7 +19,7 @@ from ..data.reader import Reader, Text, open_text
 from ..data.records import sample_objects
 from ..data.schema import Schema
 from ..data.schemes import possible_schemes
-from ..data.tag_matching import match_tags
+from ..data.tag_matching import are_io_tags, match_tags
 from ..data.tag_spelling import marks_entities, outside_label, spelt_tags
 from ..data.tokens import Tokens, Words
 from ..system.errors import DataError, warn
@@ -66,12 +66,14 @@ def _in_one_spelling(tags: Tags, path: str | None) -> Tags:
     is_alike = (
         marks_entities(own) and spelt_tags(own).spelling[:3] == spelt_tags(wanted).spelling[:3]
     )
-    if not marks_entities(wanted) or (len(outsides) < 2 and (is_alike or len(own) == 1)):
+    is_io = marks_entities(own) and not marks_entities(wanted) and are_io_tags(wanted, own)
+    is_alike = len(outsides) < 2 and (is_alike or len(own) == 1)
+    if not is_io and (is_alike or not marks_entities(wanted)):
         return tags
     data = Dataset.without_features(Schema("columns", "chain"), tags.bounds)
     data = replace(data, labels=tuple(labels), targets=tags.gold, path=path).without_unused_labels()
     predicted = Names(wanted).ids_of(Names(labels))[tags.predicted]
-    data = match_tags(data, wanted, possible_schemes(wanted, predicted, tags.bounds)[0])
+    data = match_tags(data, wanted, [*possible_schemes(wanted, predicted, tags.bounds), "io"][0])
     return Tags.of(data.labels, data.gold, wanted, predicted, tags.bounds)
 
 

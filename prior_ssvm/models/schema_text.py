@@ -25,6 +25,8 @@ def schema_settings(schema: Schema) -> dict[str, object]:
         "column-roles": " ".join(schema.roles) or None,
         "column-names": "\t".join(schema.headings) or None,
         "label-field": schema.label_field,
+        "more-columns": "yes" if schema.more_columns else None,
+        "joiner": None if schema.joiner == "=" else schema.joiner,
         "kmer": schema.kmer or None,
         "bias": "yes" if schema.bias else None,
     }
@@ -74,6 +76,8 @@ def read_schema(sections: Sections, prefix: str, settings: Settings) -> Schema:
         kmer,
         settings.optional("bias", one_of("yes", "no")) == "yes",
         read_extractors(sections, prefix),
+        more_columns=settings.optional("more-columns", one_of("yes", "no")) == "yes",
+        joiner=settings.optional("joiner", one_of("=", ":")) or "=",
         roles=roles,
         headings=headings,
         label_field=settings.optional("label-field", str),

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 
@@ -57,16 +56,16 @@ class ColumnFile:
             if role not in ("sentence", "counter"):
                 continue
             column = self.sample[0][place]
-            steps = list(zip(pairwise(column.cells), column.opens[1:], strict=True))
+            blanks = self.sample[0][0].opens
+            starts = zip(column.sentence_starts(role)[1:], blanks[1:], strict=False)
+            at_blanks = [is_blank for starts_here, is_blank in starts if starts_here]
             if role == "sentence":
                 self._ids.append(place)
-                changes = [opens for (a, b), opens in steps if b and a != b]
-                self._blank_lines_part &= 2 * sum(changes) >= len(changes)
-            elif (first := next(iter(column.cells), "")) in ("0", "1"):
-                restarts = [opens for (_, b), opens in steps if b == first]
-                if not all(restarts) or not any(column.opens[1:]):
-                    self._restart = place, first
-                    self._blank_lines_part &= 2 * sum(restarts) >= len(restarts)
+            elif column.cells[:1] in (["0"], ["1"]) and not (all(at_blanks) and any(blanks[1:])):
+                self._restart = place, column.cells[0]
+            else:
+                continue
+            self._blank_lines_part &= 2 * sum(at_blanks) >= len(at_blanks)
 
     def _opens(self, cells: Cells) -> Flags:
         opens = cells.opens & self._blank_lines_part

@@ -69,22 +69,19 @@ def as_tabbed(head: list[str], dialect: Dialect) -> list[str]:
     return lines
 
 
-def _is_header(layout: ColumnLayout, line: str, others: list[str], named: set[str]) -> bool:
+def _is_header(cells: list[str], rows: list[list[str]], named: set[str]) -> bool:
     """Its cells are names that columns often have, or unlike the cells beneath them."""
-    cells = layout.cells(line, layout.n_columns)
-    if len(cells) != layout.n_columns:
-        return False
-    names = [plain_heading(cell) for cell in cells]
-    rows = [layout.cells(other, layout.n_columns) for other in others if other != line]
-    columns = list(zip(*(row for row in rows if len(row) == len(cells)), strict=True))
+    columns = list(
+        zip(*(row for row in rows if len(row) == len(cells) and row != cells), strict=True)
+    )
     if not columns:
         return False
-    word = any(re.fullmatch(WORD_HEADINGS, name) for name in names)
-    if any(re.fullmatch(LABEL_HEADINGS, name) for name in names) and word:
-        return cells[-1] == "POS" or cells[-1] not in columns[-1]
-    if (named and named <= set(names)) or (
-        len(cells) > 2 and cells == list(map(str, range(len(cells))))  # as pandas numbers columns
-    ):
+    names = [plain_heading(cell) for cell in cells]
+    labels = [c for c, name in enumerate(names) if re.fullmatch(LABEL_HEADINGS, name)]
+    if labels and any(re.fullmatch(WORD_HEADINGS, name) for name in names):
+        return cells[-1] == "POS" or cells[labels[-1]] not in columns[labels[-1]]
+    is_numbered = len(cells) > 2 and cells == list(map(str, range(len(cells))))  # as pandas does
+    if is_numbered or (named and named <= set(names)):
         return True
 
     def is_unlike(cell: str, column: tuple[str, ...]) -> bool:
@@ -103,27 +100,27 @@ def _is_header(layout: ColumnLayout, line: str, others: list[str], named: set[st
 def _with_title(
     layout: ColumnLayout, head: list[str], lines: Numbered, named: set[str]
 ) -> ColumnLayout:
-    texts = [line for _, line in lines]
+    width = layout.n_columns
+    rows = [layout.cells(line, width) for _, line in lines]
+    ends = Counter(row[-1] for row in rows)
+    for at, (n, line) in enumerate(lines[: min(MOST_TITLE_LINES, len(lines) - 1)]):
+        if len(rows[at]) == width and _is_header(rows[at], rows[at + 1 :], named):
+            header = line.rstrip(" \t\f\v")
+            layout = replace(layout, title_lines=n + 1, header=header, headings=tuple(rows[at]))
+        elif layout.headings:
+            break
+        if width == 1 or (ends[rows[at][-1]] > 1 and len(layout.cells(line)) == width):
+            break
+    if layout.headings or width == 1:
+        return layout
     for n, line in lines[: min(MOST_TITLE_LINES, len(lines) - 1)]:
-        width = len(layout.cells(line))
-        is_padded_title = width == 1 and layout.n_columns > 1 and " " in line.strip()
-        if len(layout.cells(line, layout.n_columns)) == layout.n_columns and not is_padded_title:
-            if _is_header(layout, line, texts[texts.index(line) :], named):
-                headings = tuple(layout.cells(line, layout.n_columns))
-                return replace(
-                    layout, title_lines=n + 1, header=line.rstrip(" \t\f\v"), headings=headings
-                )
-            if layout.tabs or len(lines) < 3 or not _is_header(layout, texts[1], texts[1:], named):
-                break
-            width = 0
         # A line of the wrong width may be a faulty token. A title has more words than that, and
         # where spaces separate, it must also stand apart from the data.
-        wordy = len(line.split()) > (1 if width == 1 else layout.n_columns)
-        following = next(text for place, text in lines if place > n)
-        headed = _is_header(layout, following, texts[texts.index(following) :], named)
-        if layout.n_columns == 1 or not (
-            headed or (wordy and (layout.tabs or not head[n + 1].strip()))
-        ):
+        own = len(layout.cells(line))
+        wordy = own != width and len(line.split()) > (1 if own == 1 else width)
+        if own > 1 and len(layout.cells(line, width)) == width:
+            break
+        if not (wordy and (layout.tabs or not head[n + 1].strip())):
             break
         layout = replace(layout, title_lines=n + 1)
     return layout

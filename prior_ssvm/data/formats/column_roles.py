@@ -76,6 +76,8 @@ class RoleFinder:
         )
 
     def roles(self) -> Roles:
+        if self._model and self._model.more_columns and "word" not in self._given.values():
+            return self._leading(self._model)
         if self._model and (recorded := self._recorded(self._model)):
             return recorded
         label = self._label()
@@ -100,6 +102,19 @@ class RoleFinder:
         if self._reading.needs_labels or not self._model:
             self._warn_of_leaks(roles)
         return roles
+
+    def _leading(self, model: Schema) -> Roles:
+        """CRF++ and Wapiti record only how many of the first columns their template reads."""
+        free = [column for column in self._columns if column.place not in self._given]
+        roles, needed = dict(self._given), self._reading.needs_labels
+        has_room = not self._options.label_column and len(free) > model.n_columns
+        if has_room and (needed or free[-1].share_in(self._known) > 0.5):
+            roles[free.pop().place] = "label"
+        if len(free) < model.n_columns or (needed and "label" not in roles.values()):
+            self._refuse_width(model)
+        roles |= {column.place: "feature" for column in free[: model.n_columns]}
+        roles[free[0].place] = "word"
+        return tuple(roles.get(c, "ignored") for c in range(len(self._columns)))
 
     def _is_plain(self, free: list[str]) -> bool:
         """Whether the columns that the user left open are read in their order, and all of them."""
@@ -266,8 +281,9 @@ class RoleFinder:
             column.is_steady
             or column.holds_reals
             or bool(column.entity_types & label.entity_types - {""})
-            or ((column.is_sparse or column.marks_names) and column.gives_away(label, word))
-        )  # fmt: skip
+            or column.shadows(label)
+            or (column.marks_names and column.gives_away(label, word))
+        )
 
     def _fitted(self, roles: Roles, label: int | None, model: Schema) -> Roles:
         """As many columns as the model reads."""
@@ -296,6 +312,10 @@ class RoleFinder:
                 f"column {label + 1} holds labels, which leaves {len(found)} of the model's "
                 f"{wanted} columns; if it is a feature, use --label-column none"
             )
+        self._refuse_width(model)
+
+    def _refuse_width(self, model: Schema) -> NoReturn:
+        width, wanted = len(self._columns), model.n_columns
         self._refuse(
             f"the file has {width} column{'s' * (width != 1)}, but the model reads {wanted}"
             f"{' and a label' if self._reading.needs_labels else ', with or without a label'}"

@@ -17,6 +17,7 @@ _ENOUGH_TOKENS = 20  # for a column to be constant by design rather than by chan
 
 class Column:
     def __init__(self, place: int, cells: list[str], opens: Sequence[bool], heading: str) -> None:
+        """opens marks the starts of sentences, as blank lines and earlier columns give them."""
         self.place, self.cells, self.opens, self.heading = place, cells, opens, heading
         self.counts = Counter(cells)
         self.role: str | None = None  # if it says nothing about the word
@@ -99,8 +100,8 @@ class Column:
         if self._numbers is None or (self.holds_reals and "." in self.cells[0]):
             return False
         pairs = zip(pairwise(self._numbers), self.opens[1:], strict=True)
-        rises = [b > a for (a, b), opens in pairs if not opens]
-        return len(rises) >= 4 and sum(rises) >= 0.85 * len(rises)
+        rises = [b > a for (a, b), opens in pairs if not opens and (b or a < 10)]
+        return len(rises) >= 4 and len(self.counts) > 4 and sum(rises) >= 0.85 * len(rises)
 
     @cached_property
     def runs(self) -> list[str]:
@@ -135,6 +136,12 @@ class Column:
         elif self._holds_offsets:
             self.role = "offsets"
 
+    def sentence_starts(self, role: str) -> list[bool]:
+        """As a column of sentence ids or a counter has them."""
+        if role == "counter":
+            return [True, *(b <= a for a, b in pairwise(self._numbers or ()))]
+        return [True, *(bool(b) and a != b for a, b in pairwise(self.cells))]
+
     def gives_away(self, label: "Column", word: "Column") -> bool:
         """Whether it tells the label, or where the entities are, better than a feature could."""
         n_tokens, (commonest, n_commonest) = len(self.cells), label.counts.most_common(1)[0]
@@ -145,13 +152,21 @@ class Column:
             best[value] = max(best[value], n)
         seen_once = sum(n == 1 for n in self.counts.values())
         wrong, room = n_tokens - best.total(), n_tokens - n_commonest
-        if wrong <= 0.02 * room and seen_once <= 0.3 * room:
-            return True
-        blank, n_blank = self.counts.most_common(1)[0]
-        both = pairs[blank, commonest]
-        is_marked = outside_label([commonest]) and (outside_label([blank]) or not blank)
+        return (wrong <= 0.02 * room and seen_once <= 0.3 * room) or self.shadows(label)
+
+    def shadows(self, label: "Column") -> bool:
+        """Whether it is filled just where the label marks an entity."""
+        if not (outside := outside_label(label.counts)):
+            return False
+        blank = outside_label(self.counts) or ""
+        pairs = Counter(
+            (a == blank, b == outside) for a, b in zip(self.cells, label.cells, strict=True)
+        )
+        n_both = pairs[False, False]
         return (
-            bool(is_marked) and n_blank - both <= 0.1 * room and n_commonest - both <= 0.02 * room
+            n_both > 0
+            and pairs[True, False] <= 0.1 * n_both
+            and pairs[False, True] <= 0.02 * n_both
         )
 
 
@@ -162,4 +177,6 @@ def sample_columns(cells: Cells, headings: Sequence[str]) -> list[Column]:
         column = Column(place, cells.column(place), opens, headings[place] if headings else "")
         column.find_role(columns)
         columns.append(column)
+        if column.role in ("sentence", "counter"):
+            opens = list(map(max, opens, column.sentence_starts(column.role)))
     return columns

@@ -93,6 +93,8 @@ class ConllParser(Parser):
         if tags.entity_types and tags.share_in([""]) > 0.3 and not outside_label(tags.counts):
             self._blank_label = "O"
             warn(f"an empty cell in column {label + 1} is read as the outside tag, O", reading.path)
+        if self.schema.more_columns:
+            return roles
         is_plain = roles == plain_roles(len(roles), label)
         self.schema = replace(
             self.schema,
@@ -112,7 +114,10 @@ class ConllParser(Parser):
         is_ragged = fitting <= 0.5 and share(lines, lambda line: len(line.split()) > 2) > 0.5
         model, options = self.reading.model_schema, self.reading.options
         is_short = len(lines) < 3 and model and layout.n_columns > model.n_columns + 1
-        if is_ragged or (is_short and not (options.word_column or (model and model.roles))):
+        if is_ragged or (
+            is_short
+            and not (options.word_column or (model and (model.roles or model.more_columns)))
+        ):
             raise DataError(
                 "this looks like running text, not a token on each line; "
                 "ssvm-classify tags such text with --format text",

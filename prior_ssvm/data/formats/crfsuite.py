@@ -17,7 +17,7 @@ _ATTRIBUTE = re.compile(r".+(=|:[-+.0-9eE]+$)")
 
 
 def _fields(lines: list[str]) -> list[list[str]]:
-    return [line.rstrip().split("\t") for line in lines if line.strip() and line[0] != "@"]
+    return [line.rstrip().split("\t") for line in lines if not re.match(r"\s*$|@\w+:", line)]
 
 
 def _holds_the_labels(rows: list[list[str]], place: int) -> bool:
@@ -50,7 +50,8 @@ class CrfsuiteParser(Parser):
     def __init__(self, reading: Reading) -> None:
         super().__init__(reading)
         model = reading.model_schema
-        self.schema = Schema("attributes", reading.structure(model.structure if model else "chain"))
+        like = model or Schema("attributes", "chain")
+        self.schema = Schema("attributes", reading.structure(like.structure), joiner=like.joiner)
         if not reading.options.format and _holds_the_labels(_fields(reading.head[:200]), 1):
             raise DataError(
                 "field 2 holds the tags, but CRFsuite's label comes first; remove field 1, as "
