@@ -221,6 +221,6 @@ def test_crfsuites_numbered_attributes_and_declarations(learn, learnt):
     weighted = learnt("-c", 0.01, "--format", "crfsuite", write("data", inline))
     assert weighted == learnt("-c", 0.01, write("data", inline.replace("2\t", "2\n")))
     assert weighted != learnt("-c", 0.01, write("data", inline.partition("\t")[2]))
-    assert learnt(write("data", "A\tw=a:\tp=b\n@\tw=b\tp=c\n")) == learnt(
-        write("data", "A\tw=a:1\tp=b\n@\tw=b\tp=c\n")
+    assert learnt(write("data", "A\tw=a:\tp=b\tq=c\n@\tw=b\tp=c\n")) == learnt(
+        write("data", "A\tw=a:1\tp=b\tq=c\n@\tw=b\tp=c\n")
     )

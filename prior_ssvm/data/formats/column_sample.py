@@ -121,7 +121,8 @@ class Column:
             return True
         ids = [other.cells for other in others if other.role == "sentence"]
         keys = [key for key, _ in groupby(zip(*ids, self.cells, strict=True))]
-        return bool(ids) and len(keys) == len(set(keys))
+        is_numbered = self._numbers is not None and bool(others) and others[-1].role == "sentence"
+        return is_numbered and len(keys) == len(set(keys))
 
     def find_role(self, earlier: Sequence["Column"]) -> None:
         if not self.cells:
@@ -144,7 +145,7 @@ class Column:
 
     def gives_away(self, label: "Column", word: "Column") -> bool:
         """Whether it tells the label, or where the entities are, better than a feature could."""
-        n_tokens, (commonest, n_commonest) = len(self.cells), label.counts.most_common(1)[0]
+        n_tokens, n_commonest = len(self.cells), max(label.counts.values())
         if n_tokens - n_commonest < 10 or 2 * len(self.counts) > len(word.counts):
             return False
         pairs, best = Counter(zip(self.cells, label.cells, strict=True)), Counter[str]()
