@@ -152,6 +152,8 @@ def find_dialect(head: Sequence[str], separators: str = "\t,;|") -> Dialect | No
         if not any(separator in line for line in head[: 4 * MOST_TITLE_LINES]):
             continue
         quotings = [tabs_are_quoted(head)] if separator == "\t" else [True, False]
+        if separator == "|" and not any(re.search(r'^"[^"]*"\||\|"', line) for line in head):
+            quotings = [False]
         for quoted in quotings:
             found.append(_measured(Dialect(separator, quoted), head))
             if found[-1][0] > 0.9:

@@ -139,6 +139,8 @@ def _with_preamble(layout: ColumnLayout, head: list[str]) -> ColumnLayout:
         suspects = [line for line in lines if line[0] in COMMENT_MARKS or not fits(line)]
         if len(suspects) < max(2, 0.8 * len(groups)):
             break
+        if sum(fits(group[-1]) for group in groups) < 0.8 * len(groups):
+            break
         later = (line for group in groups for line in group[place + 1 :] if fits(line))
         ends = frozenset(layout.cells(x)[-1] for x in later if x[0] not in COMMENT_MARKS)
         trial = replace(layout, preamble=place + 1, token_ends=ends)

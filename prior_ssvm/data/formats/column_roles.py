@@ -218,7 +218,13 @@ class RoleFinder:
         last = content[-1]
         if len(content) == 2:
             first = content[0]
-            is_first = first.entity_types or first.holds_io_tags
+            # Letters may be followed by their sounds, and a class by a whole string.
+            is_tagset = (
+                1 < max(map(len, first.counts)) < 20 and 1 < sum(first.opens) < len(first.cells) / 2
+            )
+            is_first = (
+                first.entity_types or first.holds_io_tags or (is_tagset and len(last.counts) >= 30)
+            )
             return first if is_first and len(last.counts) > 3 * len(first.counts) else last
         io_tags = [column for column in content if column.holds_io_tags]
         if last.is_sparse or last.is_steady:
@@ -277,9 +283,9 @@ class RoleFinder:
         """What follows the word and its label may be a note on that label, or another layer."""
         if column.place < max(label.place, word.place) or not column.cells:
             return False
+        is_note = column.is_steady or column.holds_reals or column.share_in([""]) > 0.9
         return (
-            column.is_steady
-            or column.holds_reals
+            (is_note and word.place < label.place)
             or bool(column.entity_types & label.entity_types - {""})
             or column.shadows(label)
             or (column.marks_names and column.gives_away(label, word))

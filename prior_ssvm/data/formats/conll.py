@@ -109,7 +109,7 @@ class ConllParser(Parser):
         lines = [line for line in self.reading.head[:200] if line.strip()]
         if layout.tabs or layout.preamble or self.reading.options.format:
             return
-        refuse_marked_up_text(lines, self.reading.path, self._file.sample[1])
+        refuse_marked_up_text(lines, self.reading.path, self.reading.first_line)
         fitting = share(lines, lambda x: x[0] in "#-" or len(x.split()) == layout.n_columns)
         is_ragged = fitting <= 0.5 and share(lines, lambda line: len(line.split()) > 2) > 0.5
         model, options = self.reading.model_schema, self.reading.options
@@ -119,10 +119,10 @@ class ConllParser(Parser):
             and not (options.word_column or (model and (model.roles or model.more_columns)))
         ):
             raise DataError(
-                "this looks like running text, not a token on each line; "
-                "ssvm-classify tags such text with --format text",
+                "this looks like running text, not a token on each line; ssvm-classify tags such "
+                "text with --format text, and to learn, its tags must follow it after a tab",
                 self.reading.path,
-                self._file.sample[1],
+                self.reading.first_line,
             )
 
     def describe(self) -> str:

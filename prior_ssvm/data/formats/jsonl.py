@@ -4,6 +4,7 @@
 {"text": "Mirra left", "label": [[0, 5, "PER"]]}
 """
 
+import re
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -51,6 +52,7 @@ class JsonLinesParser(SentenceParser):
             self._text_key = _usual_key(objects, _TEXT_KEYS, str)
         elif not self._token_key:
             self._text_key = self._text_key or choice or "text"
+        self._token_pattern = None if self._token_key else self._pattern_for_tags(objects)
         self._label_key, self._has_spans = self._find_labels(objects)
         self._tokeniser = Tokeniser(self.schema.conventions)
         self._types_are_tags: bool | None = None
@@ -59,13 +61,33 @@ class JsonLinesParser(SentenceParser):
         self._outside = outside_label(reading.model_labels) or "O"
         self._reported: list[int] = []
 
+    def _pattern_for_tags(self, objects: Objects) -> str | None:
+        """A text with no tokens may have a tag for each word, or for each character."""
+
+        def fits(record: dict[str, Any], pattern: str) -> bool:
+            text = record.get(self._text_key or "")
+            n_tokens = len(re.findall(pattern, text)) if isinstance(text, str) else 0
+            lists = (x for x in map(record.get, _ENTITY_KEYS) if isinstance(x, list) and x)
+            return any(len(tags) == n_tokens and type(tags[0]) in (str, int) for tags in lists)
+
+        patterns = (
+            x for x in (r"\S+", r"(?s).") if 2 * sum(fits(r, x) for r in objects) > len(objects)
+        )
+        return next(patterns, None)
+
+    def _tokens(self, record: dict[str, Any]) -> Any:
+        text = record.get(self._text_key or "")
+        if self._token_pattern and isinstance(text, str):
+            return re.findall(self._token_pattern, text)
+        return record.get(self._token_key or "")
+
     def _find_labels(self, objects: Objects) -> tuple[str | None, bool]:
         """The field that holds them, and whether they are spans."""
         reading, choice = self.reading, self.reading.options.label_column
         values: dict[str, list[Any]] = {}
         n_paired: dict[str, int] = {}
         for record in objects:
-            tokens = record.get(self._token_key or "")
+            tokens = self._tokens(record)
             for key, items in record.items():
                 if isinstance(items, list) and key != self._token_key:
                     values.setdefault(key, []).extend(items)
@@ -141,11 +163,12 @@ class JsonLinesParser(SentenceParser):
 
     def _text_and_tokens(self, record: dict[str, Any]) -> tuple[str, list[list[int]]]:
         """With the offsets of the tokens that the record lists."""
-        text, tokens = record.get(self._text_key or ""), record.get(self._token_key or "")
+        text, tokens = record.get(self._text_key or ""), self._tokens(record)
         if not self._token_key:
             if not isinstance(text, str):
                 raise ValueError(f'the field "{self._text_key}" is missing, or is not text')
-            return text, []
+            if not self._token_pattern:
+                return text, []
         words = (
             [x.get("text") if isinstance(x, dict) else x for x in tokens]
             if isinstance(tokens, list)
@@ -177,7 +200,9 @@ class JsonLinesParser(SentenceParser):
             texts.append(text)
             offsets.append(tokens)
         check_lengths(texts, self.reading.path, [line for line, _ in records])
-        return Passages.of(texts, offsets) if self._token_key else self._tokeniser.split(texts)
+        if self._token_key or self._token_pattern:
+            return Passages.of(texts, offsets)
+        return self._tokeniser.split(texts)
 
     def _listed(self, line: int, record: dict[str, Any]) -> list[Any]:
         key = str(self._label_key)
@@ -200,15 +225,26 @@ class JsonLinesParser(SentenceParser):
             tags += map(str, items)
         return tags
 
-    def _spans(self, line: int, record: dict[str, Any], text: TaggedText) -> list[Span]:
+    def _given_spans(self, records: list[Record], texts: list[TaggedText]) -> list[list[Span]]:
+        found, short = [], []
+        for (line, record), text in zip(records, texts, strict=True):
+            items = self._listed(line, record)
+            try:
+                found.append([read_span(item, text.text) for item in items])
+            except ValueError as error:
+                raise DataError(str(error), self.reading.path, line) from None
+            short += [
+                (line, span.shown(text.text)) for span in found[-1] if text.is_one_short(span)
+            ]
+        if len(short) >= max(5, 0.7 * sum(map(len, found))):
+            cause = f"most spans stop one character short, as {short[0][1]} does; add 1 to each end"
+            raise DataError(cause, self.reading.path, short[0][0])
+        return found
+
+    def _fitted(self, line: int, spans: list[Span], text: TaggedText) -> list[Span]:
         def report(cause: str) -> None:
             self._report(cause, line)
 
-        items = self._listed(line, record)
-        try:
-            spans = [read_span(item, text.text) for item in items]
-        except ValueError as error:
-            raise DataError(str(error), self.reading.path, line) from None
         # The gold spans must not shape the tokens that a model is tested on.
         spans = without_overlaps(spans, text.text, report)
         spans = [text.fit(span, self.reading.grow, report) for span in spans]
@@ -228,7 +264,8 @@ class JsonLinesParser(SentenceParser):
             TaggedText(self._text_and_tokens(record)[0], offsets[a:b], opens[a:b])
             for (_, record), a, b in zip(records, firsts, firsts[1:], strict=False)
         ]
-        spans = [self._spans(*record, text) for record, text in zip(records, texts, strict=True)]
+        given = zip(records, self._given_spans(records, texts), texts, strict=True)
+        spans = [self._fitted(line, each, text) for (line, _), each, text in given]
         if self._types_are_tags is None and any(spans):
             types = sorted({span.label for each in spans for span in each})
             one_each = all(len(a.starts) == len(b) for a, b in zip(texts, spans, strict=True))

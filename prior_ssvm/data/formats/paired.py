@@ -18,6 +18,11 @@ from .sentences import Sentence, SentenceParser
 _LISTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|-?[0-9]+"""
 
 
+def _spaced(cell: str) -> list[str]:
+    """Chinese corpora part their characters with U+0002."""
+    return cell.split("\x02") if "\x02" in cell else re.findall(r"[^ \t\n]+", cell)
+
+
 def _items(cell: str, are_tags: bool = False) -> list[str]:
     """Separated by spaces, or listed as pandas writes a list. Tags may have commas instead."""
     cell = cell.strip()
@@ -31,7 +36,7 @@ def _items(cell: str, are_tags: bool = False) -> list[str]:
             return [item.encode(errors="replace").decode() for item in items]
     if are_tags and re.fullmatch(r"[^\s,]+(, ?[^\s,]+)+", cell):
         return cell.replace(" ", "").split(",")
-    return re.findall(r"[^ \t\n]+", cell)
+    return _spaced(cell)
 
 
 def _pairs(rows: list[list[str]]) -> list[tuple[int, int]]:
@@ -73,7 +78,7 @@ class PairedParser(SentenceParser):
     def recognises(lines: list[str], expected_input: str | None) -> bool:
         if expected_input not in (None, "columns"):
             return False
-        if share(lines[:50], lambda line: line.count(" ") > 1) < 0.5:
+        if share(lines[:50], lambda line: line.count(" ") > 1 or "\x02" in line) < 0.5:
             return False
         rows = [cells for _, cells in _sample(lines[:50])[1]]
         return bool(_pairs(rows[len(rows) > 1 :]))
@@ -130,6 +135,8 @@ class PairedParser(SentenceParser):
         tags = _items(cells[self._label])
         if len(tags) != len(words) or all(len(tag) > 1 and tag[-1] == "," for tag in tags[:-1]):
             tags = _items(cells[self._label], True)
+        if len(words) != len(tags) == len(_spaced(cells[self._word])):
+            words = _spaced(cells[self._word])  # such as [ 1 ], which is no list
         if len(words) != len(tags):
             cause = f"the sentence has {len(words)} words but {len(tags)} tags"
             raise DataError(cause, self.reading.path, line)

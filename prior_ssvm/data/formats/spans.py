@@ -80,6 +80,10 @@ class TaggedText:
         at = bisect_left(self.starts, offset) - 1
         return at if at >= 0 and offset < self.ends[at] else None
 
+    def is_one_short(self, span: Span) -> bool:
+        at = self._token_around(span.end)
+        return at is not None and self.ends[at] == span.end + 1
+
     def fit(self, span: Span, may_cut: bool, report: Report) -> Span:
         """Where the span's edge is inside a token, cut the token, or else widen the span."""
         for side in ("start", "end"):

@@ -12,6 +12,11 @@ _BY_FIRST_LINE = (
     (r"T[0-9]+\t\S+ [0-9]+ [0-9; ]+\t", "brat standoff", "convert it with brat's anntoconll.py"),
     (r"[0-9]+\|t\|", "PubTator", _TO_COLUMNS),
     (r"\s*<\?xml\s|\s*<(xmi:XMI|TEI)\b", "XML", f"{_TO_COLUMNS}; INCEpTION exports CoNLL 2002"),
+    (
+        r'\s*\[\s*\[\s*"',
+        "JSON lists of pairs",
+        'write {"tokens": [...], "tags": [...]} on each line',
+    ),
     (r"(?i)\s*@relation\s", "ARFF", "save it from Weka as CSV"),
     (r"\s*\( ?(ROOT|TOP)? ?\((S\w*|NP|FRAG)[ -]", "a bracketed treebank", "convert it to CoNLL-U"),
     (
