@@ -16,6 +16,7 @@ except ImportError as error:
     raise ImportError("prior_ssvm.sklearn needs scikit-learn 1.6 or later") from error
 
 from . import api
+from .api.training import ClassWeight, Metric
 from .data.in_memory import label_text
 from .features.featuriser import with_bias
 
@@ -27,16 +28,20 @@ def _loaded(prior: Prior) -> api.Model | None:
     return prior if prior is None or isinstance(prior, api.Model) else api.load(prior)
 
 
-def _fit_structural(estimator: Any, data: api.Data, prior: api.Model | None) -> api.Model:
+def _fit_structural(
+    estimator: Any, data: api.Data, prior: api.Model | None, **more: Any
+) -> api.Model:
     names = ("C", "epsilon", "solver", "seed", "threads", "max_passes")
     options = {name: getattr(estimator, name) for name in names}
+    options |= more | {name: getattr(estimator, name) for name in ("class_weight", "metric")}
     return api.adapt(prior, data, **options) if prior else api.train(data, **options)
 
 
 class SSVMTagger(BaseEstimator):
     """X is a list of sentences, whose tokens are words, tuples of columns or dicts of features.
 
-    C=None scales with the data, or with a prior is chosen by cross-validation.
+    C=None scales with the data, or with a prior is chosen by cross-validation. constrain=None
+    predicts as the model was trained to, which is legal tag sequences alone.
     """
 
     def __init__(
@@ -51,10 +56,13 @@ class SSVMTagger(BaseEstimator):
         seed: int = 0,
         threads: int | None = None,
         max_passes: int | None = None,
+        class_weight: ClassWeight = None,
+        metric: Metric = None,
     ) -> None:
         self.C, self.prior, self.epsilon, self.solver = C, prior, epsilon, solver
         self.template, self.constrain = template, constrain
         self.seed, self.threads, self.max_passes = seed, threads, max_passes
+        self.class_weight, self.metric = class_weight, metric
 
     def fit(self, X: Any, y: Any) -> "SSVMTagger":
         prior = _loaded(self.prior)
@@ -133,15 +141,19 @@ class SSVMClassifier(_Classifier):
         seed: int = 0,
         threads: int | None = None,
         max_passes: int | None = None,
+        class_weight: ClassWeight = None,
+        metric: Metric = None,
     ) -> None:
         self.C, self.prior, self.epsilon, self.solver = C, prior, epsilon, solver
         self.fit_intercept = fit_intercept
         self.seed, self.threads, self.max_passes = seed, threads, max_passes
+        self.class_weight, self.metric = class_weight, metric
 
     def _train(self, data: api.Data, prior: api.Model | None) -> api.Model:
         if self.fit_intercept and prior is None:
             data = api.Data(with_bias(data._dataset), None)
-        return _fit_structural(self, data, prior)
+        standardise = None if self.fit_intercept else False  # centring needs the constant
+        return _fit_structural(self, data, prior, standardise=standardise, calibrate=False)
 
 
 class KernelSVC(_Classifier):

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..adaptation.class_weights import label_weights
 from ..adaptation.prior import Prior
 from ..adaptation.prior_scales import prior_scales
 from ..adaptation.target_only import TargetOnly, Variant
@@ -76,6 +77,10 @@ def _cs(
         method.task(None, Variant(prior_weights=variant.prior_weights)).scaled_c(),
     )
     is_chain = data.schema.structure == "chain"
+    if config.class_weight and not is_chain:
+        # Weights act only through the examples that keep some slack, and a large C leaves none.
+        weights = label_weights(data, config.class_weight)[data.gold]
+        usual = two_digits(usual * min(1, np.median(weights) / (weights.max() or 1)) or usual)
     is_quick = not is_chain and data.n_values * len(data.labels) <= _QUICK_SEARCH
     if not (config.search or has_dev or (is_quick and len(data) >= LEAST_EXAMPLES)):
         return (usual,), usual

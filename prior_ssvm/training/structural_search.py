@@ -1,5 +1,6 @@
 """Walks a Space of candidates for the structural SVM."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -99,6 +100,8 @@ class StructuralSearch:
         best = _best(trials, space.default.variant)
         if space.is_open and self._races:
             best = self._further(best, trials)
+        elif space.is_open:
+            best = _nearest_of_the_best(trials, space.default.c)
         for changes in space.changes:
             best = self._challenged(best, changes)
         choice = search.choice(best, scorer)
@@ -189,6 +192,13 @@ class StructuralSearch:
             f"{adapted.score:.2f}; {remedy}",
             self._method.target.path,
         )
+
+
+def _nearest_of_the_best(trials: Sequence[Trial], usual_c: float) -> Trial:
+    """Of the Cs whose scores are within noise of the highest, the nearest to the usual one."""
+    top = max(trials, key=lambda trial: trial.score)
+    close = (trial for trial in trials if trial.score >= top.score - top.noise / 2)
+    return min(close, key=lambda t: (round(abs(math.log(t.candidate.c / usual_c)), 1), -t.score))
 
 
 def _best(trials: Sequence[Trial], usual: Variant) -> Trial:

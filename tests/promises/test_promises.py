@@ -43,7 +43,7 @@ def test_released_commands_print_what_they_did(ssvm, command, output):
 
 
 SHELL_ONLY = {"train", "target", "model", "json", "verbosity", "version"}
-OTHER_SPELLINGS = {"numbered_solver", "loss_number"}
+OTHER_SPELLINGS = {"numbered_solver"}
 
 
 def keywords(function):
