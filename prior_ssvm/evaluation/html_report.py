@@ -230,7 +230,8 @@ def _errors(
     yield "<ol>"
     for example in wrong[:MOST_EXAMPLES]:
         own = regions[slice(*np.searchsorted(examples, [example, example + 1]))]
-        yield writer.example(example + 1, *tags.bounds[example : example + 2].tolist(), own)
+        first, end = tags.bounds[example : example + 2].tolist()
+        yield writer.example(example + 1, first, end, own)
     yield "</ol>"
 
 

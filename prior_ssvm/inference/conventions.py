@@ -165,7 +165,7 @@ def _joins(sample: _Sample, fallback: Conventions) -> frozenset[str]:
     inside["a._a"], apart["a._a"] = (sample.count_pairs(each, lower) for each in (dotted, stop))
 
     def is_kept(key: str) -> bool:
-        whole, cut = inside[key], apart[key]
+        whole, cut = float(inside[key]), float(apart[key])
         # Signs that stand apart often had spaces beside them in the text, some more than others.
         if key in ("0,0", "0.0", "0:0", "a.a", "0.a", "a.0"):
             return _prevails(whole, cut / 10, key in fallback.joins)

@@ -79,7 +79,7 @@ def _prior_shares(model: LinearModel, priors: Sequence[BaseModel]) -> list[_Shar
         starts = [mixed.get(label, {label: 1}) for label in model.labels]
         mixture = np.array([[each.get(old, 0) for each in starts] for old in prior.labels], float)
         shares.append(_Share(prior, mixture))
-        shares[-1].factor = scale * weight_of.pop(digest) * model.unit / prior.unit
+        shares[-1].factor = scale * weight_of.pop(digest) * model.loss_scale / prior.loss_scale
     return shares
 
 

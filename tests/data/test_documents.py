@@ -1,0 +1,157 @@
+import csv
+import io
+import json
+
+import numpy as np
+import pytest
+from sklearn.feature_extraction.text import TfidfVectorizer
+from support import text, write
+
+import prior_ssvm
+from prior_ssvm.features import ngrams
+
+THINGS = ["soup", "bread", "room", "view", "pool", "desk"]
+OPINIONS = {"very good": ["lovely", "superb", "great"], "bad": ["awful", "dire", "grim"]}
+ROWS = [
+    (f'The {thing} was {"so, " * (n % 2)}"{word}" today' + " again" * (n % 3), label)
+    for n, thing in enumerate(THINGS)
+    for label, words in OPINIONS.items()
+    for word in words
+]
+TEXTS, LABELS = map(list, zip(*ROWS, strict=True))
+
+
+def table(rows, separator=","):
+    out = io.StringIO()
+    csv.writer(out, delimiter=separator).writerows(rows)
+    return out.getvalue()
+
+
+def json_lines(records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+LAYOUTS = {
+    "raw tsv": "".join(f"{a}\t{b}\n" for a, b in ROWS),
+    "label first": "".join(f"{b}\t{a}\n" for a, b in ROWS),
+    "csv": table(ROWS),
+    "header and ids": table(
+        [("id", "sentiment", "review"), *((n, b, a) for n, (a, b) in enumerate(ROWS))]
+    ),
+    "unknown header": table([("avis", "note"), *ROWS], ";"),
+    "title and empty rows": table(
+        [("Guest reviews", ""), ("", ""), ("text", "label"), *ROWS, ("", "")]
+    ),
+    "quoted tsv": table([("text", "label"), *ROWS], "\t"),
+    "json": json_lines({"id": n, "text": a, "label": b} for n, (a, b) in enumerate(ROWS)),
+    "doccano": json_lines({"text": a, "label": [b]} for a, b in ROWS),
+    "other keys": json_lines({"mood": b, "said": a} for a, b in ROWS),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_every_layout_gives_the_same_documents(layout):
+    data = prior_ssvm.read(write("data", LAYOUTS[layout]))
+    assert (data._dataset.words.texts(), data.y) == (TEXTS, LABELS)
+
+
+def test_two_possible_classes_are_not_guessed_between(ssvm):
+    write(
+        "data", table([("text", "mood", "shift"), *((*row, n % 2) for n, row in enumerate(ROWS))])
+    )
+    error = ssvm("learn", "data", "model", status=1).err
+    assert "'mood' or 'shift'" in error and "--label-column" in error
+    assert prior_ssvm.read("data", label_column="mood").y == LABELS
+
+
+@pytest.mark.parametrize(
+    ("layout", "line", "cause"),
+    [
+        ("json", '{"text": "a b c"', "broken JSON"),
+        ("json", '{"label": "bad"}', 'the field "text" is missing'),
+        ("json", '{"text": "a b c"}', "this line has no label"),
+        ("doccano", '{"text": "a b c", "label": ["x", "y"]}', "a document has one class"),
+        ("csv", "a, b and c,bad", "'a,b and c,bad' has 3 columns"),
+    ],
+)
+def test_a_bad_document_is_refused_by_line(ssvm, layout, line, cause):
+    write("data", f"{LAYOUTS[layout]}{line}\n")
+    assert f"data:{len(ROWS) + 1}: {cause}" in ssvm("learn", "data", "model", status=1).err
+
+
+def test_values_are_scikit_learns_tf_idf_in_three_groups():
+    texts = ["the cat sat on the mat", "The dog sat", "a cat a CAT a cat", "matted cats here"]
+    data = prior_ssvm.read(texts, list("abab"))._dataset
+    expected = [{} for _ in texts]
+    for prefix, share, options in (
+        ("w:", 0.25, {"token_pattern": r"\w+"}),
+        ("w:", 0.25, {"token_pattern": r"\w+", "ngram_range": (2, 2)}),
+        (
+            "c:",
+            0.5,
+            {
+                "analyzer": lambda x: [
+                    f" {w} "[i : i + 4] for w in x.lower().split() for i in range(len(w) - 1)
+                ]
+            },
+        ),
+    ):
+        vectoriser = TfidfVectorizer(sublinear_tf=True, **options)
+        matrix, names = vectoriser.fit_transform(texts).tocoo(), vectoriser.get_feature_names_out()
+        for row, column, value in zip(matrix.row, matrix.col, matrix.data, strict=True):
+            expected[row][prefix + names[column]] = value * share**0.5
+    for i, row in enumerate(expected):
+        own = slice(*data.starts[i : i + 2])
+        names = [data.features[f] for f in data.ids[own]]
+        assert dict(zip(names, data.values[own], strict=True)) == pytest.approx(row)
+
+
+@pytest.mark.parametrize("large", [False, True])
+def test_a_saved_model_scores_documents_however_they_come(ssvm, monkeypatch, large):
+    if large:
+        monkeypatch.setattr(ngrams, "_LARGE", 10)
+        monkeypatch.setattr(ngrams, "_BATCH", 100)
+    trained = prior_ssvm.train(TEXTS, LABELS)
+    ssvm("learn", write("data", LAYOUTS["csv"]), "model")
+    model, new = prior_ssvm.load("model"), ["What a superb, new spa", "Dire, grim and noisy"]
+    assert ("c:" in text("model")) != large
+    scores = model.decision_function(new)
+    np.testing.assert_allclose(trained.decision_function(new), scores)
+    np.testing.assert_allclose(model.decision_function(prior_ssvm.read(new, ["a", "b"])), scores)
+    assert model.predict(new) == ["very good", "bad"] == [x["label"] for x in model.tag(new)]
+    lines = ssvm("classify", write("plain", "\n".join(new)), "model", "-").out.splitlines()
+    assert [line.split("\t")[0] for line in lines] == ["very good", "bad"]
+    output = ssvm("classify", "--format", "text", write("raw", "\n\n".join(new)), "model", "-").out
+    assert [json.loads(line)["label"] for line in output.splitlines()] == ["very good", None, "bad"]
+    ssvm(
+        "classify",
+        "--output-format",
+        "jsonl",
+        write("in", LAYOUTS["header and ids"]),
+        "model",
+        "out",
+    )
+    assert json.loads(text("out").split("\n")[0]) == {
+        "id": "0",
+        "text": TEXTS[0],
+        "label": LABELS[0],
+    }
+    assert prior_ssvm.read("out").y == LABELS
+    ssvm("classify", "data", "model", "out")
+    assert ssvm("eval", "--gold", "data", "out").value("Accuracy:") == 100
+
+
+def test_priors_adapt_to_new_words_and_a_new_class():
+    priors = [prior_ssvm.train(TEXTS[half], LABELS[half]) for half in (slice(18), slice(18, 36))]
+    words = {"bad": "laggy", "very good": "snappy", "unsure": "middling"}
+    x = [
+        f"this {thing} felt {word}"
+        for thing in ("phone", "app", "web", "pad")
+        for word in words.values()
+    ]
+    for prior in (priors[0], priors):
+        model = prior_ssvm.adapt(prior, x, [*words] * 4, C=1000)
+        found = model.predict(
+            ["a laggy game", "a snappy game", "a middling game", TEXTS[3], TEXTS[0]]
+        )
+        assert found == [*words, "bad", "very good"]
