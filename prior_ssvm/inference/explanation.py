@@ -6,16 +6,19 @@ A score is a sum of weights, so the difference of two is a sum over the tokens w
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._native.names import Names
 from ..data.dataset import Dataset, Ids, Offsets, Reals, gather
 from ..data.schemes import Entities, Tagset
 from ..models.base import BaseModel
 from ..models.files import digest_of
 from ..models.linear import LinearModel
+from ..models.weights import Weights
 from ..system.errors import DataError, warn
 from .options import TaggingOptions
 from .paths import FREE, best_paths, forbidding
@@ -25,40 +28,34 @@ LISTED_PARTS = 20
 _BATCH = 20_000  # tokens to search at a time
 
 
-class _Share:
-    """A model's weights as they enter another's: times a [own label, other's label] mixture."""
+class _Share(NamedTuple):
+    """Weights that enter a model's times a [own label, model's label] mixture, if there is one."""
 
-    def __init__(self, model: LinearModel, mixture: Reals | None = None) -> None:
-        self._model, self._mixture = model, mixture
-        edges = model.weights.transitions
-        if edges is not None and mixture is not None:
-            edges = mixture.T @ edges @ mixture
-        self.transitions, self.factor = edges, 1.0
+    features: Names
+    weights: Weights
+    mixture: Reals | None = None
 
     def gains(self, names: Sequence[str], label: int, rival: int) -> Reals:
         """For each feature, its weight for the label less that for the rival."""
-        weights = self._model.weights
-        ids = np.array([self._model.features.get(name) for name in names], np.int64)
+        weights, mixture = self.weights, self.mixture
+        ids = np.array([self.features.get(name) for name in names], np.int64)
         starts, places = gather(weights.starts, ids[ids >= 0])
         owners = np.repeat(np.flatnonzero(ids >= 0), np.diff(starts))
-        if self._mixture is None:
-            signs = np.zeros(weights.n_labels)
-            signs[[label, rival]] = 1, -1
+        columns = weights.labels[places]
+        if mixture is None:
+            signs = (columns == label) * 1.0 - (columns == rival)
         else:
-            signs = self._mixture[:, label] - self._mixture[:, rival]
-        gains = np.bincount(
-            owners, weights.values[places] * signs[weights.labels[places]], len(names)
-        )
-        return gains.astype(float) * self.factor
+            signs = mixture[columns, label] - mixture[columns, rival]
+        return np.bincount(owners, weights.values[places] * signs, len(names)).astype(float)
 
     def edge(self, first: int, second: int) -> float:
-        edges = self.transitions
-        return 0.0 if edges is None else self.factor * float(edges[first, second])
+        edges = self.weights.transitions
+        return 0.0 if edges is None else float(edges[first, second])
 
 
 def _prior_shares(model: LinearModel, priors: Sequence[BaseModel]) -> list[_Share]:
     """w0, as the model's record of its training describes it."""
-    record, shares = model.record, []
+    record, shares, edges = model.record, [], np.zeros((len(model.labels),) * 2)
     digests = record.get("prior", "").split(",")
     if record.get("method") not in ("prior", "lin-int"):
         raise DataError("the model was not adapted toward a prior's weights", model.path)
@@ -71,22 +68,32 @@ def _prior_shares(model: LinearModel, priors: Sequence[BaseModel]) -> list[_Shar
         }
     except (ValueError, TypeError, AttributeError):
         raise DataError("its record of its priors is damaged", model.path) from None
-    if not mixed and ("seed-labels" in record or "label-map" in record):
+    if "prior-labels" not in record and "seed-labels" in record:
         warn("it does not record how new labels began, so they show no prior", model.path)
     for prior in priors:
         if not isinstance(prior, LinearModel) or (digest := digest_of(prior)) not in weight_of:
             raise DataError("this is not a prior that the model was adapted from", prior.path)
         starts = [mixed.get(label, {label: 1}) for label in model.labels]
         mixture = np.array([[each.get(old, 0) for each in starts] for old in prior.labels], float)
-        shares.append(_Share(prior, mixture))
-        shares[-1].factor = scale * weight_of.pop(digest) * model.loss_scale / prior.loss_scale
-    return shares
+        factor = scale * weight_of.pop(digest) * model.loss_scale / prior.loss_scale
+        if (own := prior.weights.transitions) is not None:
+            edges += factor * (mixture.T @ own @ mixture)
+        shares.append(_Share(prior.features, prior.weights, factor * mixture))
+    if (seeded := model.short_form()) and not weight_of:  # its mixture may have been learned
+        learned = np.zeros((len(seeded.columns), len(model.labels)))
+        learned[seeded.mixture.features, seeded.mixture.labels] = seeded.mixture.values
+        shares = [_Share(model.features, seeded.table, learned)]
+    # The transitions of all the priors ride on the first.
+    return [
+        share._replace(weights=replace(share.weights, transitions=None if n else edges))
+        for n, share in enumerate(shares)
+    ]
 
 
 class Explainer:
     def __init__(self, model: LinearModel, options: TaggingOptions) -> None:
         self._model, self._options = model, options
-        self._own = _Share(model)
+        self._own = _Share(model.features, model.weights)
         self._priors = _prior_shares(model, options.priors) if options.priors else []
         self._tagset = Tagset(model.labels) if model.scheme else None
 

@@ -131,7 +131,8 @@ def test_a_saved_model_scores_documents_however_they_come(ssvm, monkeypatch, lar
         "model",
         "out",
     )
-    assert json.loads(text("out").split("\n")[0]) == {
+    first = json.loads(text("out").split("\n")[0])
+    assert first.pop("confidence") > 0.5 and first == {
         "id": "0",
         "text": TEXTS[0],
         "label": LABELS[0],
@@ -149,8 +150,8 @@ def test_priors_adapt_to_new_words_and_a_new_class():
         for thing in ("phone", "app", "web", "pad")
         for word in words.values()
     ]
-    for prior in (priors[0], priors):
-        model = prior_ssvm.adapt(prior, x, [*words] * 4, C=1000)
+    for prior, shares in ((priors[0], None), (priors, [0.5, 0.5])):
+        model = prior_ssvm.adapt(prior, x, [*words] * 4, C=1000, prior_weights=shares)
         found = model.predict(
             ["a laggy game", "a snappy game", "a middling game", TEXTS[3], TEXTS[0]]
         )

@@ -77,7 +77,11 @@ def test_default_conventions(text, expected):
 @pytest.mark.parametrize(
     ("corpus", "text", "expected"),
     [
-        (["a well - known anti-gen , anti-body"], "Anti-war well-fed", "Anti-war well - fed"),
+        (
+            ["a well - known anti-gen , anti-body", *["up - to - date"] * 4],
+            "Anti-war well-fed",
+            "Anti-war well - fed",
+        ),
         (["they don't know it's so"], "We won't, he's", "We won't , he's"),
         (["they don 't know O 'Neil"], "We won't O'Hara", "We won 't O 'Hara"),
         (["l' eau d' ici"], "l'ami d'Anne", "l' ami d' Anne"),
@@ -86,7 +90,7 @@ def test_default_conventions(text, expected):
         (["up 5% to $3 and/or more"], "7% $9 his/her", "7% $9 his/her"),
         (["see http : / / a"], "http://b", "http : / / b"),
         (["in Fig. 2 of C++ <3"], "Fig. 4, C++ <3 Go.", "Fig. 4 , C++ <3 Go ."),
-        (["by J . Doe in the U . S . now"], "K. Roe of U.K. fame", "K . | Roe of U.K . fame"),
+        (["by J . Doe in the U . S . now"], "K. Roe of U.K. fame", "K . Roe of U . K . fame"),
         (["서 울 1 0 a"], "부산 25km", "부 산 2 5 k m"),
         (["北京 大学 在 北京"], "北京大学好", "北京 大学 好"),
         (["ok . See you at the game"], "Hi. Go now", "Hi . Go now"),

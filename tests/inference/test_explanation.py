@@ -72,7 +72,9 @@ def test_parts_are_the_files_weights_and_the_priors(ssvm, news_model):
     assert "not a prior" in ssvm("classify", *options, "raw", "model", "-", status=1).err
 
 
-@pytest.mark.parametrize("more", [{"seed_labels": True}, {"label_map": {"LOC": "PER"}}])
+@pytest.mark.parametrize(
+    "more", [{"seed_labels": True}, {"learn_seeds": True}, {"label_map": {"LOC": "PER"}}]
+)
 def test_a_model_that_hardly_moved_owes_all_to_its_prior(news_model, more):
     words, tags = sentences(DEMO / "sports.conll")
     tags = [[tag.replace("ORG", "CLUB").replace("LOC", "PER") for tag in each] for each in tags]

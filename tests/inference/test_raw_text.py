@@ -184,7 +184,7 @@ def test_confidences_match_how_often_new_classes_are_right(n_classes):
     sure = np.array([each["confidence"] for each in found])
     right = np.array([each["label"] for each in found]) == y[600:].astype(str)
     gaps = np.bincount((sure * 9.999).astype(int), sure - right)
-    assert np.abs(gaps).sum() / len(sure) < 0.06 and sure.std() > 0.1
+    assert np.abs(gaps).sum() / len(sure) < 0.06 and np.ptp(sure) > 0.4
 
 
 def test_least_sure_gives_the_smallest_margins_once_each(ssvm, news_model):
