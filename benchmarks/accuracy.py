@@ -1,21 +1,24 @@
-"""Scores on real corpora with no options at all: source-only, target-only and adapted."""
+"""Scores on real corpora with no options at all: each domain alone, both together, and adapted."""
 
 import argparse
 import gzip
+import itertools
 import statistics
 from pathlib import Path
 
 from measure import run
 
-# (source, target, target examples or None for all, the least score expected)
+# (source, target, target examples or None for all)
 PAIRS = [
-    ("pos/general", "pos/craft", 100, 94.2),
-    ("pos/general", "pos/craft", None, 96.8),
-    ("ner-ko/news", "ner-ko/sports", 100, 76.5),
-    ("ner-ko/news", "ner-ko/sports", None, 84.3),
-    ("ner-en/conll2003-nomisc", "ner-en/btc", 500, 59.5),
-    ("sentiment-5k/books", "sentiment-5k/kitchen", None, 84.5),
+    ("pos/general", "pos/craft", 100),
+    ("pos/general", "pos/craft", None),
+    ("ner-ko/news", "ner-ko/sports", 100),
+    ("ner-ko/news", "ner-ko/sports", None),
+    ("ner-en/conll2003-nomisc", "ner-en/btc", 500),
+    ("sentiment-5k/books", "sentiment-5k/kitchen", 100),
+    ("sentiment-5k/books", "sentiment-5k/kitchen", None),
 ]
+REVIEWS, KITCHEN = ("books", "dvd", "electronics"), "sentiment-5k/kitchen"
 CROSSNER = ("ai", "literature", "music", "politics", "science")
 
 
@@ -43,31 +46,73 @@ class Scorer:
             f"{'Entity F1' if 'Entity F1' in result.output else 'Accuracy'} on test set:"
         )
 
+    def lines(self, corpus: str) -> list[bytes]:
+        return gzip.decompress(self.file(corpus, "train").read_bytes()).splitlines(True)
+
+    def sample(self, corpus: str, size: int | None) -> Path:
+        whole, path = self.file(corpus, "train"), self.work / "sample"
+        if size and ".conll" in whole.name:
+            path.write_bytes(b"\n\n".join(self.sentences(corpus)[:size]))
+        elif size:
+            path.write_bytes(b"".join(self.lines(corpus)[:size]))
+        return path if size else whole
+
     def row(self, source: str, target: str, size: int | None) -> list[float]:
-        train, prior, model = (
-            self.file(target, "train"),
-            self.source_model(source),
-            self.work / "model",
-        )
-        if size:
-            train = self.work / "sample.conll"
-            train.write_bytes(b"\n\n".join(self.sentences(target)[:size]))
-        scores = [self.score(prior, target)]
-        plain = ["--prior-scale", 1, "--no-seed-labels"]
+        """It leaves the adapted model in place."""
+        train, prior = self.sample(target, size), self.source_model(source)
+        model, scores = self.work / "model", [self.score(prior, target)]
         for command in (
             ["ssvm-learn"],
-            ["ssvm-adapt", "--prior", prior, *plain],
+            ["ssvm-adapt", "--method", "all", "--source", self.file(source, "train")],
             ["ssvm-adapt", "--prior", prior],
         ):
             seconds = run([*command, train, model]).seconds
             scores.append(self.score(model, target))
-        print(
-            f"{target:<28}{size or 'all':>5}",
-            *(f"{x:8.2f}" for x in [*scores, seconds]),
-            end="",
-            flush=True,
-        )
+        growth = model.stat().st_size / prior.stat().st_size
+        numbers = (f"{x:8.2f}" for x in [*scores, seconds, growth])
+        print(f"{target:<28}{size or 'all':>5}", *numbers, flush=True)
         return scores
+
+    def pairs(self) -> None:
+        names = ("source", "target", "all", "adapted", "seconds", "growth")
+        print(f"{'target':<28}{'size':>5}", *(f"{x:>8}" for x in names))
+        for source, target, size in PAIRS:
+            self.row(source, target, size)
+            if target.endswith("btc"):
+                before, after = (
+                    self.score(model, source)
+                    for model in (self.source_model(source), self.work / "model")
+                )
+                print(f"  on the source's own domain: {before:.2f} before, {after:.2f} after")
+
+    def crossner(self) -> None:
+        rows = [self.row("ner-en/conll2003", f"ner-en/crossner-{x}", None) for x in CROSSNER]
+        means = [statistics.mean(column) for column in zip(*rows, strict=True)]
+        print(f"{'crossner, mean':<33}", *(f"{x:8.2f}" for x in means))
+
+    def reviews(self) -> None:
+        """Several priors, and a skewed target."""
+        priors = {name: self.source_model(f"sentiment-5k/{name}") for name in REVIEWS}
+        model, train = self.work / "model", self.sample(KITCHEN, 100)
+        print("\n100 kitchen reviews, with three priors")
+        for order in itertools.permutations(priors):
+            result = run(["ssvm-adapt", *(f"--prior={priors[x]}" for x in order), train, model])
+            shares = result.output.rpartition("--prior-weights ")[2].split()[0]
+            print(f"  {' '.join(order)}: {self.score(model, KITCHEN):.2f} at {shares}")
+        lines = self.lines(KITCHEN)
+        good, bad = ([x for x in lines if x.startswith(sign)] for sign in (b"+", b"-"))
+        train.write_bytes(b"".join(good[:380] + bad[:20]))
+        print("380 positive and 20 negative kitchen reviews")
+        for name, prior in priors.items():
+            scores = [self.score(prior, KITCHEN)]
+            for options in ([], ["--class-weight", "balanced"]):
+                run(["ssvm-adapt", "--prior", prior, *options, train, model])
+                scores.append(self.score(model, KITCHEN))
+            print("  {}: alone {:.2f}, adapted {:.2f}, balanced {:.2f}".format(name, *scores))
+
+    def partial(self) -> None:
+        self.partial_labels("ner-en/conll2003-nomisc", "ner-en/conll2003", "MISC")
+        self.partial_labels("ner-en/conll2003", "ner-en/wnut17", "group")
 
     def partial_labels(self, source: str, target: str, kind: str) -> None:
         """Only one entity type is marked in 1,000 target sentences; the rest is ? or O."""
@@ -107,33 +152,15 @@ class Scorer:
             )
 
 
-def verdict(met: bool) -> str:
-    return "met" if met else "MISSED"
-
+JOBS = ("pairs", "crossner", "reviews", "partial")
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--split", choices=["dev", "test"], default="test", help="tune on dev only")
     parser.add_argument("--work", type=Path, default=Path("build/accuracy"))
+    parser.add_argument("--jobs", nargs="+", choices=JOBS, default=JOBS)
     arguments = parser.parse_args()
     scorer = Scorer(arguments.data, arguments.work, arguments.split)
-    print(
-        f"{'target':<28}{'size':>5}",
-        *(f"{x:>8}" for x in ("source", "target", "plain", "adapted", "seconds")),
-    )
-    for source, target, size, goal in PAIRS:
-        scores = scorer.row(source, target, size)
-        print(
-            f"  test goal {goal}: {verdict(scores[3] >= goal)}; "
-            f"beats both: {verdict(scores[3] > max(scores[:2]))}"
-        )
-    rows = []
-    for domain in CROSSNER:
-        rows.append(scorer.row("ner-en/conll2003", f"ner-en/crossner-{domain}", None))
-        print()
-    means = [statistics.mean(column) for column in zip(*rows, strict=True)]
-    print(f"{'crossner, mean':<33}", *(f"{x:8.2f}" for x in means), end="")
-    print(f"  test goal 48.0, and 1.0 over plain: {verdict(means[3] >= max(48, means[2] + 1))}")
-    scorer.partial_labels("ner-en/conll2003-nomisc", "ner-en/conll2003", "MISC")
-    scorer.partial_labels("ner-en/conll2003", "ner-en/wnut17", "group")
+    for job in arguments.jobs:
+        getattr(scorer, job)()

@@ -66,6 +66,8 @@ class Ingredients:
 
 
 class TargetOnly:
+    can_learn_seeds = False
+
     def __init__(self, target: Dataset, ingredients: Ingredients) -> None:
         self.ingredients = ingredients
         self.target = target  # numbered as the Task's weights are

@@ -7,9 +7,9 @@ from typing import Any
 
 from ..solvers.control import Progress
 from ..system.errors import warn
+from ..training.choice import Choice
 from ..training.config import Config
 from ..training.run import Outcome
-from ..training.search import Choice
 from .shell import Console
 
 _MANY_PASSES = 5000

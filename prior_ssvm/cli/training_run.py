@@ -9,7 +9,6 @@ from typing import Any
 import click
 
 from ..adaptation.priors import common_input
-from ..adaptation.tagger import load_prior
 from ..data.dataset import Dataset
 from ..data.options import ReadOptions
 from ..features.reader import FeatureReader
@@ -51,6 +50,10 @@ class Files:
         return files
 
     def load_priors(self, threads: int) -> tuple[BaseModel, ...]:
+        if not self.prior:
+            return ()
+        from ..adaptation.tagger import load_prior
+
         return tuple(load_prior(path, threads) for path in self.prior)
 
 

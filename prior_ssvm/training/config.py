@@ -11,7 +11,6 @@ import numpy as np
 
 from ..adaptation.class_weights import ClassWeight
 from ..adaptation.methods import METHODS
-from ..data.in_memory import label_text
 from ..solvers.registry import SOLVERS
 from ..system.errors import OptionError
 
@@ -169,9 +168,12 @@ def _class_weight(given: Any) -> ClassWeight | None:
         if given != "balanced":
             raise OptionError("--class-weight must be balanced, or a weight for some labels")
         return "balanced"
+    if not given:
+        return None
+    from ..data.in_memory import label_text
+
     rules = {"flag": "--class-weight", "within": (0, 1e30), "whole": False}
-    pairs = tuple((label_text(label), _checked(w, rules)) for label, w in dict(given or ()).items())
-    return pairs or None
+    return tuple((label_text(label), _checked(w, rules)) for label, w in dict(given).items())
 
 
 def _checked(value: Any, rules: Mapping[str, Any]) -> Any:

@@ -6,8 +6,6 @@ import numpy as np
 
 from ..data.dataset import Dataset, Offsets
 
-LEAST_EXAMPLES = 10  # below this, an estimate is noise
-
 
 class Fold(NamedTuple):
     train: Offsets

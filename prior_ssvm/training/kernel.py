@@ -24,11 +24,12 @@ from ..solvers.smo import BinarySolution, SmoSettings, solve_binary
 from ..system.errors import DataError, OptionError, warn
 from ..system.resources import ordered_map
 from .checks import check_scaling
+from .choice import LEAST_EXAMPLES, Candidate, Choice
 from .config import Config
-from .folds import LEAST_EXAMPLES, Fold
+from .folds import Fold
 from .inputs import Inputs
 from .scoring import Scorer
-from .search import Candidate, Choice, Search
+from .search import Search
 
 _C_STEPS = (0.01, 0.1, 1, 10, 100)
 _GAMMA_STEPS = (1, 0.3, 3)  # times 1 / the data's spread

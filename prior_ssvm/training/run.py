@@ -3,21 +3,21 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from ..data.dataset import Dataset
-from ..inference.conventions import with_conventions
 from ..models.base import BaseModel
 from ..solvers.control import Control
 from ..system.errors import warn
-from .added_features import with_added_features
 from .checks import check_learning, check_skew
+from .choice import LEAST_EXAMPLES, Candidate, Choice
 from .config import Config
 from .defaults import settled_options
-from .folds import LEAST_EXAMPLES
 from .inputs import Inputs
-from .search import Candidate, Choice, Search
 from .structural import StructuralLearner
+
+if TYPE_CHECKING:
+    from .search import Search
 
 Report = Callable[[int], None]  # called after each trial fit, with the number of them to be made
 
@@ -36,7 +36,7 @@ class Learner(Protocol):
     @property
     def has_choices(self) -> bool: ...
 
-    def choose(self, search: Search) -> Choice | None:
+    def choose(self, search: "Search") -> Choice | None:
         """None if it was stopped before any candidate had a score."""
 
     def settled(self, candidate: Candidate) -> Candidate:
@@ -58,7 +58,11 @@ class Outcome:
 
 class Run:
     def __init__(self, config: Config, inputs: Inputs) -> None:
-        self._config, inputs = config, with_added_features(config, inputs)
+        if inputs.priors or config.encoder or config.vectors or config.gazetteer or config.device:
+            from .added_features import with_added_features
+
+            inputs = with_added_features(config, inputs)
+        self._config = config
         self.learner: Learner
         if config.machine == "kernel":
             from .kernel import KernelLearner
@@ -77,6 +81,8 @@ class Run:
         if learner.dev is None and len(target) < (2 if listed else LEAST_EXAMPLES):
             warn(f"{len(target)} examples are too few to cross-validate", target.path)
             return fallback
+        from .search import Search
+
         with control.part(0.5) as part:
             choice = learner.choose(Search(target, learner.dev, config, part, report))
         if choice is None and not control.abort.requested:
@@ -92,7 +98,11 @@ class Run:
             choice.settled.append("--calibrate")
         chosen = time.perf_counter()
         model, solution = learner.fit(choice.candidate, control)
-        model = replace(with_conventions(model, learner.target), calibration=choice.calibration)
+        model = replace(model, calibration=choice.calibration)
+        if learner.target.words:
+            from ..inference.conventions import with_conventions
+
+            model = with_conventions(model, learner.target)
         if not solution.stopped_by:
             check_learning(model, learner.target, learner.config)
         seconds = chosen - started, time.perf_counter() - chosen

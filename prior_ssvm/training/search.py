@@ -2,47 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from ..data.dataset import Dataset, Ids
 from ..data.joining import joined
-from ..models.calibration import Calibration
 from ..solvers.control import Control
 from ..system.resources import ordered_map
+from .choice import Candidate, Choice, Trial
 from .config import Config
 from .folds import Fold, fold_count, make_folds
 from .scoring import Scorer
 
 Job = TypeVar("Job")
-
-
-class Candidate(NamedTuple):
-    c: float
-    variant: Any  # the machine's other choices: a NamedTuple with as_options()
-
-    def as_options(self) -> str:
-        return " ".join([f"-c {self.c:.15g}", *self.variant.as_options()])
-
-
-class Trial(NamedTuple):
-    candidate: Candidate
-    score: float
-    noise: float  # about the standard error of a difference between similar models
-
-
-@dataclass
-class Choice:
-    candidate: Candidate
-    basis: str  # given, scaled, dev or cross-validation
-    trials: list[Trial] = field(default_factory=list)
-    n_folds: int = 0
-    measure: str = "accuracy"
-    estimates: dict[str, float] = field(default_factory=dict)
-    settled: list[str] = field(default_factory=list)  # further flags that repeat the run
-    calibration: Calibration | None = None
 
 
 class Search:

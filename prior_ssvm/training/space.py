@@ -7,13 +7,11 @@ from typing import Any
 import numpy as np
 
 from ..adaptation.class_weights import label_weights
-from ..adaptation.prior import Prior
 from ..adaptation.prior_scales import prior_scales
 from ..adaptation.target_only import TargetOnly, Variant
 from ..problems.task import two_digits
+from .choice import LEAST_EXAMPLES, Candidate
 from .config import Config
-from .folds import LEAST_EXAMPLES
-from .search import Candidate
 
 # Times the scaled C. A tagger's score is nearly flat from there on, and its fits are dear.
 _C_STEPS = (0.3, 1)
@@ -105,7 +103,7 @@ def _values(config: Config, method: TargetOnly) -> dict[str, tuple]:
     learns = config.learn_seeds
     if learns is None:
         learns = free and has_new_labels and seeding[0] and target.unknown is None
-        learns = learns and isinstance(method, Prior) and method.can_learn_seeds
+        learns = learns and method.can_learn_seeds
     # Held-out partial labels cannot show what a changed prior forgets.
     varies = free and target.unknown is None
     weights = [config.prior_weights]

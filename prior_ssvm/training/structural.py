@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from ..adaptation import alignment
-from ..adaptation.methods import METHODS, Ingredients, TargetOnly, Variant
-from ..adaptation.priors import in_same_scheme
+from ..adaptation.methods import Ingredients, TargetOnly, Variant, make_method
 from ..adaptation.unknown_labels import mark_unknown
 from ..data.dataset import Dataset
 from ..data.schemes import scheme_of
@@ -17,14 +17,16 @@ from ..solvers.certificate import Solution
 from ..solvers.control import Control
 from ..system.errors import DataError, OptionError
 from .checks import check_scaling
+from .choice import Candidate, Choice
 from .config import Config
 from .defaults import with_defaults
 from .fitting import fit
 from .formulating import formulation_for, formulation_record, with_loss_scale
 from .inputs import Inputs
-from .search import Candidate, Choice, Search
 from .space import Space
-from .structural_search import StructuralSearch
+
+if TYPE_CHECKING:
+    from .search import Search
 
 SOURCE_SHARES = (0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8, 0.1, 0.9)  # a tie goes to the earlier
 
@@ -85,6 +87,8 @@ class StructuralLearner:
         )
 
     def _aligned(self, prior: LinearModel, label_map: alignment.LabelMap) -> LinearModel:
+        from ..adaptation.priors import in_same_scheme
+
         if self.config.transitions == 0 and prior.weights.transitions is not None:
             raise DataError("the prior has transitions, which --t 0 would drop", prior.path)
         if label_map:
@@ -101,7 +105,7 @@ class StructuralLearner:
 
     @cached_property
     def method(self) -> TargetOnly:
-        method = METHODS[self.config.method](self.target, self.ingredients)
+        method = make_method(self.config.method, self.target, self.ingredients)
         alignment.require_two_labels(method.target)
         return method
 
@@ -123,9 +127,13 @@ class StructuralLearner:
     def has_choices(self) -> bool:
         return self._space.size > 1 or bool(self.config.calibrate)
 
-    def choose(self, search: Search) -> Choice | None:
+    def choose(self, search: "Search") -> Choice | None:
+        from .structural_search import StructuralSearch
+
         method = (
-            METHODS[self.config.method](search.data, self.ingredients) if self.dev else self.method
+            make_method(self.config.method, search.data, self.ingredients)
+            if self.dev
+            else self.method
         )
         return StructuralSearch(self.config, method, search).choose(self._space)
 

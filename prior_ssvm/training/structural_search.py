@@ -18,11 +18,12 @@ from ..models.decoders import best_labels
 from ..problems.task import Task, two_digits
 from ..system.errors import warn
 from ..system.resources import memory_limit
+from .choice import Candidate, Choice, Trial
 from .config import Config
 from .fitting import solver_for
 from .folds import Fold
 from .scoring import Scorer
-from .search import Candidate, Choice, Search, Trial
+from .search import Search
 from .space import Space
 
 _LOOSER = 5

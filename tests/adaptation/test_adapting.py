@@ -20,7 +20,8 @@ from support import (
 )
 
 import prior_ssvm
-from prior_ssvm.adaptation.methods import Ingredients, Prior, Variant
+from prior_ssvm.adaptation.prior import Prior
+from prior_ssvm.adaptation.target_only import Ingredients, Variant
 from prior_ssvm.data.options import ReadOptions
 from prior_ssvm.features.reader import FeatureReader
 from prior_ssvm.training.folds import make_folds

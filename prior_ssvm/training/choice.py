@@ -1,0 +1,34 @@
+"""What a run chooses among, and what it chose."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ..models.calibration import Calibration
+
+LEAST_EXAMPLES = 10  # below this, an estimate by cross-validation is noise
+
+
+class Candidate(NamedTuple):
+    c: float
+    variant: Any  # the machine's other choices: a NamedTuple with as_options()
+
+    def as_options(self) -> str:
+        return " ".join([f"-c {self.c:.15g}", *self.variant.as_options()])
+
+
+class Trial(NamedTuple):
+    candidate: Candidate
+    score: float
+    noise: float  # about the standard error of a difference between similar models
+
+
+@dataclass
+class Choice:
+    candidate: Candidate
+    basis: str  # given, scaled, dev or cross-validation
+    trials: list[Trial] = field(default_factory=list)
+    n_folds: int = 0
+    measure: str = "accuracy"
+    estimates: dict[str, float] = field(default_factory=dict)
+    settled: list[str] = field(default_factory=list)  # further flags that repeat the run
+    calibration: Calibration | None = None
