@@ -44,7 +44,7 @@ ANY_WIDTH void mark_contenders(int k, int64_t n_groups, const double *best, cons
         for (int first = 0; first < k; first += 64) {
             uint64_t marks[8] = {0}, bit = 1;
             for (int64_t a = first, s = a * n_groups + g; a < k && bit; a++, s += n_groups, bit *= 2)
-                EACH_LANE marks[j] |= best[s + j] + highest[s + j] >= assured[j] ? bit : 0;
+                EACH_LANE marks[j] |= bit & -(uint64_t)(best[s + j] + highest[s + j] >= assured[j]);
             EACH_LANE bits[first / 64 * (n_groups + 8) + g + j] = marks[j];
         }
     }

@@ -4,19 +4,19 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from .._native.columns import number_cells
-from .._native.expansion import Expander
 from .._native.names import Names
 from ..data.blocks import Block, display_name, read_blocks
 from ..data.dataset import Flags, Offsets
 from ..data.formats.parser import Sparse
 from ..data.tokens import Tokens, Words
 from ..system.errors import DataError
-from . import wapiti
+
+if TYPE_CHECKING:
+    from .wapiti import Command
 
 _MACRO = r"%x\[([^\]]*)\]"
 _REACH = 8
@@ -46,10 +46,12 @@ def _parse_macro(arguments: str) -> Macro:
     return Macro(int(found[1]), -1 if found[2] == "*" else int(found[2]), tuple(functions))
 
 
-def _parse_rule(line: str) -> tuple[list[str], Sequence[Macro | wapiti.Command]]:
+def _parse_rule(line: str) -> tuple[list[str], Sequence["Macro | Command"]]:
     """The texts around the macros, and the macros."""
     if line[0] in "ub*":
-        return wapiti.parse_pattern(line)
+        from .wapiti import parse_pattern
+
+        return parse_pattern(line)
     if line[0] not in "UB":
         raise ValueError("a template line starts with U, B or #, or Wapiti's u, b or *")
     parts = re.split(_MACRO, line)
@@ -90,15 +92,22 @@ def columns_read(lines: Sequence[str]) -> int:
     return 1 + max((m.column for line in lines for m in _parse_rule(line)[1]), default=0)
 
 
+def _is_wapiti(line: str) -> bool:
+    """Whether only Wapiti would read the line."""
+    return line[0] in "ub*" or any(f"%{x}" in line for x in ("X[", "t[", "T[", "m[", "M[", "x[@"))
+
+
+def _as_wapiti_reads(line: str) -> str:
+    line = line.partition("#")[0].rstrip(" \t")
+    return line[0].lower() + line[1:]
+
+
 def _in_dialect(lines: list[str]) -> list[str]:
     """A file with any of Wapiti's syntax is read as Wapiti reads it, unless it needs ours too."""
-    if not any(map(wapiti.is_wapiti, lines)):
+    if not any(map(_is_wapiti, lines)):
         return lines
     mixed = any(re.search(r"%x\[[^\]]*(,[^\]]*,|\*)", line) for line in lines)
-    return [
-        line if mixed and not wapiti.is_wapiti(line) else wapiti.as_wapiti_reads(line)
-        for line in lines
-    ]
+    return [line if mixed and not _is_wapiti(line) else _as_wapiti_reads(line) for line in lines]
 
 
 def read_utf8(path: str, what: str) -> Iterator[Block]:
@@ -166,23 +175,31 @@ class TemplateExpander:
 
     def __init__(self, lines: Sequence[str], features: Names, grow: bool) -> None:
         rules = [_parse_rule(line) for line in lines if not _is_transition(line)]
-        commands = (m for _, macros in rules for m in macros if isinstance(m, wapiti.Command))
+        commands = (m for _, macros in rules for m in macros if not isinstance(m, Macro))
         self._commands = list(dict.fromkeys(commands))
         self._rules = [(texts, list(map(self._macro, macros))) for texts, macros in rules]
         self._features, self._grow = features, grow
-        self._forget()
+        if rules:
+            self._forget()
 
-    def _macro(self, macro: Macro | wapiti.Command) -> Macro:
+    def _macro(self, macro: "Macro | Command") -> Macro:
         """The columns of Wapiti's commands come before the data's."""
         if isinstance(macro, Macro):
             return macro._replace(column=len(self._commands) + macro.column)
         return Macro(0, self._commands.index(macro), ())
 
     def _forget(self) -> None:
+        from .._native.expansion import Expander
+
         self._expander = Expander(self._rules, self._features, self._grow)
-        self._results = wapiti.CommandColumns(self._commands, self._expander.cells)
+        if self._commands:
+            from .wapiti import CommandColumns
+
+            self._results = CommandColumns(self._commands, self._expander.cells)
 
     def expand(self, tokens: Tokens, bounds: Offsets) -> tuple[Sparse, Words]:
+        from .._native.columns import number_cells
+
         if not self._grow and len(self._expander.cells) > _CACHED_CELLS:  # keeps tagging flat
             self._forget()
         vocabulary = self._expander.cells

@@ -34,21 +34,6 @@ class Command(NamedTuple):
     regex: "re.Pattern[bytes] | None"
 
 
-def is_wapiti(line: str) -> bool:
-    """Whether only Wapiti would read the line."""
-    return line[0] in "ub*" or bool(re.search(r"%[XtTmM]\[|%x\[@", line))
-
-
-def as_wapiti_reads(line: str) -> str:
-    line = line.partition("#")[0].rstrip(" \t")
-    return line[0].lower() + line[1:]
-
-
-def text_of(name: bytes) -> str:
-    """Wapiti works on bytes, and a match may cut a character. Its remains are spelt as \\xNN."""
-    return name.decode(errors="backslashreplace")
-
-
 def _regex(source: str) -> "re.Pattern[bytes]":
     """Wapiti's star is lazy, and its classes hold only ASCII."""
     text = source.encode()
@@ -89,13 +74,14 @@ def parse_pattern(line: str) -> tuple[list[str], list[Command]]:
 
 
 def _result(command: Command, cell: str) -> str:
+    """Wapiti works on bytes, and a match may cut a character. Its remains are spelt as \\xNN."""
     text = cell.encode()
     if command.regex:
         found = command.regex.search(text)
         if command.letter in "tT":
             return "true" if found else "false"
         text = found[0] if found else b""
-    return text_of(text.lower() if command.letter.isupper() else text)
+    return (text.lower() if command.letter.isupper() else text).decode(errors="backslashreplace")
 
 
 class CommandColumns:

@@ -1,9 +1,10 @@
 """Saves models, and loads them: our own of any kind, and other programs'."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain
 
-from ..data.blocks import Block, display_name, read_blocks
+from ..data.blocks import Block, display_name, raw_pieces, read_blocks
 from ..data.sections import CLOSING_LINE, FORMAT_NAME, Sections, version_line
 from ..system.errors import DataError, warn
 from ..system.output import open_output
@@ -57,45 +58,65 @@ def _read_own(sections: Sections) -> BaseModel:
     return model
 
 
-def _blocks(path: str) -> Iterator[Block]:
+def _blocks(path: str, pieces: Iterator[bytes]) -> Iterator[Block]:
     """A model has no --encoding to offer, so unreadable bytes get another remedy."""
     try:
-        yield from read_blocks(path, joined=False)
+        yield from read_blocks(path, joined=False, pieces=pieces)
     except DataError as error:
         if "--encoding" not in error.cause:
             raise
-        cause = "not UTF-8 text: a binary model (CRFsuite's, CRF++'s, a pickle), or a damaged one"
+        cause = "not UTF-8 text: this is no model of a known kind, or it is damaged"
         raise DataError(cause, error.path, error.line) from None
 
 
-def is_model(first: Block) -> bool:
+def _is_foreign(head: bytes) -> bool:
+    if head.startswith(FORMAT_NAME.encode()):
+        return False
     from .importers.registry import is_foreign_model
 
-    return first.text.startswith(FORMAT_NAME.encode()) or is_foreign_model(first)
+    return is_foreign_model(head)
 
 
-def load_model(path: str, with_digest: bool = False, threads: int = 1) -> BaseModel:
-    return model_from_blocks(_blocks(path), display_name(path), with_digest, threads)
+def model_from_blocks(stream: Iterator[Block], name: str) -> BaseModel:
+    return load_model(name, pieces=(block.text for block in stream))
 
 
-def model_from_blocks(
-    stream: Iterator[Block], name: str, with_digest: bool = False, threads: int = 1
+def is_model(head: bytes | Block) -> bool:
+    """By the first of a file's raw pieces."""
+    head = head.text if isinstance(head, Block) else head
+    with suppress(DataError):
+        if not _is_foreign(head):
+            head = next((block.text for block in _blocks("", iter([head[:64]]))), b"")
+    return head.startswith(FORMAT_NAME.encode()) or _is_foreign(head)
+
+
+def _imported(head: bytes, pieces: Iterable[bytes], name: str) -> tuple[BaseModel, list[bytes]]:
+    from .importers.registry import importer_for
+
+    importer, data = importer_for(head, name), b"".join(pieces)
+    return importer(data, name), [data]
+
+
+def load_model(
+    path: str, with_digest: bool = False, threads: int = 1, pieces: Iterator[bytes] | None = None
 ) -> BaseModel:
-    first = next(stream, None)
-    if first is None:
+    """pieces are the file's raw bytes, if it is open already."""
+    name, pieces = display_name(path), pieces or raw_pieces(path)
+    head = next(pieces, b"")
+    stream = _blocks(path, pieces := chain([head], pieces))
+    if _is_foreign(head):  # it may be binary, or hold its user's text in any encoding
+        model, texts = _imported(head, pieces, name)
+    elif (first := next(stream, None)) is None:
         raise DataError("the model file is empty", name)
-    if first.text.startswith(FORMAT_NAME.encode()):
-        blocks = [first, *stream]
-        model = _read_own(Sections(name, first, blocks[1:], threads))
-    else:
-        from .importers.registry import importer_for
-
-        importer = importer_for(first, name)
-        blocks = [first, *stream]
-        model = importer(blocks, name)
+    elif first.text.startswith(FORMAT_NAME.encode()):
+        rest = list(stream)
+        model = _read_own(Sections(name, first, rest, threads))
+        texts = [block.text for block in (first, *rest)]
+    else:  # after a byte-order mark
+        model, texts = _imported(first.text, (block.text for block in chain([first], stream)), name)
     model.origin["path"] = name
     if with_digest:
-        model.origin["digest"] = _digest(block.text for block in blocks)
+        model.origin["digest"] = _digest(texts)
     if model.record.get("converged") == "no":
         warn(f"its training did not converge (stopped by {model.record.get('stopped-by')})", name)
     return model

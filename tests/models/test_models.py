@@ -104,6 +104,9 @@ def test_a_prior_of_another_kind_is_refused(ssvm, news_model):
     [
         "hmm",
         "hmm-t0",
+        "hmm-t2",
+        "hmm-e1",
+        "hmm-t3e1",
         "multiclass",
         "multiclass-l1",
         "multiclass-o1",
@@ -144,11 +147,13 @@ def test_imported_scale_and_bias_are_those_of_our_own_problem(ssvm):
 @pytest.mark.parametrize(
     ("name", "old", "new", "cause"),
     [
-        ("hmm-t2.model", "", "", "--t 2"),
-        ("hmm-e1.model", "", "", "--e 1"),
-        ("crfpp.model.txt", "", "", "CRF++"),
-        ("wapiti.model", "", "", "Wapiti"),
-        ("crfsuite.dump", "", "", "CRFsuite"),
+        ("hmm-t3e1.model", "\n3 # number of cl", "\n54 # number of cl", "limit of 53"),
+        ("hmm.model", "\n3 # number of cl", "\n5000 # number of cl", "damaged"),
+        ("crfpp.model.txt", "version: 100", "version: 200", "not known"),
+        ("crfpp.model.txt", "maxid: 320", "maxid: 999999999999", "320 weights instead"),
+        ("wapiti.model", "#mdl#2", "#mdl#1", "MEMM"),
+        ("wapiti.model", "#rdr#9", "#rdr#0", "with patterns"),
+        ("crfsuite.dump", "w=in --> O", "w=in --> X", "model:107: the model is cut off or"),
         ("svmlight.model", "0 # kernel type", "2 # kernel type", "only linear"),
         ("svmlight.model", "20 # number of s", "21 # number of s", "cut off"),
         ("hmm.model", " #\n", "", "cut off"),
@@ -181,9 +186,10 @@ def test_peers_command_lines_run_or_are_refused_by_name(ssvm):
     tuned += " -k 50 -h 100 -f 5 -b 100 -y 0 -m 40 -q 10 -n 5 -# 99"
     assert ssvm("learn", *tuned.split(), data).err.count("; ignored") == 9
     assert text("svm_struct_model") == text("plain")
-    for flag in ("-o 1", "-p 2", "-l 0", "-t 2", "--t 2", "--e 1", "--b 5", "-w 9", "-a alphas"):
+    for flag in ("-l 0", "-t 2", "-w 9", "-a alphas"):
         assert (
             f"{flag} is not supported" in ssvm("learn", *flag.split(), data, "model", status=2).err
         )
+    assert "--b is for ssvm-classify" in ssvm("learn", "--b", 5, data).err
     ssvm("classify", "--b", 0, "-v", 0, INTEROP / "seq.test", "plain", "out")
     assert len(first_fields("out")) == 73

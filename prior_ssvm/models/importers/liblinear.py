@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from ...data.blocks import Block
 from ..linear import LinearModel
-from .building import MARGIN, linear_model, two_class_model
+from .building import MARGIN, linear_model, two_class_model, with_precedence
 from .model_text import ModelText
 
 
-def read(blocks: list[Block], path: str) -> LinearModel:
-    text = ModelText(blocks, path)
+def read(data: bytes, path: str) -> LinearModel:
+    text = ModelText(data, path)
     header = text.keyed_header("w")
     solver = text.field(header, "solver_type")
     if "SVR" in solver or "ONECLASS" in solver:
@@ -23,7 +22,7 @@ def read(blocks: list[Block], path: str) -> LinearModel:
     rows = []
     for line in lines:
         text.line += 1
-        rows.append([text.number(word) for word in line.decode().split()])
+        rows.append([text.number(word) for word in line.decode(errors="replace").split()])
         if len(rows[-1]) != width:
             raise text.refuse(f"expected {width} weights, found {len(rows[-1])}")
     matrix, indices = np.array(rows).reshape(-1, width), np.arange(1, len(rows) + 1)
@@ -35,6 +34,7 @@ def read(blocks: list[Block], path: str) -> LinearModel:
     # One-against-rest scores aim at +1 and −1, a difference of 2; Crammer-Singer's at 1.
     matrix *= MARGIN if solver == "MCSVM_CS" else MARGIN / 2
     features, columns = np.nonzero(matrix)
-    return linear_model(
-        "LIBLINEAR", "multiclass", labels, (indices[features], columns, matrix[features, columns])
-    )
+    entries = indices[features], columns, matrix[features, columns]
+    model = linear_model("LIBLINEAR", "multiclass", labels, entries)
+    # With two classes LIBLINEAR goes by the sign of the first column, and the second mirrors it.
+    return with_precedence(model, labels[::-1] if len(labels) == 2 else labels)

@@ -1,13 +1,12 @@
 """LIBSVM's linear models of two classes."""
 
-from ...data.blocks import Block
 from ..linear import LinearModel
 from .building import two_class_model
 from .model_text import ModelText
 
 
-def read(blocks: list[Block], path: str) -> LinearModel:
-    text = ModelText(blocks, path)
+def read(data: bytes, path: str) -> LinearModel:
+    text = ModelText(data, path)
     header = text.keyed_header("SV")
     if text.field(header, "svm_type") not in ("c_svc", "nu_svc"):
         raise text.refuse(f"{header['svm_type'][0]} is not a classifier of two classes")

@@ -8,7 +8,7 @@ import numpy as np
 from ..._native import svmlight
 from ..._native.names import Names
 from ...data import limits
-from ...data.blocks import Block, located
+from ...data.blocks import located
 from ...data.dataset import Offsets, Reals
 from ...data.formats.svmlight import class_number
 from ...system.errors import DataError
@@ -19,8 +19,8 @@ _KERNEL_LINES = 6
 class ModelText:
     """A model's header lines, taken one at a time, and the numbers after them."""
 
-    def __init__(self, blocks: list[Block], path: str) -> None:
-        self._text, self.path = b"".join(block.text for block in blocks), path
+    def __init__(self, data: bytes, path: str) -> None:
+        self._text, self.path = re.sub(rb"\r+\n|\r", b"\n", data + b"\n"), path
         self._offset = self.line = 0
 
     def refuse(self, cause: str) -> DataError:
@@ -31,7 +31,7 @@ class ModelText:
         if not end:
             raise self.refuse("the model is cut off in its header")
         start, self._offset, self.line = self._offset, end, self.line + 1
-        return self._text[start:end].decode().strip()
+        return self._text[start:end].decode(errors="replace").strip()
 
     def number(self, text: str | None = None) -> float:
         text = self.next_line().partition("#")[0] if text is None else text
@@ -65,8 +65,15 @@ class ModelText:
         return header
 
     def body(self) -> list[bytes]:
-        """LIBLINEAR and LIBSVM end each line with a space, so a last one without it was cut."""
-        lines = self._text[self._offset :].rstrip(b"\n").splitlines()
+        """Without the text of comments, which is the user's own, in any encoding.
+
+        Programs that write no # end each line with a space, so a last one without it was cut.
+        """
+        text = re.sub(rb"#.*", b"#", self._text[self._offset :]).rstrip(b"\n\x1a")
+        if not text.isascii() or b"\0" in text:
+            line = self.line + 1 + re.split(rb"[\0\x80-\xff]", text)[0].count(b"\n")
+            raise DataError("the model is damaged: this line is not text", self.path, line)
+        lines = text.splitlines()
         if (
             len(lines) > 1
             and lines[0].endswith(b" ")

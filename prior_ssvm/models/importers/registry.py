@@ -1,42 +1,49 @@
-"""Which importer reads a model, by its first line. Each is a module with read(blocks, path)."""
+"""Which importer reads a model, by its first bytes. Each is a function of (bytes, path)."""
 
 import re
 from collections.abc import Callable
 from importlib import import_module
 
-from ...data.blocks import Block
 from ...system.errors import DataError
 from ..linear import LinearModel
 
+_LINE_END = rb"[ \t]*(?:\r|\n|\Z)"
 _IMPORTERS = {
-    r"SVM-HMM Version V3\.1[0-9]": "svm_hmm",
-    r"SVM-multiclass Version V2\.[12][0-9]": "svm_multiclass",
-    r"SVM-light Version V[56]\.[0-9]+": "svm_light",
-    r"solver_type \S+": "liblinear",
-    r"svm_type \S+": "libsvm",
+    rb"SVM-HMM Version V3\.1[0-9]" + _LINE_END: "svm_hmm.read",
+    rb"SVM-multiclass Version V2\.[12][0-9]" + _LINE_END: "svm_multiclass.read",
+    rb"SVM-light Version V[56]\.[0-9]+" + _LINE_END: "svm_light.read",
+    rb"solver_type \S+" + _LINE_END: "liblinear.read",
+    rb"svm_type \S+" + _LINE_END: "libsvm.read",
+    rb"version: 1[0-9][0-9]" + _LINE_END: "crfpp.read_text",
+    rb"[\x64-\xc7]\0{7}": "crfpp.read_binary",
+    rb"#mdl#[0-9]": "wapiti.read",
+    rb"FILEHEADER = \{": "crfsuite.read_dump",
+    rb"lCRF": "crfsuite.read_binary",
 }
 _REFUSALS = {
-    r"SVM-\S+ Version .*": "this version's layout is not known",
-    r"version: [0-9]+": "a CRF++ model is not a max-margin model; retrain with its --template",
-    r"#mdl#.*": "a Wapiti model is not a max-margin model; retrain from its data",
-    r"FILEHEADER = \{": "a CRFsuite model is not a max-margin model; retrain from its data",
+    rb"SVM-\S+ Version |version: [0-9]+" + _LINE_END: "this version's layout is not known",
+    # Protocols 2 to 5, the older ones' way to name a class, and joblib's zlib stream.
+    rb"\x80[\x02-\x05]|ccopy_reg\n|\x78[\x01\x5e\x9c\xda][^\n]{0,60}[\0-\x08\x80-\xff]": (
+        "this is a pickle, which can run code, so it is never opened here. If you trust it and it "
+        "holds a sklearn-crfsuite CRF, get the model file out of it in Python: "
+        'crf = joblib.load(PATH); shutil.copy(crf.modelfile.name, "model.crfsuite")'
+    ),
 }
 
 
-def _first_line(first: Block) -> str:
-    return first.text[:200].partition(b"\n")[0].decode(errors="replace").strip()
+def _first_match(table: dict[bytes, str], head: bytes) -> str | None:
+    return next((value for pattern, value in table.items() if re.match(pattern, head)), None)
 
 
-def is_foreign_model(first: Block) -> bool:
-    return any(re.fullmatch(pattern, _first_line(first)) for pattern in (*_IMPORTERS, *_REFUSALS))
+def is_foreign_model(head: bytes) -> bool:
+    return bool(_first_match(_IMPORTERS | _REFUSALS, head))
 
 
-def importer_for(first: Block, path: str) -> Callable[[list[Block], str], LinearModel]:
-    line = _first_line(first)
-    for pattern, importer in _IMPORTERS.items():
-        if re.fullmatch(pattern, line):
-            return import_module(f".{importer}", __package__).read
-    causes = (cause for pattern, cause in _REFUSALS.items() if re.fullmatch(pattern, line))
+def importer_for(head: bytes, path: str) -> Callable[[bytes, str], LinearModel]:
+    if importer := _first_match(_IMPORTERS, head):
+        module, function = importer.split(".")
+        return getattr(import_module(f".{module}", __package__), function)
+    cause = _first_match(_REFUSALS, head)
     raise DataError(
-        next(causes, "this is not a model file; are the arguments in the right order?"), path, 1
+        cause or "this is not a model file; are the arguments in the right order?", path, 1
     )

@@ -3,14 +3,13 @@
 import numpy as np
 
 from ...data import limits
-from ...data.blocks import Block
 from ..linear import LinearModel
 from .building import linear_model, numbered_labels
 from .model_text import ModelText
 
 
-def read(blocks: list[Block], path: str) -> LinearModel:
-    text = ModelText(blocks, path)
+def read(data: bytes, path: str) -> LinearModel:
+    text = ModelText(data, path)
     text.skip(1)
     k, n_features = text.count(1, limits.LABELS["multiclass"]), text.count(1, 1 << 40)
     squared_loss = text.count(0, 1)  # -l 1 has no single margin; its smallest is 1
@@ -27,6 +26,5 @@ def read(blocks: list[Block], path: str) -> LinearModel:
         "multiclass",
         numbered_labels(k),
         entries,
-        None,
-        1.0 if squared_loss else None,
+        loss_scale=1.0 if squared_loss else None,
     )
