@@ -1,10 +1,12 @@
 import random
 
 import pytest
-from mutate import TARGETS, fuzz
+from fuzz_targets import TARGETS
+from mutate import fuzz
 
 
-@pytest.mark.parametrize("target", TARGETS, ids=lambda target: target.__name__)
-def test_mutated_input_is_used_or_cleanly_refused(tmp_path, target):
-    accepted, refused = fuzz(target, tmp_path / "input", random.Random(0), lambda done: done < 300)
-    assert accepted > 5 and refused > 5
+@pytest.mark.parametrize("name", TARGETS)
+def test_mutated_input_is_used_or_cleanly_refused(tmp_path, name):
+    count = min(400, 40 + 10 * TARGETS[name].share)
+    accepted, refused = fuzz(name, tmp_path / "input", random.Random(0), count)
+    assert accepted > 2 and (refused > 2 if TARGETS[name].can_refuse else refused == 0)

@@ -11,9 +11,8 @@ from .. import limits
 from ..records import MOST_TITLE_LINES, Dialect, find_dialect, tabs_are_quoted
 from ..tag_spelling import marks_entities, outside_label, split_tag
 from .column_lines import COMMENT_MARKS, ColumnLayout
-from .column_names import LABEL_HEADINGS, WORD_HEADINGS, column_index, is_number, plain_heading
+from .column_names import LABEL_HEADINGS, WORD_HEADINGS, is_number, plain_heading
 
-__all__ = ["column_index"]
 
 _SKIPPED = re.compile(r"[ \t\f\v]*$|\s*-DOCSTART-|#( [^\t]*$|begin document|end document)")
 _MOST_PREAMBLE_LINES = 8

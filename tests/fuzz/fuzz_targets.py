@@ -1,0 +1,285 @@
+"""What the fuzzer feeds. The bare parsers take microseconds, so they get most of the inputs."""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+import prior_ssvm
+from prior_ssvm._native import crfsuite, svmlight, weight_text
+from prior_ssvm._native.names import Names
+from prior_ssvm._native.text import survey
+from prior_ssvm.data import records
+from prior_ssvm.data.blocks import Block, located, read_blocks
+from prior_ssvm.data.formats.column_lines import ColumnLayout
+from prior_ssvm.data.formats.registry import FORMATS
+from prior_ssvm.data.options import ReadOptions
+from prior_ssvm.data.reader import Reader
+from prior_ssvm.data.schemes import SCHEMES, Tagset, legal_paths
+from prior_ssvm.data.tokeniser import Tokeniser
+from prior_ssvm.evaluation.scored_files import read_against_gold, read_conlleval_input
+from prior_ssvm.features.templates import Template
+from prior_ssvm.inference.options import TaggingOptions
+from prior_ssvm.inference.tagging import FileTagger
+
+ROOT = Path(__file__).resolve().parents[2]
+FIXTURES, SAMPLES = ROOT / "tests/fixtures", ROOT / "data_formats/samples"
+INTEROP = FIXTURES / "interop"
+
+
+class Target(NamedTuple):
+    run: Callable  # of the input's bytes, its path, the seed's path or None, and a Random
+    share: int  # of the inputs, in thousandths
+    seeds: list[tuple[Path | None, bytes]]
+    can_refuse: bool
+
+
+TARGETS: dict[str, Target] = {}
+
+
+def target(share, *seeds, most_bytes=None, can_refuse=True):
+    """A seed is bytes, a path, or a pattern of fixtures. most_bytes keeps only its first lines."""
+
+    def start(path):
+        content = path.read_bytes()
+        is_long = most_bytes and len(content) > most_bytes
+        return content[: content.find(b"\n", most_bytes) + 1 or None] if is_long else content
+
+    def register(function):
+        found = []
+        for seed in seeds:
+            if isinstance(seed, bytes):
+                found.append((None, seed))
+                continue
+            paths = sorted(FIXTURES.glob(seed)) if isinstance(seed, str) else [seed]
+            assert paths, seed
+            found += [(path, start(path)) for path in paths if path.name != "cases.tsv"]
+        TARGETS[function.__name__] = Target(function, share, found, can_refuse)
+
+    return register
+
+
+def as_block(data):
+    """What read_blocks promises a parser: whole lines of valid UTF-8."""
+    text = data.decode(errors="ignore").replace("\0", "").replace("\r", "").encode() + b"\n"
+    return Block(text, 1, *survey(text))
+
+
+JSON_SEEDS = (
+    b'{"id": "1", "tokens": ["Mirra", "left"], "pos_tags": [3, 4], "ner_tags": ["B-PER", "O"]}\n'
+    * 3,
+    b'{"text": "Mirra left", "tokens": [{"text": "Mirra"}, {"text": "left"}], "answer": "accept",'
+    b' "spans": [{"start": 0, "end": 5, "label": "PER"}, {"start": 6, "end": 8, "label": "X"}]}\n',
+    b'["Mirra left.", {"entities": [[0, 5, "PER"], [2, 9, "X"]]}]\n["So.", {"entities": []}]\n',
+    b'{"text": "slow and cold food", "label": "bad"}\n{"text": "a fine old place", "label": "ok"}\n',
+)
+CSV_SEEDS = (
+    b'text,label\n"Slow, and very cold.",bad\n"A ""fine""\nold place",good\nNot at all bad,good\n',
+    b"id;size;weight;kind\n1;1,5;2;a\n2;0,25;3;b\n3;2;4,5;a\n4;1;1;b\n5;3;0;a\n",
+    b"tokens,tags\n\"['Mirra', 'left']\",\"['B-PER', 'O']\"\n\"['So', ',', 'no']\",\"['O', 'O', 'O']\"\n",
+)
+DATA_SEEDS = (
+    "inputs/*.[cd]*",
+    "layouts/*",
+    "reading-edges/*.c*",
+    "interop/crfsuite.train",
+    *sorted(SAMPLES.iterdir()),
+    *JSON_SEEDS,
+    *CSV_SEEDS,
+)
+
+
+@target(240, "inputs/*.dat", "interop/seq.train", most_bytes=150)
+def svmlight_lines(data, path, seed, rng):
+    with located("input", 1):
+        block = svmlight.Block(as_block(data).text)
+    ids = svmlight.IndexNumbering(Names(), rng.random() < 0.8).ids(block)
+    assert len(ids) == len(block.values()) == block.rows()[0][-1]
+
+
+@target(170, "*/*.crfsuite", "interop/crfsuite.train", most_bytes=150)
+def crfsuite_lines(data, path, seed, rng):
+    with located("input", 1):
+        starts, ids, *_ = crfsuite.parse(as_block(data).text, Names(), rng.random() < 0.8, Names())
+    assert starts[-1] == len(ids)
+
+
+@target(200, "layouts/*.conll*", "inputs/*.conll*", most_bytes=100)
+def column_lines(data, path, seed, rng):
+    line = data[len(data) // 2 :].partition(b"\n")[2].partition(b"\n")[0]
+    tabs, conllu, characters = b"\t" in line, rng.random() < 0.2, rng.random() < 0.2
+    width = max(1, len(line.split(b"\t" if tabs else None)))
+    layout = ColumnLayout(
+        tabs, width, conllu=conllu, characters=characters, preamble=rng.randrange(2)
+    )
+    cells = layout.split(as_block(data), "input", lenient=rng.random() < 0.3)
+    cells.column(width - 1)
+
+
+@target(130, b"Ub\tO\t0.25\nUw:\\[a\\x09\tB-PER\t-1.5e-07\nUw:\\\\\tO\t12345678\n")
+def weight_lines(data, path, seed, rng):
+    with located("input", 1):
+        weight_text.read(as_block(data).text, Names(), True, Names(["O"]), rng.random() < 0.7)
+
+
+@target(
+    60,
+    "Dr. O'Neil didn't pay $3.50… @ab #é http://x.y/z. 東京 👍🏽 (U.S.)".encode(),
+    can_refuse=False,
+)
+def running_text(data, path, seed, rng):
+    texts = data.decode(errors="replace").split("\n")
+    passages = _tokeniser().split(texts)
+    pieces = zip(passages.owners.tolist(), passages.spans.tolist(), strict=True)
+    assert [texts[n][start:end] for n, (start, end) in pieces] == passages.words()
+
+
+@target(50, *JSON_SEEDS, "layouts/*.jsonl", most_bytes=150)
+def json_objects(data, path, seed, rng):
+    records.json_records(as_block(data), "input")
+
+
+@target(30, *CSV_SEEDS, "layouts/*.csv", "layouts/quoted*", most_bytes=100)
+def csv_rows(data, path, seed, rng):
+    block = as_block(data)
+    dialect = records.find_dialect(block.lines()) or records.Dialect(",", width=2)
+    for rows in dialect.rows(iter([block]), "input"):
+        dialect.text(dialect.fitted(row, "input") for row in rows if row[1])
+
+
+@target(30, "inputs/ner.conll", "inputs/latin1.conll", "é\r\n".encode("utf-16"), most_bytes=60)
+def bytes_and_line_ends(data, path, seed, rng):
+    encoding = rng.choice(["cp949", "utf-16", "utf-7", *[None] * 6])
+    for block in read_blocks(str(path), encoding, rng.randrange(2), as_typed=rng.random() < 0.3):
+        assert len(block.lines()) == block.n_lines
+
+
+@target(10, b"B-PER I-PER O S-X", b"PER_B PER_I - LOC_E", b"B-X I o w-Y", can_refuse=False)
+def tags(data, path, seed, rng):
+    labels = list(dict.fromkeys(data.decode(errors="ignore").split())) or ["O"]
+    ids = np.array(rng.choices(range(len(labels)), k=6), np.int32)
+    tagset, scheme = Tagset(labels), rng.choice(list(SCHEMES))
+    names, moved = tagset.retag(labels, ids, np.array([0, 2, 6]), scheme, tagset.spelling)
+    assert 0 <= moved.min() <= moved.max() < len(names)
+    legal_paths(labels, scheme)
+
+
+@target(
+    25,
+    "interop/crfpp.template",
+    "interop/wapiti.pattern",
+    SAMPLES / "sample.template",
+    most_bytes=150,
+)
+def template_lines(data, path, seed, rng):
+    Template.parse(enumerate(as_block(data).lines(), 1), "input").for_columns(2)
+
+
+def reading_options(rng):
+    choices = {
+        "format": [*FORMATS, *[None] * 50],
+        "label_column": ["1", "2", "xpos", "misc:name", "tag", *[None] * 40],
+        "word_column": ["2", "word", *[None] * 50],
+        "ignore_columns": ["1", "2-3", "none", *[None] * 50],
+        "sentence_column": ["1", "none", *[None] * 50],
+        "structure": ["chain", "multiclass", *[None] * 50],
+        "split_sentences": [True, *[False] * 20],
+        "scheme": ["io", "bioes", *[None] * 50],
+    }
+    return {name: rng.choice(values) for name, values in choices.items()}
+
+
+@target(35, *DATA_SEEDS, most_bytes=250)
+def data_files(data, path, seed, rng):
+    Reader(str(path), ReadOptions(**reading_options(rng)), needs_labels=rng.random() < 0.8).read()
+
+
+@target(6, "interop/conlleval-edge.in", "interop/*.pred", "reading-edges/*.out", most_bytes=200)
+def predictions(data, path, seed, rng):
+    if rng.random() < 0.6:
+        scored = read_conlleval_input(str(path), ReadOptions(), rng.random() < 0.5, True)
+    else:
+        gold = rng.choice(
+            ["reading-edges/gold.crfsuite", "interop/binary.test", "reading-edges/xpos-test.conllu"]
+        )
+        scored = read_against_gold(str(FIXTURES / gold), [str(path)], ReadOptions())[0]
+    scored.tags.score(True)
+
+
+def tag(model, path, rng, **reading):
+    searching = model._model.KIND != "kernel" and rng.random() < 0.5
+    options = TaggingOptions(3, True) if searching else TaggingOptions()
+    if rng.random() < 0.2:
+        options = TaggingOptions(output_format="jsonl", explain=rng.random() < 0.3)
+    FileTagger(model._model, str(path), ReadOptions(**reading), options).run(len, int)
+
+
+def saved_and_loaded(model, path):
+    model.save(f"{path}.model")
+    try:
+        return prior_ssvm.load(f"{path}.model")
+    except prior_ssvm.DataError as error:
+        raise AssertionError("a saved model must load") from error
+
+
+@target(2, *DATA_SEEDS, most_bytes=500)
+def training_and_tagging(data, path, seed, rng):
+    read = prior_ssvm.read(path, **reading_options(rng))
+    if read._dataset.schema.structure == "multiclass" and rng.random() < 0.3:
+        model = prior_ssvm.train_kernel(read, kernel="rbf", C=1)
+    else:
+        solver = rng.choice(["n-slack", "1-slack"])
+        model = prior_ssvm.train(read, C=1, max_passes=2, solver=solver, threads=1)
+    tag(saved_and_loaded(model, path), rng.choice([path, seed or path]), rng)
+
+
+@cache
+def _model_of(name):
+    return prior_ssvm.train(FIXTURES / name, C=1, max_passes=2)
+
+
+@cache
+def _tokeniser():
+    return Tokeniser()
+
+
+@target(4, *DATA_SEEDS, most_bytes=250)
+def tagging_other_layouts(data, path, seed, rng):
+    names = "clean.conll", "clean.conll", "spreadsheet.csv", "label-leak.conll", "dense-table.tsv"
+    tag(_model_of(f"layouts/{rng.choice(names)}"), path, rng, **reading_options(rng))
+
+
+@target(5, "models/*/*.model", "interop/*.model*", "interop/*.dump")
+def models(data, path, seed, rng):
+    stem = seed.name.partition(".")[0]
+    own = {"crfpp": "conll", "wapiti": "conll"}.get(stem, stem)
+    tests = [seed.with_name(f"{own}.test"), INTEROP / "seq.test", INTEROP / "multi.test"]
+    model = saved_and_loaded(prior_ssvm.load(path), path)
+    tag(model, tests[0] if tests[0].exists() else rng.choice(tests[1:]), rng)
+
+
+def trained_with(data, path, **options):
+    model = prior_ssvm.train(INTEROP / data, C=1, max_passes=1, threads=1, **options)
+    saved_and_loaded(model, path)
+
+
+@target(
+    1,
+    "interop/crfpp.template",
+    "interop/wapiti.pattern",
+    ROOT / "prior_ssvm/features/default.template",
+)
+def templates(data, path, seed, rng):
+    trained_with("conll.test", path, template=path)
+
+
+@target(1, b"1 2 0.5\n3\t4\t2\n# note\n")
+def label_costs(data, path, seed, rng):
+    trained_with("multi.test", path, label_costs=path)
+
+
+@target(1, b"New York\tLOC\nthe\nOak Mills\tORG\n", b"3 2\nthe 0.5 -1\n. 1e-2 3\nin 0 1\n")
+def word_lists(data, path, seed, rng):
+    trained_with("conll.test", path, **{"gazetteer" if b"\t" in data else "vectors": path})
