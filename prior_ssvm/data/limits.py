@@ -8,3 +8,4 @@ COLUMNS = 1_000
 LABELS = {"chain": 5_000, "multiclass": 65_000}
 KERNEL_LABELS = 1_000  # one against one
 HEAD_LINES = 1_000  # that a layout is worked out from
+TITLE_LINES = 5  # that are skipped unasked

@@ -16,8 +16,7 @@ from . import checks, limits
 from .blocks import Block, display_name, in_smaller_blocks, read_blocks, sequence_too_long
 from .dataset import Dataset, Ids, Offsets
 from .formats.parser import Reading, Rows, Sparse
-from .formats.registry import FORMATS, detect_format
-from .formats.unsupported import refuse_unsupported
+from .formats.registry import FORMATS, detect_format, parser_of
 from .joining import DatasetBuilder
 from .options import ReadOptions
 from .schema import INPUT_KINDS, Schema
@@ -96,11 +95,13 @@ class Reader:
         self._is_filter = options.format in ("text", "jsonl") and not needs_labels
         self._text = head, opening, _ = open_text(path, options, blocks, self._is_filter)
         first_line = opening.first_line
-        if not options.format:
-            refuse_unsupported(head, self.path, first_line)
         expected = schema.input if schema else "strings" if options.kmer else None
         self.format = detect_format(head, expected, options.format)
-        kind = FORMATS[self.format].input_for(schema)
+        if not options.format and self.format != "svmlight":
+            from .formats.unsupported import refuse_unsupported
+
+            refuse_unsupported(head, self.path, first_line)
+        kind = parser_of(self.format).input_for(schema)
         if schema and kind != schema.input:
             raise DataError(
                 f"the file holds {INPUT_KINDS[kind]}, but the model reads "
@@ -122,7 +123,7 @@ class Reader:
             features is None,
         )
         self._check_options(options)
-        self.parser = FORMATS[self.format](self._reading)
+        self.parser = parser_of(self.format)(self._reading)
         self.schema = replace(self.parser.schema.plain(), scheme=options.scheme)
         if schema and self.schema.structure != schema.structure:
             raise DataError(

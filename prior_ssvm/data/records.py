@@ -14,7 +14,6 @@ from .blocks import Block
 
 Row = tuple[int, list[str]]  # its first line, and its cells; an empty row has none
 Record = tuple[int, dict[str, Any]]
-MOST_TITLE_LINES = 5
 
 
 @dataclass(frozen=True)
@@ -127,7 +126,7 @@ def _measured(dialect: Dialect, head: Sequence[str]) -> tuple[float, Dialect]:
     width = max(widths, key=lambda width: (widths[width], width), default=0)
     title_lines = 0
     filled = [(place, cells) for place, cells in rows if cells]
-    for place, cells in filled[: min(MOST_TITLE_LINES, len(filled) - 1)]:
+    for place, cells in filled[: min(limits.TITLE_LINES, len(filled) - 1)]:
         words = [cell for cell in cells if cell.strip()]
         apart = not head[place + 1].strip(f"{dialect.separator} ")
         if (len(words) > 1 and (len(cells) == width or not apart)) or not (
@@ -149,7 +148,7 @@ def find_dialect(head: Sequence[str], separators: str = "\t,;|") -> Dialect | No
     """
     found = []
     for separator in sorted(separators, key="\t;,| ".index):
-        if not any(separator in line for line in head[: 4 * MOST_TITLE_LINES]):
+        if not any(separator in line for line in head[: 4 * limits.TITLE_LINES]):
             continue
         quotings = [tabs_are_quoted(head)] if separator == "\t" else [True, False]
         if separator == "|" and not any(re.search(r'^"[^"]*"\||\|"', line) for line in head):
@@ -197,7 +196,7 @@ def sample_objects(lines: Iterable[str]) -> list[dict[str, Any]]:
 def json_title_lines(head: Sequence[str]) -> int:
     """Lines of plain words before the first object."""
     count = 0
-    for place, line in enumerate(head[:MOST_TITLE_LINES]):
+    for place, line in enumerate(head[: limits.TITLE_LINES]):
         if re.search(r"[{}\[\]]", line):
             return count
         count = place + 1 if line.strip() else count

@@ -12,11 +12,11 @@ from .._native.names import Names
 from ..data.blocks import Block, display_name, read_blocks
 from ..data.dataset import Ids, Offsets
 from ..data.formats.column_file import ColumnFile
-from ..data.formats.column_layout import csv_dialect, find_layout, token_lines
+from ..data.formats.column_layout import find_layout, late_quoting, token_lines
 from ..data.formats.column_lines import ColumnLayout
 from ..data.formats.column_names import column_index, named_headings
 from ..data.formats.column_sample import Column
-from ..data.formats.conll import late_quoting
+from ..data.formats.spreadsheet import csv_dialect
 from ..data.options import ReadOptions
 from ..data.reader import Text, open_text, without_title
 from ..data.tag_spelling import outside_label

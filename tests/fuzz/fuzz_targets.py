@@ -73,12 +73,12 @@ JSON_SEEDS = (
     b'{"text": "Mirra left", "tokens": [{"text": "Mirra"}, {"text": "left"}], "answer": "accept",'
     b' "spans": [{"start": 0, "end": 5, "label": "PER"}, {"start": 6, "end": 8, "label": "X"}]}\n',
     b'["Mirra left.", {"entities": [[0, 5, "PER"], [2, 9, "X"]]}]\n["So.", {"entities": []}]\n',
-    b'{"text": "slow and cold food", "label": "bad"}\n{"text": "a fine old place", "label": "ok"}\n',
+    b'{"text": "slow, cold food", "label": "bad"}\n{"text": "a fine old place", "label": "ok"}\n',
 )
 CSV_SEEDS = (
     b'text,label\n"Slow, and very cold.",bad\n"A ""fine""\nold place",good\nNot at all bad,good\n',
     b"id;size;weight;kind\n1;1,5;2;a\n2;0,25;3;b\n3;2;4,5;a\n4;1;1;b\n5;3;0;a\n",
-    b"tokens,tags\n\"['Mirra', 'left']\",\"['B-PER', 'O']\"\n\"['So', ',', 'no']\",\"['O', 'O', 'O']\"\n",
+    b"tokens,tags\n\"['Mirra', 'left']\",\"['B-PER', 'O']\"\n\"['So', ',']\",\"['O', 'O']\"\n",
 )
 DATA_SEEDS = (
     "inputs/*.[cd]*",
@@ -91,7 +91,7 @@ DATA_SEEDS = (
 )
 
 
-@target(240, "inputs/*.dat", "interop/seq.train", most_bytes=150)
+@target(215, "inputs/*.dat", "interop/seq.train", most_bytes=150)
 def svmlight_lines(data, path, seed, rng):
     with located("input", 1):
         block = svmlight.Block(as_block(data).text)
@@ -191,20 +191,27 @@ def reading_options(rng):
     return {name: rng.choice(values) for name, values in choices.items()}
 
 
-@target(35, *DATA_SEEDS, most_bytes=250)
+@target(60, *DATA_SEEDS, most_bytes=250)
 def data_files(data, path, seed, rng):
     Reader(str(path), ReadOptions(**reading_options(rng)), needs_labels=rng.random() < 0.8).read()
 
 
-@target(6, "interop/conlleval-edge.in", "interop/*.pred", "reading-edges/*.out", most_bytes=200)
+@target(
+    6,
+    "interop/conlleval-edge.in",
+    *(
+        f"interop/{name}.pred"
+        for name in ("crfpp", "wapiti", "hmm", "multiclass", "crfsuite", "libsvm")
+    ),
+    "reading-edges/*.out",
+)
 def predictions(data, path, seed, rng):
-    if rng.random() < 0.6:
+    stem = {"hmm": "seq", "multiclass": "multi", "crfsuite": "crfsuite", "libsvm": "binary"}
+    if seed.stem not in stem:
         scored = read_conlleval_input(str(path), ReadOptions(), rng.random() < 0.5, True)
     else:
-        gold = rng.choice(
-            ["reading-edges/gold.crfsuite", "interop/binary.test", "reading-edges/xpos-test.conllu"]
-        )
-        scored = read_against_gold(str(FIXTURES / gold), [str(path)], ReadOptions())[0]
+        gold = INTEROP / f"{stem[seed.stem]}.test"
+        scored = read_against_gold(str(gold), [str(path)], ReadOptions())[0]
     scored.tags.score(True)
 
 

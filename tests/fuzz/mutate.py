@@ -19,7 +19,8 @@ from prior_ssvm.system.errors import OptionError
 
 PIECES = [
     *(bytes([byte]) for byte in b"\t\n\r :#\\[]{}%,;\"'/-+.e01_<>|*@=O\x00\x02\xff"),
-    *"qid: cost: sid: @weight: -DOCSTART- \ufeff İ 한 \U0001f600 \\x0a %x[ B- e\u0301 ² ٣".encode().split(),
+    *"qid: cost: sid: @weight: -DOCSTART- \ufeff İ 한 \U0001f600 \\x0a %x[".encode().split(),
+    *"B- e\u0301 ² ٣".encode().split(),
     *b",lower ,shape ,suffix2 1e38 1e-320 nan [end] [weights] null \\ud800 word".split(b" "),
     b"\n\n",
     b"9" * 20,
@@ -30,6 +31,7 @@ PIECES = [
 
 
 def mutated(data, rng):
+    is_text = b"\0" not in data
     data, below = bytearray(data), lambda n: int(rng.random() * n)
     for _ in range((1, 1, 1, 2, 2, 4, 12)[below(7)]):
         at = below(min(len(data), 400 if below(2) else len(data)) + 1)
@@ -43,7 +45,9 @@ def mutated(data, rng):
             else rng.choice(PIECES)
         )
         data[at : at + (0, 1, 1, 3, 40)[below(5)]] = piece
-    return bytes(data if below(10) else data[: below(len(data) + 1)])
+    data = data if below(10) else data[: below(len(data) + 1)]
+    # Bad bytes are refused before any parser sees them.
+    return data.decode(errors="ignore").encode() if is_text and below(10) else bytes(data)
 
 
 def fuzz(name, path, rng, count):

@@ -1,64 +1,59 @@
 """Works out a column file's separator, width, header and comments from its first lines."""
 
+from __future__ import annotations
+
 import re
 from collections import Counter
 from dataclasses import replace
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 from ..._native.columns import BREAK, COMMENT
 from ...system.errors import DataError
 from .. import limits
-from ..records import MOST_TITLE_LINES, Dialect, find_dialect, tabs_are_quoted
+from ..blocks import Block
 from ..tag_spelling import marks_entities, outside_label, split_tag
 from .column_lines import COMMENT_MARKS, ColumnLayout
 from .column_names import LABEL_HEADINGS, WORD_HEADINGS, is_number, plain_heading
 
+if TYPE_CHECKING:
+    from ..records import Dialect
 
-_SKIPPED = re.compile(r"[ \t\f\v]*$|\s*-DOCSTART-|#( [^\t]*$|begin document|end document)")
+NO_TOKEN = re.compile(r"[ \t\f\v]*$|\s*-DOCSTART-|#( [^\t]*$|begin document|end document)")
 _MOST_PREAMBLE_LINES = 8
-_LINES_TO_JUDGE_BY = 300
+LINES_TO_JUDGE_BY = 300
 Numbered = list[tuple[int, str]]
 
 
 def token_lines(head: list[str]) -> Numbered:
     """The lines that are surely neither blank, comments nor markers, with their places."""
-    lines = [(n, line) for n, line in enumerate(head) if not _SKIPPED.match(line)]
+    lines = [(n, line) for n, line in enumerate(head) if not NO_TOKEN.match(line)]
     return lines or [(n, line) for n, line in enumerate(head) if re.fullmatch(r"# \S+", line)]
 
 
-def _steady_width(rows: list[list[str]]) -> tuple[int, float]:
+def steady_width(rows: list[list[str]]) -> tuple[int, float]:
     """The commonest width, and the share of the rows that have it."""
     widths = Counter(map(len, rows))
     width = max(widths, key=lambda width: (widths[width], width))
     return width, widths[width] / len(rows)
 
 
-def _has_tabs(lines: list[str]) -> bool:
+def has_tabs(lines: list[str]) -> bool:
     """Where the last cell is mostly empty, so is the end of the line."""
     n_tabbed = sum("\t" in line.rstrip() for line in lines)
     return 2 * n_tabbed >= len(lines) or (n_tabbed > 0 and all("\t" in x for x in lines[1:]))
 
 
-def csv_dialect(head: list[str], insist: bool = False) -> Dialect | None:
-    """The dialect of a file that tabs or spaces alone would misread."""
-    head = head[:_LINES_TO_JUDGE_BY]
-    lines = [line for _, line in token_lines(head)]
-    if _has_tabs(lines):
-        return find_dialect(head, "\t") if insist or tabs_are_quoted(head) else None
-    if len(lines) > 1 and all(re.search(r'^"[^"]+" +"|" "[^"]+"\s*$', line) for line in lines):
-        return find_dialect(head, " ")  # as R writes a table
-    # Comments have any number of commas.
-    dialect = find_dialect(["" if _SKIPPED.match(line) else line for line in head], ",;|")
-    if dialect is None or insist:
-        return dialect
-    spaced = [line.split() for line in lines]
-    width, steadiness = _steady_width(spaced)
-    rows = [cells for _, cells in dialect.sample(head) if len(cells) == dialect.width]
-    if len(rows) < 2:
+def late_quoting(opening: Block) -> Dialect | None:
+    """A spreadsheet quotes so few tab-separated cells that the first may come late."""
+    text = opening.text
+    if b'"' not in text or b"\t" not in text or b'\n"\t' in text:
         return None
-    if width == 1 or steadiness < 0.9 or len({cells[0] for cells in spaced[1:]}) == 1:
-        return dialect
-    return None if any(" " in cells[0] for cells in rows[1:]) else dialect
+    if not any(sign in text for sign in (b'""', b',"', b';"')):
+        return None
+    from ..records import Dialect, tabs_are_quoted
+
+    return Dialect("\t") if tabs_are_quoted(opening.lines()) else None
 
 
 def as_tabbed(head: list[str], dialect: Dialect) -> list[str]:
@@ -102,7 +97,7 @@ def _with_title(
     width = layout.n_columns
     rows = [layout.cells(line, width) for _, line in lines]
     ends = Counter(row[-1] for row in rows)
-    for at, (n, line) in enumerate(lines[: min(MOST_TITLE_LINES, len(lines) - 1)]):
+    for at, (n, line) in enumerate(lines[: min(limits.TITLE_LINES, len(lines) - 1)]):
         if len(rows[at]) == width and _is_header(rows[at], rows[at + 1 :], named):
             header = line.rstrip(" \t\f\v")
             layout = replace(layout, title_lines=n + 1, header=header, headings=tuple(rows[at]))
@@ -112,7 +107,7 @@ def _with_title(
             break
     if layout.headings or width == 1:
         return layout
-    for n, line in lines[: min(MOST_TITLE_LINES, len(lines) - 1)]:
+    for n, line in lines[: min(limits.TITLE_LINES, len(lines) - 1)]:
         # A line of the wrong width may be a faulty token. A title has more words than that, and
         # where spaces separate, it must also stand apart from the data.
         own = len(layout.cells(line))
@@ -153,14 +148,14 @@ def _with_preamble(layout: ColumnLayout, head: list[str]) -> ColumnLayout:
 def _width(lines: list[str], tabs: bool, dialect: Dialect | None) -> int:
     plain = ColumnLayout(tabs, 0)
     rows = [plain.cells(line) for line in lines]
-    width, steadiness = _steady_width(rows)
+    width, steadiness = steady_width(rows)
     if not tabs or (steadiness == 1 and not dialect):
         return width
     # Empty cells at the end of a line are cells if every line has as many tabs.
     n_tabs, count = Counter(line.count("\t") for line in lines).most_common(1)[0]
     if dialect or (n_tabs and count > 0.9 * len(lines)):
         return max(len(r) for r, x in zip(rows, lines, strict=True) if x.count("\t") == n_tabs)
-    filled, filled_steadiness = _steady_width([[cell for cell in row if cell] for row in rows])
+    filled, filled_steadiness = steady_width([[cell for cell in row if cell] for row in rows])
     return filled if filled_steadiness > steadiness else width
 
 
@@ -183,11 +178,11 @@ def find_layout(
     if dialect:
         head, tabs = as_tabbed(head, dialect), True
     skipped = dialect.title_lines if dialect else 0
-    lines = [(n, line) for n, line in token_lines(head) if n >= skipped][:_LINES_TO_JUDGE_BY]
+    lines = [(n, line) for n, line in token_lines(head) if n >= skipped][:LINES_TO_JUDGE_BY]
     if not lines:
         raise DataError("the file holds no examples, or none in its first 1,000 lines", path)
     texts = [line for _, line in lines]
-    tabs = _has_tabs(texts) if tabs is None else tabs
+    tabs = has_tabs(texts) if tabs is None else tabs
     width = _width(texts, tabs, dialect)
     if width > limits.COLUMNS:
         raise DataError(

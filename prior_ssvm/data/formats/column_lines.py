@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,9 @@ from ..._native.columns import AS_IT_IS, BREAK, COMMENT
 from ..._native.text import survey
 from ..blocks import Block, located
 from ..dataset import Flags, Offsets
-from ..records import Dialect
+
+if TYPE_CHECKING:
+    from ..records import Dialect
 
 COMMENT_MARKS = "#;$%/@*<"
 _CONTINUED = "\0"  # stands for the later lines of a quoted cell; no file can hold it
@@ -48,7 +50,7 @@ class ColumnLayout:
     characters: bool = False  # the tokens are characters, so one may be the space
     preamble: int = 0  # so many lines come before each sentence
     token_ends: frozenset[str] = frozenset()  # last cells that tell a token from those
-    dialect: Dialect | None = None  # of a CSV file, whose rows are made tab-separated first
+    dialect: "Dialect | None" = None  # of a CSV file, whose rows are made tab-separated first
 
     def cells(self, line: str, width: int = 0) -> list[str]:
         """Empty cells at the end count only if the line then has that width."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,17 +11,19 @@ from ..._native.columns import number_cells
 from ..._native.names import Names
 from ...system.errors import DataError, warn
 from ..blocks import Block
-from ..records import Dialect, tabs_are_quoted
 from ..schema import Schema
 from ..tag_spelling import outside_label
 from ..tokens import Tokens
 from .column_file import ColumnFile
-from .column_layout import csv_dialect, find_layout
+from .column_layout import find_layout, late_quoting
 from .column_lines import Cells, ColumnLayout
 from .column_names import named_headings
 from .column_roles import RoleFinder, Roles, describe, feature_columns, label_of, plain_roles
 from .parser import Echo, Parser, Predictions, Reading, Rows, share
 from .unsupported import refuse_marked_up_text
+
+if TYPE_CHECKING:
+    from ..records import Dialect
 
 _SWAPPED = (
     "the columns look swapped, with the label first: use --label-column 1, or --format crfsuite "
@@ -29,22 +32,9 @@ _SWAPPED = (
 _QUOTED_QUOTE = b'""""'
 
 
-def late_quoting(opening: Block) -> Dialect | None:
-    """A spreadsheet quotes so few cells that the first may come after the first lines."""
-    text = opening.text
-    if b'"' not in text or b'\n"\t' in text or not (b'""' in text or b'","' in text):
-        return None
-    return Dialect("\t") if tabs_are_quoted(opening.lines()) else None
-
-
 class ConllParser(Parser):
     INPUT = "columns"
     WRITES_CLASS_SCORES = False
-
-    @staticmethod
-    def recognises(lines: list[str], expected_input: str | None) -> bool:
-        """Any text can be read as columns, so this format is tried last."""
-        return True
 
     def __init__(self, reading: Reading) -> None:
         super().__init__(reading)
@@ -65,7 +55,7 @@ class ConllParser(Parser):
         self._first_cells = Names()
         self._wrote_header = False
 
-    def _find_dialect(self) -> Dialect | None:
+    def _find_dialect(self) -> "Dialect | None":
         return None if self.reading.options.format else late_quoting(self.reading.opening)
 
     def _find_layout(self) -> ColumnLayout:
@@ -239,17 +229,3 @@ class ConllParser(Parser):
                 lines.insert(0, "\t".join([*layout.headings, "prediction", *more]))
         self._wrote_header = True
         return layout.untabbed(lines)
-
-
-class CsvParser(ConllParser):
-    """The same columns as a spreadsheet saves them: with commas or semicolons, or in quotes."""
-
-    @staticmethod
-    def recognises(lines: list[str], expected_input: str | None) -> bool:
-        return bool(lines) and csv_dialect(lines) is not None
-
-    def _find_dialect(self) -> Dialect | None:
-        dialect = csv_dialect(self.reading.head, insist=True)
-        if dialect and dialect.separator != "\t":
-            return dialect
-        return replace(dialect, quoted=True) if dialect else Dialect("\t")

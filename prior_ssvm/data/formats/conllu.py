@@ -37,9 +37,9 @@ def pairs_in(cell: str) -> dict[str, str]:
 
 
 class ConlluParser(ConllParser):
-    @classmethod
-    def recognises_head(cls, head: list[str], lines: list[str], expected_input: str | None) -> bool:
-        return bool(declared_fields(head)) or (
+    @staticmethod
+    def recognises(lines: list[str], expected_input: str | None) -> bool:
+        return (
             share(lines, lambda line: re.fullmatch(_WORD_LINE, line)) > 0.6
             and share(
                 lines, lambda line: re.match(r"[0-9]+\t[0-9]+\t|.*\t-?[0-9]*\.[0-9]+\t", line)

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from ...system.errors import DataError
+from .. import limits
 from ..blocks import Block, whole_sequences
-from ..records import MOST_TITLE_LINES
 from .column_names import column_index
 from .parser import Reading, Rows, share
 from .sentences import Sentence, SentenceParser
@@ -58,7 +58,7 @@ class InlineParser(SentenceParser):
             self._label = column_index(str(choice), self._width, reading.path)
         super().__init__(reading, self._width - 1)
         self._one_a_line = share(lines, lambda line: len(_items(line)) == 1) > 0.9
-        for place, line in enumerate(reading.head[: min(MOST_TITLE_LINES, len(lines) - 1)]):
+        for place, line in enumerate(reading.head[: min(limits.TITLE_LINES, len(lines) - 1)]):
             if _joined_by(_items(line), joiner) >= 0.3:
                 break
             if line.strip() and not line.startswith("# "):

@@ -1,42 +1,48 @@
 """The formats by name, in the order in which they are tried on a file."""
 
-from .conll import ConllParser, CsvParser
-from .conllu import ConlluParser
-from .crfsuite import CrfsuiteParser
-from .documents import DocumentParser
-from .fasta import FastaParser
-from .inline import InlineParser
-from .jsonl import JsonLinesParser
-from .paired import PairedParser
-from .parser import Parser
-from .strings import StringParser
-from .svmlight import SvmlightParser
-from .table import TableParser
-from .text import TextParser
+import re
+from importlib import import_module
 
-FORMATS: dict[str, type[Parser]] = {
-    "fasta": FastaParser,
-    "conllu": ConlluParser,
-    "svmlight": SvmlightParser,
-    "strings": StringParser,
-    "inline": InlineParser,
-    "paired": PairedParser,
-    "table": TableParser,
-    "documents": DocumentParser,
-    "jsonl": JsonLinesParser,
-    "crfsuite": CrfsuiteParser,
-    "csv": CsvParser,
-    "conll": ConllParser,
-    "text": TextParser,
+from .parser import Parser, share
+
+# (module, class, kind of input, sign). A format's module is loaded only for a model of that kind
+# of input, or for a file in which a third of the lines show the sign.
+FORMATS: dict[str, tuple[str, str, str | None, str | None]] = {
+    "fasta": ("fasta", "FastaParser", "strings", r"^>|^[A-Za-z*-]{10,}\s*$"),
+    "conllu": ("conllu", "ConlluParser", None, r"^[0-9][^\t]*(\t[^\t]*){9}"),
+    "svmlight": ("svmlight", "SvmlightParser", "indices", r":|^\s*[-+]?[0-9.]+\s*(#|$)"),
+    "strings": ("strings", "StringParser", "strings", None),
+    "inline": ("inline", "InlineParser", None, r"\S[/|_\\]\S"),
+    "paired": ("paired", "PairedParser", None, r"[\t,;|].* | .*[\t,;|]|\x02"),
+    "table": ("table", "TableParser", None, r'[0-9]"?[\t,;| ]+"?[-+.]?[0-9]'),
+    "documents": ("documents", "DocumentParser", "documents", r" .* |[^\0-\x7f]{4}|^\s*\{"),
+    "jsonl": ("jsonl", "JsonLinesParser", None, r"^\s*[{\[]"),
+    "crfsuite": ("crfsuite", "CrfsuiteParser", "attributes", r"\t.*[=:]"),
+    "csv": ("spreadsheet", "CsvParser", None, r'^[^\t,;|]*[,;|][^\t]*$|^"|[\t ]"'),
+    "conll": ("conll", "ConllParser", None, None),
+    "text": ("text", "TextParser", None, None),
 }
 # These name a syntax, in which several kinds of data are written.
 _KINDS_IN = {"csv": ("paired", "table", "documents"), "jsonl": ("documents",)}
+
+
+def parser_of(name: str) -> type[Parser]:
+    module, parser, _, _ = FORMATS[name]
+    return getattr(import_module(f".{module}", __package__), parser)
 
 
 def detect_format(
     head: list[str], expected_input: str | None = None, given: str | None = None
 ) -> str:
     lines = [line for line in head if line.strip() and not line.lstrip().startswith("#")][:200]
-    names = _KINDS_IN.get(given, ()) if given else FORMATS
-    found = (name for name in names if FORMATS[name].recognises_head(head, lines, expected_input))
-    return next(found, given or "conll")
+    if not given and any(line.startswith("#") and "global.columns" in line for line in head[:20]):
+        return "conllu"
+    starts = [line[:2000] for line in lines[:: len(lines) // 50 + 1]]
+    for name in _KINDS_IN.get(given, ()) if given else FORMATS:
+        _, _, kind, sign = FORMATS[name]
+        is_expected = kind is not None and kind == expected_input
+        if not is_expected and not (sign and share(starts, re.compile(sign).search) > 0.3):
+            continue
+        if parser_of(name).recognises_head(head, lines, expected_input):
+            return name
+    return given or "conll"

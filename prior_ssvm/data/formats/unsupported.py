@@ -35,6 +35,8 @@ def refuse_unsupported(head: list[str], path: str, first_line: int) -> None:
     place, first = lines[0]
     if first.strip() in ("[", "{") and re.match(r'\s*(\{$|\{?"[^"]+":)', lines[1 % len(lines)][1]):
         first = "[{"  # JSON over many lines
+    if re.fullmatch(r"\w[^\t|]*\t[^\t]*", first):  # most files; it saves compiling the patterns
+        return
     for pattern, layout, remedy in _BY_FIRST_LINE:
         if re.match(pattern, first):
             raise DataError(
