@@ -48,7 +48,8 @@ def compare(study: Study, data: Path, output: Path, seeds: int | None) -> None:
         "title": study.title,
         "output": output,
     }
-    subprocess.run(["ssvm-compare", *(f"--{k}={v}" for k, v in options.items())], check=True)
+    flags = [f"--{name}={value}" for name, value in options.items()]
+    subprocess.run(["ssvm-compare", "--no-constrain", *flags], check=True)  # as the paper decodes
 
 
 if __name__ == "__main__":
