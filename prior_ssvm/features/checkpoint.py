@@ -12,6 +12,7 @@ from typing import NamedTuple
 from ..system.errors import DataError
 from .extractors import file_version
 
+_ABSENT = "there is no such file or folder"
 # No pickles and no code: only these are ever downloaded.
 _WEIGHTS = ("model.safetensors", "model-*.safetensors")
 _FILES = ("*.json", "*.txt", "*.model", *_WEIGHTS)
@@ -50,7 +51,8 @@ def _digest(versions: tuple[tuple[str, object], ...]) -> str:
 def require_extra(name: str) -> None:
     if missing := [each for each in ("torch", "transformers") if find_spec(each) is None]:
         remedy = 'install the encoder extra, with pip install ".[encoder]" in prior_ssvm\'s folder'
-        raise DataError(f"a transformer needs {' and '.join(missing)}; {remedy}", name)
+        cause = f"a transformer needs {' and '.join(missing)}; {remedy}"
+        raise DataError(cause if os.path.exists(name) else f"{_ABSENT}, and {cause}", name)
 
 
 def is_path(name: str) -> bool:
@@ -92,7 +94,7 @@ def _download(name: str, revision: str | None) -> str:
         else:
             cause = f"it cannot be fetched from the Hugging Face Hub ({type(error).__name__}); "
             cause += "check the network, or download it elsewhere and give its folder"
-        raise DataError(f"there is no such file or folder, and {cause}", name) from None
+        raise DataError(f"{_ABSENT}, and {cause}", name) from None
 
 
 def find_checkpoint(name: str, revision: str | None = None) -> Checkpoint:

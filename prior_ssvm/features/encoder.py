@@ -1,7 +1,7 @@
 """A frozen transformer's view of each token, as blocks of dense features.
 
-words     the mean of some layers, over a word's pieces
-context   the mean of those rows over the words around it, which tells the topic
+words     the mean of the upper layers, over a word's pieces
+context   the mean of the lower layers over the words around it, which tells the topic
 head      a tagger's own scores
 """
 
@@ -21,7 +21,7 @@ from .projection import OWN_ROW, WITH_NEIGHBOURS, Matrix, Projection, sparse_squ
 from .words import Text, tokens_of
 
 # Each block's squared norm, as a share of the sparse features'.
-_SHARES = {"words": 1.0, "context": 0.25, "head": 0.1}
+_SHARES = {"words": 1.0, "context": 0.5, "head": 0.1}
 _REACH = 40  # words on each side, that make a context
 
 
@@ -53,7 +53,8 @@ class Encoder:
     digest: str
     layers: tuple[int, ...]  # 0 is the embedding layer
     window: int  # pieces
-    reach: int  # 0 for no context
+    context_layers: tuple[int, ...]  # none for no context
+    reach: int
     blocks: tuple[tuple[str, Projection], ...] = ()
 
     @classmethod
@@ -66,6 +67,7 @@ class Encoder:
             transformer.digest,
             tuple(range(n // 2 + 1, n + 1)),
             transformer.window,
+            tuple(range(n // 2 + 1)) * is_chain,
             _REACH * is_chain,
         )
         matrices, blocks = encoder._matrices(transformer, data), []
@@ -86,16 +88,17 @@ class Encoder:
         if found.digest != self.digest:
             cause = "this is not the encoder that the model was trained with: its files differ"
             raise DataError(f"{cause}; restore them, or train again", self.name)
-        if max(self.layers) > found.n_layers or self.window > found.window:
+        if max(self.layers + self.context_layers) > found.n_layers or self.window > found.window:
             raise DataError("the model asks for layers or a window that it lacks", self.name)
         return found
 
     def _matrices(self, transformer: Network, data: Dataset) -> dict[str, Matrix]:
         text = tokens_of(data)
-        rows, scores = encode(transformer, text, self.layers, self.window, data.path)
-        matrices = {"words": rows}
-        if self.reach:
-            matrices["context"] = _around(rows, text, self.reach)
+        groups = list(filter(None, (self.layers, self.context_layers)))
+        means, scores = encode(transformer, text, groups, self.window, data.path)
+        matrices = {"words": means[0]}
+        if self.context_layers:
+            matrices["context"] = _around(means[1], text, self.reach)
         if scores.shape[1] and data.schema.input == "columns":
             matrices["head"] = scores
         return matrices
@@ -119,7 +122,8 @@ class Encoder:
                 "digest": self.digest,
                 "layers": " ".join(map(str, self.layers)),
                 "window": self.window,
-                "reach": self.reach,
+                "context-layers": " ".join(map(str, self.context_layers)) or None,
+                "reach": self.reach or None,
             },
         )
         for kind, projection in self.blocks:
@@ -150,7 +154,8 @@ def read(sections: Sections, name: str) -> Encoder:
         settings.required("digest", str),
         settings.required("layers", _layers),
         settings.required("window", number_within(int, 1, 100_000)),
-        settings.required("reach", number_within(int, 0, 1000)),
+        settings.optional("context-layers", _layers) or (),
+        settings.optional("reach", number_within(int, 1, 1000)) or 0,
         tuple((kind, Projection.read(sections, f"{name}.{kind}")) for kind in kinds),
     )
     settings.finish()

@@ -13,6 +13,8 @@ from .projection import Matrix
 from .runtime import current_runtime
 from .words import Text
 
+Groups = Sequence[Sequence[int]]  # of layers; 0 is the embedding layer
+
 
 class Network(Protocol):
     checkpoint: Checkpoint
@@ -26,8 +28,8 @@ class Network(Protocol):
     def pieces(self, words: list[str]) -> list[list[int]]:
         """At least one for each word."""
 
-    def run(self, rows: list[np.ndarray], layers: Sequence[int]) -> tuple[Matrix, Matrix]:
-        """As [row, piece, ...]: the sum of those layers, and the head's logits."""
+    def run(self, rows: list[np.ndarray], groups: Groups) -> tuple[list[Matrix], Matrix]:
+        """As [row, piece, ...]: the sum of each group's layers, and the head's logits."""
 
 
 class Window(NamedTuple):
@@ -63,30 +65,32 @@ def batches(found: list[Window], n_pieces: int) -> Iterator[list[Window]]:
 
 
 def encode(
-    network: Network, text: Text, layers: Sequence[int], window: int, path: str | None
-) -> tuple[Matrix, Matrix]:
-    """By word: the mean over its pieces and the layers, and the logits of its first piece."""
-    rows = np.zeros((len(text.ids), network.width), np.float32)
-    scores = np.zeros((len(rows), len(network.labels)), np.float32)
-    if not len(rows):
-        return rows, scores
+    network: Network, text: Text, groups: Groups, window: int, path: str | None
+) -> tuple[list[Matrix], Matrix]:
+    """By word: the mean over its pieces and each group's layers, and its first piece's logits."""
+    means = [np.zeros((len(text.ids), network.width), np.float32) for _ in groups]
+    scores = np.zeros((len(text.ids), len(network.labels)), np.float32)
+    if not len(text.ids):
+        return means, scores
     cut = network.pieces(text.distinct)
     starts, places = gather(offsets_of(np.array([len(each) for each in cut])), text.ids)
     pieces, counts = np.concatenate(cut)[places], np.diff(starts)
-    words = np.repeat(np.arange(len(rows)), counts)
+    words = np.repeat(np.arange(len(counts)), counts)
     runtime, found, done = current_runtime(), list(windows(starts[text.bounds], window)), 0
     for batch in batches(found, network.batch):
         runtime.report(done, len(found), path)
-        states, logits = network.run([pieces[each.start : each.end] for each in batch], layers)
+        sums, logits = network.run([pieces[each.start : each.end] for each in batch], groups)
         for b, (start, _, first, last) in enumerate(batch):
             edges = np.flatnonzero(np.diff(words[first:last], prepend=-1))
             own = words[first + edges]
-            rows[own] += np.add.reduceat(states[b, first - start : last - start], edges)
+            for rows, states in zip(means, sums, strict=True):
+                rows[own] += np.add.reduceat(states[b, first - start : last - start], edges)
             begun = own[starts[own] >= first]
             scores[begun] = logits[b, starts[begun] - start]
         done += len(batch)
     runtime.report(done, done, path)
-    rows /= (counts * len(layers))[:, None].astype(np.float32)
-    if not np.isfinite(rows.sum(dtype=float) + scores.sum(dtype=float)):
+    for rows, layers in zip(means, groups, strict=True):
+        rows /= (counts * len(layers))[:, None].astype(np.float32)
+    if not all(np.isfinite(each.sum(dtype=float)) for each in (*means, scores)):
         raise DataError("it gives numbers that are not finite", network.checkpoint.name)
-    return rows, scores
+    return means, scores

@@ -1,6 +1,6 @@
 """Runs a frozen transformer. Only this module and eight_bit.py import PyTorch."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache, reduce
 from typing import Any
@@ -12,6 +12,7 @@ import transformers
 from ..system.errors import DataError, OptionError
 from .checkpoint import Checkpoint
 from .eight_bit import use_eight_bits
+from .pieces import Groups
 from .projection import Matrix
 from .runtime import current_runtime
 
@@ -141,13 +142,14 @@ class Transformer:
             output_hidden_states=True,
         )
 
-    def run(self, rows: list[np.ndarray], layers: Sequence[int]) -> tuple[Matrix, Matrix]:
+    def run(self, rows: list[np.ndarray], groups: Groups) -> tuple[list[Matrix], Matrix]:
+        def own(states: torch.Tensor) -> Matrix:
+            return states[:, len(self._opening) :].cpu().numpy()
+
         with _computing():
             output = self._run(rows)
-            states = reduce(torch.add, (output.hidden_states[layer] for layer in layers))
-            logits = output.logits if self.labels else states[:, :, :0]
-            own = slice(len(self._opening), None)
-            return states[:, own].cpu().numpy(), logits[:, own].cpu().numpy()
+            sums = [reduce(torch.add, (output.hidden_states[k] for k in each)) for each in groups]
+            return list(map(own, sums)), own(output.logits if self.labels else sums[0][:, :, :0])
 
 
 @lru_cache(2)

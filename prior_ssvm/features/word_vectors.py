@@ -68,7 +68,7 @@ def _numbered_lines(path: str, digest: "hashlib._Hash") -> Iterator[tuple[int, b
 def _split(line: bytes, width: int) -> tuple[bytes, bytes]:
     """The word and its numbers. A few of GloVe's words hold spaces."""
     word, _, numbers = line.partition(b" ")
-    if numbers.count(b" ") != width - 1 or b"  " in numbers:
+    if numbers.count(b" ") != width - 1 or b"  " in numbers or numbers[:1] in (b"", b" "):
         fields = numbers.split()
         n_more = max(0, len(fields) - width)
         if len(fields) < width or (n_more and _is_number(fields[n_more - 1])):

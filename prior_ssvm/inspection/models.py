@@ -24,16 +24,16 @@ def _linear(model: BaseModel) -> LinearModel:
 
 
 def _is_dense(model: LinearModel) -> Flags:
-    """By weight: whether it is for a dimension of an encoder or of word vectors."""
+    """By feature: whether it is a dimension of an encoder or of word vectors."""
     projections = (p for each in model.schema.extractors for p in getattr(each, "projections", ()))
     ids = model.features.ids_of(Names(name for each in projections for name in each.names()))
-    return np.isin(model.weights.features, ids)
+    return np.isin(np.arange(len(model.features)), ids)
 
 
 def _strongest(model: LinearModel, top: int, strength: Reals) -> dict[str, list[tuple[str, float]]]:
     """A single dimension of a dense block tells a reader nothing, so none is listed."""
     weights, owners = model.weights, model.weights.features
-    strength = np.where(_is_dense(model), 0, strength)
+    strength = np.where(_is_dense(model)[owners], 0, strength)
     order = np.lexsort((-strength, weights.labels))
     order = order[strength[order] > 0]
     edges = np.searchsorted(weights.labels[order], np.arange(len(model.labels) + 1))
@@ -88,7 +88,10 @@ def describe_model(model: BaseModel, top: int) -> Facts:
             "norm": round(weights.square_norm() ** 0.5, 5),
             "constrained": "yes" if model.limits else None,
         }
-        if (dense := _is_dense(model)).any():
+        if history := weights.history:
+            settings["order"] = history.order
+            settings["pair weights"] = history.pairs and len(history.pairs.values)
+        if (dense := _is_dense(model)[weights.features]).any():
             settings["dense weights"] = int(dense.sum())
             settings["dense norm"] = round(float(np.linalg.norm(weights.values[dense])), 5)
         facts |= {
@@ -134,15 +137,13 @@ def pruned(model: BaseModel, threshold: float) -> LinearModel:
     Dense features keep theirs, which are all small and count together.
     """
     linear = _linear(model)
-    weights = linear.weights
-    values = np.where((np.abs(weights.values) < threshold) & ~_is_dense(linear), 0, weights.values)
-    kept = Weights.from_entries(
-        (weights.n_features, weights.n_labels),
-        weights.features,
-        weights.labels,
-        values,
-        weights.transitions,
-    )
+    is_dense, history = _is_dense(linear), linear.weights.history
+
+    def cut(weights: Weights) -> Weights:
+        stays = (np.abs(weights.values) >= threshold) | is_dense[weights.features]
+        return weights.with_values(weights.values * stays)
+
+    kept = replace(cut(linear.weights), history=history and history.with_pairs(cut))
     record = {key: value for key, value in model.record.items() if key not in ("primal", "dual")}
     return replace(
         linear, weights=kept, record=record | {"pruned-below": repr(threshold)}, origin={}
