@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from .._native.weight_text import escape
-from ..data.blocks import display_name, read_blocks
+from ..data.blocks import raw_pieces, read_blocks
 from ..data.options import ReadOptions
 from ..evaluation.reports import table
 from ..features.reader import FeatureReader
@@ -14,7 +14,7 @@ from ..features.templates import Template
 from ..inspection import models as inspection
 from ..inspection.data import describe_data
 from ..models.base import BaseModel
-from ..models.files import is_model, load_model, model_from_blocks, save_model
+from ..models.files import is_model, load_model, save_model
 from ..system.errors import OptionError
 from ..system.output import check_outputs
 from .options import Number, json_option, template_option
@@ -109,12 +109,11 @@ def command(**options: Any) -> None:
         [path, options["diff"], options["model"], options["template"]],
     )
     console = Console(1, options["output"], options["json"])
-    blocks = read_blocks(path, reading.encoding, reading.skip_lines)  # a pipe can be read only once
-    first = list(filter(None, [next(blocks, None)]))
-    if first and is_model(first[0]):
-        facts = _inspect_model(
-            console, options, model_from_blocks(chain(first, blocks), display_name(path))
-        )
+    pieces = raw_pieces(path)  # a pipe can be read only once
+    head = next(pieces, b"")
+    pieces = chain([head], pieces)
+    if is_model(head):
+        facts = _inspect_model(console, options, load_model(path, pieces=pieces))
     elif options["diff"] or options["output"]:
         raise OptionError(f"--diff and --prune are for models, and {path} is not one")
     else:
@@ -126,7 +125,7 @@ def command(**options: Any) -> None:
             schema,
             labels,
             needs_labels=False,
-            blocks=chain(first, blocks),
+            blocks=read_blocks(path, reading.encoding, reading.skip_lines, pieces=pieces),
             template=options["template"] and Template.read(options["template"]),
         )
         facts = describe_data(reader, model)

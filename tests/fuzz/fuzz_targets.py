@@ -168,8 +168,8 @@ def tags(data, path, seed, rng):
 
 @target(
     25,
-    "interop/crfpp.template",
-    "interop/wapiti.pattern",
+    "interop/*.template",
+    "interop/*.pattern",
     SAMPLES / "sample.template",
     most_bytes=150,
 )
@@ -261,7 +261,7 @@ def tagging_other_layouts(data, path, seed, rng):
 @target(5, "models/*/*.model", "interop/*.model*", "interop/*.dump")
 def models(data, path, seed, rng):
     stem = seed.name.partition(".")[0]
-    own = {"crfpp": "conll", "wapiti": "conll"}.get(stem, stem)
+    own = "conll" if stem.startswith(("crfpp", "wapiti")) else stem
     tests = [seed.with_name(f"{own}.test"), INTEROP / "seq.test", INTEROP / "multi.test"]
     model = saved_and_loaded(prior_ssvm.load(path), path)
     tag(model, tests[0] if tests[0].exists() else rng.choice(tests[1:]), rng)
@@ -274,8 +274,8 @@ def trained_with(data, path, **options):
 
 @target(
     1,
-    "interop/crfpp.template",
-    "interop/wapiti.pattern",
+    "interop/*.template",
+    "interop/*.pattern",
     ROOT / "prior_ssvm/features/default.template",
 )
 def templates(data, path, seed, rng):

@@ -216,7 +216,9 @@ class RoleFinder:
         if headed := [column for column in content if column.is_headed(LABEL_HEADINGS)]:
             return headed[-1]
         last = content[-1]
-        if len(content) == 2:
+        if len(content) == 1:
+            return last
+        if len(content) == 2 and "word" not in self._given.values():
             first = content[0]
             # Letters may be followed by their sounds, and a class by a whole string.
             is_tagset = (

@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
+import numpy as np
+
 from ...system.errors import DataError
 from .. import limits
 from ..blocks import Block, whole_sequences
@@ -87,6 +89,6 @@ class InlineParser(SentenceParser):
             rows = self._rows(sentences)
             if self._one_a_line:
                 groups = (list(group) for _, group in groupby(sentences, lambda x: bool(x[1])))
-                firsts = {group[0][0] for group in groups}
-                rows.opens &= [line in firsts for line in rows.lines.tolist()]
+                firsts = [group[0][0] for group in groups]
+                rows.opens &= np.isin(rows.lines, firsts)
             yield rows
