@@ -42,6 +42,8 @@ LAYOUTS = {
     "title and empty rows": table(
         [("Guest reviews", ""), ("", ""), ("text", "label"), *ROWS, ("", "")]
     ),
+    "two headers": table([("Guests", "Staff"), ("text", "label"), *ROWS]),
+    "joined files": table([("text", "label"), *ROWS[:9], ("text", "label"), *ROWS[9:]]),
     "quoted tsv": table([("text", "label"), *ROWS], "\t"),
     "json": json_lines({"id": n, "text": a, "label": b} for n, (a, b) in enumerate(ROWS)),
     "doccano": json_lines({"text": a, "label": [b]} for a, b in ROWS),

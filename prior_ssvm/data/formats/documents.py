@@ -46,6 +46,10 @@ def _is_prose(cells: Sequence[str]) -> bool:
     return _usual_length(cells) >= 3 and 4 * len(set(cells)) > len(cells)
 
 
+def _names_both(cells: Sequence[str]) -> bool:
+    return all(any(re.fullmatch(kind, x) for x in cells) for kind in (_TEXT_NAMES, _LABEL_NAMES))
+
+
 def _is_class(value: Any) -> bool:
     """Annotation tools write a class as a list of one."""
     values = value if isinstance(value, list) else [value]
@@ -136,10 +140,12 @@ class DocumentParser(Parser):
         rows = [row for row in dialect.sample(reading.head) if len(row[1]) == dialect.width]
         if not rows:
             raise DataError("the file holds no examples", reading.path)
+        if len(rows) > 2 and max(map(_length, rows[0][1])) <= 3 and _names_both(rows[1][1]):
+            del rows[0]  # it heads groups of columns
         place, first = rows[0]
         chosen = {reading.options.label_column, reading.options.word_column}
         self.title_lines = dialect.title_lines
-        if self._is_header(first, [cells for _, cells in rows[1:]], chosen):
+        if _names_both(first) or self._is_header(first, [cells for _, cells in rows[1:]], chosen):
             self._names, self.title_lines = [cell.strip() for cell in first], place + 1
             del rows[0]
         columns = list(zip(*(cells for _, cells in rows), strict=True)) or [("",)] * dialect.width
