@@ -1,7 +1,6 @@
 """How a corpus was tokenised, and how a model file records that."""
 
-from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, NamedTuple
 
 APOSTROPHES = ("whole", "before", "after", "apart")  # O'Neil, O 'Neil, O' Neil, O ' Neil
 _PREFIX = "tokeniser-"
@@ -14,8 +13,7 @@ def _set(text: str) -> frozenset[str]:
 _CLITICS = "'s n't 're 've 'll 'd 'm"
 
 
-@dataclass(frozen=True, kw_only=True)
-class Conventions:
+class Conventions(NamedTuple):
     """The defaults are close to the Penn Treebank's, with tweets' @ and # kept on their words.
 
     joins lists the signs that stay on their neighbours, with a for a letter and 0 for a digit:
@@ -45,7 +43,7 @@ class Conventions:
                 return " ".join(sorted(value)) or "none"
             return ("no", "yes")[value] if isinstance(value, bool) else str(value)
 
-        return {_key(f.name): spelt(getattr(self, f.name)) for f in fields(self)}
+        return {_key(name): spelt(value) for name, value in self._asdict().items()}
 
     @classmethod
     def from_settings(cls, settings: Any) -> "Conventions | None":

@@ -41,7 +41,7 @@ mark { color: inherit; padding: .1rem .25rem; border-radius: .25rem; background:
 mark.gold, b.gold { background: #d3eedd } mark.found, b.found { background: #fbdcd4 }
 mark.label { background: #fdf0c2 }
 b { font-size: .72rem; margin-left: .3rem; padding: .1rem .2rem; border-radius: .2rem }
-b.found, mark.found b { text-decoration: line-through #0006 }
+b.found, mark.found b { text-decoration: line-through #b3261e99 2px }
 .both { display: inline-grid; vertical-align: middle; line-height: 1.7; padding: .1rem .3rem;
   border: 1px solid #c5ccd6; border-radius: .3rem }
 """ + "".join(
@@ -214,6 +214,7 @@ def _errors(
     note += f"; these are the first {MOST_EXAMPLES:,}" * (len(wrong) > MOST_EXAMPLES)
     note += '. <mark class="gold">Gold</mark> is green, and a <mark class="found">wrong '
     note += "prediction</mark> is red, with its label struck out."
+    note += " A <mark>right one</mark> is grey." * (None in kinds)
     yield f'<p class="note">{note}</p>'
     counts = Counter(filter(None, kinds))
     if len(counts) > 1:

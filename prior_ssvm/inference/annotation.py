@@ -73,7 +73,7 @@ class Annotator:
         found, names = decisions(model, labels, data.bounds)
         sure, kept, explanations = None, np.ones(len(found.firsts), bool), None
         if model.calibration and margins is not None:
-            sure = confidences(model, margins, found, data.bounds)
+            sure = confidences(model, margins, found, names, data.bounds)
             kept = sure >= (least or 0)
         if self._explainer and margins is not None:
             chosen = _some(found, kept)

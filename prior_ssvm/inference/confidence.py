@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._native.names import Names
 from ..data.dataset import Dataset, Flags, Ids, Offsets, Reals
 from ..data.schemes import Entities, Tagset
 from ..evaluation.metrics import Tags
@@ -16,9 +17,10 @@ from .paths import best_paths
 _LARGEST_MARGIN = 100  # in units of the loss; a token that has no rival has an infinite one
 _LEAST_DECISIONS = 10
 _MOST_TOKENS = 20_000  # of one fold
-# A Gaussian prior on Calibration's three numbers, which steadies a fit to few decisions.
-_USUAL = np.array([-0.5, 1.5, 0.5])
-_PRECISION = np.array([0.5, 0.5, 0.5])
+# A Gaussian prior on Calibration's numbers, which steadies a fit to few decisions.
+_USUAL = np.array([-1.5, 1.25, 1.25])
+_PRECISION = 0.5
+_OFFSET_PRECISION = 4
 
 
 def decisions(model: BaseModel, labels: Ids, bounds: Offsets) -> tuple[Entities, Sequence[str]]:
@@ -47,20 +49,25 @@ def _predictors(model: LinearModel, margins: Reals, found: Entities, bounds: Off
     return np.column_stack([np.ones(len(own)), np.sqrt(scaled)])
 
 
-def _probabilities(predictors: Reals, coefficients: Reals) -> Reals:
-    return (1 + np.tanh((predictors * coefficients).sum(axis=1) / 2)) / 2
+def _probabilities(predictors: Reals, coefficients: Reals, offsets: Reals) -> Reals:
+    return (1 + np.tanh(((predictors * coefficients).sum(axis=1) + offsets) / 2)) / 2
 
 
-def confidences(model: BaseModel, margins: Reals, found: Entities, bounds: Offsets) -> Reals:
+def confidences(
+    model: BaseModel, margins: Reals, found: Entities, names: Sequence[str], bounds: Offsets
+) -> Reals:
     """To three decimals, as they are written and compared."""
     assert isinstance(model, LinearModel) and model.calibration
-    predictors = _predictors(model, margins, found, bounds)
-    return np.round(_probabilities(predictors, np.array(model.calibration[:3])), 3)
+    predictors, fitted = _predictors(model, margins, found, bounds), model.calibration
+    offsets = np.array([fitted.offsets.get(name, 0.0) for name in names])[found.types]
+    return _probabilities(predictors, np.array(fitted[:3]), offsets).round(3)
 
 
 class Evidence(NamedTuple):
     predictors: Reals
     right: Flags
+    types: Ids
+    names: Sequence[str]  # of the types
     two_classes: bool
 
 
@@ -71,7 +78,7 @@ def evidence(model: LinearModel, held_out: Dataset) -> Evidence:
     bounds, paths = held_out.bounds, best_paths(model, held_out, margins=True)
     assert paths.margins is not None
     labels = np.ascontiguousarray(paths.labels[:, 0])
-    found, _ = decisions(model, labels, bounds)
+    found, names = decisions(model, labels, bounds)
     tags = Tags.of(held_out.labels, held_out.gold, model.labels, labels, bounds)
     right = tags.gold == labels
     if model.scheme:
@@ -80,29 +87,46 @@ def evidence(model: LinearModel, held_out: Dataset) -> Evidence:
     if held_out.unknown is not None:
         judged = least_margins((~held_out.unknown).astype(float), found) > 0
     predictors = _predictors(model, paths.margins, found, bounds)
-    return Evidence(predictors[judged], right[judged], len(model.labels) == 2 and not model.scheme)
+    two_classes = len(model.labels) == 2 and not model.scheme
+    return Evidence(predictors[judged], right[judged], found.types[judged], names, two_classes)
+
+
+def _fitted(x: Reals, types: Ids, targets: Reals, usual: Reals) -> tuple[Reals, Reals]:
+    """Logistic regression by Newton's method. The offsets' block of the Hessian is diagonal, so
+    each step solves for the other coefficients by its Schur complement."""
+    theta, offsets = np.zeros(len(usual)), np.zeros(types.max() + 1)
+    for _ in range(50):
+        p = _probabilities(x, theta, offsets[types])
+        errors, spreads = p - targets, p * (1 - p)
+        own_slope = np.bincount(types, errors) + _OFFSET_PRECISION * offsets
+        diagonal = np.bincount(types, spreads) + _OFFSET_PRECISION
+        cross = np.array([np.bincount(types, spreads * column) for column in x.T])
+        slope = np.einsum("i,ij->j", errors, x) + _PRECISION * (theta - usual)
+        curvature = np.einsum("i,ij,ik->jk", spreads, x, x) + _PRECISION * np.eye(len(usual))
+        step = np.linalg.solve(
+            curvature - (cross / diagonal) @ cross.T, slope - cross @ (own_slope / diagonal)
+        )
+        own_step = (own_slope - step @ cross) / diagonal
+        size = max(np.abs(step).max(), np.abs(own_step).max())
+        theta, offsets = theta - step / max(1, size), offsets - own_step / max(1, size)
+        if size < 1e-6:
+            break
+    return theta, offsets
 
 
 def calibrate(folds: Sequence[Evidence]) -> Calibration | None:
-    """Logistic regression by Newton's method, with Platt's softened targets."""
     if sum(len(fold.right) for fold in folds) < _LEAST_DECISIONS:
         return None
     x = np.concatenate([fold.predictors for fold in folds])
-    right = np.concatenate([fold.right for fold in folds])
+    right, names = np.concatenate([fold.right for fold in folds]), Names()
+    types = np.concatenate([names.ids_of(Names(fold.names), True)[fold.types] for fold in folds])
+    # Platt's targets, which keep a fit to decisions that were all right short of certainty.
     n_right, n_wrong = int(right.sum()), int((~right).sum())
-    targets = np.where(right, (n_right + 1) / (n_right + 2), 1 / (n_wrong + 2) if n_wrong else 0)
-    free = np.array([not folds[0].two_classes, True, True])  # a tie of two classes is even odds
-    theta = np.zeros(3)
-    for _ in range(50):
-        p = _probabilities(x, theta)
-        slope = np.einsum("i,ij->j", p - targets, x) + _PRECISION * (theta - _USUAL)
-        curvature = np.einsum("i,ij,ik->jk", p * (1 - p), x, x) + np.diag(_PRECISION)
-        step = np.linalg.solve(curvature[free][:, free], slope[free])
-        theta[free] -= step / max(1, np.abs(step).max())
-        if np.abs(step).max() < 1e-7:
-            break
-    # A wider margin never means less confidence.
-    if theta[1] + theta[2] < 0:
-        theta = np.array([np.log((n_right + 1) / (n_wrong + 1)), 0, 0])
-    intercept, margin, context = (round(value, 4) for value in theta.tolist())
-    return Calibration(intercept, margin, context, len(right))
+    targets = np.where(right, (n_right + 1) / (n_right + 2), 1 / (n_wrong + 2))
+    theta, first = np.zeros(3), int(folds[0].two_classes)  # a tie of two classes is even odds
+    theta[first:], offsets = _fitted(x[:, first:], types, targets, _USUAL[first:])
+    if theta[1] + theta[2] < 0:  # a wider margin never means less confidence
+        theta, offsets = np.array([np.log((n_right + 1) / (n_wrong + 1)), 0, 0]), np.zeros(0)
+    intercept, margin, context = theta.round(4).tolist()
+    listed = {names[i]: offset for i, offset in enumerate(offsets.round(3).tolist()) if offset}
+    return Calibration(intercept, margin, context, len(right), listed)

@@ -20,7 +20,7 @@ from ..data.tokeniser import Tokeniser
 from ..models.base import BaseModel
 
 Model = TypeVar("Model", bound=BaseModel)
-_SAMPLE = 200_000  # tokens
+_SAMPLE = 100_000  # tokens
 _FALLBACK_COUNT = 2  # the occurrences that the fallback's choice is worth
 _SIDES = [
     "0" if kind == Kind.DIGIT else "a" * (Kind.SPACE < kind < Kind.DIGIT) for kind in range(12)
@@ -93,7 +93,7 @@ def learn_conventions(data: Dataset, fallback: Conventions) -> Conventions:
     if characters:
         none: frozenset[str] = frozenset()
         rules = Conventions(joins=none, clitics=none, words=none, urls=False, characters=True)
-        return replace(rules, whole_tokens=_whole_tokens(sample))
+        return rules._replace(whole_tokens=_whole_tokens(sample))
     n_urls = sum(n for word, n in sample.odd if re.match(r"https?://\w", word))
     joins, clitics = _joins(sample, fallback), _clitics(sample, fallback)
     rules = Conventions(
@@ -105,7 +105,7 @@ def learn_conventions(data: Dataset, fallback: Conventions) -> Conventions:
         urls=_prevails(n_urls, sample.count("http") + sample.count("https"), fallback.urls),
         whole_tokens=_whole_tokens(sample),
     )
-    return replace(rules, words=_exceptions(sample, rules, fallback))
+    return rules._replace(words=_exceptions(sample, rules, fallback))
 
 
 def _keys(left: str, sign: str, right: str) -> list[str]:

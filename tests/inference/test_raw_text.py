@@ -169,9 +169,12 @@ def test_calibration_recovers_the_odds_that_made_its_evidence(truth):
     rng = np.random.default_rng(0)
     own = rng.random(40_000) * 2
     x = np.column_stack([np.ones(len(own)), own, own * rng.random(len(own))])
-    right = rng.random(len(own)) < 1 / (1 + np.exp(-x @ truth))
-    assert calibrate([Evidence(x, right, False)])[:3] == pytest.approx(truth, abs=0.12)
-    assert calibrate([Evidence(x[:5], right[:5], False)]) is None
+    types = rng.integers(2, size=len(own))
+    right = rng.random(len(own)) < 1 / (1 + np.exp(-x @ truth - (types - 0.5)))
+    fitted = calibrate([Evidence(x, right, types, ["low", "high"], False)])
+    found = [*(fitted.intercept + fitted.offsets[name] for name in ("low", "high")), *fitted[1:3]]
+    assert found == pytest.approx([truth[0] - 0.5, truth[0] + 0.5, *truth[1:]], abs=0.12)
+    assert calibrate([Evidence(x[:5], right[:5], types[:5], ["low", "high"], False)]) is None
 
 
 @pytest.mark.parametrize("n_classes", [2, 5])
