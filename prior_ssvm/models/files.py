@@ -77,13 +77,8 @@ def _is_foreign(head: bytes) -> bool:
     return is_foreign_model(head)
 
 
-def model_from_blocks(stream: Iterator[Block], name: str) -> BaseModel:
-    return load_model(name, pieces=(block.text for block in stream))
-
-
-def is_model(head: bytes | Block) -> bool:
+def is_model(head: bytes) -> bool:
     """By the first of a file's raw pieces."""
-    head = head.text if isinstance(head, Block) else head
     with suppress(DataError):
         if not _is_foreign(head):
             head = next((block.text for block in _blocks("", iter([head[:64]]))), b"")

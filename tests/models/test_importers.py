@@ -41,6 +41,7 @@ def test_a_crf_gives_its_own_tags_as_a_model_as_a_prior_and_saved(ssvm, name):
         ssvm("classify", INTEROP / f"{data}.test", model, "out")
         assert tags("out") == tags(INTEROP / expected)
     assert settings("saved", "model")["scheme"] == "iob2"
+    assert "imported-from" in ssvm("inspect", INTEROP / name).out
 
 
 @pytest.mark.parametrize(("binary", "plain"), [list(CRFS)[:2], list(CRFS)[2:4]])

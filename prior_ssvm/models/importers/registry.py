@@ -1,7 +1,9 @@
 """Which importer reads a model, by its first bytes. Each is a function of (bytes, path)."""
 
 import re
+import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module
 
 from ...system.errors import DataError
@@ -22,8 +24,8 @@ _IMPORTERS = {
 }
 _REFUSALS = {
     rb"SVM-\S+ Version |version: [0-9]+" + _LINE_END: "this version's layout is not known",
-    # Protocols 2 to 5, the older ones' way to name a class, and joblib's zlib stream.
-    rb"\x80[\x02-\x05]|ccopy_reg\n|\x78[\x01\x5e\x9c\xda][^\n]{0,60}[\0-\x08\x80-\xff]": (
+    # Protocols 2 to 5, and the older ones' way to rebuild an object.
+    rb"\x80[\x02-\x05]|ccopy_reg\n": (
         "this is a pickle, which can run code, so it is never opened here. If you trust it and it "
         "holds a sklearn-crfsuite CRF, get the model file out of it in Python: "
         'crf = joblib.load(PATH); shutil.copy(crf.modelfile.name, "model.crfsuite")'
@@ -35,15 +37,21 @@ def _first_match(table: dict[bytes, str], head: bytes) -> str | None:
     return next((value for pattern, value in table.items() if re.match(pattern, head)), None)
 
 
+def _refusal(head: bytes) -> str | None:
+    with suppress(zlib.error):  # joblib may compress its pickles so
+        head = zlib.decompressobj().decompress(head, 16)
+    return _first_match(_REFUSALS, head)
+
+
 def is_foreign_model(head: bytes) -> bool:
-    return bool(_first_match(_IMPORTERS | _REFUSALS, head))
+    return bool(_first_match(_IMPORTERS, head) or _refusal(head))
 
 
 def importer_for(head: bytes, path: str) -> Callable[[bytes, str], LinearModel]:
     if importer := _first_match(_IMPORTERS, head):
         module, function = importer.split(".")
         return getattr(import_module(f".{module}", __package__), function)
-    cause = _first_match(_REFUSALS, head)
+    cause = _refusal(head)
     raise DataError(
         cause or "this is not a model file; are the arguments in the right order?", path, 1
     )
