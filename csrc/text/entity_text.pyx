@@ -1,12 +1,13 @@
 """Writes entities as JSON."""
 
 from libc.math cimport rint
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 
 from .memory cimport Buffer, append, append_byte, reserve
 from .names cimport Names, name_size, name_text
 from .numbers cimport NUMBER_ROOM, write_decimal
+from .word_functions cimport read_character, write_character
 
 import numpy as np
 
@@ -18,24 +19,53 @@ cdef inline int append_number(Buffer* out, uint64_t digits, int decimals) except
 
 
 cdef int append_string(Buffer* out, const char* text, Py_ssize_t size) except -1 nogil:
-    cdef Py_ssize_t i
-    cdef unsigned char byte
+    """JSON allows DEL, C1 controls and line separators as they are, but terminals and Python's
+    splitlines() act on them, so they are escaped too."""
+    cdef Py_ssize_t at = 0
+    cdef uint32_t code
     cdef const char* digits = b"0123456789abcdef"
-    append_byte(out, c'"')
-    for i in range(size):
-        byte = text[i]
-        if byte < 32:
-            append(out, b"\\u00", 4)
-            append_byte(out, digits[byte >> 4])
-            byte = digits[byte & 15]
-        elif byte == c'"' or byte == c'\\':
-            append_byte(out, c'\\')
-        append_byte(out, byte)
-    return append_byte(out, c'"')
+    cdef int i
+    reserve(out, 6 * size + 2)
+    cdef char* p = out.data + out.size
+    p[0], p = c'"', p + 1
+    while at < size:
+        code = read_character(text, size, &at)
+        if code == c'"' or code == c'\\':
+            p[0], p[1], p = c'\\', <char> code, p + 2
+        elif code < 0x20 or 0x7F <= code < 0xA0 or 0x2028 <= code <= 0x2029 or (
+                0xD800 <= code <= 0xDFFF):
+            p[0], p[1] = c'\\', c'u'
+            for i in range(4):
+                p[2 + i] = digits[(code >> (12 - 4 * i)) & 15]
+            p += 6
+        else:
+            p += write_character(p, code)
+    p[0] = c'"'
+    out.size = p + 1 - out.data
+    return 0
 
 
 cdef bint within(values, high) except -1:
     return 0 <= np.min(values, initial=0) <= np.max(values, initial=0) <= high
+
+
+def text_heads(bytes text not None, const int32_t[::1] starts not None):
+    """A line for each text, which opens its object. A byte follows each text."""
+    cdef Buffer out = Buffer(NULL, 0, 0)
+    cdef const char* base = text
+    cdef Py_ssize_t i
+    if not within(starts, len(text)):
+        raise ValueError("a start lies outside the text")
+    try:
+        with nogil:
+            reserve(&out, 0)
+            for i in range(starts.shape[0] - 1):
+                append(&out, b'{"text": ', 9)
+                append_string(&out, base + starts[i], max(0, starts[i + 1] - 1 - starts[i]))
+                append(&out, b", \n", 3)
+        return out.data[:out.size]
+    finally:
+        free(out.data)
 
 
 def entity_lists(const int64_t[::1] firsts not None, const int32_t[:, ::1] spans not None,
@@ -74,7 +104,7 @@ def entity_lists(const int64_t[::1] firsts not None, const int32_t[:, ::1] spans
                     if quotes:
                         append(&out, b', "text": ', 10)
                         append_string(&out, base + byte_spans[e, 0],
-                                      byte_spans[e, 1] - byte_spans[e, 0])
+                                      max(0, byte_spans[e, 1] - byte_spans[e, 0]))
                     if confidences is not None:
                         append(&out, b', "confidence": ', 16)
                         append_number(&out, <uint64_t> rint(confidences[e] * 1000), 3)

@@ -1,6 +1,7 @@
 from ..data.dataset import Ids, Offsets, Reals
 from .names import Names
 
+def text_heads(text: bytes, starts: Ids) -> bytes: ...
 def entity_lists(
     firsts: Offsets,
     spans: Ids,

@@ -4,11 +4,12 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from .._native.entity_text import entity_lists
+from .._native.entity_text import entity_lists, text_heads
 from .._native.names import Names
 from ..data.dataset import Dataset, Flags, Ids, Offsets, Reals
 from ..data.schemes import Entities, Tagset
@@ -19,8 +20,7 @@ from .confidence import confidences, decisions, least_margins
 from .options import TaggingOptions
 from .paths import Paths, best_labels, best_paths
 
-_encode = json.JSONEncoder(ensure_ascii=False).encode
-_quote = json.encoder.encode_basestring
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
 # Python's splitlines() and terminals act on these, which JSON allows as they are.
 _UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
@@ -95,21 +95,21 @@ class Annotator:
 
     def json_lines(
         self, annotation: Annotation, passages: Passages | None, numbers: Offsets | None = None
-    ) -> list[str]:
+    ) -> list[bytes]:
         """A line for each passage, or else for each example, which numbers locates in its file."""
         data = annotation.data
         is_chain = data.schema.structure == "chain" or data.schema.input == "columns"
         firsts = data.bounds if passages is None else passages.firsts
-        heads = ["{"] * (len(firsts) - 1) if passages is None else _heads(passages, is_chain)
+        heads = [b"{"] * (len(firsts) - 1) if passages is None else _heads(passages, is_chain)
         if numbers is not None:
-            heads = [f'{{"line": {number}, ' for number in numbers.tolist()]
+            heads = [b'{"line": %d, ' % number for number in numbers.tolist()]
         tails = (
             self._entities(annotation, passages, firsts)
             if is_chain
             else self._classes(annotation, firsts)
         )
-        lines = [head + tail for head, tail in zip(heads, tails, strict=True)]
-        return [line if line.isascii() and "\x7f" not in line else _safe(line) for line in lines]
+        layout = b'%b"entities": %b}' if is_chain else b"%b%b}"
+        return [layout % pair for pair in zip(heads, tails, strict=True)]
 
     def _extras(self, annotation: Annotation) -> list[dict[str, Any]] | None:
         """The seldom wanted fields of each decision that is kept."""
@@ -126,7 +126,7 @@ class Annotator:
 
     def _entities(
         self, annotation: Annotation, passages: Passages | None, firsts: Offsets
-    ) -> list[str]:
+    ) -> list[bytes]:
         starts, lasts, types = _some(annotation.found, annotation.kept)
         sure = None if annotation.confidences is None else annotation.confidences[annotation.kept]
 
@@ -140,23 +140,24 @@ class Annotator:
             spans, text, quoted = passages.spans, passages.text, spanning(passages.byte_spans)
         owned, names = np.searchsorted(starts, firsts), Names(annotation.names)
         written = entity_lists(owned, spanning(spans), names, types, text, quoted, sure)
-        lists = written.decode(errors="surrogatepass").split("\n")[:-1]
+        lists = written.split(b"\n")[:-1]
         if extras := self._extras(annotation):
             more = iter(extras)
             lists = [_encode([each | next(more) for each in json.loads(line)]) for line in lists]
-        return [f'"entities": {line}}}' for line in lists]
+        return lists
 
-    def _classes(self, annotation: Annotation, firsts: Offsets) -> list[str]:
-        names, extras = [_quote(name) for name in annotation.names], self._extras(annotation)
+    def _classes(self, annotation: Annotation, firsts: Offsets) -> list[bytes]:
+        """The fields of each text's class."""
+        names, extras = list(map(_encode, annotation.names)), self._extras(annotation)
         pairs = zip(annotation.labels.tolist(), annotation.kept.tolist(), strict=True)
-        tails = [f'"label": {names[label] if kept else "null"}' for label, kept in pairs]
+        tails = [b'"label": %b' % (names[label] if kept else b"null") for label, kept in pairs]
         if annotation.confidences is not None:
             sure = annotation.confidences.tolist()
-            tails = [f'{a}, "confidence": {b:.3f}' for a, b in zip(tails, sure, strict=True)]
+            tails = [b'%b, "confidence": %.3f' % pair for pair in zip(tails, sure, strict=True)]
         for i, extra in zip(np.flatnonzero(annotation.kept).tolist(), extras or (), strict=False):
-            tails[i] += f", {_encode(extra)[1:-1]}"
-        spans = zip(firsts[:-1].tolist(), firsts[1:].tolist(), strict=True)
-        return [f"{tails[first]}}}" if first < end else '"label": null}' for first, end in spans]
+            tails[i] += b", " + _encode(extra)[1:-1]
+        spans = pairwise(firsts.tolist())
+        return [tails[first] if first < end else b'"label": null' for first, end in spans]
 
 
 def _some(found: Entities, chosen: Flags) -> Entities:
@@ -168,18 +169,16 @@ def own_fields(is_chain: bool) -> tuple[str, ...]:
     return ("entities",) if is_chain else ("label", "confidence", "margin", "explanation")
 
 
-def _heads(passages: Passages, is_chain: bool) -> list[str]:
+def _heads(passages: Passages, is_chain: bool) -> list[bytes]:
     """Each line up to the model's own fields."""
-    texts = passages.texts()
     if passages.records is None:
-        return [f'{{"text": {_quote(text)}, ' for text in texts]
+        return text_heads(passages.text, passages.text_starts).split(b"\n")[:-1]
     own, heads = own_fields(is_chain), []
-    for record, text in zip(passages.records, texts, strict=True):
+    for record, text in zip(passages.records, passages.texts(), strict=True):
         kept = {key: value for key, value in record.items() if key not in own}
-        kept["text"] = text
-        heads.append(f"{_encode(kept)[:-1]}, ")
+        heads.append(_encode(kept | {"text": text})[:-1] + b", ")
     return heads
 
 
-def _safe(line: str) -> str:
-    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", line)
+def _encode(value: object) -> bytes:
+    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", _as_json(value)).encode()

@@ -59,7 +59,7 @@ def annotate_objects(
         items = list(x)
         batches = _batches(model, map(_text_of, items))
     annotator, selection = Annotator(model, options, threads), LeastSure(options.least_sure or 0)
-    lines: list[str] = []
+    lines: list[bytes] = []
     for data, passages in batches:
         annotation = annotator.annotate(data)
         found = annotator.json_lines(annotation, passages)

@@ -12,14 +12,14 @@ class LeastSure:
 
     def __init__(self, count: int) -> None:
         self._count, self._margins = count, np.zeros(0)
-        self.items: list[str] = []  # the least sure first; a tie goes to the earlier
+        self.items: list[bytes] = []  # the least sure first; a tie goes to the earlier
 
-    def add(self, items: Sequence[str], margins: Reals, firsts: Offsets) -> None:
+    def add(self, items: Sequence[bytes], margins: Reals, firsts: Offsets) -> None:
         """Item i stands for the tokens from firsts[i] to firsts[i + 1]."""
         filled = np.flatnonzero(np.diff(firsts))
         least = np.append(self._margins, np.minimum.reduceat(margins, firsts[filled]))
         pool = self.items + [items[i] for i in filled.tolist()]
-        chosen: dict[str, float] = {}  # an example that repeats is labelled once
+        chosen: dict[bytes, float] = {}  # an example that repeats is labelled once
         for i in np.argsort(least, kind="stable").tolist():
             if len(chosen) == self._count:
                 break

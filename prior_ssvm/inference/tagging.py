@@ -35,7 +35,7 @@ class _Tagged(NamedTuple):
     chunk: Chunk
     labels: Ids  # to be scored
     text: bytes = b""
-    choices: tuple[list[str], Reals, Offsets] | None = None  # for LeastSure.add
+    choices: tuple[list[bytes], Reals, Offsets] | None = None  # for LeastSure.add
 
 
 class FileTagger:
@@ -108,7 +108,7 @@ class FileTagger:
             self.n_tokens += data.n_tokens
             report(self.n_tokens)
         if write and selection.items:
-            write("\n".join([*selection.items, ""]).encode())
+            write(b"\n".join([*selection.items, b""]))
         self._check_fit(n_known, n_features)
 
     def _check_fit(self, n_known: int, n_features: int) -> None:
@@ -211,16 +211,18 @@ class FileTagger:
             return tagged._replace(text=self._text(chunk, labels[:, None], scores))
         if options.least_sure and margins is not None:
             return tagged._replace(choices=(items, margins, firsts))
-        return tagged._replace(text="\n".join([*items, ""]).encode())
+        return tagged._replace(text=b"\n".join([*items, b""]))
 
-    def _sentences(self, chunk: Chunk, labels: Ids) -> list[str]:
+    def _sentences(self, chunk: Chunk, labels: Ids) -> list[bytes]:
         """As training data: the columns that the model reads, then its label."""
         tokens = chunk.rows.content
         assert isinstance(tokens, Tokens)
         columns = [tokens.cells(column) for column in range(len(tokens.columns))]
         columns.append([self._model.labels[label] for label in labels.tolist()])
         rows = ["\t".join(row) + "\n" for row in zip(*columns, strict=True)]
-        return ["".join(rows[first:end]) for first, end in pairwise(chunk.data.bounds.tolist())]
+        return [
+            "".join(rows[first:end]).encode() for first, end in pairwise(chunk.data.bounds.tolist())
+        ]
 
 
 def _passages(chunk: Chunk) -> "Passages | None":
