@@ -91,6 +91,14 @@ class Tagset:
         lasts = np.flatnonzero((types >= 0) & ~joins[1:])
         if strict:
             kept = self._well_formed(tags, bounds, firsts, lasts, strict)
+            if strict == "iob1":  # as in seqeval, a stray B spoils only itself and a B before it
+                is_b = np.append(self.has_prefix("B")[tags], False)
+                is_stray = np.zeros(len(tags) + 1, bool)
+                is_stray[firsts[~kept]] = True
+                is_stray[bounds] = False
+                firsts = firsts + (~kept & is_b[firsts])
+                kept = (kept | is_b[firsts - 1]) & (firsts <= lasts)
+                kept &= ~(is_b[lasts] & is_stray[lasts + 1])
             firsts, lasts = firsts[kept], lasts[kept]
         return Entities(firsts, lasts, types[firsts])
 

@@ -108,7 +108,11 @@ class ColumnFile:
             blocks = whole_sequences(blocks, path, self._last_sentence)
 
         def split(block: Block) -> tuple[Block, Cells]:
-            cells = layout.split(block, path)
+            try:
+                cells = layout.split(block, path)
+            except DataError as error:
+                cause = error.cause.replace(" tab-separated", "") if layout.dialect else error.cause
+                raise DataError(cause, path, error.line) from None
             return block, cells._replace(opens=self._opens(cells))
 
         self._tell_of_preamble()

@@ -78,17 +78,25 @@ def _is_header(cells: list[str], rows: list[list[str]], named: set[str]) -> bool
     if is_numbered or (named and named <= set(names)):
         return True
 
-    def is_unlike(cell: str, column: tuple[str, ...]) -> bool:
-        if not cell or cell in column or outside_label([cell]) or is_number(cell):
-            return False
-        if len(column) > 4 and all(is_number(x) for x in column if x) and any(column):
-            return any(map(str.isalpha, cell)) and not split_tag(cell)[1]
+    def is_no_tag(cell: str, column: tuple[str, ...]) -> bool:
         values = sorted(set(column) - {""})
-        if len(cell) < 3 or not marks_entities(values) or split_tag(cell)[1]:
+        if len(cell) < 3 or cell in values or outside_label([cell]) or split_tag(cell)[1]:
+            return False
+        if not marks_entities(values):
             return False
         return not any(cell.lower().endswith(split_tag(x)[1].lower() or "\n") for x in values)
 
-    return len(cells) > 1 and any(map(is_unlike, cells, columns))
+    def holds_numbers(column: tuple[str, ...]) -> bool:
+        filled = [cell for cell in column[:50] if cell]
+        return len(filled) > 4 and sum(map(is_number, filled)) >= 0.9 * len(filled)
+
+    above_numbers = [
+        x for x, c in zip(cells, columns, strict=True) if holds_numbers(c) and x not in c
+    ]
+    n_named = sum(not is_number(x) and any(map(str.isalpha, x)) for x in above_numbers)
+    if n_named and 2 * n_named > sum(map(holds_numbers, columns)):
+        return len(cells) > 1
+    return len(cells) > 1 and any(map(is_no_tag, cells, columns))
 
 
 def _with_title(
@@ -99,8 +107,10 @@ def _with_title(
     ends = Counter(row[-1] for row in rows)
     for at, (n, line) in enumerate(lines[: min(limits.TITLE_LINES, len(lines) - 1)]):
         if len(rows[at]) == width and _is_header(rows[at], rows[at + 1 :], named):
-            header = line.rstrip(" \t\f\v")
-            layout = replace(layout, title_lines=n + 1, header=header, headings=tuple(rows[at]))
+            layout = replace(layout, title_lines=n + 1)
+            # Under a header may come a row of units; where spaces separate, over it a title.
+            if not (layout.headings and layout.tabs):
+                layout = replace(layout, header=line.rstrip(" \t\f\v"), headings=tuple(rows[at]))
         elif layout.headings:
             break
         if width == 1 or (ends[rows[at][-1]] > 1 and len(layout.cells(line)) == width):

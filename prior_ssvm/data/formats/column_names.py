@@ -18,7 +18,7 @@ SENTENCE_HEADINGS = (
     r"[-_ .]?(#|id|idx|index|no\.?|num|number)?"
 )
 NOTE_HEADINGS = r"annotator([-_ ]?(id|name))?|notes?|comments?|confidence|score|timestamp"
-NUMBER = r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?"
+NUMBER = r"[-+−]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?"
 _PLACE = r"-?[1-9][0-9]{0,8}"
 
 

@@ -20,6 +20,8 @@ _JOINERS = "/|_\\"
 
 
 def _items(line: str) -> list[str]:
+    if quoted := re.fullmatch(r'"((?:[^"]|"")*[^"\s/|_](?:"")?)"\s*', line):  # by a spreadsheet
+        line = quoted[1].replace('""', '"')
     return re.findall(r"[^ \t\f\v]+", line)
 
 

@@ -35,11 +35,6 @@ def _usual_key(objects: Objects, keys: tuple[str, ...], kind: type) -> str | Non
 
 
 class JsonLinesParser(SentenceParser):
-    @staticmethod
-    def recognises(lines: list[str], expected_input: str | None) -> bool:
-        braced = share(lines, lambda line: line.lstrip().startswith(('{"', '{ "', '["')))
-        return braced >= 0.5 and (bool(sample_objects(lines[:20])) or lines[0].startswith('{"'))
-
     def __init__(self, reading: Reading) -> None:
         from ..tokeniser import Tokeniser
 

@@ -81,7 +81,13 @@ class PairedParser(SentenceParser):
         if share(lines[:50], lambda line: line.count(" ") > 1 or "\x02" in line) < 0.5:
             return False
         rows = [cells for _, cells in _sample(lines[:50])[1]]
-        return bool(_pairs(rows[len(rows) > 1 :]))
+        rows = rows[len(rows) > 1 :]
+        # In a row or two, a text and its class may have as many words by chance.
+        return any(
+            len(rows) > 2
+            or marks_entities(sorted({x for r in rows for x in _items(r[tags], True)}))
+            for _, tags in _pairs(rows)
+        )
 
     def __init__(self, reading: Reading) -> None:
         super().__init__(reading)

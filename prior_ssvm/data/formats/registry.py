@@ -16,7 +16,7 @@ FORMATS: dict[str, tuple[str, str, str | None, str | None]] = {
     "paired": ("paired", "PairedParser", None, r"[\t,;|].* | .*[\t,;|]|\x02"),
     "table": ("table", "TableParser", None, r'[0-9]"?[\t,;| ]+"?[-+.]?[0-9]'),
     "documents": ("documents", "DocumentParser", "documents", r" .* |[^\0-\x7f]{4}|^\s*\{"),
-    "jsonl": ("jsonl", "JsonLinesParser", None, r"^\s*[{\[]"),
+    "jsonl": ("jsonl", "JsonLinesParser", None, None),
     "crfsuite": ("crfsuite", "CrfsuiteParser", "attributes", r"\t.*[=:]"),
     "csv": ("spreadsheet", "CsvParser", None, r'^[^\t,;|]*[,;|][^\t]*$|^"|[\t ]"'),
     "conll": ("conll", "ConllParser", None, None),
@@ -38,6 +38,11 @@ def detect_format(
     if not given and any(line.startswith("#") and "global.columns" in line for line in head[:20]):
         return "conllu"
     starts = [line[:2000] for line in lines[:: len(lines) // 50 + 1]]
+    if (
+        not given
+        and share(starts, re.compile(r'\s*(\{\s*"\w[^"]*"\s*:|\["[^\t]*",\s*\{)').match) >= 0.5
+    ):
+        given = "jsonl"
     for name in _KINDS_IN.get(given, ()) if given else FORMATS:
         _, _, kind, sign = FORMATS[name]
         is_expected = kind is not None and kind == expected_input

@@ -113,7 +113,13 @@ class TableParser(Parser):
             return roles
         found = dict(given)
         if "none" not in (reading.options.ignore_columns or "").split(","):
-            found = {c.place: "filler" for c in columns if not any(c.cells)} | found
+            blank = [c for c in columns if c.role == "filler" and not _is_numeric(c)]
+            blank = [
+                c
+                for c in blank
+                if not c.is_headed(_CLASS_HEADINGS) and (headings or not any(c.cells))
+            ]
+            found = {column.place: "filler" for column in blank} | found
             first = columns[0]
             is_unique = len(first.counts) == len(first.cells) > 4
             if (is_unique and (first.role == "counter" or not _is_numeric(first))) or (
@@ -219,6 +225,7 @@ class TableParser(Parser):
 
     def _numbers(self, cells: Cells) -> Reals:
         text = cells.text.translate(bytes.maketrans(b",.", b".,")) if self._comma else cells.text
+        text = text.replace("\N{MINUS SIGN}".encode(), b"  -")  # as many bytes
         spans = cells.spans[:, self._features].reshape(-1, 2).tolist()
         values = np.full(len(spans), np.nan)
         found: list[float] = []
