@@ -233,9 +233,9 @@ def test_svm_light_5_and_comments_in_any_encoding(ssvm, model):
 def test_the_size_of_a_crfs_weights_does_not_matter_without_c(ssvm):
     whole = text(INTEROP / "crfsuite.dump")
     larger = re.sub(r"(--> .*: )(\S+)", lambda m: f"{m[1]}{100 * float(m[2]):f}", whole)
-    for name, dump in (("one", whole), ("other", larger)):
-        run = ssvm(
-            "adapt", "--folds", 2, "--prior", write("dump", dump), INTEROP / "crfsuite.test", name
-        )
-        assert "--prior-scale" in run.out.split("Using:")[1]
-    assert weights("one") == pytest.approx(weights("other"), abs=1e-6)
+    scales = []
+    for dump in (whole, larger):
+        options = ["--folds", 2, "--prior", write("dump", dump)]
+        ssvm("adapt", *options, INTEROP / "crfsuite.test", "model")
+        scales.append(float(settings("model")["prior-scale"]))
+    assert scales[0] == pytest.approx(100 * scales[1])
