@@ -16,7 +16,9 @@ from .config import Config
 # Times the scaled C. A tagger's score is nearly flat from there on, and its fits are dear.
 _C_STEPS = (0.3, 1)
 _CLASSIFIER_STEPS = (0.03, 0.1, 0.3, 1, 3, 10, 30)
-_QUICK_SEARCH = 5_000_000  # feature values × labels, up to which ssvm-learn searches too
+# Feature values × labels, up to which ssvm-learn searches too. The scaled C suits words well, and
+# measurements less so.
+_QUICK_SPARSE, _QUICK_DENSE = 300_000, 5_000_000
 
 
 @dataclass(frozen=True)
@@ -70,16 +72,15 @@ def _cs(
     """Those to try, and the usual one."""
     if cs := tuple(sorted(set(config.c))):
         return cs, cs[len(cs) // 2]
-    data, usual = (
-        method.target,
-        method.task(None, Variant(prior_weights=variant.prior_weights)).scaled_c(),
-    )
+    data, task = method.target, method.task(None, Variant(prior_weights=variant.prior_weights))
+    usual = task.scaled_c()
     is_chain = data.schema.structure == "chain"
     if config.class_weight and not is_chain:
         # Weights act only through the examples that keep some slack, and a large C leaves none.
         weights = label_weights(data, config.class_weight)[data.gold]
         usual = two_digits(usual * min(1, np.median(weights) / (weights.max() or 1)) or usual)
-    is_quick = not is_chain and data.n_values * len(data.labels) <= _QUICK_SEARCH
+    budget = _QUICK_DENSE if task.scaling and task.scaling.columns.centres.any() else _QUICK_SPARSE
+    is_quick = not is_chain and data.n_values * len(data.labels) <= budget
     if not (config.search or has_dev or (is_quick and len(data) >= LEAST_EXAMPLES)):
         return (usual,), usual
     return tuple(
@@ -116,7 +117,8 @@ def _values(config: Config, method: TargetOnly) -> dict[str, tuple]:
     values = {
         "prior_weights": weights,
         "stiffness": config.stiffness or (stiffness if varies else (0.0,)),
-        "prior_scale": config.prior_scale or ((1.0,) if config.c else prior_scales(method, varies)),
+        "prior_scale": config.prior_scale
+        or ((1.0,) if config.c else prior_scales(method, varies, config.prior_weights)),
         "learn_seeds": [learns],
         "seed_labels": [seed and has_new_labels for seed in seeding],
     }
