@@ -95,6 +95,11 @@ static inline void team_dismiss(Team *team) {
     for (int i = 0; i < team->n_helpers; i++) pthread_join(team->helpers[i], NULL);
 }
 
+/* Takes the next `amount` of something that the workers share, and returns where it starts. */
+static inline int64_t team_claim(int64_t *used, int64_t amount) {
+    return __atomic_fetch_add(used, amount, __ATOMIC_RELAXED);
+}
+
 static inline void team_run_once(int n_threads, Task task, void *context, int64_t n_tasks) {
     Team team;
     team_start(&team, n_threads < n_tasks ? n_threads : (int)n_tasks);

@@ -1,5 +1,6 @@
 /* The loops that run across labels, compiled once for each vector width and chosen at run time.
- * Lanes never mix in a sum, so every width gives the same bits. */
+ * Every width adds in the same order, and so gives the same bits. The one exception is multiply,
+ * which fuses its multiplications and additions where the processor can. */
 #ifndef PRIOR_SSVM_VECTOR_H
 #define PRIOR_SSVM_VECTOR_H
 
@@ -12,6 +13,21 @@
 #define QUERIES 4
 #define PANEL 32
 
+/* Where a token's features start in the arrays of packed.pyx. */
+typedef struct {
+    int64_t common, rare;
+    double unique; /* the square norm of the features that no other token has */
+} PackedToken;
+
+typedef struct {
+    void (*sum_rows)(const void *, int, const PackedToken *, int64_t, const uint16_t *,
+                     const double *, double *);
+    double (*dot)(const float *, const void *, int64_t);
+    void (*add_scaled)(const float *, double, void *, int64_t);
+    void (*multiply)(const float *, int64_t, int64_t, const void *, int64_t, int, double, double *,
+                     int);
+} RowLoops;
+
 typedef struct {
     const char *name;
     void (*emit)(const Layout *, const int64_t *, const int32_t *, const double *, int64_t,
@@ -21,6 +37,7 @@ typedef struct {
     void (*advance)(const Transitions *, const double *, const double *, double *);
     int (*predecessor)(const Transitions *, const double *, int);
     void (*multiply_panel)(const double *, int64_t, const double *, double *, int64_t);
+    RowLoops narrow, wide; /* for float and for double weights */
 } VectorPath;
 
 #ifdef PRIOR_SSVM_DEFINE_VECTOR_PATHS
@@ -32,6 +49,7 @@ typedef struct {
 #define MAXIMUM(a, b) ((a) > (b) ? (a) : (b))
 #define AT_LEAST(a, b) ((a) >= (b))
 #define LARGEST_LANE(a) (a)
+#define FUSED(a, b, c) ((a) * (b) + (c))
 #include "vector_loops.h"
 
 #if defined(__x86_64__) && !defined(PRIOR_SSVM_PORTABLE)
@@ -45,6 +63,7 @@ typedef struct {
 #define MAXIMUM _mm_max_pd
 #define AT_LEAST(a, b) _mm_movemask_pd(_mm_cmpge_pd(a, _mm_set1_pd(b)))
 #define LARGEST_LANE(a) _mm_max_pd(a, _mm_unpackhi_pd(a, a))[0]
+#define FUSED(a, b, c) ((a) * (b) + (c))
 #include "vector_loops.h"
 
 static inline __attribute__((target("avx2"))) double largest_of_four(__m256d a) {
@@ -53,12 +72,13 @@ static inline __attribute__((target("avx2"))) double largest_of_four(__m256d a) 
 }
 
 #define PATH avx2
-#define TARGET __attribute__((target("avx2")))
+#define TARGET __attribute__((target("avx2,fma")))
 #define LANES 4
 #define VECTOR __m256d
 #define MAXIMUM _mm256_max_pd
 #define AT_LEAST(a, b) _mm256_movemask_pd(_mm256_cmp_pd(a, _mm256_set1_pd(b), _CMP_GE_OQ))
 #define LARGEST_LANE largest_of_four
+#define FUSED _mm256_fmadd_ps
 #include "vector_loops.h"
 
 #define PATH avx512
@@ -68,6 +88,7 @@ static inline __attribute__((target("avx2"))) double largest_of_four(__m256d a) 
 #define MAXIMUM _mm512_max_pd
 #define AT_LEAST(a, b) _mm512_cmp_pd_mask(a, _mm512_set1_pd(b), _CMP_GE_OQ)
 #define LARGEST_LANE _mm512_reduce_max_pd
+#define FUSED _mm512_fmadd_ps
 #include "vector_loops.h"
 
 #elif defined(__aarch64__) && !defined(PRIOR_SSVM_PORTABLE)
@@ -81,6 +102,7 @@ static inline __attribute__((target("avx2"))) double largest_of_four(__m256d a) 
 #define MAXIMUM vmaxq_f64
 #define AT_LEAST(a, b) (((a)[0] >= (b)) | ((a)[1] >= (b)) << 1)
 #define LARGEST_LANE vmaxvq_f64
+#define FUSED(a, b, c) ((PACK)vfmaq_f32((float32x4_t)(c), (float32x4_t)(a), (float32x4_t)(b)))
 #include "vector_loops.h"
 #endif
 
@@ -90,7 +112,7 @@ static int usable_vector_paths(const VectorPath **paths) {
     paths[n++] = &path_plain;
 #if defined(X86_PATHS)
     paths[n++] = &path_sse2;
-    if (__builtin_cpu_supports("avx2")) paths[n++] = &path_avx2;
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) paths[n++] = &path_avx2;
     if (__builtin_cpu_supports("avx512f")) paths[n++] = &path_avx512;
 #elif defined(NEON_PATH)
     paths[n++] = &path_neon;

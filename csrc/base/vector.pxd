@@ -43,6 +43,21 @@ cdef extern from "vector.h" nogil:
     void add_groups(const double* pool, Row row, double value, double* out)
     void prefetch_groups(const double* pool, Row row)
 
+    ctypedef struct PackedToken:
+        int64_t common, rare
+        double unique
+
+    ctypedef struct RowLoops:
+        void (*sum_rows)(const void* weights, int stride, const PackedToken* tokens,
+                         int64_t n_tokens, const uint16_t* ids, const double* values,
+                         double* out) noexcept nogil
+        double (*dot)(const float* x, const void* weights, int64_t width) noexcept nogil
+        void (*add_scaled)(const float* x, double amount, void* weights,
+                           int64_t width) noexcept nogil
+        void (*multiply)(const float* rows, int64_t n_rows, int64_t width, const void* weights,
+                         int64_t pitch, int n_labels, double scale, double* out,
+                         int stride) noexcept nogil
+
     ctypedef struct VectorPath:
         const char* name
         void (*emit)(const Layout* table, const int64_t* starts, const int32_t* ids,
@@ -55,5 +70,6 @@ cdef extern from "vector.h" nogil:
         int (*predecessor)(const Transitions* edges, const double* best, int label) noexcept nogil
         void (*multiply_panel)(const double* panel, int64_t n_features, const double* queries,
                                double* out, int64_t out_stride) noexcept nogil
+        RowLoops narrow, wide
 
 cdef const VectorPath* vector_path

@@ -265,6 +265,14 @@ static TARGET int NAMED(predecessor)(const Transitions *edges, const double *bes
     return winner;
 }
 
+#define REAL float
+#define MULTIPLY_ADD FUSED
+#include "row_loops.h"
+
+#define REAL double
+#define MULTIPLY_ADD(a, b, c) ((a) * (b) + (c))
+#include "row_loops.h"
+
 /* out[q, j] = sum over f of queries[f, q] * panel[f, j]. */
 static TARGET void NAMED(multiply_panel)(const double *panel, int64_t n_features,
                                          const double *queries, double *out, int64_t out_stride) {
@@ -287,6 +295,7 @@ static TARGET void NAMED(multiply_panel)(const double *panel, int64_t n_features
 static const VectorPath NAMED(path) = {
     QUOTE(PATH),    NAMED(emit),        NAMED(emit_dense),     NAMED(bound_rows),
     NAMED(advance), NAMED(predecessor), NAMED(multiply_panel),
+    ROW_LOOPS(float), ROW_LOOPS(double),
 };
 
 #undef PATH
@@ -296,3 +305,4 @@ static const VectorPath NAMED(path) = {
 #undef MAXIMUM
 #undef AT_LEAST
 #undef LARGEST_LANE
+#undef FUSED

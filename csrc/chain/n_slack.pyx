@@ -1,377 +1,494 @@
-"""Block-coordinate ascent on the n-slack dual, one example a block.
+"""Block-coordinate ascent on the n-slack dual, one cluster of tokens a block.
 
-A sweep takes the examples in batches through three stages: score the tokens, decode, step.
-Only scoring reads w and only stepping writes it, so one batch is stepped while the next is
-decoded. A step reads its gradients afresh from w, so every step raises the dual, and the
-batches are the same for any number of threads, so the result is too.
+A sweep takes the examples in random order, long ones in stretches, and in batches through three
+stages: score, decode, step. Only scoring reads w and only stepping writes it, so while threads
+decode one batch, the first of them steps the batch before, and then other unsettled clusters. A
+step reads its gradients afresh, so it raises the dual, and the batches are the same for any number
+of threads, so the result is too.
 """
 
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.stdlib cimport free
-from libc.string cimport memcpy
 
-from .corpus cimport Corpus, Example, add_loss, emit, example_at, prefetch_tokens
-from .fsmo cimport optimise, working_gap
-from .footprint cimport Footprint
-from .labelling cimport Change, list_changes, margin
-from .memory cimport Buffer, prefetch, prefetch_range, release, reserve, zeroed
+from .cluster cimport Cluster, Parts, add_transitions, is_gold, node_amounts, parts_of
+from .combination cimport Combination
+from .corpus cimport Corpus, Example, example_at
+from .memory cimport Buffer, append, prefetch, prefetch_range, release, reserve, zeroed
 from .names cimport mix_bits
-from .scratch cimport Lattice, Lattices, useful_threads
+from .packed cimport Packed
+from .proposing cimport Budget, Proposer, Stretch
+from .scratch cimport useful_threads
+from .stepping cimport Stepper
 from .stop cimport Stop
-from .table cimport Table, open_transitions
+from .table cimport Table
 from .team cimport Team, team_dismiss, team_finish, team_offer, team_start
-from .vector cimport Transitions, vector_path
-from .viterbi cimport best_path
-from .working_set cimport (Constraint, Expansion, WorkingSet, add_constraint, drop_constraint,
-                           free_working_set, holds)
+from .vector cimport vector_path
 
 import numpy as np
 
 cdef enum:
-    # Decoding sees weights up to two batches old. Larger batches cost more passes.
-    BATCH_TOKENS = 160
-    TASK_TOKENS = 12
-    LEVELS = 4
+    STRETCH_TOKENS = 64
+    BATCH_TOKENS = 320
+    TASK_TOKENS = 16
+    MOST_FAILURES = 6  # of the certificate, after which floats give way to doubles
+    LEVELS = 4  # of Packed.prefetch
 
-cdef double STEP_SHARE = 0.1  # of its gap, at which a visit to an example ends
+cdef enum:  # a token's marks
+    LISTED = 1  # among the unsettled
+    BUSY = 2  # in the batch that is being decoded
+
+cdef double POLISH_SHARE = 0.3  # of the work of decoding a batch, spent beside it on other clusters
+cdef double WINDOW_START = 0.6  # the part of a sweep that is left out of the mean
 
 
 @cython.final
 @cython.no_gc_clear
 cdef class WorkingSets:
-    cdef readonly Table table  # w = w0 + Σ α δΨ
-    cdef readonly double gain  # of the dual, in the last sweep or polish
-    cdef readonly int64_t work  # feature values read in it
-    cdef Table prior
+    """loss and norm, a typical mistake's cost and a typical token's ‖x‖², set the precision."""
+
+    cdef Table prior, built
     cdef Corpus corpus
     cdef Stop stop
-    cdef WorkingSet* sets
-    cdef double[::1] budgets
-    cdef double tolerance  # an example with a gap below this times its budget is left alone
-    cdef double clock  # examples visited since the averaging window opened
+    cdef int threads, n_workers
+    cdef double loss, norm, built_loss
+    cdef Budget* budgets
+    cdef Cluster** clusters  # by first token
+    cdef Packed packed
+    cdef Proposer proposer
+    cdef Stepper stepper
+    cdef int n_failures  # of certificates, for this C
+    cdef bint drifted  # whether the working weights must be rebuilt
+    cdef double tolerance  # a gap below this, times the budget and the tokens, is left alone
+    cdef int64_t tokens_seen
     cdef uint64_t random_state
-    cdef int64_t[::1] order, unsettled
-    cdef int64_t n_unsettled
-    cdef double[::1] gaps  # by place in order
-
-    # The batch in hand: task j covers order[task_starts[j]:task_starts[j + 1]].
-    cdef int64_t batch_tokens
-    cdef int64_t[::1] task_starts, task_offsets
-    cdef double* batch_scores
-    cdef Transitions batch_edges
-    cdef Lattices lattices
-    cdef Expansion* expansions
-    cdef bint out_of_memory
-
-    # Scratch for steps.
-    cdef Footprint pending
+    cdef Buffer stretches, task_starts
+    cdef double* scores  # of the batch
+    cdef unsigned char[::1] marks
+    cdef Buffer waiting, unsettled  # first tokens of clusters, for this round and for the next
+    cdef Buffer queue  # clusters to step now
+    cdef bint worth_polishing
     cdef Buffer numbers
 
-    def __cinit__(self, Table prior not None, Corpus corpus not None, budgets, uint64_t seed,
-                  int threads, Stop stop not None):
+    def __cinit__(self, Table prior not None, Corpus corpus not None, const double[::1] budgets,
+                  double loss, double norm, uint64_t seed, int threads, Stop stop not None):
         corpus.check_fits(prior, True)
-        cdef int64_t n = corpus.n_examples, stride = prior.layout.stride
-        if len(budgets) != n:
+        if budgets.shape[0] != corpus.n_examples:
             raise ValueError("each example needs a budget")
-        self.prior, self.corpus, self.stop = prior, corpus, stop
-        self.table = prior.copy(64 * corpus.n_features)
-        self.budgets, self.random_state = np.array(budgets, np.float64), seed
-        self.sets = <WorkingSet*> zeroed(n * sizeof(WorkingSet))
-        self.order, self.unsettled = np.arange(n, dtype=np.int64), np.empty(n, np.int64)
-        self.gaps = np.zeros(n)
-        # Decoding sees weights up to two batches old, so small problems get small batches.
-        self.batch_tokens = max(1, min(<int64_t> BATCH_TOKENS, corpus.gold.shape[0] // 128))
-        self.task_starts = np.empty(self.batch_tokens + 2, np.int64)
-        self.task_offsets = np.empty(self.batch_tokens + 2, np.int64)
-        self.batch_scores = <double*> zeroed(
-            (self.batch_tokens + corpus.longest) * stride * sizeof(double))
-        if prior.edges.weights != NULL:
-            open_transitions(&self.batch_edges, corpus.n_labels)
-        self.lattices = Lattices(useful_threads(threads, corpus.n_values), corpus.longest,
-                                 stride)
-        self.expansions = <Expansion*> zeroed(self.lattices.count * sizeof(Expansion))
-        self.pending = Footprint(corpus.longest, stride)
+        self.prior, self.corpus, self.stop, self.random_state = prior, corpus, stop, seed
+        self.loss, self.norm, self.threads = loss, norm, threads
+        self.n_workers = useful_threads(threads, corpus.n_values)
+        self.budgets = <Budget*> zeroed(corpus.n_examples * sizeof(Budget))
+        cdef int64_t i
+        for i in range(corpus.n_examples):
+            self.budgets[i].alpha = budgets[i]
+        self.clusters = <Cluster**> zeroed(corpus.gold.shape[0] * sizeof(Cluster*))
+        chained = prior.edges.weights != NULL and corpus.longest > 1
+        self.proposer = Proposer(corpus, prior.layout.stride, chained, self.n_workers, stop)
+        self.stepper = Stepper(corpus.n_labels, chained)
+        self.scores = <double*> zeroed(
+            (BATCH_TOKENS + corpus.longest) * prior.layout.stride * sizeof(double))
+        self.marks = np.zeros(corpus.gold.shape[0], np.uint8)
+        self.rescale(1)
 
     def __dealloc__(self):
-        cdef int64_t i
-        if self.sets != NULL:
-            for i in range(self.corpus.n_examples):
-                free_working_set(self.sets + i)
-        if self.expansions != NULL:
-            for i in range(self.lattices.count):
-                free(self.expansions[i].entries)
-        release(self.sets)
-        release(self.expansions)
-        release(self.batch_scores)
-        release(self.batch_edges.weights)
+        cdef int64_t t
+        for t in range(self.corpus.gold.shape[0] if self.clusters != NULL else 0):
+            free(self.clusters[t])
+        release(self.clusters)
+        release(self.budgets)
+        free(self.stretches.data)
+        free(self.task_starts.data)
+        release(self.scores)
+        free(self.waiting.data)
+        free(self.queue.data)
+        free(self.unsettled.data)
         free(self.numbers.data)
 
-    def sweep(self, double negligible):
-        """Decode and step every example once. Returns the sum of the gaps met on the way.
+    @property
+    def gain(self):
+        return self.stepper.gain
 
-        An example is left alone while its gap is within its share of the negligible total.
-        """
-        cdef int64_t n = self.corpus.n_examples, stepped = 0, first = 0, end, n_tasks
+    @property
+    def work(self):
+        return self.stepper.work
+
+    @property
+    def table(self):
+        """The weights that were built last, which weighted_loss goes with."""
+        return self.weights(False) if self.built is None else self.built
+
+    def weighted_loss(self):
+        if self.built is None:
+            self.weights(False)
+        return self.built_loss
+
+    def sweep(self, double negligible):
+        """Decode and step every example once. Returns the sum of the gaps met on the way."""
+        self.prepare(negligible)
+        np.asarray(self.marks)[:] &= LISTED
+        cdef int64_t stepped = 0, first = 0, end, n, n_tasks
+        cdef int64_t n_tokens = self.corpus.gold.shape[0], n_sparse = self.corpus.ids.shape[0]
+        cdef double total = 0, credit = 0, polish_gain = 0, polish_work = 0, n_polished = 1, gain
+        cdef int64_t work
+        cdef double token_work = (1 + self.prior.layout.stride // 16) * (
+            8 + (n_sparse + (self.corpus.n_values - n_sparse) / 64.0) / n_tokens)
+        cdef double allowance = POLISH_SHARE * token_work
         cdef Team team
-        self.tolerance = negligible / (np.sum(self.budgets) or 1.0)
-        self.gain, self.n_unsettled = 0, 0
-        self.work = self.corpus.n_values + self.corpus.gold.shape[0]
+        cdef Stretch* stretches
+        cdef bint averaging = False
+        self.stepper.gain, self.stepper.work = 0, 0
         with nogil:
-            self.shuffle(&self.order[0], n)
-            team_start(&team, self.lattices.count)
+            n = self.plan_stretches()
+            stretches = <Stretch*> self.stretches.data
+            team_start(&team, self.n_workers)
             try:
                 while stepped < n and not self.stop.requested:
-                    n_tasks = self.plan_batch(first)
-                    end = self.task_starts[n_tasks]
+                    if first >= WINDOW_START * n and not averaging:
+                        averaging = True
+                        self.open_window()
+                    end = self.plan_batch(first, n)
+                    n_tasks = self.task_starts.size // sizeof(int64_t) - 1
                     team_offer(&team, score_task, <void*> self, n_tasks)
-                    self.freeze_transitions()
+                    self.proposer.set_transitions(&self.stepper.transitions[0, 0])
+                    self.queue.size = 0
+                    while stepped < first:
+                        total += stretches[stepped].gap
+                        credit += allowance * (stretches[stepped].end - stretches[stepped].first)
+                        self.enqueue(stretches + stepped)
+                        stepped += 1
                     team_finish(&team)
-                    team_offer(&team, decode_task, <void*> self, n_tasks)
-                    self.step_batch(stepped, first)
+                    team_offer(&team, propose_task, <void*> self, n_tasks)
+                    self.step_queue()
+                    gain, work = self.stepper.gain, self.stepper.work
+                    n_polished += self.enqueue_unsettled(
+                        <int64_t> (credit * n_polished / (polish_work + 200)))
+                    self.step_queue()
+                    polish_gain += self.stepper.gain - gain
+                    polish_work += self.stepper.work - work
+                    credit = min(credit - (self.stepper.work - work), allowance * BATCH_TOKENS)
                     team_finish(&team)
-                    stepped, first = first, end
+                    first = end
             finally:
                 team_finish(&team)
                 team_dismiss(&team)
-        if self.out_of_memory:
-            raise MemoryError()
-        return float(np.sum(self.gaps))
+        self.proposer.check_memory()
+        self.stepper.work += <int64_t> (token_work * n_tokens)
+        self.worth_polishing = polish_gain * self.stepper.work >= self.stepper.gain * polish_work
+        return total
 
     def polish(self):
-        """Step the unsettled examples again, without decoding. Returns the gaps met."""
-        cdef int64_t j, n = self.n_unsettled
-        cdef double total = 0
-        self.gain, self.work, self.n_unsettled = 0, 0, 0
+        """Step the unsettled clusters again, without decoding. Returns the gaps met."""
+        cdef double total
+        self.stepper.gain, self.stepper.work, self.built = 0, 0, None
+        if not self.worth_polishing:
+            return 0.0
         with nogil:
-            self.shuffle(&self.unsettled[0], n)
-            for j in range(n):
-                if self.stop.requested:
-                    break
-                self.clock += 1
-                self.look_ahead(&self.unsettled[j], n - j, False)
-                total += self.step(self.unsettled[j])
+            self.enqueue_unsettled(self.corpus.gold.shape[0])
+            total = self.step_queue()
         return total
 
     def restart_average(self):
-        cdef int64_t i, c
-        self.clock = 0
-        for i in range(self.corpus.n_examples):
-            for c in range(self.sets[i].size):
-                self.sets[i].constraints[c].lag = 0
+        self.open_window()
+
+    cdef void open_window(self) noexcept nogil:
+        self.stepper.clock = 0
+        self.stepper.window = self.proposer.window = self.stepper.window + 1
 
     def weights(self, bint averaged):
         """A new table built from α, or from its mean since restart_average."""
-        cdef Table table = self.prior.copy(self.table.layout.used * sizeof(double))
-        cdef double lag_share = 1 / self.clock if averaged and self.clock else 0, amount
-        cdef int64_t i, c
-        cdef Example example
-        cdef Constraint* cut
+        cdef double share = 1 / self.stepper.clock if averaged and self.stepper.clock else 0
+        cdef double lag_share
+        cdef Combination combination = Combination(self.corpus)
+        cdef int n_labels = self.corpus.n_labels
+        cdef int64_t stride = self.prior.layout.stride, token, t, node
+        cdef double[::1] moved = np.zeros(n_labels * stride if self.stepper.chained else 0)
+        cdef const Cluster* cluster
+        cdef double* amounts
+        cdef Parts parts
+        self.built, self.built_loss = None, 0
         with nogil:
-            for i in range(self.corpus.n_examples):
-                example = example_at(self.corpus, i)
-                for c in range(1, self.sets[i].size):
-                    cut = self.sets[i].constraints + c
-                    amount = cut.alpha - cut.lag * lag_share
-                    if amount > 0:
-                        self.pending.add(table, &example, cut.changes, cut.n_changes, amount)
-                self.pending.flush(table, &example)
-            if table.edges.weights != NULL:
-                vector_path.bound_rows(&table.edges)
-        return table
-
-    def weighted_loss(self):
-        """Σ α L."""
-        cdef double total = 0
-        cdef int64_t i, c
-        for i in range(self.corpus.n_examples):
-            for c in range(1, self.sets[i].size):
-                total += self.sets[i].constraints[c].alpha * self.sets[i].constraints[c].loss
-        return total
+            for token in range(self.corpus.gold.shape[0]):
+                cluster = self.clusters[token]
+                if cluster == NULL:
+                    continue
+                reserve(&self.numbers, (cluster.n_nodes + 2) * sizeof(double))
+                parts, amounts = parts_of(cluster), <double*> self.numbers.data
+                lag_share = share * (cluster.window == self.stepper.window)
+                node_amounts(cluster, lag_share, amounts)
+                for node in range(cluster.n_nodes):
+                    self.built_loss -= amounts[node] * parts.losses[node]
+                for t in range(cluster.n_tokens):
+                    node = parts.starts[t]
+                    combination.add(cluster.example, cluster.position + t, parts.labels + node,
+                                    amounts + node, parts.starts[t + 1] - node)
+                if self.stepper.chained:
+                    add_transitions(cluster, lag_share, &moved[0], stride, n_labels)
+        self.built = combination.added_to(self.prior, self.threads)
+        if self.stepper.chained:
+            for t in range(moved.shape[0]):
+                self.built.edges.weights[t] += moved[t]
+            vector_path.bound_rows(&self.built.edges)
+        return self.built
 
     def n_support_vectors(self):
-        cdef int64_t i, c, count = 0
+        """Labellings other than gold: as many as an example's busiest token has edges in use."""
+        cdef int64_t i, token, t, e, n_used, most, count = 0
+        cdef const Cluster* cluster
+        cdef Parts parts
         for i in range(self.corpus.n_examples):
-            for c in range(1, self.sets[i].size):
-                count += self.sets[i].constraints[c].alpha > 0
+            most = 0
+            for token in range(self.corpus.bounds[i], self.corpus.bounds[i + 1]):
+                cluster = self.clusters[token]
+                if cluster == NULL:
+                    continue
+                parts, t, n_used = parts_of(cluster), 0, 0
+                for e in range(1, cluster.n_edges):
+                    if t < cluster.n_tokens and parts.edges[e].head >= parts.starts[t + 1]:
+                        t, n_used = t + 1, 0
+                    else:
+                        n_used += parts.edges[e].flow > 0
+                        most = max(most, n_used)
+            count += most
         return count
 
     def rescale(self, double factor):
-        """Multiply every budget and every α by factor, and rebuild w."""
-        cdef int64_t i, c
+        """Multiply every budget by factor, and α by as much of it as suits the dual."""
+        cdef double scale = factor, usable
+        cdef double usual_step = self.loss / (self.norm + self.stepper.chained)
+        cdef int64_t i
+        if not self.tokens_seen:
+            for i in range(self.corpus.n_examples):
+                self.budgets[i].capacity = 0
+        if self.built is not None:
+            distance, drift, _ = self.built.compare(self.prior)
+            if distance > 0 and self.built_loss > drift:
+                scale = min(factor, ((self.built_loss - drift) / distance))
+        self.built, self.n_failures, self.drifted = None, 0, True
+        cdef int64_t t, u, e, capacity
+        cdef Budget* budget
+        cdef Cluster* cluster
+        cdef Parts parts
         for i in range(self.corpus.n_examples):
-            self.budgets[i] *= factor
-            for c in range(self.sets[i].size):
-                self.sets[i].constraints[c].alpha *= factor
-        self.table = self.weights(False)
-
-    cdef void shuffle(self, int64_t* items, int64_t n) noexcept nogil:
-        cdef int64_t i, j
-        for i in range(n - 1, 0, -1):
-            self.random_state += 0x9E3779B97F4A7C15ULL
-            j = mix_bits(mix_bits(self.random_state)) % <uint64_t> (i + 1)
-            items[i], items[j] = items[j], items[i]
-
-    cdef inline void prefetch_example(self, int64_t i, int level, bint every_token) noexcept nogil:
-        """Examples come in random order, and reaching one's features takes LEVELS dependent loads.
-        Prefetching them a level at a time, well ahead, means that none has to be waited for."""
-        cdef Example example
-        cdef const WorkingSet* cuts = self.sets + i
-        cdef int64_t c, j
-        if level == 0:
-            prefetch(cuts)
-            prefetch(&self.corpus.bounds[i])
-            prefetch(&self.budgets[i])
-            return
-        example = example_at(self.corpus, i)
-        if level == 1:
-            prefetch_range(example.starts, (example.n_tokens + 1) * sizeof(int64_t))
-            prefetch_range(example.gold, example.n_tokens * sizeof(int32_t))
-            prefetch_range(cuts.constraints, cuts.size * sizeof(Constraint))
-        elif level == 2:
-            for c in range(1, cuts.size):
-                prefetch_range(cuts.constraints[c].changes,
-                               cuts.constraints[c].n_changes * sizeof(Change))
-            prefetch_range(cuts.gram, cuts.size * cuts.capacity * sizeof(double))
-        elif every_token or example.n_tokens == 1:
-            prefetch_tokens(&example, 0, example.n_tokens)
-        elif cuts.size > 1:  # the newest labelling has most of the tokens that the others have
-            for j in range(cuts.constraints[cuts.size - 1].n_changes):
-                prefetch_tokens(&example, cuts.constraints[cuts.size - 1].changes[j].position, 1)
-
-    cdef void look_ahead(self, const int64_t* queue, int64_t n, bint every_token) noexcept nogil:
-        cdef int level
-        for level in range(LEVELS):
-            if LEVELS - level < n:
-                self.prefetch_example(queue[LEVELS - level], level, every_token)
-
-    cdef int64_t plan_batch(self, int64_t at) noexcept nogil:
-        """Split the batch that starts at this place in the order into tasks; count them."""
-        cdef int64_t n_tasks = 0, n_tokens = 0, task_end = 0, i
-        while at < self.corpus.n_examples and n_tokens < self.batch_tokens:
-            if n_tokens >= task_end:
-                self.task_starts[n_tasks], self.task_offsets[n_tasks] = at, n_tokens
-                n_tasks, task_end = n_tasks + 1, n_tokens + TASK_TOKENS
-            i = self.order[at]
-            n_tokens += self.corpus.bounds[i + 1] - self.corpus.bounds[i]
-            at += 1
-        self.task_starts[n_tasks] = at
-        return n_tasks
-
-    cdef void freeze_transitions(self) noexcept nogil:
-        if self.batch_edges.weights != NULL:
-            memcpy(self.batch_edges.weights, self.table.edges.weights,
-                   <size_t> self.batch_edges.n_labels * self.batch_edges.stride * sizeof(double))
-            vector_path.bound_rows(&self.batch_edges)
-
-    cdef void run_task(self, int64_t task, int worker, bint decoding) noexcept nogil:
-        cdef int64_t at, stride = self.prior.layout.stride
-        cdef double* scores = self.batch_scores + self.task_offsets[task] * stride
-        cdef Example example
-        for at in range(self.task_starts[task], self.task_starts[task + 1]):
-            example = example_at(self.corpus, self.order[at])
-            if decoding:
-                self.gaps[at] = self.decode(self.order[at], &example, scores, worker)
+            budget = self.budgets + i
+            budget.alpha *= factor
+            usable = min(budget.alpha, usual_step * 2.0 ** 32)
+            if budget.capacity:
+                budget.unit = max(budget.unit * scale, usable / 2.0 ** 62)
             else:
-                self.look_ahead(&self.order[at], self.corpus.n_examples - at, True)
-                emit(&self.table.layout, &example, scores)
-                add_loss(&self.table.layout, &example, scores)
-            scores += example.n_tokens * stride
+                budget.unit = min(usable / 2.0 ** 52, usual_step / 2.0 ** 30)
+            capacity = <int64_t> min(budget.alpha / budget.unit, 2.0 ** 62) if budget.unit else 0
+            capacity = max(capacity, budget.capacity)
+            for t in range(self.corpus.bounds[i], self.corpus.bounds[i + 1]):
+                cluster = self.clusters[t]
+                if cluster != NULL:
+                    cluster.unit, parts, u = budget.unit, parts_of(cluster), 0
+                    for e in range(cluster.n_edges):
+                        u += u < cluster.n_tokens and parts.edges[e].head >= parts.starts[u + 1]
+                        if is_gold(cluster, &parts, u, parts.edges + e):
+                            parts.edges[e].flow += capacity - budget.capacity
+            budget.capacity = capacity
 
-    cdef double decode(self, int64_t i, const Example* example, const double* scores,
-                       int worker) noexcept nogil:
-        """Add the most violated labelling, drop idle ones, and return the example's gap."""
-        cdef Lattice* lattice = self.lattices.of_worker + worker
-        cdef WorkingSet* cuts = self.sets + i
-        cdef int64_t c, stride = self.prior.layout.stride
-        if not best_path(&self.batch_edges, self.corpus.n_labels, stride, scores, example.n_tokens,
-                         lattice.best, lattice.path, &self.stop.requested):
-            return 0
-        cdef int64_t n = list_changes(example, lattice.path, lattice.changes)
-        cdef double violation = -margin(example, lattice.changes, n, scores, stride,
-                                        &self.batch_edges)
-        cdef double gap = self.budgets[i] * max(violation, 0.0)
-        cdef Constraint* cut
-        for c in range(cuts.size - 1, 0, -1):
-            cut = cuts.constraints + c
-            if cut.alpha > 0:
-                gap += cut.alpha * margin(example, cut.changes, cut.n_changes, scores, stride,
-                                          &self.batch_edges)
-            else:
-                drop_constraint(cuts, c)
-        if violation > 0 and gap > self.tolerance * self.budgets[i] and not holds(
-                cuts, lattice.changes, n):
-            if not add_constraint(cuts, example, lattice.changes, n, self.budgets[i],
-                                  self.batch_edges.stride, self.expansions + worker):
-                self.out_of_memory = True
-        return gap
-
-    cdef int step_batch(self, int64_t first, int64_t end) except -1 nogil:
-        cdef int64_t at, i
-        cdef int level
-        for level in range(LEVELS):
-            for at in range(first, end):
-                if self.gaps[at] > 0:
-                    self.prefetch_example(self.order[at], level, False)
-        for at in range(first, end):
-            i = self.order[at]
-            self.clock += 1
-            if self.gaps[at] > self.tolerance * self.budgets[i]:
-                self.step(i)
-            else:
-                self.note_if_unsettled(i, False)
+    cdef int prepare(self, double negligible) except -1:
+        """Weights were built only to be certified, so another sweep means that they failed. Then
+        the working weights are rebuilt, free of rounding drift, and stretches get longer."""
+        cdef double weighted_tokens = 0, total = 0
+        cdef int64_t i
+        for i in range(self.corpus.n_examples):
+            total += self.budgets[i].alpha
+            weighted_tokens += self.budgets[i].alpha * (
+                self.corpus.bounds[i + 1] - self.corpus.bounds[i])
+        self.tolerance = negligible / (weighted_tokens or 1.0)
+        if self.built is not None:
+            self.built, self.n_failures, self.drifted = None, self.n_failures + 1, True
+        narrow = (negligible >= 1e-6 * self.loss * total and self.n_failures < MOST_FAILURES
+                  and 1e-12 < self.norm < 1e12 and 1e-9 < self.loss < 1e9)
+        if self.packed is None or (self.packed.narrow and not narrow):
+            self.packed = self.proposer.packed = self.stepper.packed = None
+            self.packed = Packed(self.corpus, self.prior, narrow, self.n_workers)
+            self.proposer.packed = self.stepper.packed = self.packed
+        if self.drifted:
+            self.rebuild_weights()
         return 0
 
-    cdef double step(self, int64_t i) except -1 nogil:
-        """FSMO within one example. Returns the gap that its working set had."""
-        cdef WorkingSet* cuts = self.sets + i
-        if cuts.size < 2:
-            return 0
-        cdef Example example = example_at(self.corpus, i)
-        cdef double* scores = self.lattices.of_worker[0].scores
-        cdef int c, top
-        cdef Constraint* cut
-        reserve(&self.numbers, 2 * cuts.size * sizeof(double))
-        cdef double* g = <double*> self.numbers.data
-        cdef double* alpha = g + cuts.size
-        for c in range(1, cuts.size):
-            self.pending.mark(&example, cuts.constraints[c].changes, cuts.constraints[c].n_changes)
-        self.work += 2 * self.pending.score(self.table, &example, scores)
-        for c in range(cuts.size):
-            cut = cuts.constraints + c
-            alpha[c] = cut.alpha
-            g[c] = cut.loss - margin(&example, cut.changes, cut.n_changes, scores,
-                                     self.table.layout.stride, &self.table.edges)
-        cdef double gap = working_gap(g, alpha, cuts.size, &top), change
-        cdef bint moves = gap > self.tolerance * self.budgets[i]
-        if moves:
-            self.gain += optimise(cuts.gram, cuts.capacity, g, alpha, cuts.size, STEP_SHARE * gap,
-                                  10 * cuts.size)
-            for c in range(cuts.size):
-                cut = cuts.constraints + c
-                change = alpha[c] - cut.alpha
-                if change != 0:
-                    cut.alpha = alpha[c]
-                    cut.lag += change * (self.clock - 1)
-                    self.pending.add(self.table, &example, cut.changes, cut.n_changes, change)
-            self.pending.flush(self.table, &example)
-        self.pending.clear()
-        self.note_if_unsettled(i, moves)
-        return max(gap, 0.0)
+    cdef int rebuild_weights(self) except -1:
+        cdef int64_t t, j, k, n_labels = self.corpus.n_labels
+        self.packed.reset()
+        with nogil:
+            for j in range(n_labels if self.stepper.chained else 0):
+                for k in range(n_labels):
+                    self.stepper.transitions[j, k] = self.prior.edges.weights[
+                        j * self.prior.edges.stride + k]
+            for t in range(self.corpus.gold.shape[0]):
+                if self.clusters[t] != NULL:
+                    self.stepper.add(self.clusters[t])
+        self.drifted = False
+        return 0
 
-    cdef inline void note_if_unsettled(self, int64_t i, bint moved) noexcept nogil:
-        """An example that rests with its whole budget on one labelling is likely to stay there."""
-        cdef int c, n_active = 0
-        for c in range(self.sets[i].size):
-            n_active += self.sets[i].constraints[c].alpha > 0
-        if moved or n_active > 1:
-            self.unsettled[self.n_unsettled] = i
-            self.n_unsettled += 1
+    cdef inline int64_t random_below(self, int64_t limit) noexcept nogil:
+        self.random_state += 0x9E3779B97F4A7C15ULL
+        return mix_bits(mix_bits(self.random_state)) % <uint64_t> limit
+
+    cdef int64_t plan_stretches(self) except -1 nogil:
+        """Cut long examples at tokens that are in no cluster, at new places in each sweep."""
+        cdef int64_t i, j, t, length, goal, n
+        cdef int64_t size = <int64_t> STRETCH_TOKENS << min(self.n_failures, 30)
+        cdef Cluster** clusters
+        cdef Stretch stretch
+        self.stretches.size = 0
+        for i in range(self.corpus.n_examples):
+            if not self.budgets[i].capacity:
+                continue
+            length = self.corpus.bounds[i + 1] - self.corpus.bounds[i]
+            clusters, t = self.clusters + self.corpus.bounds[i], 0
+            while t < length:
+                stretch = Stretch(i, <int32_t> t, <int32_t> length, 0, 0)
+                if length - t > size + size // 2:
+                    goal = t + size // 2 + self.random_below(size)
+                    while t < length and (t < goal or clusters[t] != NULL):
+                        t += 1 if clusters[t] == NULL else clusters[t].n_tokens
+                    stretch.end = <int32_t> t
+                t = stretch.end + self.stepper.chained
+                append(&self.stretches, &stretch, sizeof(Stretch))
+        cdef Stretch* stretches = <Stretch*> self.stretches.data
+        n = self.stretches.size // sizeof(Stretch)
+        for i in range(n - 1, 0, -1):
+            j = self.random_below(i + 1)
+            stretches[i], stretches[j] = stretches[j], stretches[i]
+        return n
+
+    cdef int64_t plan_batch(self, int64_t at, int64_t n) except -1 nogil:
+        """Split the next batch into tasks, and return its end.
+
+        A batch is decoded with the weights that it starts with. They change quickly at first, so
+        the first batches are small.
+        """
+        cdef Stretch* stretches = <Stretch*> self.stretches.data
+        cdef int64_t t, n_tokens = 0, task_end = 0, first
+        cdef int64_t size = 1 + min(self.tokens_seen, self.corpus.gold.shape[0]) // 128
+        self.task_starts.size = 0
+        while at < n and n_tokens < min(size, <int64_t> BATCH_TOKENS):
+            if n_tokens >= task_end:
+                append(&self.task_starts, &at, sizeof(int64_t))
+                task_end = n_tokens + TASK_TOKENS
+            stretches[at].offset, first = n_tokens, self.corpus.bounds[stretches[at].example]
+            for t in range(first + stretches[at].first, first + stretches[at].end):
+                self.marks[t] |= BUSY
+            n_tokens, at = n_tokens + stretches[at].end - stretches[at].first, at + 1
+        append(&self.task_starts, &at, sizeof(int64_t))
+        self.tokens_seen += n_tokens
+        return at
+
+    cdef void run_task(self, int64_t task, int worker, bint decoding) noexcept nogil:
+        cdef const int64_t* starts = <int64_t*> self.task_starts.data
+        cdef Stretch* stretch
+        cdef Example example
+        cdef double* scores
+        cdef int64_t at
+        for at in range(starts[task], starts[task + 1]):
+            stretch = <Stretch*> self.stretches.data + at
+            scores = self.scores + stretch.offset * self.prior.layout.stride
+            self.look_ahead(at, decoding)
+            if decoding:
+                stretch.gap = self.proposer.propose(
+                    stretch, self.budgets + stretch.example,
+                    self.clusters + self.corpus.bounds[stretch.example], scores, worker)
+            else:
+                example = example_at(self.corpus, stretch.example)
+                self.packed.score(&example, stretch.first, stretch.end, scores)
+
+    cdef inline void look_ahead(self, int64_t at, bint decoding) noexcept nogil:
+        """Stretches come in random order, so what the next few need is fetched a level at a time."""
+        cdef int64_t t, first, end, n = self.stretches.size // sizeof(Stretch)
+        cdef const Stretch* stretch
+        cdef int level
+        if at + 5 < n:
+            prefetch(&self.corpus.bounds[(<Stretch*> self.stretches.data)[at + 5].example])
+        for level in range(3):
+            if at + 3 - level >= n:
+                continue
+            stretch = <Stretch*> self.stretches.data + at + 3 - level
+            first = self.corpus.bounds[stretch.example] + stretch.first
+            end = first + stretch.end - stretch.first
+            if not decoding:
+                self.packed.prefetch(first, end, level)
+            if level == 0:
+                prefetch(self.budgets + stretch.example)
+                prefetch_range(self.clusters + first, (end - first) * sizeof(Cluster*))
+                prefetch_range(&self.corpus.gold[first], (end - first) * sizeof(int32_t))
+            elif level == 2 and not decoding:  # when no thread is replacing clusters
+                for t in range(first, end):
+                    if self.clusters[t] != NULL:
+                        prefetch_range(self.clusters[t], 256)
+
+    cdef int enqueue(self, const Stretch* stretch) except -1 nogil:
+        cdef int64_t t, first = self.corpus.bounds[stretch.example]
+        for t in range(first + stretch.first, first + stretch.end):
+            self.marks[t] &= ~BUSY
+            if self.clusters[t] != NULL:
+                append(&self.queue, self.clusters + t, sizeof(Cluster*))
+        return 0
+
+    cdef int64_t enqueue_unsettled(self, int64_t most) except -1 nogil:
+        """Unsettled clusters go in rounds, each in a new order. Returns the number queued."""
+        cdef int64_t i, j, n = self.unsettled.size // sizeof(int64_t)
+        cdef int64_t* tokens
+        if self.waiting.size == 0:
+            self.waiting, self.unsettled = self.unsettled, self.waiting
+            tokens = <int64_t*> self.waiting.data
+            for i in range(n - 1, 0, -1):
+                j = self.random_below(i + 1)
+                tokens[i], tokens[j] = tokens[j], tokens[i]
+        tokens, n = <int64_t*> self.waiting.data, self.waiting.size // sizeof(int64_t)
+        self.queue.size = 0
+        for i in range(n - 1, max(0, n - most) - 1, -1):
+            if i >= 16:
+                prefetch(self.clusters + tokens[i - 16])
+                prefetch(&self.marks[tokens[i - 16]])
+            if self.marks[tokens[i]] == LISTED and self.clusters[tokens[i]] != NULL:
+                append(&self.queue, self.clusters + tokens[i], sizeof(Cluster*))
+            self.marks[tokens[i]] &= ~LISTED
+            self.waiting.size -= sizeof(int64_t)
+        return self.queue.size // sizeof(Cluster*)
+
+    cdef double step_queue(self) except -1 nogil:
+        cdef Cluster** queue = <Cluster**> self.queue.data
+        cdef Cluster* cluster
+        cdef int64_t t, at, ahead, n = self.queue.size // sizeof(Cluster*)
+        cdef double total = 0
+        cdef Parts parts
+        cdef int level
+        for at in range(-LEVELS - 2, n):
+            if self.stop.requested:
+                break
+            if at + LEVELS + 2 < n:
+                prefetch_range(queue[at + LEVELS + 2], 192)
+            for level in range(LEVELS):
+                ahead = at + LEVELS - level
+                if 0 <= ahead < n and not queue[ahead].resting:
+                    cluster, parts = queue[ahead], parts_of(queue[ahead])
+                    self.packed.prefetch(cluster.token, cluster.token + cluster.n_tokens, level)
+                    if level == 0:
+                        prefetch(self.budgets + cluster.example)
+                        prefetch_range(cluster, parts.end - <char*> cluster)
+                    for t in range(min(cluster.n_tokens, 8) if level == 3 else 0):
+                        self.packed.prefetch_labels(cluster.token + t,
+                                                    parts.labels + parts.starts[t],
+                                                    parts.starts[t + 1] - parts.starts[t])
+            if at < 0 or queue[at].resting:
+                continue
+            cluster = queue[at]
+            total += self.stepper.step(
+                cluster, self.tolerance * self.budgets[cluster.example].alpha * cluster.n_tokens)
+            if self.stepper.unsettled and not self.marks[cluster.token] & LISTED:
+                self.marks[cluster.token] |= LISTED
+                append(&self.unsettled, &cluster.token, sizeof(int64_t))
+        return total
 
 
 cdef void score_task(void* context, int64_t task, int worker) noexcept nogil:
     (<WorkingSets> context).run_task(task, worker, False)
 
 
-cdef void decode_task(void* context, int64_t task, int worker) noexcept nogil:
+cdef void propose_task(void* context, int64_t task, int worker) noexcept nogil:
     (<WorkingSets> context).run_task(task, worker, True)

@@ -22,6 +22,25 @@ cdef class Table:
 cdef int open_transitions(Transitions* edges, int n_labels) except -1 nogil
 
 
+cdef inline bint is_kept_dense(const Layout* layout, int64_t size) noexcept nogil:
+    """Past a quarter of the labels, a dense row is quicker to add, at up to thrice the size."""
+    return 4 * ((size + GROUP_SIZE - 1) // GROUP_SIZE) * GROUP_SIZE > layout.stride
+
+
+cdef inline int places_in(const Layout* layout, Row row) noexcept nogil:
+    return layout.n_labels if row.size == DENSE_ROW else row.size
+
+
+cdef inline double* place_at(const Layout* layout, Row row, int i, int* label) noexcept nogil:
+    """The row's i-th stored weight, and its label."""
+    if row.size == DENSE_ROW:
+        label[0] = i
+        return layout.pool + row.offset + i
+    cdef Group* group = <Group*> (layout.pool + row.offset) + (i >> 2)
+    label[0] = group.labels[i & 3]
+    return &group.weights[i & 3]
+
+
 cdef inline double* find_weight(const Layout* layout, int64_t feature, int label) noexcept nogil:
     """Where w[feature, label] is kept, or NULL if it is an unstored zero."""
     cdef Row row = layout.rows[feature]

@@ -29,20 +29,6 @@ cdef int open_transitions(Transitions* edges, int n_labels) except -1 nogil:
     return 0
 
 
-cdef inline int places_in(const Layout* layout, Row row) noexcept nogil:
-    return layout.n_labels if row.size == DENSE_ROW else row.size
-
-
-cdef inline double* place_at(const Layout* layout, Row row, int i, int* label) noexcept nogil:
-    """The row's i-th stored weight, and its label."""
-    if row.size == DENSE_ROW:
-        label[0] = i
-        return layout.pool + row.offset + i
-    cdef Group* group = <Group*> (layout.pool + row.offset) + (i >> 2)
-    label[0] = group.labels[i & 3]
-    return &group.weights[i & 3]
-
-
 cdef inline double weight_of(const Layout* layout, int64_t feature, int label) noexcept nogil:
     cdef double* weight = find_weight(layout, feature, label)
     return 0 if weight == NULL else weight[0]
@@ -122,8 +108,7 @@ cdef class Table:
         cdef int n_groups = (size + GROUP_SIZE - 1) // GROUP_SIZE, i, label
         cdef double weight
         cdef Group* groups
-        # Past a quarter of the labels, a dense row is quicker to add, at up to thrice the size.
-        if 4 * n_groups * GROUP_SIZE > self.layout.stride:
+        if is_kept_dense(&self.layout, size):
             row.offset = <uint32_t> self.claim(self.layout.stride, ROW_ALIGNMENT)
             row.size = DENSE_ROW
             for i in range(old.size):

@@ -8,7 +8,15 @@ class WorkingSets:
     gain: float
     work: int
     def __init__(
-        self, prior: Table, corpus: Corpus, budgets: Reals, seed: int, threads: int, stop: Stop
+        self,
+        prior: Table,
+        corpus: Corpus,
+        budgets: Reals,
+        loss: float,
+        norm: float,
+        seed: int,
+        threads: int,
+        stop: Stop,
     ) -> None: ...
     def sweep(self, negligible: float) -> float: ...
     def polish(self) -> float: ...

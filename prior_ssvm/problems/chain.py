@@ -38,8 +38,10 @@ class ChainProblem:
         self._has_transitions = prior.transitions is not None
         self._shares = (np.ones(len(data)) if data.costs is None else data.costs) / len(data)
         self.prior_norm = prior.square_norm()
+        self._norm = data.mean_square_norm()
+        self._loss = loss_scale * (1 if losses is None else float(losses.max()) or 1)
         # A bound on the 1-norm of any cut, from ‖x‖₁ ≤ √(count × ‖x‖²) over all the data.
-        total = math.sqrt(data.n_values * data.mean_square_norm() * data.n_tokens) + data.n_tokens
+        total = math.sqrt(data.n_values * self._norm * data.n_tokens) + data.n_tokens
         self._cut_size = 2 * total * float(self._shares.max())
 
     def _mean(self, violations: Reals) -> float:
@@ -85,4 +87,5 @@ class ChainProblem:
                 return
 
     def working_sets(self, c: float, seed: int, stop: Stop) -> WorkingSets:
-        return WorkingSets(self._prior, self._corpus, c * self._shares, seed, self._threads, stop)
+        budgets, scales = c * self._shares, (self._loss, self._norm)
+        return WorkingSets(self._prior, self._corpus, budgets, *scales, seed, self._threads, stop)

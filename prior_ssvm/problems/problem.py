@@ -31,7 +31,7 @@ class WorkingSets(Protocol):
 
     @property
     def table(self) -> Any:
-        """w = w0 + Σ α δΨ, kept current."""
+        """w = w0 + Σ α δΨ. Just after weights(), α may be the one that it used."""
 
     @property
     def gain(self) -> float:
@@ -55,12 +55,13 @@ class WorkingSets(Protocol):
     def weights(self, averaged: bool) -> Any:
         """New weights, from α or from its mean since restart_average."""
 
-    def weighted_loss(self) -> float: ...
+    def weighted_loss(self) -> float:
+        """Σ α L, for the same α as table."""
 
     def n_support_vectors(self) -> int: ...
 
     def rescale(self, factor: float) -> None:
-        """Multiply C and every α."""
+        """Multiply C, and keep α feasible."""
 
 
 class Problem(Protocol):
