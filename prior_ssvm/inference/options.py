@@ -15,7 +15,7 @@ MOST_SELECTED = 100_000
 def no_calibration(model: BaseModel) -> str:
     remedy = "train or adapt it again with --calibrate"
     if model.KIND == "kernel":
-        remedy = "a kernel model never has; ssvm-learn --calibrate makes a linear one that does"
+        remedy = "only linear models have one, from ssvm-learn --calibrate"
     return f"the model has no calibration, so it gives no confidences; {remedy}"
 
 

@@ -158,3 +158,9 @@ def test_priors_adapt_to_new_words_and_a_new_class():
             ["a laggy game", "a snappy game", "a middling game", TEXTS[3], TEXTS[0]]
         )
         assert found == [*words, "bad", "very good"]
+
+
+def test_a_token_file_given_to_a_model_of_documents_gets_a_warning(ssvm):
+    prior_ssvm.train(TEXTS, LABELS).save("model")
+    warning = ssvm("classify", write("test", "Ann\tB-PER\nleaves\tO\n"), "model").err
+    assert "each row as a whole document" in warning

@@ -152,6 +152,9 @@ class DocumentParser(Parser):
         self._choose_columns(columns)
         # Commas in unlabelled lines of prose are no separators.
         if self._names or self._label >= 0 or dialect.separator == "\t":
+            if not (self._names or self._label >= 0 or reading.needs_labels or chosen != {None}):
+                cause = f"only {self._shown(self._text)} is read, each row as a whole document"
+                warn(f"{cause}; no column holds the model's classes", reading.path)
             self._dialect = dialect if dialect.width > 1 else Dialect(",", True, 1)
         else:
             self._text = self.title_lines = 0
