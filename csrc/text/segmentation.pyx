@@ -115,6 +115,8 @@ cdef class Segmenter:
             if stop == p:
                 stop = self.word_end(p, end)
                 listed = self.listed_end(p, stop)
+                if listed == end and self.byte(end - 1) == c'.' and self.kinds[stop - 1] == DIGIT:
+                    listed = 0  # at the end of a text, 16. is no ordinal
                 if listed:
                     stop = listed
                 else:

@@ -165,6 +165,8 @@ def _joins(sample: _Sample, fallback: Conventions) -> frozenset[str]:
     inside["a._a"], apart["a._a"] = (sample.count_pairs(each, lower) for each in (dotted, stop))
 
     def is_kept(key: str) -> bool:
+        if key == "@0":  # a name may start with a digit
+            return is_kept("@a")
         whole, cut = float(inside[key]), float(apart[key])
         # Signs that stand apart often had spaces beside them in the text, some more than others.
         if key in ("0,0", "0.0", "0:0", "a.a", "0.a", "a.0"):
@@ -174,7 +176,7 @@ def _joins(sample: _Sample, fallback: Conventions) -> frozenset[str]:
         often_spaced = len(key) == 3 or key[0] in "@#"
         return _prevails(whole, cut / (3 if often_spaced else 1), key in fallback.joins)
 
-    keys = {*inside, *fallback.joins} - {"a.", "0."}
+    keys = {*inside, *fallback.joins, "@0"} - {"a.", "0."}
     return frozenset(key for key in keys if not re.search(r"\s", key) and is_kept(key))
 
 
@@ -258,11 +260,12 @@ def _exceptions(sample: _Sample, rules: Conventions, fallback: Conventions) -> f
     def is_whole(word: str) -> bool:
         whole, apart = sample.count(word), min(pairs[pair] for pair in pairwise(parts[word]))
         if not whole and word in fallback.words:  # a rule that the corpus chose outranks it
-            inner = re.search(r"\w\W\w", word) and not word.endswith(".")
+            inner = re.search(r"\w\W\w.*(?<!\.)$|\d\.$", word)
             return not (apart or inner or (word[0] in "'’" and _folded(word) not in rules.clitics))
-        # Seen once, a word with punctuation on it may be a slip, unless it is never without.
+        # Seen once, a word with punctuation on it may be a slip, unless it is an abbreviation.
         slip = whole == 1 and word not in known and re.search(r"\w", word)
-        return whole > apart and not (slip and (word[-1] != "." or sample.count(word[:-1])))
+        short = re.fullmatch(r"[^\W\d]{1,4}\.", word) and not sample.count(word[:-1])
+        return whole > apart and not (slip and not short)
 
     clitics = {word for clitic in rules.clitics for word in (clitic, clitic.replace("'", "’"))}
     return frozenset(filter(is_whole, parts)) | clitics
