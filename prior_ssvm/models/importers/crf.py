@@ -25,6 +25,11 @@ def damaged(cause: str, path: str, line: int | None = None) -> DataError:
     return DataError(f"the model is cut off or damaged: {cause}", path, line)
 
 
+def check_weights(values: Reals, path: str) -> None:
+    if not (np.abs(values) <= 1e38).all():
+        raise damaged("a weight is not a number within ±1e38", path)
+
+
 def _plain(text: str) -> str:
     """As our readers give it. The peers keep the carriage return of a Windows file."""
     return unicodedata.normalize("NFC", text.rstrip("\r"))
@@ -126,9 +131,6 @@ def crf_model(
         shape = len(features), len(columns)
         return Weights.from_entries(shape, rows[owners], columns[taken], values)
 
-    for values in (entries[2], transitions, pair_entries and pair_entries[2]):
-        if values is not None and not (np.abs(values) <= 1e38).all():
-            raise damaged("a weight is not a number within ±1e38", path)
     history = None
     if pair_entries:
         check_size(k, 1, path)
@@ -164,6 +166,7 @@ def template_model(
     values: Reals,
 ) -> LinearModel:
     """From one vector of weights, with a block for each name in turn: by label, then by pair."""
+    check_weights(values, path)
     k = len(labels)
     by_label, by_pair = block_sizes(names, k)
     ends = np.cumsum(by_label + by_pair)

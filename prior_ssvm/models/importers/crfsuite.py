@@ -10,7 +10,7 @@ from ...data.dataset import Reals
 from ...data.schema import Schema
 from ...system.errors import DataError
 from ..linear import LinearModel
-from .crf import checked_labels, crf_model, damaged
+from .crf import check_weights, checked_labels, crf_model, damaged
 
 _HEADER = struct.Struct("<4sI4s9I")
 _FEATURE = np.dtype([("kind", "<u4"), ("source", "<u4"), ("label", "<u4"), ("weight", "<f8")])
@@ -29,6 +29,7 @@ def _model(
         or (edges["source"] >= len(labels)).any()
     ):
         raise damaged("a weight has an unknown kind, label or attribute", path)
+    check_weights(features["weight"], path)
     transitions: Reals = np.zeros((len(labels), len(labels)))
     transitions[edges["source"], edges["label"]] = edges["weight"]
     # python-crfsuite turns a dict's item into key:value. Scripts for CRFsuite write key=value.
