@@ -26,7 +26,9 @@ from .windows cimport Window, describe, full_margin
 import numpy as np
 
 cdef enum:
-    MOST_WEIGHTS = 12
+    MOST_WEIGHTS = 60
+    LONG_SEQUENCE = 100
+    MOST_TAILS = 30000000
 
 
 # The labels from one token to the end. Its score is that of the best whole path that ends so.
@@ -200,12 +202,17 @@ cdef class Separator:
             if not low < following < high and high_loss > low_loss:
                 following = (high_margin - low_margin) / (high_loss - low_loss)
             if not low * (1 + 1e-9) < following < high * (1 - 1e-9):
-                if low > 0:
+                if low > 0 and high < INFINITY:
                     break
-                following = high / 4
+                following = 4 * low if low > 0 else high / 4
         t = self.example.n_tokens - 1
         largest = self.trellis.best[t * self.trellis.layer + self.trellis.best_end()]
-        return self.enumerate_above(largest - (top - floor), weight, largest - top)
+        # A long sequence has many labellings within the gap. Its nearest few narrow the gap.
+        cdef double share = 1.0 / 4096 if t >= LONG_SEQUENCE else 1
+        while share <= 1 and top > floor:
+            self.enumerate_above(largest - share * (top - floor), weight, largest - top)
+            floor, share = self.threshold(weight, least, most, &aim), 8 * share
+        return 0
 
     cdef int enumerate_above(self, double floor, double weight, double gold) except -1 nogil:
         """Consider the most violated path of those that score above floor in the trellis, where
@@ -235,6 +242,9 @@ cdef class Separator:
                         tail.loss += loss_at(&self.example, t - 1, tail.state % k)
                         append(&self.tails, &tail, sizeof(Tail))
             t, first, end = t - 1, end, self.thin_out(end, weight)
+            if end > MOST_TAILS:
+                with gil:
+                    raise MemoryError("-o 1 and -p 2 need shorter sequences, or rounder costs")
         for j in range(first, 0 if t else end):
             tail = (<Tail*> self.tails.data)[j]
             score = violation_of(self.constraints, tail.loss,

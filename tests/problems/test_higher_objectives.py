@@ -262,3 +262,25 @@ def test_what_cannot_go_together_is_refused_by_name(ssvm, higher_model):
         (f"--e 0 --prior {higher_model}", INTEROP / "conll.test", 1, "which --e 0 drops"),
     ):
         assert cause in ssvm("learn", *options.split(), data, "model", status=status).err
+
+
+@pytest.mark.parametrize(("rescaling", "power"), OBJECTIVES[1:])
+@pytest.mark.parametrize("size", [0.003, 0.05, 1])
+def test_a_long_sequence_against_viterbi_over_the_number_of_errors(size, rescaling, power):
+    rng, n = np.random.default_rng(power), 150
+    scores, edges = size * rng.normal(size=(n, 3)), size * rng.normal(size=(3, 3)) / 4
+    gold = np.where(rng.random(n) < 0.9, scores.argmax(axis=1), rng.integers(0, 3, n))
+    best = np.full((3, n + 1), -np.inf)  # [label, errors]
+    for t in range(n):
+        reached = (best[:, None] + edges[..., None]).max(axis=0)
+        if t == 0:
+            reached[:, 0] = 0
+        best = np.array([np.roll(reached[k], int(k != gold[t])) + scores[t, k] for k in range(3)])
+    right = scores[np.arange(n), gold].sum() + edges[gold[:-1], gold[1:]].sum()
+    b, margins = np.arange(n + 1) ** (1 / power), right - best.max(axis=0)
+    expected = (b - margins * (b if rescaling == "slack" else 1)).max() ** power
+    data = prior_ssvm.read(np.eye(n), gold, lengths=[n])._labelled()
+    weights = Weights.from_dense(scores, edges)
+    formulation = Formulation(rescales_slack=rescaling == "slack", squared=power == 2)
+    risk = formulation.problem(data, weights, 1, 1).risk(weights.table(), Stop())
+    assert risk == pytest.approx(expected, rel=1e-10)
