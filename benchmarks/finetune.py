@@ -89,7 +89,7 @@ if __name__ == "__main__":
     parser.add_argument("--encoder", default="dslim/bert-base-NER")
     parser.add_argument("--size", type=int, help="use only the first sentences")
     parser.add_argument("--rate", type=float, default=1e-4)
-    parser.add_argument("--epochs", type=int, default=10)
+    parser.add_argument("--epochs", type=int, default=15)
     parser.add_argument("--batch", type=int, default=4)
     parser.add_argument("--threads", type=int, default=2)
     arguments = parser.parse_args()

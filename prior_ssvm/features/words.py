@@ -42,6 +42,9 @@ def words_of(data: Dataset) -> Text:
     if data.schema.input != "documents":
         return tokens_of(data)
     assert data.words
-    passages, names = Tokeniser(_CONVENTIONS).split(data.words.texts()), Names()
+    passages, names = (
+        Tokeniser(_CONVENTIONS).split(data.words.texts(), may_be_tokenised=False),
+        Names(),
+    )
     ids = number_cells(passages.text, passages.byte_spans, names)
     return Text(list(names), ids, passages.firsts)

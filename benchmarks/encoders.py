@@ -1,0 +1,132 @@
+"""Scores and costs with an encoder and no other option, on one thread, beside fine-tuning."""
+
+import argparse
+import gzip
+import json
+import statistics
+from pathlib import Path
+from typing import NamedTuple
+
+from accuracy import CROSSNER, Scorer, verdict
+from measure import run, script
+
+TAGGER = "dslim/bert-base-NER"
+MINI = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL = "google-bert/bert-base-multilingual-cased"
+CPU, F1 = "Runtime in cpu-seconds:", "Entity F1 on test set:"
+
+
+class Row(NamedTuple):
+    f1: float
+    cpu_seconds: float  # of the whole ssvm-adapt process
+    mib: float
+    solving: float  # searching and fitting, as a share of that process's time
+    tokens_per_second: float  # in the whole ssvm-classify process
+
+
+class Bench:
+    def __init__(self, scorer: Scorer, fine_tunes: bool) -> None:
+        self.scorer, self.fine_tunes = scorer, fine_tunes
+        self.model, self.report = scorer.work / "encoder.model", scorer.work / "report.json"
+
+    def classify(self, path: Path) -> tuple[float, float]:
+        done = run(["ssvm-classify", "--threads", 1, "--json", self.report, path, self.model])
+        return done.value(F1), json.loads(self.report.read_text())["tokens"] / done.value(CPU)
+
+    def adapt(self, target: str, size: int | None, *options: object) -> Row:
+        files = self.scorer.sample(target, size), self.model
+        done = run(["ssvm-adapt", "--threads", 1, "--json", self.report, *options, *files])
+        seconds = json.loads(self.report.read_text())["seconds"]
+        f1, speed = self.classify(self.scorer.file(target, self.scorer.split))
+        solving = (seconds["search"] + seconds["fit"]) / seconds["total"]
+        row = Row(f1, done.value(CPU), done.mib, solving, speed)
+        print(f"{target:<28}{size or 'all':>5}", *(f"{x:9.2f}" for x in row), flush=True)
+        return row
+
+    def add(self, encoder: str, source: str, target: str, size: int | None = None) -> Row:
+        prior = self.scorer.source_model(source)
+        return self.adapt(target, size, "--prior", prior, "--encoder", encoder)
+
+    def fine_tune(self, target: str, size: int | None, ours: Row) -> float:
+        files = self.scorer.sample(target, size), self.scorer.file(target, self.scorer.split)
+        theirs = run(script("finetune.py", "--threads", 1, *files)).report()
+        ratio = theirs["cpu_seconds"] / ours.cpu_seconds
+        print(f"{'  fine-tuned':<33} {theirs['f1']:9.2f} {theirs['cpu_seconds']:9.2f}", end="")
+        print(f"  {ratio:.0f} times as long; goal 10: {verdict(ratio >= 10)}", flush=True)
+        return theirs["f1"]
+
+    def tagger(self) -> None:
+        scores = []
+        for target in (f"ner-en/crossner-{domain}" for domain in CROSSNER):
+            scores.append((row := self.adapt(target, None, "--prior", TAGGER)).f1)
+            if self.fine_tunes:
+                self.fine_tune(target, None, row)
+        _goal(f"{TAGGER} as the prior", statistics.mean(scores), 68.5)
+
+    def minilm(self) -> None:
+        rows = [self.add(MINI, "ner-en/conll2003", f"ner-en/crossner-{each}") for each in CROSSNER]
+        _goal("adding MiniLM", statistics.mean(row.f1 for row in rows), 58.5)
+
+    def tweets(self) -> None:
+        _goal("adding MiniLM", self.add(MINI, "ner-en/conll2003-nomisc", "ner-en/btc", 500).f1, 67)
+
+    def korean(self) -> None:
+        row = self.add(MULTILINGUAL, "ner-ko/news", "ner-ko/sports", 100)
+        _goal(f"adding {MULTILINGUAL}", row.f1, 77.5)
+
+    def long(self) -> None:
+        """The same 1,000 tokens stand at the start of a sequence of 3,000, and at its end."""
+        scorer, target = self.scorer, "ner-en/crossner-ai"
+        run(["ssvm-adapt", "--prior", TAGGER, scorer.sample(target, None), self.model])
+        whole = gzip.decompress(scorer.file(target, scorer.split).read_bytes())
+        lines = [line for line in whole.splitlines(True) if line.strip()]
+        path, tagged = scorer.work / "long.conll", scorer.work / "long.out"
+        path.write_bytes(b"".join([*lines[:2000], *lines[:1000]]))
+        run(["ssvm-classify", path, self.model, tagged])
+        scores, lines = [], tagged.read_bytes().splitlines(True)
+        for part in (lines[:1000], lines[2000:]):
+            path.write_bytes(b"".join(part))
+            scores.append(run(["ssvm-eval", "--conlleval", path]).value("FB1:"))
+        print(f"3,000 tokens: F1 {scores[0]:.2f} at the start and {scores[1]:.2f} at the end")
+
+    def curve(self) -> None:
+        target, sizes = "ner-en/crossner-ai", (25, 50, 100)
+        rows = [self.adapt(target, size, "--prior", TAGGER) for size in sizes]
+        lines = {"ssvm-adapt": [row.f1 for row in rows]}
+        if self.fine_tunes:
+            lines["fine-tuned"] = list(map(self.fine_tune, [target] * len(sizes), sizes, rows))
+        plot(self.scorer.work / "encoders.png", sizes, lines)
+
+
+def _goal(title: str, score: float, goal: float) -> None:
+    print(f"  {title}: {score:.2f}; test goal {goal}: {verdict(score >= goal)}", flush=True)
+
+
+def plot(path: Path, sizes: tuple[int, ...], lines: dict[str, list[float]]) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(6.4, 3.6), dpi=100, layout="constrained")
+    axes = figure.subplots()
+    for (name, scores), style in zip(lines.items(), ("o-C1", "s--k"), strict=False):
+        axes.plot(sizes, scores, style, label=name)
+    axes.set(title=f"CrossNER ai, from {TAGGER}", xticks=sizes)
+    axes.set(xlabel="labelled sentences", ylabel="entity F1")
+    axes.grid(alpha=0.3)
+    axes.legend(frameon=False)
+    figure.savefig(path, metadata={"Software": None})
+
+
+if __name__ == "__main__":
+    jobs = ["tagger", "minilm", "tweets", "korean", "long"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--jobs", nargs="+", choices=[*jobs, "curve"], default=jobs)
+    parser.add_argument("--finetune", action="store_true", help="run the baseline too: an hour")
+    parser.add_argument("--split", choices=["dev", "test"], default="test", help="tune on dev only")
+    parser.add_argument("--work", type=Path, default=Path("build/accuracy"))
+    arguments = parser.parse_args()
+    bench = Bench(Scorer(arguments.data, arguments.work, arguments.split), arguments.finetune)
+    headings = "F1", "CPU s", "MiB", "solving", "tokens/s"
+    print(f"{'target':<28}{'size':>5}", *(f"{x:>9}" for x in headings))
+    for job in arguments.jobs:
+        getattr(bench, job)()
