@@ -59,6 +59,8 @@ def test_a_text_model_may_be_saved_by_windows_or_compressed(name):
     windows = whole.replace("\n", "\r\n")
     for form in (
         windows,
+        whole.replace("\n", "\r"),
+        whole.replace("\n", " \t\n"),
         "\ufeff" + whole,
         windows.encode("utf-16"),
         gzip.compress(whole.encode()),

@@ -1,5 +1,6 @@
 """Our models from the weights of conditional random fields."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
@@ -23,6 +24,12 @@ _RECODING = "if the model is in another encoding, convert its text form to UTF-8
 
 def damaged(cause: str, path: str, line: int | None = None) -> DataError:
     return DataError(f"the model is cut off or damaged: {cause}", path, line)
+
+
+def as_written(data: bytes) -> bytes:
+    """A text model with its program's line ends. Spaces after the first line are no name's."""
+    data = re.sub(rb"\r+\n", b"\n", data) if b"\n" in data else data.replace(b"\r", b"\n")
+    return re.sub(rb"(?<![ \t])[ \t]+\n", b"\n", data) if re.match(rb".*[ \t]\n", data) else data
 
 
 def check_weights(values: Reals, path: str) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...data.dataset import Offsets, Reals
 from ..linear import LinearModel
-from .crf import block_sizes, checked_labels, damaged, template_model, template_schema
+from .crf import as_written, block_sizes, checked_labels, damaged, template_model, template_schema
 
 _HEADER = struct.Struct("<IidIIII")
 _UNIT = np.dtype([("base", "<i4"), ("check", "<u4")])
@@ -36,7 +36,7 @@ def _model(
 
 
 def read_text(data: bytes, path: str) -> LinearModel:
-    parts = re.sub(rb"\r+\n", b"\n", data).split(b"\n\n", 4)
+    parts = as_written(data).split(b"\n\n", 4)
     firsts = np.cumsum([1, *(part.count(b"\n") + 2 for part in parts)]).tolist()
     if len(parts) < 5:
         raise damaged("it ends before its weights", path, firsts[-1] - 2)

@@ -10,7 +10,7 @@ from ...data.dataset import Reals
 from ...data.schema import Schema
 from ...system.errors import DataError
 from ..linear import LinearModel
-from .crf import check_weights, checked_labels, crf_model, damaged
+from .crf import as_written, check_weights, checked_labels, crf_model, damaged
 
 _HEADER = struct.Struct("<4sI4s9I")
 _FEATURE = np.dtype([("kind", "<u4"), ("source", "<u4"), ("label", "<u4"), ("weight", "<f8")])
@@ -81,7 +81,7 @@ class _Dump:
     """Sections of indented lines, from `NAME = {` to `}`."""
 
     def __init__(self, data: bytes, path: str) -> None:
-        self._lines, self._path, self._at = data.replace(b"\r\n", b"\n").split(b"\n"), path, 0
+        self._lines, self._path, self._at = as_written(data).split(b"\n"), path, 0
 
     def section(self, name: str) -> list[tuple[int, bytes]]:
         try:

@@ -6,14 +6,14 @@ import numpy as np
 
 from ...system.errors import DataError
 from ..linear import LinearModel
-from .crf import checked_labels, damaged, template_model, template_schema
+from .crf import as_written, checked_labels, damaged, template_model, template_schema
 
 _MEMM = b"1"  # 0 is a maximum-entropy model and 2 a CRF, which are decoded alike
 
 
 class _Lines:
     def __init__(self, data: bytes, path: str) -> None:
-        self._lines, self._path = data.replace(b"\r\n", b"\n").split(b"\n"), path
+        self._lines, self._path = as_written(data).split(b"\n"), path
         self.taken = 0
 
     def take(self, count: int, pattern: bytes, what: str) -> list["re.Match[bytes]"]:
@@ -51,7 +51,7 @@ def read(data: bytes, path: str) -> LinearModel:
     labels = checked_labels(lines.strings(None, "a label"), path)
     names = lines.strings(None, "a feature")
     number = rb"([0-9]{1,18})=(-?0[xX][0-9a-fA-F]\.?[0-9a-fA-F]*[pP](?:\+[0-9]{1,3}|-[0-9]{1,4}))"
-    weights = lines.take(int(n_weights), number, "a weight")
+    weights = lines.take(int(n_weights), number, "a weight and the end of its line")
     lines.finish()
     indices = np.array([int(match[1]) for match in weights], np.int64)
     values = np.array([float.fromhex(match[2].decode()) for match in weights])
