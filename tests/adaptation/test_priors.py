@@ -55,7 +55,7 @@ def test_stiffness_weighs_each_features_penalty_by_its_count(ssvm, solver):
 
 
 def test_counts_are_kept_and_add_up(ssvm):
-    ssvm("learn", "-c", 100, "--counts", write("data", "1 1:1 2:1\n2 2:1 3:1\n2 3:1\n"), "model")
+    ssvm("learn", "-c", 100, "--counts", write("data", "1 1:1\n2 2:1\n2 2:1 3:1\n2 3:1\n"), "model")
     assert weights("model", "statistics") == {("2", "count"): 2, ("3", "count"): 2}
     ssvm("adapt", "-c", 1, "--counts", "--prior", "model", write("more", "1 1:1\n2 3:1\n"), "model")
     assert weights("model", "statistics") == {
