@@ -98,14 +98,17 @@ def offer_io_scheme(labels: Sequence[str], tags: Ids, path: str | None) -> None:
 
 def check_lengths(data: Dataset, longest: int, line: int, sample: Tokens | None) -> None:
     """The longest sequence starts at that line. sample holds the first tokens."""
-    remedy = "; --split-sentences ends them at full stops, and --sentence-column by an id"
+    remedy = (
+        " Use --split-sentences to end them at full stops, --sentence-column for a column of ids, "
+        "or --structure multiclass if each row stands alone"
+    )
     if longest > _UNUSUAL_LENGTH:
         cause = f"a sequence of {longest:,} tokens starts here; are separators missing?"
-        warn(cause + remedy[1:] * bool(sample), data.path, line)
+        warn(cause + remedy * bool(sample), data.path, line)
     elif sample and data.schema.input == "columns" and data.n_tokens > _LONG_SENTENCE * len(data):
         mean = data.n_tokens / len(data)
         if len(data) == 1 or sample.after_full_stops().mean() * mean > 4:
-            cause = f"no blank lines part its sentences: a sequence has about {mean:,.0f} tokens"
+            cause = f"no blank lines part its sentences: a sequence has about {mean:,.0f} tokens."
             warn(cause + remedy, data.path, line)
 
 

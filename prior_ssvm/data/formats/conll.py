@@ -71,7 +71,12 @@ class ConllParser(Parser):
     def _find_roles(self) -> Roles:
         reading, (columns, line) = self.reading, self._file.sample
         self._refuse_running_text()
-        finder = RoleFinder(reading, columns, line)
+        if reading.model_schema:
+            from .column_matching import RoleMatcher
+
+            finder: RoleFinder = RoleMatcher(reading, columns, line)
+        else:
+            finder = RoleFinder(reading, columns, line)
         roles = finder.roles()
         for notice in finder.notices:
             warn(notice, reading.path)
