@@ -9,12 +9,14 @@ import click
 
 from ..data.options import ReadOptions
 from ..evaluation.metrics import Tally
+from ..features.runtime import encoding
 from ..inference.options import MOST_SELECTED, OUTPUT_FORMATS, TaggingOptions
 from ..inference.paths import MOST_PATHS, WIDEST_BEAM
 from ..inference.tagging import FileTagger
 from ..models.base import BaseModel
 from ..models.files import load_model
 from ..system.output import Output, check_outputs, is_stream, open_output
+from .feature_options import device_option
 from .options import Number, running_options
 from .reading_options import reading_options
 from .shell import Command, Console
@@ -131,6 +133,7 @@ def _writer(output: Output, path: str) -> Callable[[bytes], object]:
     help="Decode with a beam of this width.  [default: 0, which is exact]",
 )
 @reading_options
+@device_option
 @running_options
 def command(**options: Any) -> None:
     """Label TEST with MODEL, and score the result if TEST has labels.
@@ -157,6 +160,7 @@ def command(**options: Any) -> None:
         console.timing("classify"),
         nullcontext() if path is None else open_output(path) as output,
         console.progress("classifying", "token") as report,
+        encoding(options["device"], threads),
     ):
         tagger.run(_writer(output, path) if output else None, report)
     tally = tagger.tally

@@ -84,6 +84,8 @@ class FileTagger:
         width = options.n_best or (
             1 if model.schema.structure == "chain" else len(model.labels) // 50
         )
+        if any(each.KIND == "encoder" for each in model.schema.extractors):
+            return min(_CELLS // max(1, width), 1 << 16)  # seconds of work, and 6 KB a token
         if width > 4:
             return _CELLS // width
         return _TEXT_BYTES if self.reads_text else None
