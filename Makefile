@@ -6,7 +6,7 @@ NATIVE := $(wildcard csrc/*/*) setup.py pyproject.toml
 DEMO := data_formats/demo
 WITH_VENV := PATH="$(abspath $(BIN)):$$PATH"
 
-.PHONY: install demo test lint format packages fuzz bench accuracy reproduce clean needs-data
+.PHONY: install demo test test-encoder lint format packages fuzz bench accuracy reproduce clean needs-data
 
 install: $(VENV)/.built
 
@@ -38,6 +38,10 @@ demo: install
 test: install $(VENV)/.extra-test
 	$(BIN)/python -m pytest --numprocesses 2 $(if $(DATA),--data "$(DATA)")
 
+# Downloads all-MiniLM-L6-v2.
+test-encoder: install $(VENV)/.extra-test $(VENV)/.extra-encoder
+	$(BIN)/python -m pytest tests/encoder/real_encoder.py
+
 lint: install $(VENV)/.extra-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -54,11 +58,23 @@ packages: $(VENV)/.extra-dev
 fuzz: install $(VENV)/.extra-dev
 	PYTHON="$(abspath $(BIN))/python" bash tests/fuzz/run $(SECONDS_EACH)
 
+# With ARGS, bench and accuracy run only their first script. The others are targets too.
 bench: needs-data install $(VENV)/.extra-bench
 	$(WITH_VENV) python benchmarks/speed.py "$(DATA)" $(ARGS)
+	$(if $(ARGS),,$(MAKE) bench-orders)
 
 accuracy: needs-data install
 	$(WITH_VENV) python benchmarks/accuracy.py "$(DATA)" $(ARGS)
+	$(if $(ARGS),,$(MAKE) --keep-going sweep bench-raw_text bench-crf_prior bench-encoders)
+
+sweep: install $(VENV)/.extra-test
+	$(WITH_VENV) python benchmarks/defaults.py $(ARGS)
+
+BENCHMARKS := bench-orders bench-raw_text bench-crf_prior bench-encoders
+.PHONY: sweep $(BENCHMARKS)
+bench-encoders: $(VENV)/.extra-encoder
+$(BENCHMARKS): bench-%: needs-data install $(VENV)/.extra-bench $(VENV)/.extra-test
+	$(WITH_VENV) python benchmarks/$*.py "$(DATA)" $(ARGS)
 
 reproduce: needs-data install $(VENV)/.extra-plot
 	$(WITH_VENV) python benchmarks/reproduce.py "$(DATA)" $(ARGS)

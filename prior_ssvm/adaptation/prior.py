@@ -145,7 +145,15 @@ class Prior(TargetOnly):
         return self._with_history(weights, rows, shares, seeds)
 
     def _start(self, data: Dataset, variant: Variant) -> Weights:
-        return self._origin(self._shared, self._rows, data, variant)
+        start = self._origin(self._shared, self._rows, data, variant)
+        return self._with_prototypes(start, data, variant)
+
+    def _with_prototypes(self, weights: Weights, data: Dataset, variant: Variant) -> Weights:
+        if not (variant.seed_labels and data.dense) or self.ingredients.formulation.looks_back:
+            return weights
+        from .prototypes import prototype_seeds
+
+        return weights.plus(prototype_seeds(data, self._scheme, weights, self._loss_scale))
 
     @cached_property
     def _columns(self) -> Standardisation:
@@ -221,7 +229,8 @@ class Prior(TargetOnly):
             if variant.learn_seeds:
                 mixture = mixture.plus(self._scores.as_mixture(model.weights))
                 own[np.isin(own, self._scores.ids)] = -1
-            seeded = SeededWeights(names, table, mixture, model.weights.rows(own))
+            change = self._with_prototypes(model.weights, self.target, variant)
+            seeded = SeededWeights(names, table, mixture, change.rows(own))
             weights = seeded.weights
         else:
             chosen = np.where(own < 0, np.arange(len(own)), len(own) + own)

@@ -120,6 +120,7 @@ class Console:
 
                     layout = None if total else "{desc}: {unit} {n} [{elapsed}{postfix}]"
                     bar = tqdm(desc=title, unit=unit, total=total, leave=False, bar_format=layout)
+                bar.total = total or bar.total
                 bar.set_postfix_str(note, refresh=False)
                 bar.update(1 if done is None else done - bar.n)
 

@@ -18,7 +18,7 @@ from ..solvers.control import Control
 from ..system.errors import DataError, OptionError
 from .checks import check_scaling
 from .choice import Candidate, Choice
-from .config import Config
+from .config import STANDARDISING_METHODS, Config
 from .defaults import with_defaults
 from .fitting import fit
 from .formulating import formulation_for, formulation_record, with_loss_scale
@@ -61,7 +61,13 @@ class StructuralLearner:
             config, target, prior.loss_scale if prior else None, self._scheme
         )
         if not config.standardise:
-            check_scaling(target, "leave out -c, or add --standardise")
+            can = config.method in STANDARDISING_METHODS
+            check_scaling(
+                target,
+                "add --standardise" + ", or leave out -c" * bool(config.c)
+                if can
+                else "scale them first",
+            )
         self.target = self._completed(target)
         self.dev = inputs.dev and self._completed(self._prepared(inputs.dev))
         if source:
