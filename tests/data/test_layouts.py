@@ -209,6 +209,8 @@ def test_conllu_plus_is_read_by_its_declared_columns(ssvm, learn):
     }
     ssvm("classify", write("test", text(path).replace("\tB-", "\tI-")), "model", "out")
     assert text("out") == text(path)
+    learn("--label-column", "DEMO:NE", write("data", text(path).replace("\tO\n", "\t_\n")))
+    assert section("model", "labels") == ["B-LOC", "B-PER", "_"]
 
 
 def test_crfsuites_numbered_attributes_and_declarations(learn, learnt):

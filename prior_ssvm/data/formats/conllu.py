@@ -78,6 +78,9 @@ class ConlluParser(ConllParser):
         roles[word] = "word"
         if options.label_column != "none" and (not self._key or self._has_key()):
             roles[self._field] = "label"
+        if name not in CONLLU_FIELDS:  # a field of entity tags may have no other outside tag
+            tags = self._file.sample[0][self._field]
+            self._blank_label = "_" * bool(tags.entity_types and outside_label(tags.counts) == "_")
         if not self.reading.model_schema and not options.label_column:
             self._offer_entities()
         return tuple(roles)
@@ -151,7 +154,7 @@ class ConlluParser(ConllParser):
         if self._key:
             return pairs_in(spelling).get(self._key, self._blank_label).strip()
         if spelling == "_" and self._file.layout.headings[self._field] not in _OPTIONAL_FIELDS:
-            return ""
+            return self._blank_label
         return spelling.strip()
 
     def _fillings(self, rows: Rows, names: Names, best: np.ndarray) -> tuple[Names, np.ndarray]:

@@ -22,6 +22,7 @@ FORMATS: dict[str, tuple[str, str, str | None, str | None]] = {
     "conll": ("conll", "ConllParser", None, None),
     "text": ("text", "TextParser", None, None),
 }
+_CONLLU_PLUS = r"#\s*global\.columns\s*=\s*ID\s.*\bFORM\b"
 # These name a syntax, in which several kinds of data are written.
 _KINDS_IN = {"csv": ("paired", "table", "documents"), "jsonl": ("documents",)}
 
@@ -35,7 +36,7 @@ def detect_format(
     head: list[str], expected_input: str | None = None, given: str | None = None
 ) -> str:
     lines = [line for line in head if line.strip() and not line.lstrip().startswith("#")][:200]
-    if not given and any(line.startswith("#") and "global.columns" in line for line in head[:20]):
+    if not given and any("global.columns" in x and re.match(_CONLLU_PLUS, x) for x in head[:20]):
         return "conllu"
     starts = [line[:2000] for line in lines[:: len(lines) // 50 + 1]]
     if (
