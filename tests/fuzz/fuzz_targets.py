@@ -91,7 +91,7 @@ DATA_SEEDS = (
 )
 
 
-@target(215, "inputs/*.dat", "interop/seq.train", most_bytes=150)
+@target(213, "inputs/*.dat", "interop/seq.train", most_bytes=150)
 def svmlight_lines(data, path, seed, rng):
     with located("input", 1):
         block = svmlight.Block(as_block(data).text)
@@ -265,6 +265,20 @@ def models(data, path, seed, rng):
     tests = [seed.with_name(f"{own}.test"), INTEROP / "seq.test", INTEROP / "multi.test"]
     model = saved_and_loaded(prior_ssvm.load(path), path)
     tag(model, tests[0] if tests[0].exists() else rng.choice(tests[1:]), rng)
+
+
+@target(2, "raw_text/*.model", "raw_text/lines.txt")
+def raw_text(data, path, seed, rng):
+    """Either the model or the text is mutated."""
+    text, model = path, seed.with_name(rng.choice(["tagger.model", "documents.model"]))
+    if seed.suffix == ".model":
+        text, model = seed.with_name("lines.txt"), path
+    explain, least_sure = rng.choice([(False, None), (True, None), (False, 2)])
+    options = TaggingOptions(output_format="jsonl", explain=explain, least_sure=least_sure)
+    tagger = FileTagger(
+        prior_ssvm.load(model)._model, str(text), ReadOptions(format="text"), options
+    )
+    tagger.run(len, int)
 
 
 def trained_with(data, path, **options):
