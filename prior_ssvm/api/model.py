@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ..data import in_memory
 from ..data.tag_matching import match_tags
 from ..evaluation.metrics import Tags
+from ..features.runtime import encoding
 from ..inference.options import TaggingOptions
 from ..inference.paths import Paths, best_labels, best_paths
 from ..models.base import BaseModel
@@ -89,12 +90,14 @@ class Model:
         constrain: bool | None = None,
         pins: Iterable[Any] | None = None,
         beam: int = 0,
+        device: str | None = None,
     ) -> list[Any]:
         """constrain keeps to the tag scheme; None leaves that to the model. pins is shaped like
-        the result, with None where a label is free. beam is --b."""
+        the result, with None where a label is free. beam is --b, and device runs an encoder."""
         if isinstance(x, list) and not any(isinstance(row, Mapping | str) or len(row) for row in x):
             return [[] for _ in x]
-        data = read(x, lengths=lengths, like=self)
+        with encoding(device):
+            data = read(x, lengths=lengths, like=self)
         return data._shaped(
             [self.labels[i] for i in self._best(data, constrain, pins, beam).tolist()]
         )
@@ -110,6 +113,7 @@ class Model:
         margins: bool = False,
         constrain: bool | None = None,
         beam: int = 0,
+        device: str | None = None,
     ) -> Any:
         """The objects that ssvm-classify --output-format jsonl writes: entities or classes.
 
@@ -122,9 +126,9 @@ class Model:
         priors = tuple((each if isinstance(each, Model) else load(each))._model for each in given)
         options = TaggingOptions.of(locals())
         is_single = isinstance(x, str | Mapping)
-        if isinstance(x, Data):
-            x = read(x, like=self)._dataset
-        found = annotate_objects(self._model, [x] if is_single else x, options, default_threads())
+        with encoding(device):
+            x = read(x, like=self)._dataset if isinstance(x, Data) else [x] if is_single else x
+            found = annotate_objects(self._model, x, options, default_threads())
         return next(iter(found), None) if is_single else found
 
     def nbest(
