@@ -56,7 +56,7 @@ packages: $(VENV)/.extra-dev
 	PYTHON="$(abspath $(BIN))/python" bash .ci/check_packages
 
 fuzz: install $(VENV)/.extra-dev
-	PYTHON="$(abspath $(BIN))/python" bash tests/fuzz/run $(SECONDS_EACH)
+	PYTHON="$(abspath $(BIN))/python" bash tests/fuzz/run $(INPUTS)
 
 # With ARGS, bench and accuracy run only their first script. The others are targets too.
 bench: needs-data install $(VENV)/.extra-bench
