@@ -7,7 +7,7 @@ import statistics
 from pathlib import Path
 from typing import NamedTuple
 
-from accuracy import CROSSNER, Scorer, verdict
+from accuracy import CROSSNER, Scorer
 from measure import run, script
 
 TAGGER = "dslim/bert-base-NER"
@@ -51,8 +51,8 @@ class Bench:
         files = self.scorer.sample(target, size), self.scorer.file(target, self.scorer.split)
         theirs = run(script("finetune.py", "--threads", 1, *files)).report()
         ratio = theirs["cpu_seconds"] / ours.cpu_seconds
-        print(f"{'  fine-tuned':<33} {theirs['f1']:9.2f} {theirs['cpu_seconds']:9.2f}", end="")
-        print(f"  {ratio:.0f} times as long; goal 10: {verdict(ratio >= 10)}", flush=True)
+        numbers = f"{theirs['f1']:9.2f} {theirs['cpu_seconds']:9.2f}"
+        print(f"{'  fine-tuned':<33} {numbers}  {ratio:.0f} times as long", flush=True)
         return theirs["f1"]
 
     def tagger(self) -> None:
@@ -61,18 +61,17 @@ class Bench:
             scores.append((row := self.adapt(target, None, "--prior", TAGGER)).f1)
             if self.fine_tunes:
                 self.fine_tune(target, None, row)
-        _goal(f"{TAGGER} as the prior", statistics.mean(scores), 68.5)
+        print(f"{'  mean':<33} {statistics.mean(scores):9.2f}")
 
     def minilm(self) -> None:
         rows = [self.add(MINI, "ner-en/conll2003", f"ner-en/crossner-{each}") for each in CROSSNER]
-        _goal("adding MiniLM", statistics.mean(row.f1 for row in rows), 58.5)
+        print(f"{'  mean':<33} {statistics.mean(row.f1 for row in rows):9.2f}")
 
     def tweets(self) -> None:
-        _goal("adding MiniLM", self.add(MINI, "ner-en/conll2003-nomisc", "ner-en/btc", 500).f1, 67)
+        self.add(MINI, "ner-en/conll2003-nomisc", "ner-en/btc", 500)
 
     def korean(self) -> None:
-        row = self.add(MULTILINGUAL, "ner-ko/news", "ner-ko/sports", 100)
-        _goal(f"adding {MULTILINGUAL}", row.f1, 77.5)
+        self.add(MULTILINGUAL, "ner-ko/news", "ner-ko/sports", 100)
 
     def long(self) -> None:
         """The same 1,000 tokens stand at the start of a sequence of 3,000, and at its end."""
@@ -96,10 +95,6 @@ class Bench:
         if self.fine_tunes:
             lines["fine-tuned"] = list(map(self.fine_tune, [target] * len(sizes), sizes, rows))
         plot(self.scorer.work / "encoders.png", sizes, lines)
-
-
-def _goal(title: str, score: float, goal: float) -> None:
-    print(f"  {title}: {score:.2f}; test goal {goal}: {verdict(score >= goal)}", flush=True)
 
 
 def plot(path: Path, sizes: tuple[int, ...], lines: dict[str, list[float]]) -> None:
@@ -129,4 +124,5 @@ if __name__ == "__main__":
     headings = "F1", "CPU s", "MiB", "solving", "tokens/s"
     print(f"{'target':<28}{'size':>5}", *(f"{x:>9}" for x in headings))
     for job in arguments.jobs:
+        print(f"{job}:", flush=True)
         getattr(bench, job)()

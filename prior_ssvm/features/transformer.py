@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache, reduce
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -80,6 +81,7 @@ class Transformer:
 
     def __init__(self, checkpoint: Checkpoint, digest: str, device: torch.device) -> None:
         self.checkpoint, self.digest, self._device = checkpoint, digest, device
+        self._lock = Lock()
         self.batch = _CPU_BATCH if device.type == "cpu" else _GPU_BATCH
         with _quietly(checkpoint.name), _computing():
             config = transformers.AutoConfig.from_pretrained(checkpoint.folder, **_SAFELY)
@@ -95,11 +97,11 @@ class Transformer:
             self.n_layers, self.width = len(states) - 1, states[-1].shape[-1]
 
     def _load_tokenizer(self) -> None:
-        """Each word is cut as it would be after a space, and [SEP] in a text is only text."""
+        """[SEP] in a text is only text."""
         if not self.checkpoint.files(("tokenizer.json", "vocab.*", "*.model")):
             raise ValueError("it has no tokenizer; save that in the same folder")
         self._tokenizer = transformers.AutoTokenizer.from_pretrained(
-            self.checkpoint.folder, add_prefix_space=True, split_special_tokens=True, **_SAFELY
+            self.checkpoint.folder, split_special_tokens=True, **_SAFELY
         )
         sample = self._tokenizer("a", return_special_tokens_mask=True)
         own = np.flatnonzero(np.equal(sample["special_tokens_mask"], 0))
@@ -126,9 +128,15 @@ class Transformer:
             use_eight_bits(self._model)
 
     def pieces(self, words: list[str]) -> list[list[int]]:
-        """A word that yields none, such as a soft hyphen, counts as unknown."""
-        found = self._tokenizer(words, add_special_tokens=False, verbose=False)["input_ids"]
-        return [pieces or [self._tokenizer.unk_token_id or 0] for pieces in found]
+        """A word that yields none, such as a soft hyphen, counts as unknown.
+
+        Each is cut as after a space. Not every tokenizer heeds add_prefix_space.
+        """
+        with self._lock:  # a call sets the tokenizer's padding and truncation
+            found = self._tokenizer(
+                [f" {x}" for x in words], add_special_tokens=False, verbose=False
+            )
+        return [pieces or [self._tokenizer.unk_token_id or 0] for pieces in found["input_ids"]]
 
     def _run(self, rows: list[np.ndarray]) -> Any:
         rows = [np.concatenate([self._opening, row, self._closing]) for row in rows]

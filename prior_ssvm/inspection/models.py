@@ -134,7 +134,8 @@ def describe_change(new: BaseModel, old: BaseModel, top: int) -> Facts:
 def pruned(model: BaseModel, threshold: float) -> LinearModel:
     """Without the feature weights smaller than threshold. The certificate no longer applies.
 
-    Dense features keep theirs, which are all small and count together.
+    Dense features keep theirs, which are all small and count together. A seeded model stays in
+    its short form, whose table and change are pruned apart.
     """
     linear = _linear(model)
     is_dense, history = _is_dense(linear), linear.weights.history
@@ -143,8 +144,16 @@ def pruned(model: BaseModel, threshold: float) -> LinearModel:
         stays = (np.abs(weights.values) >= threshold) | is_dense[weights.features]
         return weights.with_values(weights.values * stays)
 
-    kept = replace(cut(linear.weights), history=history and history.with_pairs(cut))
+    if seeded := linear.short_form():
+        seeded = replace(seeded, table=cut(seeded.table), change=cut(seeded.change))
+        kept = seeded.weights
+    else:
+        kept = replace(cut(linear.weights), history=history and history.with_pairs(cut))
+    if statistics := linear.statistics:
+        is_used = np.diff(kept.starts) > 0
+        statistics = statistics.with_values(statistics.values * is_used[statistics.features])
     record = {key: value for key, value in model.record.items() if key not in ("primal", "dual")}
+    record["pruned-below"] = repr(threshold)
     return replace(
-        linear, weights=kept, record=record | {"pruned-below": repr(threshold)}, origin={}
+        linear, weights=kept, seeded=seeded, statistics=statistics, record=record, origin={}
     )

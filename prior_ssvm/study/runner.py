@@ -10,7 +10,7 @@ from typing import Any
 
 from .. import __version__
 from ..models.files import load_model, save_model
-from ..system.errors import DataError, OptionError
+from ..system.errors import DataError, OptionError, warn
 from ..system.output import write_text
 from ..system.resources import ordered_map
 from .design import Cell, Result, Study, fit_remotely
@@ -76,6 +76,8 @@ def dask_client(address: str) -> Any:
 def fit_on_cluster(study: Study, cells: Sequence[Cell], keep: Keep, client: Any) -> None:
     from distributed import as_completed
 
+    if not client.nthreads():
+        warn("the cluster has no workers yet; waiting for one", client.scheduler.address)
     # As a task, unlike scattered data, the study can be made again when its worker dies.
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")

@@ -81,6 +81,18 @@ def test_a_word_without_pieces_shifts_no_other():
     np.testing.assert_array_equal(rows, encoded(MINI, [["🜲", "Paris", "🜲", "is", "big"]])[0])
 
 
+def test_a_tokenizer_of_no_family_still_sees_spaces_before_words():
+    plain = transformers.AutoTokenizer.from_pretrained(saved("gpt2"))
+    backend = transformers.PreTrainedTokenizerFast(tokenizer_object=plain.backend_tokenizer)
+    backend.save_pretrained("tiny")
+    wanted = plain(" ".join(["", *WORDS]))["input_ids"]
+    assert np.concatenate(open_encoder("tiny").pieces(WORDS)).tolist() == wanted
+
+
+def test_a_long_document_is_not_cut_short():
+    assert len(open_encoder(MINI).pieces(["the end " * 400])[0]) == 800
+
+
 def test_a_special_token_in_a_text_is_only_text():
     assert len(open_encoder(MINI).pieces(["[SEP]"])[0]) > 1
 

@@ -3,6 +3,7 @@
 import gzip
 import os
 import shutil
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,7 @@ def marks(sentences, *gazetteers):
     for entries in gazetteers:
         data = Gazetteer(tuple(sorted(entries))).added_to(data, True)
     names = [data.features[i] for i in data.ids]
-    rows = (names[a:b] for a, b in zip(data.starts[:-1], data.starts[1:], strict=True))
+    rows = (names[a:b] for a, b in pairwise(data.starts))
     return [sorted(name for name in row if name.startswith("G")) for row in rows]
 
 
