@@ -75,11 +75,23 @@ typedef struct {
     double scale;
 } View;
 
+/* With many labels, a row of transitions is a few peaks above a flat bulk. */
+#define MANY_LABELS 96
+#define PEAKS 12
+
+typedef struct {
+    double weights[PEAKS];
+    uint16_t labels[PEAKS];
+    int count;
+} Peaks;
+
 /* Label x label weights, with the bounds of each row that let Viterbi skip it. */
 typedef struct {
     double *weights; /* [from * stride + to] */
     double *highest;
     double *lowest;
+    double *bulk; /* at least every weight of the row but its peaks */
+    Peaks *peaks; /* NULL with few labels */
     int n_labels;
     int stride;
 } Transitions;

@@ -6,6 +6,7 @@ cdef extern from "vector.h" nogil:
         GROUP_SIZE
         GROUP_WORDS
         DENSE_ROW
+        MANY_LABELS
         QUERIES
         PANEL
 
@@ -33,10 +34,15 @@ cdef extern from "vector.h" nogil:
         int64_t offset
         double scale
 
+    ctypedef struct Peaks:
+        pass
+
     ctypedef struct Transitions:
         double* weights
         double* highest
         double* lowest
+        double* bulk
+        Peaks* peaks
         int n_labels
         int stride
 

@@ -7,6 +7,7 @@
 #define NAMED(name) JOIN(name, PATH)
 #define INLINE static inline __attribute__((always_inline)) TARGET
 #define SMALLER(a, b) ((a) < (b) ? (a) : (b))
+#define ABOVE(a, b) (~(unsigned)(AT_LEAST(-(a), -(b))) & ((1u << LANES) - 1))
 #define UNROLLED _Pragma("GCC unroll 8")
 
 /* Calls function(width, at, ...) over a row, in blocks of a constant width that fit registers. */
@@ -185,6 +186,25 @@ static TARGET void NAMED(emit_dense)(const Layout *table, const View *view, cons
     }
 }
 
+/* The peaks are the positive weights or, if those are too many, the greatest of them. */
+INLINE void NAMED(find_peaks)(Transitions *edges, int j) {
+    const double *row = edges->weights + (size_t)j * edges->stride;
+    const double shares[] = {0, 0.0625, 0.125, 0.25, 0.5, 1};
+    Peaks *peaks = edges->peaks + j;
+    for (int i = 0; i < 6; i++) {
+        double bulk = edges->bulk[j] = edges->highest[j] > 0 ? shares[i] * edges->highest[j] : 0;
+        peaks->count = 0;
+        for (int k = 0; k < edges->stride && peaks->count <= PEAKS; k += LANES)
+            for (unsigned bits = ABOVE(NAMED(load)(row + k), bulk); bits; bits &= bits - 1)
+                if (peaks->count++ < PEAKS) {
+                    peaks->labels[peaks->count - 1] = k + __builtin_ctz(bits);
+                    peaks->weights[peaks->count - 1] = row[k + __builtin_ctz(bits)];
+                }
+        if (peaks->count <= PEAKS) return;
+    }
+    peaks->count = 0; /* the weights overflowed */
+}
+
 /* The padding of a row is 0, which can only loosen its bounds. */
 static TARGET void NAMED(bound_rows)(Transitions *edges) {
     for (int j = 0; j < edges->n_labels; j++) {
@@ -197,6 +217,7 @@ static TARGET void NAMED(bound_rows)(Transitions *edges) {
         }
         edges->highest[j] = LARGEST_LANE(high);
         edges->lowest[j] = -LARGEST_LANE(negated_low);
+        if (edges->peaks) NAMED(find_peaks)(edges, j);
     }
     for (int j = edges->n_labels; j < edges->stride; j++)
         edges->highest[j] = edges->lowest[j] = -INFINITY;
@@ -240,9 +261,68 @@ INLINE void NAMED(advance_block)(int width, int at, const Transitions *edges, co
         NAMED(store)(out + at + v * LANES, top[v] + NAMED(load)(emission + at + v * LANES));
 }
 
+/* The lowest j that maximises best[j] + bounds[j], and that sum. */
+INLINE int NAMED(leader)(const Transitions *edges, const double *best, const double *bounds,
+                         double *reach) {
+    VECTOR top = NAMED(load)(best) + NAMED(load)(bounds);
+    for (int j = LANES; j < edges->stride; j += LANES)
+        top = MAXIMUM(top, NAMED(load)(best + j) + NAMED(load)(bounds + j));
+    *reach = LARGEST_LANE(top);
+    for (int j = 0; j < edges->stride; j += LANES) {
+        unsigned bits = AT_LEAST(NAMED(load)(best + j) + NAMED(load)(bounds + j), *reach);
+        if (bits) return SMALLER(j + __builtin_ctz(bits), edges->n_labels - 1);
+    }
+    return 0;
+}
+
+/* out = max(out, best[j] + row j). Returns the least of the result. */
+INLINE double NAMED(raise_by_row)(const Transitions *edges, const double *best, int j, double *out) {
+    const double *row = edges->weights + (size_t)j * edges->stride;
+    VECTOR zero = {0}, negated_low = zero - INFINITY;
+    double start = best[j];
+    for (int k = 0; k < edges->stride; k += LANES) {
+        VECTOR score = NAMED(load)(row + k) + start, old = NAMED(load)(out + k);
+        score = MAXIMUM(old, score);
+        negated_low = MAXIMUM(negated_low, -score);
+        NAMED(store)(out + k, score);
+    }
+    return -LARGEST_LANE(negated_low);
+}
+
+/* After the leading row, another is read whole only if its bulk could beat the least score so far.
+ * Of the rest, only the peaks can matter. This too is exact. */
+static TARGET void NAMED(advance_by_peaks)(const Transitions *edges, const double *best,
+                                           const double *emission, double *out) {
+    double reach;
+    int leader = NAMED(leader)(edges, best, edges->bulk, &reach);
+    for (int k = 0; k < edges->stride; k++) out[k] = -INFINITY;
+    double least = NAMED(raise_by_row)(edges, best, leader, out);
+    for (int first = 0; first < edges->stride; first += LANES) {
+        VECTOR starts = NAMED(load)(best + first);
+        for (unsigned bits = ABOVE(starts + NAMED(load)(edges->highest + first), least); bits;
+             bits &= bits - 1) {
+            int j = first + __builtin_ctz(bits);
+            if (j >= edges->n_labels || j == leader) continue;
+            const Peaks *peaks = edges->peaks + j;
+            if (best[j] + edges->bulk[j] > least)
+                least = NAMED(raise_by_row)(edges, best, j, out);
+            else
+                for (int i = 0; i < peaks->count; i++) {
+                    double score = best[j] + peaks->weights[i], old = out[peaks->labels[i]];
+                    out[peaks->labels[i]] = score > old ? score : old;
+                }
+        }
+    }
+    for (int k = 0; k < edges->stride; k++) out[k] += emission[k];
+}
+
 /* One Viterbi step: out[k] = emission[k] + max_j (best[j] + weights[j, k]). */
 static TARGET void NAMED(advance)(const Transitions *edges, const double *best,
                                   const double *emission, double *out) {
+    if (edges->peaks) {
+        NAMED(advance_by_peaks)(edges, best, emission, out);
+        return;
+    }
     uint64_t bits[65536 / 64];
     double assured = NAMED(assured_score)(edges, best);
     for (int first = 0; first < edges->n_labels; first += 64)
@@ -254,6 +334,10 @@ static TARGET void NAMED(advance)(const Transitions *edges, const double *best,
 static TARGET int NAMED(predecessor)(const Transitions *edges, const double *best, int label) {
     double assured = NAMED(assured_score)(edges, best), top = -INFINITY;
     int winner = 0;
+    if (edges->peaks) {
+        int leader = NAMED(leader)(edges, best, edges->bulk, &assured);
+        assured = best[leader] + edges->weights[(size_t)leader * edges->stride + label];
+    }
     for (int first = 0; first < edges->n_labels; first += 64)
         for (uint64_t left = NAMED(contenders)(edges, best, first, assured); left;
              left &= left - 1) {

@@ -48,8 +48,8 @@ cdef class Combination:
             append(&self.tokens, &token, sizeof(Listed))
         return 0
 
-    cdef Table added_to(self, Table prior, int threads):
-        """The transitions are left as the prior's."""
+    cdef Table added_to(self, Table prior, const double[::1] transitions, int threads):
+        """transitions: what to add to the prior's, laid out as they are; or empty."""
         self.corpus.check_fits(prior, False)
         cdef Table table
         if prior.layout.plain:
@@ -61,6 +61,11 @@ cdef class Combination:
         cdef int v
         for v in range(self.corpus.whole.n_views):
             add_view(self, table, self.corpus.whole.views + v)
+        cdef int64_t j
+        for j in range(transitions.shape[0]):
+            table.edges.weights[j] += transitions[j]
+        if transitions.shape[0]:
+            vector_path.bound_rows(&table.edges)
         return table
 
 
@@ -204,7 +209,8 @@ cdef class RowBuilder:
                            min(room, 0xFFFFFFFFL))
         if prior.edges.weights != NULL:
             memcpy(self.table.edges.weights, prior.edges.weights,
-                   (prior.edges.n_labels + 2) * stride * sizeof(double))
+                   prior.edges.n_labels * stride * sizeof(double))
+            vector_path.bound_rows(&self.table.edges)
         with nogil:
             team_run_once(self.n_workers, build_some, <void*> self,
                           (prior.n_features + FEATURES_PER_TASK - 1) // FEATURES_PER_TASK)

@@ -6,16 +6,16 @@ vector would cost that times the features of a token, in time and in memory.
 
 cimport cython
 from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memset
 
+from .combination cimport Combination
 from .corpus cimport Corpus, Example, emit, example_at, loss_at
-from .footprint cimport Footprint
-from .labelling cimport Change, list_changes, margin
-from .memory cimport release, zeroed
+from .labelling cimport Change, changed_edges, list_changes, margin
+from .memory cimport prefetch, release, zeroed
 from .scratch cimport Lattices, useful_threads
 from .stop cimport Stop
 from .table cimport Table
 from .team cimport team_run_once
-from .vector cimport vector_path
 
 import numpy as np
 
@@ -95,27 +95,54 @@ cdef class Bundle:
     def __dealloc__(self):
         release(self.cuts)
 
-    def add_to_table(self, const double[::1] amounts not None):
-        """w += Σ_c amounts[c] a_c."""
+    def combined(self, const double[::1] amounts not None, int threads):
+        """A new table: this one, plus Σ_c amounts[c] a_c."""
         if amounts.shape[0] != self.n_cuts:
             raise ValueError("each cut needs an amount")
-        cdef Footprint pending = Footprint(self.corpus.longest, self.table.layout.stride)
-        cdef int64_t i, c
+        cdef Combination combination = Combination(self.corpus)
+        cdef int n_labels = self.corpus.n_labels
+        cdef int64_t i, t, stride = self.table.layout.stride
+        cdef double[::1] moved = np.zeros(self.table.edges.n_labels * stride)
+        cdef double[:, ::1] sums = np.zeros((self.corpus.longest, n_labels))
+        cdef const int32_t[::1] labels = np.arange(n_labels, dtype=np.int32)
+        cdef unsigned char[::1] touched = np.zeros(self.corpus.longest, np.uint8)
         cdef Example example
-        cdef CutView cut
         with nogil:
             for i in range(self.corpus.n_examples):
                 if self.stop.requested:
                     break
                 example = example_at(self.corpus, i)
-                for c in range(self.n_cuts):
-                    cut = self.cuts[c]
-                    if cut.starts[i + 1] > cut.starts[i]:
-                        pending.add(self.table, &example, cut.changes + cut.starts[i],
-                                    cut.starts[i + 1] - cut.starts[i], amounts[c] * self.shares[i])
-                pending.flush(self.table, &example)
-            if self.table.edges.weights != NULL:
-                vector_path.bound_rows(&self.table.edges)
+                self.add_up(i, &example, &amounts[0], &sums[0, 0], &touched[0], &moved[0])
+                for t in range(example.n_tokens):
+                    if touched[t]:
+                        combination.add(i, t, &labels[0], &sums[t, 0], n_labels)
+                        memset(&sums[t, 0], 0, n_labels * sizeof(double))
+                        touched[t] = False
+        return combination.added_to(self.table, moved, threads)
+
+    cdef void add_up(self, int64_t i, const Example* example, const double* amounts, double* sums,
+                     unsigned char* touched, double* moved) noexcept nogil:
+        """Add one example's part of the cuts to sums[token, label] and to the transitions."""
+        cdef int64_t gold[2]
+        cdef int64_t taken[2]
+        cdef int64_t c, j, t, n, n_labels = example.n_labels
+        cdef const Change* changes
+        cdef double amount
+        cdef int e
+        for c in range(self.n_cuts):
+            changes = self.cuts[c].changes + self.cuts[c].starts[i]
+            n, amount = self.cuts[c].starts[i + 1] - self.cuts[c].starts[i], amounts[c] * self.shares[i]
+            prefetch(changes + n + 8)
+            for j in range(n):
+                t = changes[j].position
+                sums[t * n_labels + example.gold[t]] += amount
+                sums[t * n_labels + changes[j].label] -= amount
+                touched[t] = True
+                if self.table.edges.weights != NULL:
+                    for e in range(changed_edges(example, changes, n, j, self.table.layout.stride,
+                                                 gold, taken)):
+                        moved[gold[e]] += amount
+                        moved[taken[e]] -= amount
 
     def products(self, int threads):
         """w·a_c for every cut."""
@@ -140,6 +167,7 @@ cdef class Bundle:
                 cut = self.cuts[c]
                 if cut.starts[i + 1] == cut.starts[i]:
                     continue
+                prefetch(cut.changes + cut.starts[i + 1] + 8)
                 if not scored:
                     emit(&self.table.layout, &example, scores)
                     scored = True

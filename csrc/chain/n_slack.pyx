@@ -23,7 +23,6 @@ from .stepping cimport Stepper
 from .stop cimport Stop
 from .table cimport Table
 from .team cimport Team, team_dismiss, team_finish, team_offer, team_start
-from .vector cimport vector_path
 
 import numpy as np
 
@@ -224,11 +223,7 @@ cdef class WorkingSets:
                                     amounts + node, parts.starts[t + 1] - node)
                 if self.stepper.chained:
                     add_transitions(cluster, lag_share, &moved[0], stride, n_labels)
-        self.built = combination.added_to(self.prior, self.threads)
-        if self.stepper.chained:
-            for t in range(moved.shape[0]):
-                self.built.edges.weights[t] += moved[t]
-            vector_path.bound_rows(&self.built.edges)
+        self.built = combination.added_to(self.prior, moved, self.threads)
         return self.built
 
     def n_support_vectors(self):
@@ -261,7 +256,7 @@ cdef class WorkingSets:
             for i in range(self.corpus.n_examples):
                 self.budgets[i].capacity = 0
         if self.built is not None:
-            distance, drift, _ = self.built.compare(self.prior)
+            distance, drift, _ = self.built.compare(self.prior, self.threads)
             if distance > 0 and self.built_loss > drift:
                 scale = min(factor, ((self.built_loss - drift) / distance))
         self.built, self.n_failures, self.drifted = None, 0, True

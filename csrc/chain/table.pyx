@@ -1,18 +1,20 @@
 """Weights that grow with use: short lists for rare features, dense rows for the busy ones."""
 
 cimport cython
-from libc.math cimport fabs
+from libc.math cimport INFINITY, fabs
 from libc.stdint cimport uint16_t
 from libc.string cimport memcpy, memset
 
 from .memory cimport prefetch, release, zeroed
 from .numbers cimport round_to_digits
-from .vector cimport GROUP_WORDS, ROW_ALIGNMENT, vector_path
+from .team cimport team_run_once
+from .vector cimport GROUP_WORDS, MANY_LABELS, ROW_ALIGNMENT, Peaks, vector_path
 
 import numpy as np
 
 cdef enum:
     PLAIN_WORDS = 65536
+    N_PARTS = 64  # sums are formed part by part, so that threads cannot reorder them
 
 
 cdef inline int padded(int n_labels) noexcept nogil:
@@ -22,9 +24,15 @@ cdef inline int padded(int n_labels) noexcept nogil:
 cdef int open_transitions(Transitions* edges, int n_labels) except -1 nogil:
     """Allocate zero transitions in one block, which starts at edges.weights."""
     edges.n_labels, edges.stride = n_labels, padded(n_labels)
-    edges.weights = <double*> zeroed(<size_t> (n_labels + 2) * edges.stride * sizeof(double))
+    edges.weights = <double*> zeroed(<size_t> (n_labels + 3) * edges.stride * sizeof(double)
+                                     + n_labels * sizeof(Peaks))
     edges.highest = edges.weights + <size_t> n_labels * edges.stride
     edges.lowest = edges.highest + edges.stride
+    edges.bulk = edges.lowest + edges.stride
+    edges.peaks = <Peaks*> (edges.bulk + edges.stride) if n_labels >= MANY_LABELS else NULL
+    cdef int k
+    for k in range(n_labels, edges.stride):
+        edges.bulk[k] = -INFINITY
     vector_path.bound_rows(edges)
     return 0
 
@@ -50,6 +58,50 @@ cdef inline void compare(Comparison* sums, double weight, double origin) noexcep
     sums.distance += (weight - origin) * (weight - origin)
     sums.drift += origin * (weight - origin)
     sums.largest = max(sums.largest, fabs(weight))
+
+
+# A walk over a table's weights beside those of its origin.
+cdef struct Walk:
+    void* table
+    const Layout* origin
+    int digits  # to round changed weights to, or 0
+    Comparison sums[N_PARTS]
+
+
+cdef void walk_part(void* context, int64_t part, int worker) noexcept nogil:
+    cdef Walk* walk = <Walk*> context
+    cdef const Layout* layout = &(<Table> walk.table).layout
+    cdef int64_t feature, n = (<Table> walk.table).n_features
+    cdef Comparison sums = Comparison(0, 0, 0)
+    cdef double* weight
+    cdef double origin = 0
+    cdef bint known
+    cdef int i, label
+    cdef Row row
+    for feature in range(n * part // N_PARTS, n * (part + 1) // N_PARTS):
+        row = next_row(<Table> walk.table, feature)
+        known = walk.origin.used and walk.origin.rows[feature].size
+        for i in range(places_in(layout, row)):
+            weight = place_at(layout, row, i, &label)
+            origin = weight_of(walk.origin, feature, label) if known else 0
+            if not walk.digits:
+                compare(&sums, weight[0], origin)
+            elif weight[0] != 0 and weight[0] != origin:
+                weight[0] = round_to_digits(weight[0], walk.digits)
+    walk.sums[part] = sums
+
+
+cdef Comparison walk_rows(Table table, Table origin, int digits, int threads) noexcept nogil:
+    cdef Walk walk
+    cdef Comparison total = Comparison(0, 0, 0)
+    cdef int part
+    walk.table, walk.origin, walk.digits = <void*> table, &origin.layout, digits
+    team_run_once(min(threads, 1 + <int64_t> table.layout.used // 100000), walk_part, &walk, N_PARTS)
+    for part in range(N_PARTS):
+        total.distance += walk.sums[part].distance
+        total.drift += walk.sums[part].drift
+        total.largest = max(total.largest, walk.sums[part].largest)
+    return total
 
 
 @cython.final
@@ -210,45 +262,30 @@ cdef class Table:
                 memcpy(twin.layout.pool, self.layout.pool, self.layout.used * sizeof(double))
             if self.edges.weights != NULL:
                 memcpy(twin.edges.weights, self.edges.weights,
-                       <size_t> (self.edges.n_labels + 2) * self.edges.stride * sizeof(double))
+                       <size_t> self.edges.n_labels * self.edges.stride * sizeof(double))
+                vector_path.bound_rows(&twin.edges)
         twin.layout.used = self.layout.used
         return twin
 
-    def compare(self, Table origin not None):
+    def compare(self, Table origin not None, int threads=1):
         """(‖w − w0‖², w0·(w − w0), max |w|), for a table that grew from a copy of w0."""
         check_alike(self, origin)
-        cdef Comparison sums = Comparison(0, 0, 0)
-        cdef int64_t feature, j
-        cdef int i, label
-        cdef double weight
-        cdef Row row
+        cdef Comparison sums
+        cdef int64_t j
         with nogil:
-            for feature in range(self.n_features):
-                row = next_row(self, feature)
-                for i in range(places_in(&self.layout, row)):
-                    weight = place_at(&self.layout, row, i, &label)[0]
-                    compare(&sums, weight,
-                            weight_of(&origin.layout, feature, label) if origin.layout.used else 0)
+            sums = walk_rows(self, origin, 0, threads)
             for j in range(<int64_t> self.edges.n_labels * self.edges.stride):
                 compare(&sums, self.edges.weights[j], origin.edges.weights[j])
         return sums.distance, sums.drift, sums.largest
 
-    def round_changed(self, Table origin not None, int digits):
+    def round_changed(self, Table origin not None, int digits, int threads=1):
         """Round each weight that differs from origin's to so many significant digits."""
         check_alike(self, origin)
         if not 1 <= digits <= 15:
             raise ValueError("digits must be from 1 to 15")
-        cdef int64_t feature, j
-        cdef int i, label
-        cdef double* weight
-        cdef Row row
+        cdef int64_t j
         with nogil:
-            for feature in range(self.n_features):
-                row = next_row(self, feature)
-                for i in range(places_in(&self.layout, row)):
-                    weight = place_at(&self.layout, row, i, &label)
-                    if weight[0] != 0 and weight[0] != weight_of(&origin.layout, feature, label):
-                        weight[0] = round_to_digits(weight[0], digits)
+            walk_rows(self, origin, digits, threads)
             if self.edges.weights != NULL:
                 for j in range(<int64_t> self.edges.n_labels * self.edges.stride):
                     if self.edges.weights[j] != origin.edges.weights[j]:

@@ -63,9 +63,7 @@ class ChainProblem:
         start = (
             prior if with_prior else Table(prior.n_features, prior.n_labels, self._has_transitions)
         )
-        table = start.copy(64 * prior.n_features)
-        Bundle(table, self._corpus, cuts, self._shares, stop).add_to_table(amounts)
-        return table
+        return Bundle(start, self._corpus, cuts, self._shares, stop).combined(amounts, self._threads)
 
     def products(self, weights: Table, cuts: Sequence, stop: Stop) -> Reals:
         from .._native.cuts import Bundle
@@ -73,17 +71,17 @@ class ChainProblem:
         return Bundle(weights, self._corpus, cuts, self._shares, stop).products(self._threads)
 
     def offset(self, weights: Table) -> Offset:
-        return Offset(*weights.compare(self._prior)[:2])
+        return Offset(*weights.compare(self._prior, self._threads)[:2])
 
     def round_weights(self, weights: Table, c: float, allowance: float) -> None:
         """Seven digits halve a model file and the time to write it; tight runs keep more."""
-        distance, drift, largest = weights.compare(self._prior)
+        distance, drift, largest = weights.compare(self._prior, self._threads)
         square_norm = max(0.0, self.prior_norm + 2 * drift + distance)
         slope = math.sqrt(square_norm * distance) + c * self._cut_size * largest
         for digits in range(7, 16):
             error = 5 * 10.0**-digits  # relative, in each weight
             if error * slope + error**2 * square_norm / 2 <= allowance:
-                weights.round_changed(self._prior, digits)
+                weights.round_changed(self._prior, digits, self._threads)
                 return
 
     def working_sets(self, c: float, seed: int, stop: Stop) -> WorkingSets:

@@ -87,7 +87,12 @@ class OneSlackSolver:
         while not reason:
             point = self._best + step * (self._alpha - self._best)
             weights = self._weights(point)
-            penalty = certificate.prepare(weights)
+            # Weights that are far from being saved are not worth rounding.
+            may_end = control.max_passes is not None or control.deadline is not None
+            if may_end or certificate.primal - self._dual() < 1.5 * certificate.target:
+                penalty = certificate.prepare(weights)
+            else:
+                penalty = problem.offset(weights).distance / 2
             cut, risk = problem.most_violated(weights, control.abort)
             if control.abort.requested:
                 reason = "signal"
