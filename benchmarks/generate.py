@@ -2,6 +2,7 @@
 
 usage: generate.py zipf OUT SENTENCES LABELS   a made-up tagged corpus with a Zipf vocabulary
        generate.py repeat OUT FILE TIMES       a file repeated, with its qids running on
+       generate.py join OUT FILE SENTENCES N   a column file's first sentences, as N sequences
 """
 
 import gzip
@@ -47,5 +48,14 @@ def repeat(out: str, path: str, times: str) -> None:
                 file.write(f"{label}qid:{copy}{qid:0>9} {features}" if marker else label)
 
 
+def join(out: str, path: str, n_sentences: str, n_sequences: str) -> None:
+    with gzip.open(path, "rt", encoding="utf-8", newline="\n") as file:
+        sentences = file.read().split("\n\n")[: int(n_sentences)]
+    size = len(sentences) // int(n_sequences)
+    with open(out, "w", encoding="utf-8") as file:
+        for first in range(0, len(sentences), size):
+            file.write("\n".join(sentences[first : first + size]) + "\n\n")
+
+
 if __name__ == "__main__":
-    {"zipf": zipf, "repeat": repeat}[sys.argv[1]](*sys.argv[2:])
+    {"zipf": zipf, "repeat": repeat, "join": join}[sys.argv[1]](*sys.argv[2:])

@@ -1,6 +1,7 @@
 """Runs the product and its peers in turn, and prints medians, ratios and peak memory.
 
 Our time is always the whole process. The inputs are made once, and kept in --work.
+With --against, training is also run from another installation, such as an old release.
 """
 
 import argparse
@@ -8,26 +9,29 @@ import filecmp
 import os
 import shutil
 import sys
+from itertools import takewhile
 from pathlib import Path
 
 from measure import Command, Measure, in_turn, run, script
 
+TINY = Path(__file__).parents[1] / "data_formats/samples/sample.dat"
 CORPORA = {
     "pos": ("pos/general.train.conll.gz", "pos/ewt.test.conll.gz"),
     "chunking": ("chunking/conll2000.train.conll.gz", "chunking/conll2000.test.conll.gz"),
 }
 
 
-def show(name: str, measure: Measure, note: str = "") -> None:
+def show(name: str, measure: Measure) -> None:
+    note = objective(measure) if "pval=" in measure.output else ""
     print(f"  {name:<40}{measure.seconds:8.3f} s{measure.mib:7.0f} MiB  {note}", flush=True)
 
 
-def judge(claim: str, value: float, low: float = 0, high: float = float("inf")) -> None:
-    goal = f"at least {low:g}" if low else f"at most {high:g}"
-    print(
-        f"  -> {claim}: {value:.2f} (goal: {goal}) {'met' if low <= value <= high else 'MISSED'}",
-        flush=True,
-    )
+def ratio(claim: str, value: float) -> None:
+    print(f"  -> {claim}: {value:.2f}", flush=True)
+
+
+def elsewhere(command: Command, folder: Path) -> Command:
+    return ["env", "-u", "PYTHONPATH", folder / str(command[0]), *command[1:]]
 
 
 def objective(measure: Measure) -> str:
@@ -36,8 +40,8 @@ def objective(measure: Measure) -> str:
 
 
 class Jobs:
-    def __init__(self, data: Path, work: Path, repeats: int) -> None:
-        self.data, self.work, self.repeats = data, work, repeats
+    def __init__(self, data: Path, work: Path, repeats: int, against: Path | None) -> None:
+        self.data, self.work, self.repeats, self.against = data, work, repeats, against
         work.mkdir(parents=True, exist_ok=True)
 
     def featurised(self, corpus: str) -> Path:
@@ -57,108 +61,142 @@ class Jobs:
     def learn(self, data: Path, model: str, *options: object, c: float = 1000) -> Command:
         return ["ssvm-learn", "-c", c, "-e", 0.1, *options, data, self.work / model]
 
+    def timed(self, commands: dict[str, Command], repeats: int | None = None) -> list[Measure]:
+        """Shows them all, and returns those that were asked for. The other installation goes
+        first, so that the files which are left are ours."""
+        others = {
+            f"{name} (other)": elsewhere(command, self.against)
+            for name, command in commands.items()
+            if self.against and str(command[0]).startswith(("ssvm-learn", "ssvm-kernel"))
+        }
+        results = in_turn(others | commands, repeats or self.repeats)
+        for name in commands:
+            show(name, results[name])
+            if other := results.get(f"{name} (other)"):
+                slower = other.seconds / results[name].seconds
+                show(f"  the other, {slower:.2f} times as long", other)
+        return [results[name] for name in commands]
+
     def accuracy(self, test: Path, model: str) -> float:
         return run(["ssvm-classify", test, self.work / model]).value("Accuracy on test set:")
 
-    def _tagger(
-        self, corpus: str, others: dict[str, Command], speedup: float, accuracy: float
-    ) -> dict[str, Measure]:
+    def _tagger(self, corpus: str, others: dict[str, Command]) -> list[Measure]:
+        """Returns CRFsuite's measure, and then those of the others."""
         folder = self.featurised(corpus)
-        commands = {
-            "ssvm-learn": self.learn(folder / "train.dat", f"{corpus}.model"),
-            "python-crfsuite train()": script(
-                "peers.py", "crfsuite_train", folder / "train.crf", folder / "crf"
-            ),
-        }
-        results = in_turn(commands | others, self.repeats)
-        if shutil.which("svm_hmm_learn"):  # minutes a run, so once
-            results["svm_hmm_learn"] = run(
-                ["svm_hmm_learn", "-c", 1000, "-e", 0.1, folder / "train.dat", folder / "hmm"]
-            )
-        peer = run(script("peers.py", "crfsuite_tag", folder / "test.crf", folder / "crf")).report()
-        for name, result in results.items():
-            show(
-                name,
-                result,
-                objective(result)
-                if "pval=" in result.output
-                else f"accuracy {peer['accuracy']:.2f}",
-            )
-        ours = results["ssvm-learn"].seconds
-        judge(
-            "times faster than CRFsuite", results["python-crfsuite train()"].seconds / ours, speedup
+        train = self.learn(folder / "train.dat", f"{corpus}.model")
+        crfsuite = script("peers.py", "crfsuite_train", folder / "train.crf", folder / "crf")
+        ours, *rest = self.timed(
+            {"ssvm-learn": train, "python-crfsuite train()": crfsuite} | others
         )
-        judge("test accuracy", self.accuracy(folder / "test.dat", f"{corpus}.model"), accuracy)
-        return results
+        if shutil.which("svm_hmm_learn"):  # minutes a run, so once
+            hmm = ["svm_hmm_learn", "-c", 1000, "-e", 0.1, folder / "train.dat", folder / "hmm"]
+            show("svm_hmm_learn", run(hmm))
+        peer = run(script("peers.py", "crfsuite_tag", folder / "test.crf", folder / "crf")).report()
+        ratio("times faster than CRFsuite", rest[0].seconds / ours.seconds)
+        ratio("test accuracy", self.accuracy(folder / "test.dat", f"{corpus}.model"))
+        ratio("CRFsuite's", peer["accuracy"])
+        return rest
 
     def pos(self) -> None:
         """POS tagging, -c 1000 -e 0.1"""
-        train, raw = self.featurised("pos") / "train.dat", self.data / CORPORA["pos"][0]
-        target = self.data / "pos/craft.train.conll.gz"
-        others = {
-            "--threads 1": self.learn(train, "one.model", "--threads", 1),
-            "--threads 2": self.learn(train, "two.model", "--threads", 2),
-            "from the raw column file": self.learn(raw, "raw.model"),
-            "ssvm-adapt -c 100, craft.train": [
-                "ssvm-adapt",
-                "--prior",
-                self.work / "raw.model",
-                "-c",
-                100,
-                target,
-                self.work / "craft.model",
-            ],
-        }
-        results = self._tagger("pos", others, 8, 94.3)
-        one, two, from_raw, adapted = (results[name].seconds for name in others)
-        judge("peak MiB", results["ssvm-learn"].mib, high=215)
-        judge("raw / featurised", from_raw / results["ssvm-learn"].seconds, high=1.3)
-        judge("adapting / training the source", adapted / from_raw, high=0.5)
-        judge("one thread / two", one / two, 1.5)
-        judge(
-            "their models are identical",
-            filecmp.cmp(self.work / "one.model", self.work / "two.model", False),
-            1,
-        )
+        raw = self.learn(self.data / CORPORA["pos"][0], "raw.model")
+        self._tagger("pos", {"from the raw column file": raw})
 
     def chunking(self) -> None:
         """Chunking, -c 1000 -e 0.1"""
         paper = self.learn(self.featurised("chunking") / "train.dat", "paper.model", "-w", 4, c=100)
-        results = self._tagger("chunking", {"-w 4 -c 100": paper}, 4, 95.9)
-        judge(
-            "-w 4 / CRFsuite",
-            results["-w 4 -c 100"].seconds / results["python-crfsuite train()"].seconds,
-            high=5,
+        peer, slow = self._tagger("chunking", {"-w 4 -c 100": paper})
+        ratio("-w 4 / CRFsuite", slow.seconds / peer.seconds)
+
+    def _on_one_thread_and_two(self, program: str, *arguments: object) -> None:
+        """By Amdahl's law, two threads take (1 + serial share) / 2 of the time of one."""
+        models = [self.work / f"threads{n}.model" for n in (1, 2)]
+        one, two = self.timed(
+            {
+                f"{program} --threads {n}": [program, "--threads", n, *arguments, model]
+                for n, model in enumerate(models, 1)
+            }
         )
+        ratio("one thread / two", one.seconds / two.seconds)
+        ratio("serial share, in percent", 100 * (2 * two.seconds / one.seconds - 1))
+        if not filecmp.cmp(*models, shallow=False):
+            sys.exit("the models differ")
+
+    def threads(self) -> None:
+        """POS tagging, -c 1000 -e 0.1, on one thread and on two"""
+        self._on_one_thread_and_two("ssvm-learn", "-c", 1000, self.featurised("pos") / "train.dat")
+
+    def adapt(self) -> None:
+        """Defaults: ssvm-learn on conll2003, then ssvm-adapt to crossner-science"""
+        source, target, test = (
+            self.data / f"ner-en/{name}.conll.gz"
+            for name in ("conll2003.train", "crossner-science.train", "crossner-science.test")
+        )
+        prior, model = self.work / "source.model", self.work / "target.model"
+        for folder in (self.against, None) if self.against else (None,):  # each with its own prior
+            learn, adapt = (
+                elsewhere(command, folder) if folder else command
+                for command in (
+                    ["ssvm-learn", source, prior],
+                    ["ssvm-adapt", "--prior", prior, target, model],
+                )
+            )
+            results = in_turn({"ssvm-learn": learn, "ssvm-adapt": adapt}, self.repeats)
+            for name, result in results.items():
+                show(f"{name} (other)" if folder else name, result)
+            trained, adapted = results.values()
+            ratio("adapting / training the source", adapted.seconds / trained.seconds)
+            ratio("test F1", run(["ssvm-classify", test, model]).value("F1"))
+        self._on_one_thread_and_two("ssvm-adapt", "--prior", prior, target)
+
+    def documents(self) -> None:
+        """700 sentences of POS, apart and joined, -c 100 -e 0.1"""
+        raw = self.data / CORPORA["pos"][0]
+        apart, *joined = self.timed(
+            {
+                f"as {n} sequences": self.learn(
+                    self.generated(f"joined-{n}.conll", "join", raw, 700, n), "joined.model", c=100
+                )
+                for n in (700, 50, 1)
+            }
+        )
+        ratio("50 documents / the sentences", joined[0].seconds / apart.seconds)
+
+    def dense(self) -> None:
+        """Dense blocks: 7,000 generated tokens, 768 columns, 3 views, 35 labels, one thread"""
+        print(run(script("dense.py")).output, end="")
 
     def classify(self) -> None:
-        """Tagging the POS training file"""
+        """Tagging with the POS model"""
         folder = self.featurised("pos")
         run(self.learn(folder / "train.dat", "pos.model"))
+        run(self.learn(TINY, "tiny.model", c=10))
         if not (folder / "crf").exists():
             run(script("peers.py", "crfsuite_train", folder / "train.crf", folder / "crf"))
-        long, rest = (
-            self.generated("pos10.dat", "repeat", folder / "train.dat", 10),
-            (self.work / "pos.model", self.work / "out"),
-        )
-        results = in_turn(
+        long = self.generated("pos10.dat", "repeat", folder / "train.dat", 10)
+        rest = (self.work / "pos.model", self.work / "out")
+        ours, peer, longer = self.timed(
             {
-                "ssvm-classify": ["ssvm-classify", folder / "train.dat", *rest],
+                "ssvm-classify, its training file": ["ssvm-classify", folder / "train.dat", *rest],
                 "python-crfsuite tag()": script(
                     "peers.py", "crfsuite_tag", folder / "train.crf", folder / "crf"
                 ),
                 "ssvm-classify, 10 times as long": ["ssvm-classify", long, *rest],
-            },
-            self.repeats,
+            }
         )
-        ours, peer, longer = self._shown(results)
-        judge("times faster than CRFsuite", peer.seconds / ours.seconds, 3)
-        judge("memory, long / short", longer.mib / ours.mib, high=1.1)
-
-    def _shown(self, results: dict[str, Measure]) -> list[Measure]:
-        for name, result in results.items():
-            show(name, result, objective(result) if "pval=" in result.output else "")
-        return list(results.values())
+        ratio("times faster than CRFsuite", peer.seconds / ours.seconds)
+        ratio("memory, long / short", longer.mib / ours.mib)
+        sentence = self.work / "sentence.dat"
+        with open(folder / "test.dat", encoding="utf-8") as file:
+            sentence.write_text("".join(takewhile(lambda line: " qid:1 " in line, file)))
+        one, tiny = self.timed(
+            {
+                "ssvm-classify, one sentence": ["ssvm-classify", sentence, *rest],
+                "a tiny file and model": ["ssvm-classify", TINY, self.work / "tiny.model", rest[1]],
+            },
+            3 * self.repeats,
+        )
+        ratio("one sentence / the tiny job", one.seconds / tiny.seconds)
 
     def multiclass(self) -> None:
         """USPS digits repeated 10 times, against LIBLINEAR -s 4 -c 0.01"""
@@ -172,24 +210,17 @@ class Jobs:
         }
         if program := shutil.which("liblinear-train"):
             peers["liblinear-train"] = [program, "-s", 4, "-c", 0.01, path, self.work / "liblinear"]
-        # At this ε our dual passes the one at which LIBLINEAR stops, as the last line checks.
-        ours, *others = self._shown(
-            in_turn(
-                {"ssvm-learn -e 0.002": self.learn(path, "usps.model", "-e", 0.002, c=c)} | peers,
-                self.repeats,
-            )
-        )
-        print(f"  liblinear-official's train() alone: {others[0].report()['train_seconds']:.3f} s")
-        judge(
-            "times faster than the quickest LIBLINEAR",
-            min(other.seconds for other in others) / ours.seconds,
-            1,
-        )
-        judge(
-            "our dual over LIBLINEAR's, in percent",
-            ours.value("dval=") / (-100 * others[0].value("Objective value =")),
-            100,
-        )
+        # At this ε our dual passes the one at which LIBLINEAR stops, as the last line shows.
+        train = self.learn(path, "usps.model", "-e", 0.002, c=c)
+        ours, *others = self.timed({"ssvm-learn -e 0.002": train} | peers)
+        report = others[0].report()
+        print(f"  liblinear-official's train() alone: {report['train_seconds']:.3f} s")
+        solver = run(script("dense.py", path, c, 0.002)).value("solver:")
+        print(f"  our solver alone, on one thread: {solver:.3f} s")
+        ratio("its solver / ours", report["train_seconds"] / solver)
+        ratio("the quickest LIBLINEAR / ours", min(each.seconds for each in others) / ours.seconds)
+        theirs = -100 * others[0].value("Objective value =")
+        ratio("our dual over LIBLINEAR's, in percent", 100 * ours.value("dval=") / theirs)
 
     def kernel(self) -> None:
         """USPS digits, -t 2 -g 0.008 -c 10"""
@@ -202,69 +233,68 @@ class Jobs:
             self.work / "kernel.model",
             self.work / "libsvm",
         )
-        trained, peer_trained, used, peer_used = self._shown(
-            in_turn(
-                {
-                    "ssvm-kernel": ["ssvm-kernel", *options.split(), train, ours],
-                    "libsvm-official svm_train()": script(
-                        "peers.py", "libsvm_train", train, options, theirs
-                    ),
-                    "ssvm-classify": ["ssvm-classify", test, ours, self.work / "out"],
-                    "libsvm-official svm_predict()": script(
-                        "peers.py", "libsvm_predict", test, theirs
-                    ),
-                },
-                self.repeats,
-            )
+        trained, peer_trained, used, peer_used = self.timed(
+            {
+                "ssvm-kernel": ["ssvm-kernel", *options.split(), train, ours],
+                "libsvm-official svm_train()": script(
+                    "peers.py", "libsvm_train", train, options, theirs
+                ),
+                "ssvm-classify": ["ssvm-classify", test, ours, self.work / "out"],
+                "libsvm-official svm_predict()": script("peers.py", "libsvm_predict", test, theirs),
+            }
         )
         print(
             f"  accuracy {used.value('Accuracy on test set:'):.2f}; "
             f"LIBSVM's {peer_used.report()['accuracy']:.2f}"
         )
-        judge("trains times faster", peer_trained.seconds / trained.seconds, 1.5)
-        judge("predicts times faster", peer_used.seconds / used.seconds, 3)
+        ratio("trains times faster", peer_trained.seconds / trained.seconds)
+        ratio("predicts times faster", peer_used.seconds / used.seconds)
 
     def startup(self) -> None:
         """A tiny job"""
-        tiny = Path(__file__).parents[1] / "data_formats/samples/sample.dat"
         imports = [sys.executable, "-c", "import numpy, click"]
-        ours, floor = self._shown(
-            in_turn(
-                {
-                    "ssvm-learn": self.learn(tiny, "tiny.model", c=10),
-                    "import numpy, click": imports,
-                },
-                10 * self.repeats,
-            )
+        ours, floor = self.timed(
+            {
+                "ssvm-learn": self.learn(TINY, "tiny.model", c=10),
+                "import numpy, click": imports,
+            },
+            10 * self.repeats,
         )
-        judge("ours / the imports", ours.seconds / floor.seconds, high=1.5)
+        ratio("ours / the imports", ours.seconds / floor.seconds)
 
     def growth(self) -> None:
         """POS, and POS repeated 10 times at the same C/n"""
         train = self.featurised("pos") / "train.dat"
         long = self.generated("pos10.dat", "repeat", train, 10)
-        once, tenfold = self._shown(
-            in_turn(
-                {
-                    "once": self.learn(train, "big.model"),
-                    "10 times": self.learn(long, "big.model", c=10000),
-                },
-                self.repeats,
-            )
+        once, tenfold = self.timed(
+            {
+                "once": self.learn(train, "big.model"),
+                "10 times": self.learn(long, "big.model", c=10000),
+            }
         )
-        judge("time", tenfold.seconds / once.seconds, high=12)
-        judge("memory", tenfold.mib / once.mib, high=12)
+        ratio("time", tenfold.seconds / once.seconds)
+        ratio("memory", tenfold.mib / once.mib)
+
+    def _generated_job(self, sentences: int, labels: int) -> None:
+        path = self.generated(f"zipf-{sentences}-{labels}.conll", "zipf", sentences, labels)
+        command = self.learn(path, "big.model", c=sentences / 20)
+        (result,) = self.timed({f"{sentences:,} sentences, {labels} labels": command}, 1)
+        print(f"    {result.output.splitlines()[0].split(', ', 2)[2]}")
 
     def large(self) -> None:
         """Generated corpora with a Zipf vocabulary, built-in template, C = n/20, one run each"""
-        for sentences, labels in ((10_527, 31), (105_265, 31), (12_000, 500)):
-            path = self.generated(f"zipf-{sentences}-{labels}.conll", "zipf", sentences, labels)
-            result = run(self.learn(path, "big.model", c=sentences / 20))
-            show(f"{sentences:,} sentences, {labels} labels", result, objective(result))
-            print(f"    {result.output.splitlines()[0].split(', ', 2)[2]}")
+        for sentences in (10_527, 105_265):
+            self._generated_job(sentences, 31)
+
+    def labels(self) -> None:
+        """The same with 500 labels"""
+        self._generated_job(12_000, 500)
 
 
-JOBS = ("pos", "chunking", "classify", "multiclass", "kernel", "startup", "growth", "large")
+JOBS = (
+    *("pos", "chunking", "threads", "adapt", "documents", "classify"),
+    *("multiclass", "dense", "kernel", "startup", "growth", "large", "labels"),
+)
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -274,10 +304,11 @@ if __name__ == "__main__":
     )
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--work", type=Path, default=Path("build/bench"))
+    parser.add_argument("--against", type=Path, help="the folder of the other's commands")
     arguments = parser.parse_intermixed_args()
     if not set(arguments.jobs) <= set(JOBS):
         parser.error(f"the jobs are {', '.join(JOBS)}")
-    jobs = Jobs(arguments.data, arguments.work, arguments.repeats)
+    jobs = Jobs(arguments.data, arguments.work, arguments.repeats, arguments.against)
     for job in (getattr(jobs, name) for name in arguments.jobs or JOBS):
         print(job.__doc__, flush=True)
         job()

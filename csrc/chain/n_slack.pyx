@@ -474,7 +474,8 @@ cdef class WorkingSets:
                 continue
             cluster = queue[at]
             total += self.stepper.step(
-                cluster, self.tolerance * self.budgets[cluster.example].alpha * cluster.n_tokens)
+                cluster, self.tolerance * cluster.unit * self.budgets[cluster.example].capacity
+                * cluster.n_tokens)
             if self.stepper.unsettled and not self.marks[cluster.token] & LISTED:
                 self.marks[cluster.token] |= LISTED
                 append(&self.unsettled, &cluster.token, sizeof(int64_t))

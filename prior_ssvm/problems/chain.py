@@ -44,6 +44,11 @@ class ChainProblem:
         total = math.sqrt(data.n_values * self._norm * data.n_tokens) + data.n_tokens
         self._cut_size = 2 * total * float(self._shares.max())
 
+    @property
+    def _walkers(self) -> tuple[int, ...]:
+        """The threads for a walk over the weights. Only a plain Table can share one out."""
+        return (self._threads,) if isinstance(self._prior, Table) else ()
+
     def _mean(self, violations: Reals) -> float:
         return float((violations * self._shares).sum())
 
@@ -63,7 +68,9 @@ class ChainProblem:
         start = (
             prior if with_prior else Table(prior.n_features, prior.n_labels, self._has_transitions)
         )
-        return Bundle(start, self._corpus, cuts, self._shares, stop).combined(amounts, self._threads)
+        return Bundle(start, self._corpus, cuts, self._shares, stop).combined(
+            amounts, self._threads
+        )
 
     def products(self, weights: Table, cuts: Sequence, stop: Stop) -> Reals:
         from .._native.cuts import Bundle
@@ -71,17 +78,17 @@ class ChainProblem:
         return Bundle(weights, self._corpus, cuts, self._shares, stop).products(self._threads)
 
     def offset(self, weights: Table) -> Offset:
-        return Offset(*weights.compare(self._prior, self._threads)[:2])
+        return Offset(*weights.compare(self._prior, *self._walkers)[:2])
 
     def round_weights(self, weights: Table, c: float, allowance: float) -> None:
         """Seven digits halve a model file and the time to write it; tight runs keep more."""
-        distance, drift, largest = weights.compare(self._prior, self._threads)
+        distance, drift, largest = weights.compare(self._prior, *self._walkers)
         square_norm = max(0.0, self.prior_norm + 2 * drift + distance)
         slope = math.sqrt(square_norm * distance) + c * self._cut_size * largest
         for digits in range(7, 16):
             error = 5 * 10.0**-digits  # relative, in each weight
             if error * slope + error**2 * square_norm / 2 <= allowance:
-                weights.round_changed(self._prior, digits, self._threads)
+                weights.round_changed(self._prior, digits, *self._walkers)
                 return
 
     def working_sets(self, c: float, seed: int, stop: Stop) -> WorkingSets:

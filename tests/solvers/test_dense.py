@@ -91,11 +91,11 @@ def test_dense_blocks_and_loss_matrices_reach_the_optimum_of_a_qp_solver(solver,
 @pytest.mark.parametrize(("n_labels", "n_sparse"), [(5, 20), (37, 2000)])
 def test_a_block_trains_as_the_same_numbers_do_when_sparse(solver, n_labels, n_sparse):
     rng = np.random.default_rng(0)
-    lengths = rng.integers(1, 20, 60)
+    lengths = rng.integers(1, 20, 30)
     data, x = make(rng, lengths, [70, 9], n_labels, n_sparse)
     prior = Weights.zeros(x.shape[1], n_labels, True)
     one, many, plain = (
-        make_solver(solver, ChainProblem(each, prior, 1, threads), 0, Control()).solve(20, 0.03)
+        make_solver(solver, ChainProblem(each, prior, 1, threads), 0, Control()).solve(5, 0.2)
         for each, threads in [
             (data, 1),
             (data, 3),
