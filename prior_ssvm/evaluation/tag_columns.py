@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -47,6 +48,18 @@ def open_predictions(path: str, options: ReadOptions) -> Text:
     return open_text(path, options, _without_probabilities(blocks))
 
 
+def _with_keyword_lines(layout: ColumnLayout, head: list[str]) -> ColumnLayout:
+    """A line such as `meta 17 positive` before each sentence is as wide as a tagged token."""
+    lines = head[layout.title_lines : 300]
+    groups = [list(map(layout.cells, group)) for filled, group in groupby(lines, bool) if filled]
+    if len(groups) < 3 or len({group[0][0] for group in groups}) > 1 or layout.n_columns < 3:
+        return layout
+    ends = frozenset(cell for group in groups for row in group[1:] for cell in row[-2:])
+    if any(group[0][-1] in ends or group[0][-2:-1] == group[0][-1:] for group in groups):
+        return layout
+    return replace(layout, preamble=1, token_ends=ends, keyword=groups[0][0][0])
+
+
 class TagFile:
     """tabs says that only tabs can separate."""
 
@@ -79,7 +92,7 @@ class TagFile:
             and 2 * sum(len(x) == 2 and " " in x[0] for x in rows) > len(rows)
         ):
             return find_layout(*where, tabs=False)  # Wapiti: spaces, then one tab
-        return layout
+        return layout if layout.preamble else _with_keyword_lines(layout, head)
 
     def index(self, choice: str, option: str) -> int:
         """Columns are counted as in the file that was tagged, which lacks the last."""

@@ -95,6 +95,15 @@ def test_a_layout_is_read_as_the_clean_corpus(name, monkeypatch):
     assert sentences_in("data") == CORPUS
 
 
+@pytest.mark.parametrize("name", SAME)
+def test_predictions_in_any_layout_are_scored_as_they_were_made(ssvm, news_model, name):
+    made = ssvm("classify", write("data", SAME[name]), news_model, "out")
+    scored = ssvm("eval", "out")
+    assert scored.value("Accuracy:") == made.value("Accuracy on test set:")
+    assert scored.value("Entity F1:") == made.value("Entity F1 on test set:")
+    assert "of 16\n" in scored.out
+
+
 SPAN = {"text": "Mirra left", "label": [[0, 5, "PER"]]}
 REFUSED = {
     "broken JSON": (json_lines(SPAN) + '{"text": "a",}\n', 2, "broken JSON"),

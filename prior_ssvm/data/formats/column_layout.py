@@ -217,4 +217,7 @@ def find_layout(
 
 
 def _may_be_title(layout: ColumnLayout, line: str) -> bool:
-    return line[0] not in COMMENT_MARKS or layout.judge(line.encode(), 0) not in (COMMENT, BREAK)
+    is_odd = layout.preamble and len(layout.cells(line, layout.n_columns)) != layout.n_columns
+    if line[0] in COMMENT_MARKS or is_odd:
+        return layout.judge(line.encode(), 0) not in (COMMENT, BREAK)
+    return True

@@ -50,6 +50,7 @@ class ColumnLayout:
     characters: bool = False  # the tokens are characters, so one may be the space
     preamble: int = 0  # so many lines come before each sentence
     token_ends: frozenset[str] = frozenset()  # last cells that tell a token from those
+    keyword: str | None = None  # the first cell of those, if it is always the same
     dialect: "Dialect | None" = None  # of a CSV file, whose rows are made tab-separated first
 
     def cells(self, line: str, width: int = 0) -> list[str]:
@@ -81,7 +82,7 @@ class ColumnLayout:
         verdict = AS_IT_IS if fits else self._recut(line)
         if n_before >= self.preamble or verdict is not AS_IT_IS:
             return verdict
-        marked = cells[0][:1] in tuple(COMMENT_MARKS) or not self.tabs
+        marked = cells[0][:1] in tuple(COMMENT_MARKS) or cells[0] == self.keyword or not self.tabs
         return COMMENT if not fits or (marked and cells[-1] not in self.token_ends) else AS_IT_IS
 
     def _is_comment(self, text: bytes, cells: list[str], fits: bool) -> bool:
@@ -96,7 +97,11 @@ class ColumnLayout:
         """The cells of a token that has the wrong width for a plain reason."""
         width = self.n_columns
         if self.tabs:
-            spans = [cell.span(1) for cell in re.finditer(rb" *([^\t]*?) *\t", line + b"\t")]
+            spans, at = [], 0
+            for cell in line.split(b"\t"):
+                start = at + len(cell) - len(cell.lstrip(b" "))
+                spans.append((start, start + len(cell.strip(b" "))))
+                at += len(cell) + 1
             filled = [(start, end) for start, end in spans if start < end]
             if len(spans) >= width and filled and filled[-1] <= spans[width - 1]:
                 return spans[:width]  # the last cells are empty

@@ -123,7 +123,7 @@ class RoleFinder:
 
     def _likeliest_label(self, free: list[Column]) -> Column:
         last = free[-1]
-        if (self._options.template or not self._is_chain) and last.role is None:
+        if not last.cells or ((self._options.template or not self._is_chain) and not last.role):
             return last
         if layers := [column for column in free if column.marks_names]:
             if last in layers or (last.is_all_outside and len(free) > 2):
