@@ -15,13 +15,12 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from ..data.blocks import read_blocks
 from ..data.dataset import Dataset
 from ..data.sections import Sections, settings_section
 from ..system.errors import DataError, OptionError, warn
 from .extractors import beside_model, file_version
 from .projection import OWN_ROW, WITH_NEIGHBOURS, Matrix, Projection, sparse_square_norm
-from .words import words_of
+from .words import list_blocks, words_of
 
 _NUMERALS = b"0123456789.+-eE "
 _WIDEST = 10_000
@@ -51,18 +50,12 @@ class VectorFile(NamedTuple):
 
 
 def _numbered_lines(path: str, digest: "hashlib._Hash") -> Iterator[tuple[int, bytes]]:
-    try:
-        for block in read_blocks(path):
-            digest.update(block.text)
-            text = block.text.replace(b"\t", b" ")
-            for number, line in enumerate(text.split(b"\n")[:-1], block.first_line):
-                if line := line.rstrip(b" "):
-                    yield number, line
-    except DataError as error:
-        if "--encoding" not in error.cause:
-            raise
-        cause = "not UTF-8 text; save binary vectors as text, as in fastText's .vec files"
-        raise DataError(cause, error.path, error.line) from None
+    for block in list_blocks(path, "save binary vectors as text, as in fastText's .vec files"):
+        digest.update(block.text)
+        text = block.text.replace(b"\t", b" ")
+        for number, line in enumerate(text.split(b"\n")[:-1], block.first_line):
+            if line := line.rstrip(b" "):
+                yield number, line
 
 
 def _split(line: bytes, width: int) -> tuple[bytes, bytes]:

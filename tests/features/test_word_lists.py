@@ -144,6 +144,7 @@ def test_vector_layouts_agree(content):
         ("--vectors", "0 5\n", "file: the file holds no vectors"),
         ("--gazetteer", "a\nb\tc\td\n", "file:2: expected a phrase"),
         ("--gazetteer", "\tLOC\n", "file:1: expected a phrase"),
+        ("--gazetteer", b"a\nCaf\xe9\n", "file:2: not UTF-8 text; save the gazetteer"),
         ("--gazetteer", "a" * 201, "file:1: the phrase is over the limit"),
         ("--gazetteer", "\n \n", "file: the gazetteer holds no phrases"),
     ],
