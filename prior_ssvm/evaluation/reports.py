@@ -1,13 +1,25 @@
 """Scores as text."""
 
 from collections.abc import Sequence
-from unicodedata import combining, east_asian_width
+from unicodedata import bidirectional, category, east_asian_width
 
 from .metrics import Counts, Tally
 
+_DIRECTION_CONTROLS = ("LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI")
+
 
 def _width(text: str) -> int:
-    return sum(0 if combining(c) else 1 + (east_asian_width(c) in "WF") for c in text)
+    """On a terminal, which is given control characters as escapes."""
+
+    def width(character: str) -> int:
+        is_control = category(character) == "Cc" and character != "\t"
+        if is_control or bidirectional(character) in _DIRECTION_CONTROLS:
+            return len(ascii(character)) - 2
+        if category(character) in ("Mn", "Me", "Cf"):
+            return 0
+        return 1 + (east_asian_width(character) in "WF")
+
+    return sum(map(width, text))
 
 
 def table(rows: Sequence[Sequence[object]], left: int = 1) -> list[str]:

@@ -78,3 +78,8 @@ def test_the_built_in_template_is_an_ordinary_file(ssvm, news_model):
     write("template", ssvm("inspect", "--default-template").out)
     ssvm("learn", "--template", "template", DEMO / "news.conll", "model")
     assert text("model") == text(news_model)
+
+
+def test_columns_line_up_around_escaped_characters(ssvm):
+    shown = ssvm("inspect", write("data", "a\tB\x1b[1m\u202eX\nb\tOUT\n")).out
+    assert "\nB\\x1b[1m\\u202eX      1\nOUT                  1\n" in shown
