@@ -118,7 +118,7 @@ def column_lines(data, path, seed, rng):
     cells.column(width - 1)
 
 
-@target(130, b"Ub\tO\t0.25\nUw:\\[a\\x09\tB-PER\t-1.5e-07\nUw:\\\\\tO\t12345678\n")
+@target(130, b"Ub\tO\t0.25\nUw:\\x5ba\\x09\tB-PER\t-1.5e-07\nUw:\\\\\tO\t12345678\n")
 def weight_lines(data, path, seed, rng):
     with located("input", 1):
         weight_text.read(as_block(data).text, Names(), True, Names(["O"]), rng.random() < 0.7)
