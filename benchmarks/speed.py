@@ -146,7 +146,7 @@ class Jobs:
                 show(f"{name} (other)" if folder else name, result)
             trained, adapted = results.values()
             ratio("adapting / training the source", adapted.seconds / trained.seconds)
-            ratio("test F1", run(["ssvm-classify", test, model]).value("F1"))
+            ratio("test F1", run(["ssvm-classify", test, model]).value("Entity F1 on test set:"))
         self._on_one_thread_and_two("ssvm-adapt", "--prior", prior, target)
 
     def documents(self) -> None:

@@ -131,7 +131,8 @@ cdef class Bundle:
         cdef int e
         for c in range(self.n_cuts):
             changes = self.cuts[c].changes + self.cuts[c].starts[i]
-            n, amount = self.cuts[c].starts[i + 1] - self.cuts[c].starts[i], amounts[c] * self.shares[i]
+            n = self.cuts[c].starts[i + 1] - self.cuts[c].starts[i]
+            amount = amounts[c] * self.shares[i]
             prefetch(changes + n + 8)
             for j in range(n):
                 t = changes[j].position

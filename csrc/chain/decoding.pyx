@@ -39,7 +39,8 @@ cdef class Limits:
             memcpy(self.edges.weights, table.edges.weights,
                    <size_t> k * self.edges.stride * sizeof(double))
         if follows is not None:
-            np.asarray(<double[:k, :self.edges.stride]> self.edges.weights)[:, :k][~follows] = -np.inf
+            weights = np.asarray(<double[:k, :self.edges.stride]> self.edges.weights)[:, :k]
+            weights[~follows] = -np.inf
         vector_path.bound_rows(&self.edges)
 
     def __dealloc__(self):

@@ -205,10 +205,14 @@ cdef class WorkingSets:
         cdef const Cluster* cluster
         cdef double* amounts
         cdef Parts parts
-        self.built, self.built_loss = None, 0
+        self.built, self.built_loss, self.worth_polishing = None, 0, False
+        if self.corpus.ids.shape[0] > 1 << 20 and self.corpus.values is None:
+            self.use(None)  # to lower the peak of memory; packing again is quick beside a sweep
         with nogil:
             for token in range(self.corpus.gold.shape[0]):
                 cluster = self.clusters[token]
+                if token + 32 < self.corpus.gold.shape[0] and self.clusters[token + 32] != NULL:
+                    prefetch_range(self.clusters[token + 32], 256)
                 if cluster == NULL:
                     continue
                 reserve(&self.numbers, (cluster.n_nodes + 2) * sizeof(double))
@@ -299,12 +303,15 @@ cdef class WorkingSets:
         narrow = (negligible >= 1e-6 * self.loss * total and self.n_failures < MOST_FAILURES
                   and 1e-12 < self.norm < 1e12 and 1e-9 < self.loss < 1e9)
         if self.packed is None or (self.packed.narrow and not narrow):
-            self.packed = self.proposer.packed = self.stepper.packed = None
-            self.packed = Packed(self.corpus, self.prior, narrow, self.n_workers)
-            self.proposer.packed = self.stepper.packed = self.packed
+            self.use(None)
+            self.use(Packed(self.corpus, self.prior, narrow, self.n_workers))
         if self.drifted:
             self.rebuild_weights()
         return 0
+
+    cdef void use(self, Packed packed) noexcept:
+        self.packed = self.proposer.packed = self.stepper.packed = packed
+        self.drifted = True
 
     cdef int rebuild_weights(self) except -1:
         cdef int64_t t, j, k, n_labels = self.corpus.n_labels

@@ -96,7 +96,8 @@ cdef Comparison walk_rows(Table table, Table origin, int digits, int threads) no
     cdef Comparison total = Comparison(0, 0, 0)
     cdef int part
     walk.table, walk.origin, walk.digits = <void*> table, &origin.layout, digits
-    team_run_once(min(threads, 1 + <int64_t> table.layout.used // 100000), walk_part, &walk, N_PARTS)
+    threads = min(threads, 1 + <int64_t> table.layout.used // 100000)
+    team_run_once(threads, walk_part, &walk, N_PARTS)
     for part in range(N_PARTS):
         total.distance += walk.sums[part].distance
         total.drift += walk.sums[part].drift

@@ -16,7 +16,7 @@ from .certificate import Certificate, Solution
 from .control import Control, Progress
 
 _IDLE_PASSES = 30
-_STEP = 0.1  # of the way along that line
+_STEP = 0.2  # of the way along that line
 
 
 class OneSlackSolver:
