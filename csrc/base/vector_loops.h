@@ -7,7 +7,7 @@
 #define NAMED(name) JOIN(name, PATH)
 #define INLINE static inline __attribute__((always_inline)) TARGET
 #define SMALLER(a, b) ((a) < (b) ? (a) : (b))
-#define ABOVE(a, b) (~(unsigned)(AT_LEAST(-(a), -(b))) & ((1u << LANES) - 1))
+#define ABOVE(a, b) ((unsigned)(AT_LEAST(-(a), -(b))) ^ ((1u << LANES) - 1))
 #define UNROLLED _Pragma("GCC unroll 8")
 
 /* Calls function(width, at, ...) over a row, in blocks of a constant width that fit registers. */

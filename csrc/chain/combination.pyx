@@ -44,7 +44,7 @@ cdef class Combination:
                 term = Term(amounts[i], labels[i], False)
                 append(&self.terms, &term, sizeof(Term))
         if self.terms.size > token.first * <int64_t> sizeof(Term):
-            (<Term*> (self.terms.data + self.terms.size))[-1].last = True
+            (<Term*> (self.terms.data + self.terms.size) - 1).last = True
             append(&self.tokens, &token, sizeof(Listed))
         return 0
 
@@ -196,7 +196,7 @@ cdef class RowBuilder:
         cdef int64_t f, n_terms, stride = prior.layout.stride, room = 0, most = 1, run = 0
         cdef const Term* terms = <Term*> self.combination.terms.data
         # An upper bound on the size. Only the part that is written takes up memory.
-        for f in range(self.combination.terms.size // sizeof(Term)):
+        for f in range(self.combination.terms.size // <int64_t> sizeof(Term)):
             most, run = max(most, run + 1), 0 if terms[f].last else run + 1
         for f in range(prior.n_features):
             n_terms = most * (self.ends[f] - (self.ends[f - 1] if f else 0)) + places_in(

@@ -26,6 +26,16 @@ from .team cimport Team, team_dismiss, team_finish, team_offer, team_start
 
 import numpy as np
 
+cdef extern from * nogil:
+    """
+    #ifdef __GLIBC__
+    #include <malloc.h>
+    #else
+    #define malloc_trim(pad) 0
+    #endif
+    """
+    int malloc_trim(size_t pad)  # gives freed memory back to the system
+
 cdef enum:
     STRETCH_TOKENS = 64
     BATCH_TOKENS = 320
@@ -50,6 +60,7 @@ cdef class WorkingSets:
     cdef Corpus corpus
     cdef Stop stop
     cdef int threads, n_workers
+    cdef bint large
     cdef double loss, norm, built_loss
     cdef Budget* budgets
     cdef Cluster** clusters  # by first token
@@ -76,6 +87,7 @@ cdef class WorkingSets:
             raise ValueError("each example needs a budget")
         self.prior, self.corpus, self.stop, self.random_state = prior, corpus, stop, seed
         self.loss, self.norm, self.threads = loss, norm, threads
+        self.large = corpus.ids.shape[0] > 1 << 20 and corpus.values is None
         self.n_workers = useful_threads(threads, corpus.n_values)
         self.budgets = <Budget*> zeroed(corpus.n_examples * sizeof(Budget))
         cdef int64_t i
@@ -103,6 +115,8 @@ cdef class WorkingSets:
         free(self.queue.data)
         free(self.unsettled.data)
         free(self.numbers.data)
+        if self.large:
+            malloc_trim(0)
 
     @property
     def gain(self):
@@ -206,7 +220,7 @@ cdef class WorkingSets:
         cdef double* amounts
         cdef Parts parts
         self.built, self.built_loss, self.worth_polishing = None, 0, False
-        if self.corpus.ids.shape[0] > 1 << 20 and self.corpus.values is None:
+        if self.large:
             self.use(None)  # to lower the peak of memory; packing again is quick beside a sweep
         with nogil:
             for token in range(self.corpus.gold.shape[0]):
@@ -312,6 +326,8 @@ cdef class WorkingSets:
     cdef void use(self, Packed packed) noexcept:
         self.packed = self.proposer.packed = self.stepper.packed = packed
         self.drifted = True
+        if self.large:
+            malloc_trim(0)
 
     cdef int rebuild_weights(self) except -1:
         cdef int64_t t, j, k, n_labels = self.corpus.n_labels

@@ -298,8 +298,8 @@ cdef int pack_by_count(Packed self, counts) except -1:
     cdef int64_t f, t, j, n_common = 0, n_rare = 0, n_values = corpus.ids.shape[0]
     for f in range(corpus.n_features if self.prior.layout.used else 0):
         count[f] += count[f] == 1 and self.prior.layout.rows[f].size != 0
-    # Full rows may take about half as much memory as the ids do.
-    room = min(MOST_COMMON, max(1 << 20, n_values // 2) // self.stride)
+    # Full rows may take about a third as much memory as the ids do.
+    room = min(MOST_COMMON, max(1 << 20, n_values // 3) // self.stride)
     shared = np.flatnonzero(counts > 1).astype(np.int32)
     shared = shared[np.argsort(~counts[shared], kind="stable")]
     self.common_features, self.rare_features = shared[:room], np.sort(shared[room:])
