@@ -69,10 +69,12 @@ def _scheme(labels: tuple[str, ...]) -> str | None:
     return min(fitting, key=lambda name: len(set(SCHEMES[name])), default=None)
 
 
-def head_as_model(tagger: Tagger, encoder: "Encoder", target: Dataset) -> LinearModel:
+def head_as_model(
+    tagger: Tagger, encoder: "Encoder", target: Dataset, transitions: bool
+) -> LinearModel:
     """Its scores are the head's logits, times one factor that brings them to our margin.
 
-    The target has the encoder's features, and the constant one.
+    The target has the encoder's features, and the constant one. Any transitions are zero.
     """
     head, projection = encoder.transformer().labels, dict(encoder.blocks)["head"]
     ids = target.features.ids_of(Names(projection.names()))
@@ -87,7 +89,7 @@ def head_as_model(tagger: Tagger, encoder: "Encoder", target: Dataset) -> Linear
         np.append(ids, np.full(len(ids), target.features.get(BIAS))),
         np.tile(places, 2),
         np.append(spreads, centres) * two_digits(_MARGIN / max(lead, 0.1)),
-        np.zeros((len(labels), len(labels))),
+        np.zeros((len(labels), len(labels))) if transitions else None,
     )
     return LinearModel(
         schema=target.schema,

@@ -90,6 +90,6 @@ def with_added_features(config: Config, inputs: Inputs) -> Inputs:
         if target.schema.structure == "chain":  # for a head's constants, and those of seeds
             target = with_bias(target)
         for (k, tagger), encoder in zip(taggers.items(), encoders, strict=False):
-            priors[k] = head_as_model(tagger, encoder, target)
+            priors[k] = head_as_model(tagger, encoder, target, config.transitions != 0)
     source, dev = (each and conformed(each, target.schema) for each in (inputs.source, inputs.dev))
     return Inputs(target, tuple(priors), source, dev)

@@ -160,6 +160,12 @@ def test_seeds_start_each_type_from_fishers_discriminant(encoded, news_model, le
     assert 0.1 < np.median(np.diff(np.sort(ours))[:, -1]) < 0.3
 
 
+def test_a_tagger_gets_transitions_unless_they_are_turned_off(ssvm, encoded):
+    for options in ([], ["--t", 0]):
+        ssvm("adapt", "-c", 1, "--prior", "tagger", *options, SPORTS, "model")
+        assert ("[transitions]" in text("model")) == (not options)
+
+
 def test_a_tagger_can_be_one_of_several_priors(ssvm, encoded, news_model):
     ssvm("adapt", "-c", 1, "--prior", "tagger", "--prior", news_model, SPORTS, "model")
     useless, useful = map(float, settings("model")["prior-weights"].split(","))
