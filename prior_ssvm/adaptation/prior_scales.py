@@ -12,7 +12,8 @@ _SAMPLE = 300  # examples
 
 def _median_lead(method: TargetOnly, shares: tuple[float, ...]) -> float:
     """By how much the priors' best path beats the best that gives a token another label."""
-    task = method.task(None, Variant(prior_weights=shares))
+    n = len(method.ingredients.priors)  # fitted shares would have seen the held-out labels
+    task = method.task(None, Variant(prior_weights=shares or (1 / n,) * n))
     data = task.data.take(np.arange(min(len(task.data), _SAMPLE)))
     known = np.isin(data.labels, [x for prior in method.ingredients.priors for x in prior.labels])
     table, corpus = task.model(task.start).decoder_input(data)
