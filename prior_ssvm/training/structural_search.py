@@ -145,16 +145,32 @@ class StructuralSearch:
         """A change that does not lead after the first folds is dropped."""
         search, (c, usual) = self._search, best.candidate
         rivals = [Candidate(c, usual._replace(**change)) for change in changes]
-        heat = len(search.folds) // 2 if self._races else 0
+        heat, level = len(search.folds) // 2 if self._races else 0, []
         if heat:
             self._try_out([(variant, [c]) for _, variant in rivals], slice(heat))
             early = {t.candidate: t for t in search.trials(self._scorer, slice(heat))}
-            bar = early[best.candidate].score + early[best.candidate].noise / 2
-            rivals = [rival for rival in rivals if rival in early and early[rival].score > bar]
+            _, score, noise = early[best.candidate]
+            rivals = [rival for rival in rivals if rival in early]
+            level = [rival for rival in rivals if early[rival].score > score - noise / 2]
+            rivals = [rival for rival in rivals if early[rival].score > score + noise / 2]
         self._try_out([(variant, [c]) for _, variant in rivals], slice(heat, None))
-        return _best(
-            [best, *(t for t in search.trials(self._scorer) if t.candidate in rivals)], usual
-        )
+        finished = (t for t in search.trials(self._scorer) if t.candidate in rivals)
+        winner = _best([best, *finished], usual)
+        return self._between(best, level) if winner is best else winner
+
+    def _between(self, best: Trial, level: list[Candidate]) -> Trial:
+        """The score is concave in the prior's scale, so where two scales draw level, it peaks
+        between them."""
+        c, usual = best.candidate
+        for _, rival in level:
+            if rival.prior_scale != usual.prior_scale and not self._config.prior_scale:
+                scale = float(f"{math.sqrt(rival.prior_scale * usual.prior_scale):.1g}")
+                middle = Candidate(c, usual._replace(prior_scale=scale))
+                self._try_out([(middle.variant, [c])])
+                for trial in self._search.trials(self._scorer):
+                    if trial.candidate == middle and trial.score >= best.score:
+                        return trial
+        return best
 
     def _compare(self, choice: Choice, best: Trial, space: Space) -> None:
         """Estimate each domain's model alone. The target's own wins if it is clearly better, or
