@@ -147,6 +147,8 @@ cdef class WorkingSets:
         cdef double token_work = (1 + self.prior.layout.stride // 16) * (
             8 + (n_sparse + (self.corpus.n_values - n_sparse) / 64.0) / n_tokens)
         cdef double allowance = POLISH_SHARE * token_work
+        # Copying the transitions for the decoders costs labels², so it waits for enough tokens.
+        cdef int64_t copy_at = 0, copy_interval = self.prior.layout.stride // 8 * self.corpus.n_labels // 16
         cdef Team team
         cdef Stretch* stretches
         cdef bint averaging = False
@@ -163,7 +165,9 @@ cdef class WorkingSets:
                     end = self.plan_batch(first, n)
                     n_tasks = self.task_starts.size // sizeof(int64_t) - 1
                     team_offer(&team, score_task, <void*> self, n_tasks)
-                    self.proposer.set_transitions(&self.stepper.transitions[0, 0])
+                    if self.tokens_seen >= copy_at:
+                        self.proposer.set_transitions(&self.stepper.transitions[0, 0])
+                        copy_at = self.tokens_seen + min(copy_interval, self.tokens_seen // 64)
                     self.queue.size = 0
                     while stepped < first:
                         total += stretches[stepped].gap
