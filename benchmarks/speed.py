@@ -154,7 +154,7 @@ class Jobs:
         raw = self.data / CORPORA["pos"][0]
         apart, *joined = self.timed(
             {
-                f"as {n} sequences": self.learn(
+                f"sequences: {n}": self.learn(
                     self.generated(f"joined-{n}.conll", "join", raw, 700, n), "joined.model", c=100
                 )
                 for n in (700, 50, 1)

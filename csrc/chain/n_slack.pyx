@@ -51,6 +51,12 @@ cdef double POLISH_SHARE = 0.3  # of the work of decoding a batch, spent beside 
 cdef double WINDOW_START = 0.6  # the part of a sweep that is left out of the mean
 
 
+# The steps that a sweep takes on unsettled clusters, while other threads decode.
+cdef struct Polishing:
+    double credit  # the work that may yet be spent
+    double gain, work, n_steps
+
+
 @cython.final
 @cython.no_gc_clear
 cdef class WorkingSets:
@@ -60,7 +66,7 @@ cdef class WorkingSets:
     cdef Corpus corpus
     cdef Stop stop
     cdef int threads, n_workers
-    cdef bint large
+    cdef bint large  # whether memory matters more than the time to pack again
     cdef double loss, norm, built_loss
     cdef Budget* budgets
     cdef Cluster** clusters  # by first token
@@ -142,13 +148,15 @@ cdef class WorkingSets:
         np.asarray(self.marks)[:] &= LISTED
         cdef int64_t stepped = 0, first = 0, end, n, n_tasks
         cdef int64_t n_tokens = self.corpus.gold.shape[0], n_sparse = self.corpus.ids.shape[0]
-        cdef double total = 0, credit = 0, polish_gain = 0, polish_work = 0, n_polished = 1, gain
-        cdef int64_t work
-        cdef double token_work = (1 + self.prior.layout.stride // 16) * (
+        cdef int64_t stride = self.prior.layout.stride
+        cdef Polishing polishing = Polishing(0, 0, 0, 0)
+        cdef double total = 0
+        # In the units of Stepper.work, roughly.
+        cdef double token_work = (1 + stride // 16) * (
             8 + (n_sparse + (self.corpus.n_values - n_sparse) / 64.0) / n_tokens)
         cdef double allowance = POLISH_SHARE * token_work
         # Copying the transitions for the decoders costs labels², so it waits for enough tokens.
-        cdef int64_t copy_at = 0, copy_interval = self.prior.layout.stride // 8 * self.corpus.n_labels // 16
+        cdef int64_t copy_at = 0, copy_interval = stride * self.corpus.n_labels // 128
         cdef Team team
         cdef Stretch* stretches
         cdef bint averaging = False
@@ -171,19 +179,15 @@ cdef class WorkingSets:
                     self.queue.size = 0
                     while stepped < first:
                         total += stretches[stepped].gap
-                        credit += allowance * (stretches[stepped].end - stretches[stepped].first)
+                        polishing.credit += allowance * (stretches[stepped].end
+                                                         - stretches[stepped].first)
                         self.enqueue(stretches + stepped)
                         stepped += 1
                     team_finish(&team)
                     team_offer(&team, propose_task, <void*> self, n_tasks)
                     self.step_queue()
-                    gain, work = self.stepper.gain, self.stepper.work
-                    n_polished += self.enqueue_unsettled(
-                        <int64_t> (credit * n_polished / (polish_work + 200)))
-                    self.step_queue()
-                    polish_gain += self.stepper.gain - gain
-                    polish_work += self.stepper.work - work
-                    credit = min(credit - (self.stepper.work - work), allowance * BATCH_TOKENS)
+                    self.spend_credit(&polishing)
+                    polishing.credit = min(polishing.credit, allowance * BATCH_TOKENS)
                     team_finish(&team)
                     first = end
             finally:
@@ -191,8 +195,19 @@ cdef class WorkingSets:
                 team_dismiss(&team)
         self.proposer.check_memory()
         self.stepper.work += <int64_t> (token_work * n_tokens)
-        self.worth_polishing = polish_gain * self.stepper.work >= self.stepper.gain * polish_work
+        self.worth_polishing = (polishing.gain * self.stepper.work
+                                >= self.stepper.gain * polishing.work)
         return total
+
+    cdef int spend_credit(self, Polishing* polishing) except -1 nogil:
+        cdef double gain = self.stepper.gain, work = self.stepper.work
+        cdef double step_work = (polishing.work + 200) / (polishing.n_steps + 1)
+        polishing.n_steps += self.enqueue_unsettled(<int64_t> (polishing.credit / step_work))
+        self.step_queue()
+        polishing.gain += self.stepper.gain - gain
+        polishing.work += self.stepper.work - work
+        polishing.credit -= self.stepper.work - work
+        return 0
 
     def polish(self):
         """Step the unsettled clusters again, without decoding. Returns the gaps met."""
@@ -225,7 +240,7 @@ cdef class WorkingSets:
         cdef Parts parts
         self.built, self.built_loss, self.worth_polishing = None, 0, False
         if self.large:
-            self.use(None)  # to lower the peak of memory; packing again is quick beside a sweep
+            self.use(None)
         with nogil:
             for token in range(self.corpus.gold.shape[0]):
                 cluster = self.clusters[token]
@@ -420,7 +435,7 @@ cdef class WorkingSets:
                 self.packed.score(&example, stretch.first, stretch.end, scores)
 
     cdef inline void look_ahead(self, int64_t at, bint decoding) noexcept nogil:
-        """Stretches come in random order, so what the next few need is fetched a level at a time."""
+        """Stretches come in random order, so the next few are fetched a level at a time."""
         cdef int64_t t, first, end, n = self.stretches.size // sizeof(Stretch)
         cdef const Stretch* stretch
         cdef int level

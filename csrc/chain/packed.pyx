@@ -15,7 +15,7 @@ from libc.string cimport memset
 from .corpus cimport dense_row
 from .memory cimport prefetch, prefetch_range, release, zeroed
 from .table cimport add_weight, find_weight, place_at, places_in
-from .vector cimport DENSE_ROW, Layout, Row, add_groups, prefetch_groups, vector_path
+from .vector cimport DENSE_ROW, Layout, Row, add_groups, vector_path
 
 import numpy as np
 
@@ -233,7 +233,7 @@ cdef class Packed:
                 prefetch(column + ids[j] * size)
 
     cdef void prefetch(self, int64_t first, int64_t end, int level) noexcept nogil:
-        """Reaching these tokens' weights takes four dependent loads. Start the one at this level."""
+        """Reaching these tokens' weights takes four dependent loads. Start one of them."""
         cdef const Layout* rare = &self.rare.layout
         cdef int64_t j, n
         cdef Row row
