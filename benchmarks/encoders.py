@@ -93,7 +93,9 @@ class Bench:
         rows = [self.adapt(target, size, "--prior", TAGGER) for size in sizes]
         lines = {"ssvm-adapt": [row.f1 for row in rows]}
         if self.fine_tunes:
-            lines["fine-tuned"] = list(map(self.fine_tune, [target] * len(sizes), sizes, rows))
+            lines["fine-tuned at 1e-4"] = list(
+                map(self.fine_tune, [target] * len(sizes), sizes, rows)
+            )
         plot(self.scorer.work / "encoders.png", sizes, lines)
 
 
@@ -116,7 +118,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--jobs", nargs="+", choices=[*jobs, "curve"], default=jobs)
-    parser.add_argument("--finetune", action="store_true", help="run the baseline too: an hour")
+    parser.add_argument("--finetune", action="store_true", help="run the baseline: over an hour")
     parser.add_argument("--split", choices=["dev", "test"], default="test", help="tune on dev only")
     parser.add_argument("--work", type=Path, default=Path("build/accuracy"))
     arguments = parser.parse_args()
