@@ -197,10 +197,10 @@ def test_templates_expand_as_in_crfpp():
         ("U:%x[0,2]", "no column 2"),
         ("U:%x[9,0]", "outside"),
         ("U:%x[0,0,upper]", "unknown function"),
-        ("B01:%x[0,0]", "label pairs"),
-        ("u:%x[0,0]", "starts with U"),
+        ("B01:%x[0,2]", "no column 2"),
+        ("X:%x[0,0]", "starts with U"),
         ("U:%x[0,0", "not a macro"),
-        ("U:%t[0,0]", "not a macro"),
+        ("U:%t[0,0]", "takes a regex"),
     ],
 )
 def test_bad_templates_are_refused_by_line(ssvm, line, cause):
