@@ -174,7 +174,7 @@ class StructuralSearch:
 
     def _compare(self, choice: Choice, best: Trial, space: Space) -> None:
         """Estimate each domain's model alone. The target's own wins if it is clearly better, or
-        as good where the prior knows nothing of the target."""
+        as good where it has learnt something and the prior knows nothing of the target."""
         search, method, scorer = self._search, self._method, self._scorer
         variant = best.candidate.variant
         nothing = variant._replace(
@@ -189,7 +189,8 @@ class StructuralSearch:
         task = method.task(search.folds[0].train, Variant(prior_weights=variant.prior_weights))
         source, noise = scorer.score(held_out, task.model(task.start).predict(data))
         commonest = np.full_like(data.gold, np.bincount(data.gold).argmax())
-        is_useless = source <= scorer.score(held_out, commonest)[0] + 2 * noise
+        constant = scorer.score(held_out, commonest)[0]
+        is_useless = source <= constant + 2 * noise and alone.score > constant
         if alone.score >= best.score + (0 if is_useless else best.noise + 1e-9):
             self._report_harm(alone, best)
             if not self._config.prior_scale:

@@ -93,6 +93,15 @@ def test_the_scaled_c_follows_the_data(ssvm):
     )
 
 
+def test_a_target_that_can_show_nothing_keeps_the_prior(ssvm):
+    ssvm("learn", DEMO / "news.conll", "prior")
+    words = ["the", "match", "was", "slow", "and", "nobody", "scored", "in", "it"]
+    lines = ("".join(f"{word}\tO\n" for word in words[n % 5 :]) for n in range(30))
+    result = ssvm("adapt", "--prior", "prior", write("target", "\n".join(lines)), "model")
+    assert "the prior hurts" not in result.err
+    assert ssvm("classify", DEMO / "news.conll", "model").value("Entity F1 on test set:") > 50
+
+
 def test_a_harmful_prior_is_reported(ssvm):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(60, 2))
