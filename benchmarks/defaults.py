@@ -4,6 +4,7 @@ The tables are scikit-learn's own, or generated. Each score is the mean over som
 """
 
 import argparse
+import sys
 import time
 import warnings
 
@@ -83,3 +84,4 @@ if __name__ == "__main__":
         print(f"{name:<30}{ours:8.1f}{theirs:11.1f}{seconds:9.2f}", "warned" * warned, flush=True)
         behind += [name] * bool(ours < theirs - 3 and not warned)
     print("More than 3 points behind without a warning:", ", ".join(behind) or "none")
+    sys.exit(bool(behind))
