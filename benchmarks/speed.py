@@ -220,7 +220,7 @@ class Jobs:
         ratio("its solver / ours", report["train_seconds"] / solver)
         ratio("the quickest LIBLINEAR / ours", min(each.seconds for each in others) / ours.seconds)
         theirs = -100 * others[0].value("Objective value =")
-        ratio("our dual over LIBLINEAR's, in percent", 100 * ours.value("dval=") / theirs)
+        ratio("our dual over LIBLINEAR's, in percent", ours.value("dval=") / theirs)
 
     def kernel(self) -> None:
         """USPS digits, -t 2 -g 0.008 -c 10"""
