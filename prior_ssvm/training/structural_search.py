@@ -224,8 +224,10 @@ def _best(trials: Sequence[Trial], usual: Variant) -> Trial:
     is furthest from the worse ones on either side."""
 
     def merit(trial: Trial) -> float:
-        differs = trial.candidate.variant._replace(source_share=usual.source_share) != usual
-        return trial.score - trial.noise * differs
+        variant = trial.candidate.variant
+        differs = variant._replace(source_share=usual.source_share) != usual
+        # Less stiffness also forgets more of the source, which no held-out target example shows.
+        return trial.score - trial.noise * (differs + (variant.stiffness < usual.stiffness))
 
     best = max(trials, key=merit)
     variant = best.candidate.variant
