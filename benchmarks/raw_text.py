@@ -7,9 +7,9 @@ import re
 import sys
 from pathlib import Path
 
+from accuracy import CROSSNER
 from measure import in_turn, run, script
 
-CROSSNER = ("ai", "literature", "music", "politics", "science")
 # (source, target, target sentences or None for all)
 PAIRS = [
     *(("ner-en/conll2003", f"ner-en/crossner-{domain}", None) for domain in CROSSNER),

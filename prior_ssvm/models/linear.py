@@ -55,9 +55,6 @@ class LinearModel(BaseModel):
         vars(model)["_cache"] = table
         return model
 
-    def unconstrained(self) -> "LinearModel":
-        return replace(self, constraints=None)
-
     def short_form(self) -> SeededWeights | None:
         return self.seeded if self.seeded and self.seeded.weights is self.weights else None
 
