@@ -1,11 +1,9 @@
 """Scores on real corpora with no options at all: each domain alone, both together, and adapted."""
 
-import argparse
-import gzip
 import itertools
 import statistics
-from pathlib import Path
 
+from corpora import CROSSNER, Corpora, command_line
 from measure import run
 
 # (source, target, target examples or None for all)
@@ -19,44 +17,9 @@ PAIRS = [
     ("sentiment-5k/books", "sentiment-5k/kitchen", None),
 ]
 REVIEWS, KITCHEN = ("books", "dvd", "electronics"), "sentiment-5k/kitchen"
-CROSSNER = ("ai", "literature", "music", "politics", "science")
 
 
-class Scorer:
-    def __init__(self, data: Path, work: Path, split: str) -> None:
-        self.data, self.work, self.split = data, work, split
-        self._sources: dict[str, Path] = {}
-        work.mkdir(parents=True, exist_ok=True)
-
-    def file(self, corpus: str, split: str) -> Path:
-        return next(self.data.glob(f"{corpus}.{split}.*.gz"))
-
-    def sentences(self, corpus: str) -> list[bytes]:
-        return gzip.decompress(self.file(corpus, "train").read_bytes()).strip().split(b"\n\n")
-
-    def source_model(self, corpus: str) -> Path:
-        if corpus not in self._sources:
-            self._sources[corpus] = self.work / f"{corpus.replace('/', '-')}.model"
-            run(["ssvm-learn", self.file(corpus, "train"), self._sources[corpus]])
-        return self._sources[corpus]
-
-    def score(self, model: Path, corpus: str) -> float:
-        result = run(["ssvm-classify", self.file(corpus, self.split), model])
-        return result.value(
-            f"{'Entity F1' if 'Entity F1' in result.output else 'Accuracy'} on test set:"
-        )
-
-    def lines(self, corpus: str) -> list[bytes]:
-        return gzip.decompress(self.file(corpus, "train").read_bytes()).splitlines(True)
-
-    def sample(self, corpus: str, size: int | None) -> Path:
-        whole, path = self.file(corpus, "train"), self.work / "sample"
-        if size and ".conll" in whole.name:
-            path.write_bytes(b"\n\n".join(self.sentences(corpus)[:size]))
-        elif size:
-            path.write_bytes(b"".join(self.lines(corpus)[:size]))
-        return path if size else whole
-
+class Scorer(Corpora):
     def row(self, source: str, target: str, size: int | None) -> list[float]:
         """It leaves the adapted model in place."""
         train, prior = self.sample(target, size), self.source_model(source)
@@ -86,7 +49,7 @@ class Scorer:
                 print(f"  on the source's own domain: {before:.2f} before, {after:.2f} after")
 
     def crossner(self) -> None:
-        rows = [self.row("ner-en/conll2003", f"ner-en/crossner-{x}", None) for x in CROSSNER]
+        rows = [self.row("ner-en/conll2003", target, None) for target in CROSSNER]
         means = [statistics.mean(column) for column in zip(*rows, strict=True)]
         print(f"{'crossner, mean':<33}", *(f"{x:8.2f}" for x in means))
 
@@ -99,9 +62,9 @@ class Scorer:
             result = run(["ssvm-adapt", *(f"--prior={priors[x]}" for x in order), train, model])
             shares = result.output.rpartition("--prior-weights ")[2].split()[0]
             print(f"  {' '.join(order)}: {self.score(model, KITCHEN):.2f} at {shares}")
-        lines = self.lines(KITCHEN)
-        good, bad = ([x for x in lines if x.startswith(sign)] for sign in (b"+", b"-"))
-        train.write_bytes(b"".join(good[:380] + bad[:20]))
+        lines = self.examples(KITCHEN, "train")
+        good, bad = ([x for x in lines if x.startswith(sign)] for sign in "+-")
+        train = self.write("skewed.dat", good[:380] + bad[:20])
         print("380 positive and 20 negative kitchen reviews")
         for name, prior in priors.items():
             scores = [self.score(prior, KITCHEN)]
@@ -129,7 +92,7 @@ class Scorer:
             ("O", []),
             ("?", ["--unknown-label", "?", "--complete-types", kind]),
         ):
-            lines = b"\n\n".join(self.sentences(target)[:1000]).decode().split("\n")
+            lines = "\n".join(self.examples(target, "train")[:1000]).split("\n")
             rows = (line.rpartition("\t") for line in lines)
             path.write_text(
                 "".join(
@@ -140,7 +103,7 @@ class Scorer:
             )
             run(["ssvm-adapt", "--prior", prior, *options, path, model])
             predictions = self.work / "predictions"
-            run(["ssvm-classify", self.file(target, self.split), model, predictions])
+            run(["ssvm-classify", self.file(target), model, predictions])
             own = next(
                 line
                 for line in run(["ssvm-eval", predictions]).output.splitlines()
@@ -155,12 +118,7 @@ class Scorer:
 JOBS = ("pairs", "crossner", "reviews", "partial")
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--split", choices=["dev", "test"], default="test", help="tune on dev only")
-    parser.add_argument("--work", type=Path, default=Path("build/accuracy"))
-    parser.add_argument("--jobs", nargs="+", choices=JOBS, default=JOBS)
-    arguments = parser.parse_args()
+    arguments = command_line(__doc__, "accuracy", JOBS).parse_args()
     scorer = Scorer(arguments.data, arguments.work, arguments.split)
     for job in arguments.jobs:
         getattr(scorer, job)()

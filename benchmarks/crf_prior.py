@@ -1,9 +1,9 @@
 """Adapts a CRFsuite POS model with 100 sentences, beside the same from a source model of ours."""
 
-import argparse
 import sys
 from pathlib import Path
 
+from corpora import command_line
 from measure import run, script
 from peers import crfsuite_sentences
 
@@ -33,11 +33,7 @@ def differing_tags(crf: Path, test: Path, predictions: Path) -> tuple[int, int]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--work", type=Path, default=Path("build/crf-prior"))
-    parser.add_argument("--split", choices=("dev", "test"), default="test")
-    arguments, _ = parser.parse_known_args()
+    arguments, _ = command_line(__doc__, "crf-prior").parse_known_args()
     work, names = arguments.work, ("general.train", "craft.train", "craft.dev", "craft.test")
     source, test = work / "general.train.crf", work / f"craft.{arguments.split}.crf"
     crf, own, target, model = (work / name for name in ("crf", "own", "target.crf", "model"))

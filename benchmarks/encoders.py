@@ -1,13 +1,11 @@
 """Scores and costs with an encoder and no other option, on one thread, beside fine-tuning."""
 
-import argparse
-import gzip
 import json
 import statistics
 from pathlib import Path
 from typing import NamedTuple
 
-from accuracy import CROSSNER, Scorer
+from corpora import CROSSNER, Corpora, command_line
 from measure import run, script
 
 TAGGER = "dslim/bert-base-NER"
@@ -25,30 +23,30 @@ class Row(NamedTuple):
 
 
 class Bench:
-    def __init__(self, scorer: Scorer, fine_tunes: bool) -> None:
-        self.scorer, self.fine_tunes = scorer, fine_tunes
-        self.model, self.report = scorer.work / "encoder.model", scorer.work / "report.json"
+    def __init__(self, corpora: Corpora, fine_tunes: bool) -> None:
+        self.corpora, self.fine_tunes = corpora, fine_tunes
+        self.model, self.report = corpora.work / "encoder.model", corpora.work / "report.json"
 
     def classify(self, path: Path) -> tuple[float, float]:
         done = run(["ssvm-classify", "--threads", 1, "--json", self.report, path, self.model])
         return done.value(F1), json.loads(self.report.read_text())["tokens"] / done.value(CPU)
 
     def adapt(self, target: str, size: int | None, *options: object) -> Row:
-        files = self.scorer.sample(target, size), self.model
+        files = self.corpora.sample(target, size), self.model
         done = run(["ssvm-adapt", "--threads", 1, "--json", self.report, *options, *files])
         seconds = json.loads(self.report.read_text())["seconds"]
-        f1, speed = self.classify(self.scorer.file(target, self.scorer.split))
+        f1, speed = self.classify(self.corpora.file(target))
         solving = (seconds["search"] + seconds["fit"]) / seconds["total"]
         row = Row(f1, done.value(CPU), done.mib, solving, speed)
         print(f"{target:<28}{size or 'all':>5}", *(f"{x:9.2f}" for x in row), flush=True)
         return row
 
     def add(self, encoder: str, source: str, target: str, size: int | None = None) -> Row:
-        prior = self.scorer.source_model(source)
+        prior = self.corpora.source_model(source)
         return self.adapt(target, size, "--prior", prior, "--encoder", encoder)
 
     def fine_tune(self, target: str, size: int | None, ours: Row) -> float:
-        files = self.scorer.sample(target, size), self.scorer.file(target, self.scorer.split)
+        files = self.corpora.sample(target, size), self.corpora.file(target)
         theirs = run(script("finetune.py", "--threads", 1, *files)).report()
         ratio = theirs["cpu_seconds"] / ours.cpu_seconds
         numbers = f"{theirs['f1']:9.2f} {theirs['cpu_seconds']:9.2f}"
@@ -57,14 +55,14 @@ class Bench:
 
     def tagger(self) -> None:
         scores = []
-        for target in (f"ner-en/crossner-{domain}" for domain in CROSSNER):
+        for target in CROSSNER:
             scores.append((row := self.adapt(target, None, "--prior", TAGGER)).f1)
             if self.fine_tunes:
                 self.fine_tune(target, None, row)
         print(f"{'  mean':<33} {statistics.mean(scores):9.2f}")
 
     def minilm(self) -> None:
-        rows = [self.add(MINI, "ner-en/conll2003", f"ner-en/crossner-{each}") for each in CROSSNER]
+        rows = [self.add(MINI, "ner-en/conll2003", each) for each in CROSSNER]
         print(f"{'  mean':<33} {statistics.mean(row.f1 for row in rows):9.2f}")
 
     def tweets(self) -> None:
@@ -75,11 +73,10 @@ class Bench:
 
     def long(self) -> None:
         """The same 1,000 tokens stand at the start of a sequence of 3,000, and at its end."""
-        scorer, target = self.scorer, "ner-en/crossner-ai"
-        run(["ssvm-adapt", "--prior", TAGGER, scorer.sample(target, None), self.model])
-        whole = gzip.decompress(scorer.file(target, scorer.split).read_bytes())
-        lines = [line for line in whole.splitlines(True) if line.strip()]
-        path, tagged = scorer.work / "long.conll", scorer.work / "long.out"
+        corpora, target = self.corpora, "ner-en/crossner-ai"
+        run(["ssvm-adapt", "--prior", TAGGER, corpora.sample(target, None), self.model])
+        lines = [line for line in corpora.text(target).encode().splitlines(True) if line.strip()]
+        path, tagged = corpora.work / "long.conll", corpora.work / "long.out"
         path.write_bytes(b"".join([*lines[:2000], *lines[:1000]]))
         run(["ssvm-classify", path, self.model, tagged])
         scores, lines = [], tagged.read_bytes().splitlines(True)
@@ -96,7 +93,7 @@ class Bench:
             lines["fine-tuned at 1e-4"] = list(
                 map(self.fine_tune, [target] * len(sizes), sizes, rows)
             )
-        plot(self.scorer.work / "encoders.png", sizes, lines)
+        plot(self.corpora.work / "encoders.png", sizes, lines)
 
 
 def plot(path: Path, sizes: tuple[int, ...], lines: dict[str, list[float]]) -> None:
@@ -115,14 +112,11 @@ def plot(path: Path, sizes: tuple[int, ...], lines: dict[str, list[float]]) -> N
 
 if __name__ == "__main__":
     jobs = ["tagger", "minilm", "tweets", "korean", "long"]
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
+    parser = command_line(__doc__, "accuracy")
     parser.add_argument("--jobs", nargs="+", choices=[*jobs, "curve"], default=jobs)
     parser.add_argument("--finetune", action="store_true", help="run the baseline: over an hour")
-    parser.add_argument("--split", choices=["dev", "test"], default="test", help="tune on dev only")
-    parser.add_argument("--work", type=Path, default=Path("build/accuracy"))
     arguments = parser.parse_args()
-    bench = Bench(Scorer(arguments.data, arguments.work, arguments.split), arguments.finetune)
+    bench = Bench(Corpora(arguments.data, arguments.work, arguments.split), arguments.finetune)
     headings = "F1", "CPU s", "MiB", "solving", "tokens/s"
     print(f"{'target':<28}{'size':>5}", *(f"{x:>9}" for x in headings))
     for job in arguments.jobs:

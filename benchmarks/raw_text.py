@@ -1,60 +1,40 @@
 """Raw text, confidences and documents on real corpora, with no options but those of the format."""
 
-import argparse
 import gzip
 import json
 import re
 import sys
 from pathlib import Path
 
-from accuracy import CROSSNER
+from corpora import CROSSNER, Corpora, Sentence, command_line
 from measure import in_turn, run, script
 
 # (source, target, target sentences or None for all)
 PAIRS = [
-    *(("ner-en/conll2003", f"ner-en/crossner-{domain}", None) for domain in CROSSNER),
+    *(("ner-en/conll2003", target, None) for target in CROSSNER),
     ("ner-en/conll2003-nomisc", "ner-en/btc", 500),
     ("pos/general", "pos/craft", 100),
 ]
 # The class of a sentence is the corpus that it came from.
 CORPORA = [
-    *(f"ner-en/crossner-{domain}" for domain in CROSSNER),
+    *CROSSNER,
     *("ner-en/btc", "ner-en/wnut17", "ner-en/conll2003", "pos/ewt", "pos/gum", "pos/craft"),
 ]
-Sentence = list[tuple[str, str]]
 Span = tuple[int, int, str]
 
 
-class Bench:
+class Bench(Corpora):
     def __init__(self, data: Path, work: Path, split: str) -> None:
-        self.data, self.work, self.split, self.missed = data, work, split, list[str]()
-        self._made: set[Path] = set()
-        work.mkdir(parents=True, exist_ok=True)
+        super().__init__(data, work, split)
+        self.missed: list[str] = []
+        self._adapted: set[Path] = set()
 
-    def file(self, corpus: str, split: str) -> Path:
-        return next(self.data.glob(f"{corpus}.{split}.*.gz"))
-
-    def lines(self, corpus: str, split: str) -> list[str]:
-        return gzip.decompress(self.file(corpus, split).read_bytes()).decode().split("\n")
-
-    def sentences(self, corpus: str, split: str) -> list[Sentence]:
-        blocks = "\n".join(self.lines(corpus, split)).strip().split("\n\n")
-        rows = ([line.split("\t") for line in block.split("\n")] for block in blocks)
-        return [[(row[0], row[-1]) for row in block] for block in rows]
-
-    def write(self, name: str, lines: list[str]) -> Path:
-        (self.work / name).write_bytes("".join(f"{line}\n" for line in lines).encode())
-        return self.work / name
-
-    def model(self, source: str, target: str | None = None, size: int | None = None) -> Path:
-        path = self.work / f"{target or source}.model".replace("/", "-")
-        if path not in self._made:
-            command = ["ssvm-learn", self.file(source, "train")]
-            if target:
-                sample = self.write("sample", columns(self.sentences(target, "train")[:size]))
-                command = ["ssvm-adapt", "--prior", self.model(source), sample]
-            run([*command, path])
-            self._made.add(path)
+    def model(self, source: str, target: str, size: int | None) -> Path:
+        path = self.work / f"{target}.adapted".replace("/", "-")
+        if path not in self._adapted:
+            prior = self.source_model(source)
+            run(["ssvm-adapt", "--prior", prior, self.sample(target, size), path])
+            self._adapted.add(path)
         return path
 
     def tag(self, model: Path, texts: list[str]) -> list[dict]:
@@ -114,10 +94,9 @@ def tagging(bench: Bench) -> None:
     print(f"{'target':<28} columns  spaced typeset     ECE")
     for source, target, size in PAIRS:
         model, is_pos = bench.model(source, target, size), target.startswith("pos/")
-        result = run(["ssvm-classify", bench.file(target, bench.split), model])
-        scores = [result.value(f"{'Accuracy' if is_pos else 'Entity F1'} on test set:")]
+        scores = [bench.score(model, target)]
         for typeset in (False, True):
-            pairs = [joined(s, typeset, is_pos) for s in bench.sentences(target, bench.split)]
+            pairs = [joined(s, typeset, is_pos) for s in bench.sentences(target)]
             gold = [set(spans if is_pos else entities(spans)) for _, spans in pairs]
             judged = [
                 (found["confidence"], (found["start"], found["end"], found["label"]) in spans)
@@ -132,19 +111,17 @@ def tagging(bench: Bench) -> None:
         bench.expect(error <= 0.1, f"{target}: calibration error at most 0.1")
 
 
-def accuracy(test: Path, model: Path) -> float:
-    return run(["ssvm-classify", test, model]).value("Accuracy on test set:")
-
-
 def adapting_documents(bench: Bench) -> None:
-    test, model = bench.file("texts/restaurants", bench.split), bench.work / "documents.model"
-    sample = bench.write("sample.tsv", bench.lines("texts/restaurants", "train")[:100])
+    target, model = "texts/restaurants", bench.work / "documents.model"
+    sample = bench.sample(target, 100)
     run(["ssvm-learn", sample, model])
-    alone, peer = accuracy(test, model), run(script("raw_text.py", "--peer", sample, test))
+    alone = bench.score(model, target)
+    peer = run(script("raw_text.py", "--peer", sample, bench.file(target)))
     print(f"\n100 restaurant sentences alone {alone:.2f}; LinearSVC {peer.value('accuracy'):.2f}")
     for source in ("texts/phones", "texts/films"):
-        run(["ssvm-adapt", "--prior", bench.model(source), sample, model])
-        before, adapted = accuracy(test, bench.model(source)), accuracy(test, model)
+        prior = bench.source_model(source)
+        run(["ssvm-adapt", "--prior", prior, sample, model])
+        before, adapted = bench.score(prior, target), bench.score(model, target)
         print(f"{source} alone {before:.2f}, adapted {adapted:.2f}")
         bench.expect(adapted > max(before, alone, peer.value("accuracy")), f"{source}: adapting")
 
@@ -226,19 +203,13 @@ def linear_svc(train: Path, test: Path) -> None:
 
 
 def main() -> None:
+    if sys.argv[1:2] == ["--peer"]:
+        return linear_svc(*map(Path, sys.argv[2:]))
     parts = ["tagging", "adapting", "documents", "speed"]
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, nargs="?")
-    parser.add_argument("--work", type=Path, default=Path("build/raw_text"))
-    parser.add_argument("--split", choices=["dev", "test"], default="test")
+    parser = command_line(__doc__, "raw_text")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--peer", type=Path, nargs=2, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
-    if arguments.peer:
-        return linear_svc(*arguments.peer)
-    if not arguments.data:
-        parser.error("name the folder of corpora")
     bench = Bench(arguments.data, arguments.work, arguments.split)
     if "tagging" in arguments.only:
         tagging(bench)

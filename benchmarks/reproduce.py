@@ -6,6 +6,8 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+from corpora import Corpora
+
 
 class Study(NamedTuple):
     title: str
@@ -35,13 +37,12 @@ STUDIES = {
 
 
 def compare(study: Study, data: Path, output: Path, seeds: int | None) -> None:
-    stems = {
-        "source": f"{study.source}.train",
-        "target": f"{study.target}.train",
-        "dev": f"{study.target}.dev",
-        "test": f"{study.target}.test",
-    }
-    options = {role: next(data.glob(f"{stem}.*.gz")) for role, stem in stems.items()} | {
+    file = Corpora(data, output.parent).file
+    options = {
+        "source": file(study.source, "train"),
+        "target": file(study.target, "train"),
+        "dev": file(study.target, "dev"),
+        "test": file(study.target, "test"),
         "sizes": study.sizes,
         "seeds": seeds or study.seeds,
         "retime": study.timed_solvers,

@@ -1,0 +1,84 @@
+"""What the benchmarks share: finding a corpus, sampling it, and training a source model once.
+
+A corpus is named as in docs/study.md, such as "ner-en/btc".
+"""
+
+import argparse
+import gzip
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from measure import run
+
+CROSSNER = [f"ner-en/crossner-{x}" for x in ("ai", "literature", "music", "politics", "science")]
+Sentence = list[tuple[str, str]]
+
+
+class Corpora:
+    def __init__(self, data: Path, work: Path, split: str = "test") -> None:
+        self.data, self.work, self.split = data, work, split
+        self._sources: dict[str, Path] = {}
+        work.mkdir(parents=True, exist_ok=True)
+
+    def file(self, corpus: str, split: str | None = None) -> Path:
+        """By default, the split that is scored."""
+        stem = f"{corpus}.{split or self.split}"
+        for path in self.data.glob(f"{stem}.*.gz"):
+            return path
+        raise SystemExit(f"{self.data} has no {stem}.*.gz")
+
+    def text(self, corpus: str, split: str | None = None) -> str:
+        return gzip.decompress(self.file(corpus, split).read_bytes()).decode()
+
+    def examples(self, corpus: str, split: str | None = None) -> list[str]:
+        """Each line, or each sentence of a column file, ready for write()."""
+        text = self.text(corpus, split).strip("\n")
+        if ".conll" in self.file(corpus, split).suffixes:
+            return [f"{sentence}\n" for sentence in text.split("\n\n")]
+        return text.split("\n")
+
+    def sentences(self, corpus: str, split: str | None = None) -> list[Sentence]:
+        """A column file's words and tags."""
+        return [
+            [(line.partition("\t")[0], line.rpartition("\t")[2]) for line in text[:-1].split("\n")]
+            for text in self.examples(corpus, split)
+        ]
+
+    def write(self, name: str, lines: Iterable[str]) -> Path:
+        path = self.work / name.replace("/", "-")
+        path.write_bytes("".join(f"{line}\n" for line in lines).encode())
+        return path
+
+    def sample(self, corpus: str, size: int | None, start: int = 0) -> Path:
+        """So many training examples, or the whole file for None."""
+        whole = self.file(corpus, "train")
+        if size is None:
+            return whole
+        name = f"{corpus}-{start}-{size}{whole.suffixes[-2]}"
+        return self.write(name, self.examples(corpus, "train")[start : start + size])
+
+    def source_model(self, corpus: str) -> Path:
+        """Trained with no options, once in each run so that it is never an older build's."""
+        if corpus not in self._sources:
+            self._sources[corpus] = self.work / f"{corpus.replace('/', '-')}.model"
+            run(["ssvm-learn", self.file(corpus, "train"), self._sources[corpus]])
+        return self._sources[corpus]
+
+    def score(self, model: Path, corpus: str) -> float:
+        """F1 where the command gives one, or else accuracy."""
+        result = run(["ssvm-classify", self.file(corpus), model])
+        measure = "F1" if "F1 on test set:" in result.output else "Accuracy"
+        return result.value(f"{measure} on test set:")
+
+
+def command_line(
+    description: str | None, work: str, jobs: Sequence[str] = ()
+) -> argparse.ArgumentParser:
+    """The arguments of Corpora, and --jobs where there are some. A script adds its own."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path, help="the folder of corpora")
+    parser.add_argument("--work", type=Path, default=Path("build", work))
+    parser.add_argument("--split", choices=["dev", "test"], default="test", help="tune on dev only")
+    if jobs:
+        parser.add_argument("--jobs", nargs="+", choices=jobs, default=jobs)
+    return parser
