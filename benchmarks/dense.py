@@ -21,6 +21,7 @@ from prior_ssvm.data.dataset import Dataset
 from prior_ssvm.data.dense import DenseBlock
 from prior_ssvm.data.options import ReadOptions
 from prior_ssvm.data.schema import Schema
+from prior_ssvm.data.structures import CHAIN
 from prior_ssvm.features.reader import FeatureReader
 from prior_ssvm.models.weights import Weights
 from prior_ssvm.problems.chain import ChainProblem
@@ -42,7 +43,7 @@ def seconds(job: Callable[[], object], repeats: int = 5) -> float:
 def arithmetic() -> None:
     """The prior already separates the data, so a sweep only scores and decodes."""
     rng, n = np.random.default_rng(0), SENTENCES * LENGTH
-    data = Dataset.without_features(Schema("indices", "chain"), np.arange(0, n + 1, LENGTH))
+    data = Dataset.without_features(Schema("indices", CHAIN), np.arange(0, n + 1, LENGTH))
     names = [str(i) for i in range(WIDTH * len(OFFSETS))]
     rows = rng.normal(size=(n, WIDTH))
     data = data.with_dense(DenseBlock.named(rows, names, data.features, True, OFFSETS, (1, 1, 1)))

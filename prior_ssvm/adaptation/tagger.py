@@ -10,6 +10,7 @@ from .._native.names import Names
 from ..data.dataset import Dataset, label_order
 from ..data.schema import BIAS, Schema
 from ..data.schemes import SCHEMES, marks_entities, split_tag
+from ..data.structures import CHAIN
 from ..models.base import BaseModel
 from ..models.files import load_model
 from ..models.linear import LinearModel
@@ -40,7 +41,7 @@ def load_prior(name: str, threads: int = 1) -> BaseModel:
 
         if os.path.isdir(name) or not is_path(name):
             return Tagger(
-                schema=Schema("columns", "chain"),
+                schema=Schema("columns", CHAIN),
                 labels=(),
                 features=Names(),
                 origin={"path": name},
@@ -55,7 +56,7 @@ def require_head(tagger: Tagger, labels: tuple[str, ...], target: Dataset) -> No
         raise DataError(cause, tagger.path)
     if len(set(labels)) < len(labels):
         raise DataError("its config.json gives two labels one name", tagger.path)
-    if (target.schema.input, target.schema.structure) != ("columns", "chain"):
+    if (target.schema.input, target.schema.structure) != ("columns", CHAIN):
         cause = "a tagger is a prior only for sequences of words; give it as --encoder"
         raise DataError(cause, tagger.path)
 

@@ -19,7 +19,7 @@ from ..features.templates import has_transitions
 from ..models.constraints import Constraints
 from ..models.linear import LinearModel
 from ..models.statistics import statistics_of
-from ..models.weights import DEFAULT_LOSS, Weights
+from ..models.weights import Weights
 from ..problems.formulation import Formulation
 from ..problems.scaling import Scaling
 from ..problems.task import Task, two_digits
@@ -73,14 +73,14 @@ class TargetOnly:
         self.target = target  # numbered as the Task's weights are
         priors, schema = ingredients.priors, target.schema
         self._loss_scale = ingredients.loss_scale or (
-            priors[0].loss_scale if priors else DEFAULT_LOSS[schema.structure]
+            priors[0].loss_scale if priors else schema.structure.loss
         )
         transitions = ingredients.transitions
         if transitions is None and priors:
             transitions = any(prior.weights.transitions is not None for prior in priors)
         elif transitions is None:
             transitions = not schema.template or has_transitions(schema.template)
-        self._transitions = bool(transitions) and schema.structure == "chain"
+        self._transitions = bool(transitions) and schema.structure.is_sequence
         self._scheme = scheme_of(target, priors[0].scheme if priors else None)
         self._exceptions: frozenset[tuple[str, str]] = frozenset()
 
@@ -123,11 +123,9 @@ class TargetOnly:
             constraints = Constraints(self._exceptions).allowing(data, self._scheme)
         if given.class_weight:
             weights = label_weights(data, given.class_weight)
-            if data.schema.structure == "chain":
-                losses = weights[:, None] * (1 - np.eye(len(weights)))
-            else:
-                costs = weights[data.gold] * (1 if data.costs is None else data.costs)
-                data = replace(data, costs=costs)
+            costs, losses = data.schema.structure.weighted(weights, data.gold)
+            if costs is not None:
+                data = replace(data, costs=costs * (1 if data.costs is None else data.costs))
         return Task(
             self.featured(data, variant),
             given.formulation.lifted(self._start(data, variant), data),

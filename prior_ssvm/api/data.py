@@ -125,4 +125,4 @@ def read(
         unknown_label=unknown,
         template=parsed,
     ).read()
-    return Data(data, np.diff(data.bounds).tolist() if data.schema.structure == "chain" else None)
+    return Data(data, data.schema.structure.nesting(data.bounds))

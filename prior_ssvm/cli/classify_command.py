@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from ..data.options import ReadOptions
+from ..data.structures.base import counted
 from ..evaluation.metrics import Tally
 from ..features.runtime import encoding
 from ..inference.options import MOST_SELECTED, OUTPUT_FORMATS, TaggingOptions
@@ -22,25 +23,11 @@ from .reading_options import reading_options
 from .shell import Command, Console
 
 
-def _counted(correct: int, total: int) -> str:
-    return f"({correct} correct, {total - correct} incorrect, {total} total)"
-
-
 def _summary(tally: Tally, model: BaseModel) -> list[str]:
     """The lines of SVM-hmm, SVM-multiclass and SVM-light, which scripts grep, then ours."""
-    is_chain, wrong = model.schema.structure == "chain", tally.tokens - tally.correct_tokens
-    error = 100 - 100 * tally.correct_examples / tally.examples
-    lines = [
-        f"Average loss on test set: {wrong / tally.examples if is_chain else error:.4f}",
-        f"Zero/one-error on test set: {error:.2f}% "
-        f"{_counted(tally.correct_examples, tally.examples)}",
-    ]
-    if is_chain:
-        lines.append(f"Average loss per token: {wrong / tally.tokens:.4f}")
-    lines.append(
-        f"Accuracy on test set: {tally.accuracy:.2f}% "
-        f"{_counted(tally.correct_tokens, tally.tokens)}"
-    )
+    counts = counted(tally.correct_tokens, tally.tokens)
+    lines = model.schema.structure.loss_lines(tally)
+    lines.append(f"Accuracy on test set: {tally.accuracy:.2f}% {counts}")
     if sorted(model.labels) == ["-1", "1"] and (positive := tally.by_label().get("1")):
         lines.append(
             f"Precision/recall on test set: {positive.precision:.2f}%/{positive.recall:.2f}%"

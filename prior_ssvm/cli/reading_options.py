@@ -4,6 +4,7 @@ import click
 
 from ..data.formats.registry import FORMATS
 from ..data.schemes import SCHEMES
+from ..data.structures import STRUCTURES
 from .options import group
 
 text_options = group(
@@ -28,7 +29,7 @@ reading_options = group(
     ),
     click.option(
         "--structure",
-        type=click.Choice(["chain", "multiclass"]),
+        type=click.Choice(list(STRUCTURES)),
         help="Read the data as sequences or as single examples.",
     ),
     click.option(

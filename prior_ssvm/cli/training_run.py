@@ -68,15 +68,13 @@ def read_data(
     """like is the model or the data whose features this file must get."""
     schema, labels = (None, ()) if like is None else (like.schema, like.labels)
     if schema and reading.structure is None and schema.input != "indices":
-        reading = replace(reading, structure=schema.structure)
+        reading = replace(reading, structure=schema.structure.name)
     parsed = None if template is None else Template.read(template)
     reader = FeatureReader(
         path, reading, schema, labels, unknown_label=unknown_label, template=parsed
     )
     data = reader.read()
-    size = f"{len(data):,} examples"
-    if data.schema.structure == "chain":
-        size = f"{len(data):,} sequences, {data.n_tokens:,} tokens"
+    size = data.schema.structure.size(len(data), data.n_tokens)
     counts = f"{len(data.labels):,} labels, {len(data.features):,} features"
     console.log(f"{data.path}: {reader.format}, {size}, {counts}")
     return data

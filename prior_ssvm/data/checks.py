@@ -73,12 +73,12 @@ def check_labels(data: Dataset, first_lines: Mapping[str, int], has_model: bool)
         cause = f"the label {label!r} occurs {times}; is it a slip for {meant!r}?"
         warn(cause, data.path, first_lines.get(label))
     if (
-        data.schema.structure == "chain"
+        data.schema.structure.is_sequence
         and len(counts) > max(10, 0.8 * data.n_tokens)
         and not has_model
     ):
         warn("nearly every token has a label of its own; check --label-column", data.path)
-    is_free = data.schema.structure == "chain" and not data.schema.scheme and not has_model
+    is_free = data.schema.structure.is_sequence and not data.schema.scheme and not has_model
     if is_free:
         offer_io_scheme(data.labels, data.gold, data.path)
     if data.schema.scheme == "io" and not outside_label(data.labels) and len(counts) > 1:

@@ -14,6 +14,7 @@ from ..system.errors import DataError
 from . import limits
 from .dataset import Dataset, Offsets, offsets_of
 from .schema import Schema
+from .structures import CHAIN, MULTICLASS, Structure
 from .tokens import Tokens
 
 
@@ -32,7 +33,7 @@ def label_text(label: object) -> str:
     raise DataError(f"a label must be text or a whole number, not {label!r}")
 
 
-def _from_matrix(matrix: Any, bounds: Offsets, structure: str, first_index: int) -> Dataset:
+def _from_matrix(matrix: Any, bounds: Offsets, structure: Structure, first_index: int) -> Dataset:
     from scipy import sparse
 
     if matrix.ndim != 2:
@@ -73,7 +74,9 @@ def _attributes(token: Mapping[str, Any], joiner: str) -> Iterator[tuple[str, fl
             yield _name(key), float(value)
 
 
-def _from_dicts(tokens: Sequence[Any], bounds: Offsets, structure: str, joiner: str) -> Dataset:
+def _from_dicts(
+    tokens: Sequence[Any], bounds: Offsets, structure: Structure, joiner: str
+) -> Dataset:
     features, starts, ids, values = Names(), [0], [], []
     for token in tokens:
         if isinstance(token, Mapping):
@@ -114,14 +117,14 @@ def _from_tokens(
             raise DataError(
                 f"expected a token of {width} string(s) without line feeds, found {row!r:.60}"
             )
-    schema = like.plain() if like else Schema("columns", "chain", width)
+    schema = like.plain() if like else Schema("columns", CHAIN, width)
     return Dataset.without_features(schema, bounds), Tokens.of(rows, width)
 
 
 def _from_strings(strings: Sequence[Any], kmer: int) -> tuple[Dataset, Tokens]:
     if not all(isinstance(text, str) and "\n" not in text for text in strings):
         raise DataError("expected strings without line feeds")
-    schema, bounds = Schema("strings", "multiclass", kmer=kmer), np.arange(len(strings) + 1)
+    schema, bounds = Schema("strings", MULTICLASS, kmer=kmer), np.arange(len(strings) + 1)
     return Dataset.without_features(schema, bounds), Tokens.of([(text,) for text in strings], 1)
 
 
@@ -129,7 +132,7 @@ def _from_documents(texts: list[str], y: Iterable[Any] | None) -> tuple[Dataset,
     from .formats.text import check_lengths
 
     check_lengths(texts, None, range(1, len(texts) + 1))
-    data = Dataset.without_features(Schema("documents", "multiclass"), np.arange(len(texts) + 1))
+    data = Dataset.without_features(Schema("documents", MULTICLASS), np.arange(len(texts) + 1))
     tokens = Tokens.of([(text,) for text in texts], 1)
     return data if y is None else _with_labels(data, y, None), tokens, None
 
@@ -174,7 +177,7 @@ def _with_labels(data: Dataset, y: Iterable[Any], nested: Sequence[int] | None) 
     if len(targets) != data.n_tokens:
         raise DataError(f"{len(targets)} labels for {data.n_tokens} tokens or examples")
     if (
-        len(names) > limits.LABELS[data.schema.structure]
+        len(names) > data.schema.structure.most_labels
         or len(names) * np.diff(data.bounds).max() > limits.LATTICE_CELLS
     ):
         raise DataError(f"{len(names):,} labels are over the limit for this data")
@@ -223,7 +226,7 @@ def from_objects(
             f"lengths must be whole numbers up to {limits.SEQUENCE_TOKENS:,} "
             f"that add up to the {n} tokens"
         )
-    bounds, structure = offsets_of(sizes[sizes > 0]), "multiclass" if lengths is None else "chain"
+    bounds, structure = offsets_of(sizes[sizes > 0]), MULTICLASS if lengths is None else CHAIN
     if is_matrix(x):
         data = _from_matrix(
             x if hasattr(x, "tocsr") else np.asarray(x), bounds, structure, first_index

@@ -5,7 +5,6 @@ SEQUENCE_TOKENS = 1_000_000
 SEQUENCE_BYTES = 256 << 20
 LATTICE_CELLS = 100_000_000  # a sequence's tokens × labels
 COLUMNS = 1_000
-LABELS = {"chain": 5_000, "multiclass": 65_000}
 KERNEL_LABELS = 1_000  # one against one
 HEAD_LINES = 1_000  # that a layout is worked out from
 TITLE_LINES = 5  # that are skipped unasked

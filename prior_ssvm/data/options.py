@@ -7,6 +7,7 @@ from typing import Any
 from ..system.errors import OptionError
 from .blocks import check_encoding
 from .schemes import SCHEMES
+from .structures import STRUCTURES
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,8 +36,8 @@ class ReadOptions:
         return cls(**{f.name: given[f.name] for f in fields(cls) if given.get(f.name) is not None})
 
     def __post_init__(self) -> None:
-        if self.structure not in (None, "chain", "multiclass"):
-            raise OptionError("the structure must be chain or multiclass")
+        if self.structure not in (None, *STRUCTURES):
+            raise OptionError(f"the structure must be {' or '.join(STRUCTURES)}")
         object.__setattr__(self, "encoding", check_encoding(self.encoding))
         if self.scheme not in (None, *SCHEMES):
             raise OptionError(f"the scheme must be one of {', '.join(SCHEMES)}")

@@ -218,7 +218,7 @@ class Reader:
         return Sparse(np.zeros(bounds[-1] + 1, np.int64), np.zeros(0, np.int32)), None
 
     def _dataset(self, rows: Rows) -> Dataset:
-        if self.schema.structure == "multiclass":
+        if not self.schema.structure.is_sequence:
             rows.opens[:] = True
         bounds = np.append(np.flatnonzero(rows.opens), len(rows.opens))
         targets = self._targets(rows)
@@ -262,7 +262,7 @@ class Reader:
             return None
         labels, parser = rows.labels, self.parser
         places = np.full(len(rows.label_names) + 1, -1, np.int32)
-        limit = limits.LABELS[self.schema.structure]
+        limit = self.schema.structure.most_labels
         for i in range(len(rows.label_names)):
             try:
                 label = rows.label_names[i]

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
+from .structures import Structure
+
 if TYPE_CHECKING:
     from .conventions import Conventions
 
@@ -23,7 +25,7 @@ class Schema:
     """What a model needs of its input, and how that input becomes features."""
 
     input: str  # a key of INPUT_KINDS
-    structure: str  # chain or multiclass
+    structure: Structure
     n_columns: int = 0  # without the label
     template: tuple[str, ...] = ()  # its lines, with any wildcard column filled in
     label_column: int | None = None  # of column files, from 1; None for the last

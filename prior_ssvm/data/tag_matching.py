@@ -29,7 +29,7 @@ def matched_tags(
 
     expected is the scheme of the file's earlier parts, for a part that fits several.
     """
-    if scheme is None or data.targets is None or data.schema.structure != "chain":
+    if scheme is None or data.targets is None or not data.schema.structure.is_sequence:
         return data, []
     changes = []
     found = scheme_of(data, expected or scheme)

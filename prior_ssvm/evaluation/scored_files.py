@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from .._native.names import Names
-from ..data import limits
 from ..data.blocks import display_name
 from ..data.dataset import Dataset, Ids, Offsets
 from ..data.formats.conllu import conllu_layout, pairs_in
@@ -19,6 +18,7 @@ from ..data.reader import Reader, Text, open_text
 from ..data.records import sample_objects
 from ..data.schema import Schema
 from ..data.schemes import possible_schemes
+from ..data.structures import CHAIN, MULTICLASS
 from ..data.tag_matching import are_io_tags, match_tags
 from ..data.tag_spelling import marks_entities, outside_label, spelt_tags
 from ..data.tokens import Tokens, Words
@@ -70,7 +70,7 @@ def _in_one_spelling(tags: Tags, path: str | None) -> Tags:
     is_alike = len(outsides) < 2 and (is_alike or len(own) == 1)
     if not is_io and (is_alike or not marks_entities(wanted)):
         return tags
-    data = Dataset.without_features(Schema("columns", "chain"), tags.bounds)
+    data = Dataset.without_features(Schema("columns", CHAIN), tags.bounds)
     data = replace(data, labels=tuple(labels), targets=tags.gold, path=path).without_unused_labels()
     predicted = Names(wanted).ids_of(Names(labels))[tags.predicted]
     data = match_tags(data, wanted, [*possible_schemes(wanted, predicted, tags.bounds), "io"][0])
@@ -97,7 +97,7 @@ def read_conlleval_input(
     _refuse_scores(columns, name)
     gold, predicted = columns.tags
     n_gold, n_predicted = (len(np.unique(tags)) for tags in columns.tags)
-    if len(columns.labels) > limits.LABELS["multiclass"] or (
+    if len(columns.labels) > MULTICLASS.most_labels or (
         n_gold > 3 * n_predicted + 10 and np.mean(gold == predicted) < 0.3
     ):
         raise DataError(

@@ -60,7 +60,7 @@ class Encoder:
     @classmethod
     def fitted(cls, transformer: Network, data: Dataset) -> tuple["Encoder", Dataset]:
         """Standardised on that data, which gets its features and is encoded only this once."""
-        n, is_chain = transformer.n_layers, data.schema.structure == "chain"
+        n, is_chain = transformer.n_layers, data.schema.structure.is_sequence
         encoder = cls(
             transformer.checkpoint.name,
             transformer.checkpoint.revision,

@@ -142,7 +142,7 @@ class Vectors:
         if known.mean() < _LEAST_COVERAGE:
             cause = f"it has vectors for only {known.mean():.0%} of the training data"
             warn(f"{cause}; is it for another language?", file.path)
-        views = WITH_NEIGHBOURS if data.schema.structure == "chain" else OWN_ROW
+        views = WITH_NEIGHBOURS if data.schema.structure.is_sequence else OWN_ROW
         projection = Projection.fitted(rows[known], sparse_square_norm(data), views, file.digest)
         return cls(file.digest, projection, os.path.abspath(file.path))
 

@@ -98,7 +98,7 @@ class Annotator:
     ) -> list[bytes]:
         """A line for each passage, or else for each example, which numbers locates in its file."""
         data = annotation.data
-        is_chain = data.schema.structure == "chain" or data.schema.input == "columns"
+        is_chain = data.schema.structure.is_sequence or data.schema.input == "columns"
         firsts = data.bounds if passages is None else passages.firsts
         heads = [b"{"] * (len(firsts) - 1) if passages is None else _heads(passages, is_chain)
         if numbers is not None:

@@ -260,7 +260,7 @@ class Explainer:
             return {key: value for key, value in fields.items() if value is not None}
 
         runner_up: Any = names[rival[0]]
-        if data.schema.structure == "chain":
+        if data.schema.structure.is_sequence:
             runner_up = [
                 {"token": t}
                 | ({"word": words[first + t]} if words else {})

@@ -37,7 +37,7 @@ def _batches(model: BaseModel, texts: Iterator[str]) -> Iterator[tuple[Dataset, 
     while batch := list(islice(texts, _BATCH)):
         check_lengths(batch, None, range(len(batch)))
         passages = cutter.cut(batch)
-        opens = passages.opens | (schema.structure == "multiclass")
+        opens = passages.opens | (not schema.structure.is_sequence)
         bounds = np.append(np.flatnonzero(opens), len(opens))
         sparse, words = featuriser.apply(passages.tokens(), bounds)
         sparse.ids[sparse.ids < 0] = len(features)

@@ -42,7 +42,7 @@ class TaggingOptions:
 
     def check(self, model: BaseModel) -> None:
         check_search(model, self.n_best or 1, self.beam)
-        if self.decision_values and (model.schema.structure == "chain" or len(model.labels) != 2):
+        if self.decision_values and (model.schema.structure.is_sequence or len(model.labels) != 2):
             raise OptionError("--decision-values needs a model of two classes")
         if self.decision_values and (self.n_best or self.margins or self.pin):
             raise OptionError("--decision-values does not go with --nbest, --margins or --pin")

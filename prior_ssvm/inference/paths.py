@@ -77,7 +77,7 @@ def check_search(model: BaseModel, n_best: int = 1, beam: int = 0) -> None:
         raise OptionError(f"the number of paths must be from 1 to {MOST_PATHS}")
     if not 0 <= beam <= WIDEST_BEAM:
         raise OptionError(f"the beam must be from 0 to {WIDEST_BEAM:,}")
-    if beam and model.schema.structure != "chain":
+    if beam and not model.schema.structure.is_sequence:
         raise OptionError("--b is for a model of sequences")
 
 
@@ -89,7 +89,9 @@ def best_labels(
     beam: int = 0,
 ) -> Ids:
     check_search(model, beam=beam)
-    if not constrain and model.schema.structure != "chain":  # it may have its own way with ties
+    if (
+        not constrain and not model.schema.structure.is_sequence
+    ):  # it may have its own way with ties
         return model.predict(data, threads)
     linear = _linear(model)
     limits = _limits(linear, constrain)

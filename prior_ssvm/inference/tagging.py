@@ -54,7 +54,7 @@ class FileTagger:
             options.pin,
             options.unknown_label if options.pin else None,
         )
-        scheme = model.scheme or (reading.scheme if model.schema.structure == "chain" else None)
+        scheme = model.scheme or (reading.scheme if model.schema.structure.is_sequence else None)
         self._matched = TagMatcher(model.labels, scheme)
         self.tally = Tally(by_entities=scheme is not None)
         self.n_tokens = 0
@@ -82,7 +82,7 @@ class FileTagger:
     def _chunk_bytes(self) -> int | None:
         model, options = self._model, self._options
         width = options.n_best or (
-            1 if model.schema.structure == "chain" else len(model.labels) // 50
+            1 if model.schema.structure.is_sequence else len(model.labels) // 50
         )
         if any(each.KIND == "encoder" for each in model.schema.extractors):
             return min(_CELLS // max(1, width), 1 << 16)  # seconds of work, and 6 KB a token
@@ -152,7 +152,7 @@ class FileTagger:
                 scores = np.column_stack([scores, paths.margins])
             return paths.labels, np.ascontiguousarray(scores)
         no_scores = np.zeros((data.n_tokens, 0))
-        if model.schema.structure == "chain" or options.constrain or not for_output:
+        if model.schema.structure.is_sequence or options.constrain or not for_output:
             labels = best_labels(model, data, self._threads, options.constrain, options.beam)
             return labels[:, None], no_scores
         labels, scores = model.classify(data, self._threads)

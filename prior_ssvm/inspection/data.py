@@ -39,7 +39,7 @@ def describe_data(reader: Reader, model: BaseModel | None) -> Facts:
     settings = {
         "format": reader.format,
         "roles": reader.parser.describe(),
-        "structure": data.schema.structure,
+        "structure": data.schema.structure.name,
         "columns": data.schema.n_columns or None,
         "examples": len(data),
         "tokens": data.n_tokens,

@@ -59,7 +59,7 @@ def describe_model(model: BaseModel, top: int) -> Facts:
     schema = model.schema
     settings: Facts = {
         "kind": model.KIND,
-        "structure": schema.structure,
+        "structure": schema.structure.name,
         "input": schema.input,
         "columns": schema.n_columns or None,
         "kmer": schema.kmer or None,

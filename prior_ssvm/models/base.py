@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, fields, replace
 from typing import ClassVar
 
 from .._native.names import Names
-from ..data import limits
 from ..data.conventions import Conventions
 from ..data.dataset import Dataset, Ids, Reals
 from ..data.schema import Schema
@@ -83,7 +82,7 @@ def read_header(sections: Sections, prefix: str, settings: Settings) -> dict:
     schema = read_schema(sections, prefix, settings)
     labels: dict[str, None] = {}
     for number, label in sections.items(f"{prefix}labels"):
-        if label in labels or len(labels) == limits.LABELS[schema.structure]:
+        if label in labels or len(labels) == schema.structure.most_labels:
             raise DataError(
                 f"the label {label[:60]!r} is repeated, or one too many", sections.path, number
             )

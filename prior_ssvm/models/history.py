@@ -129,7 +129,7 @@ class History:
         cls, sections: Sections, prefix: str, features: Names, header: dict
     ) -> "History":
         """It may add to the features, and has a row for each that there is by then."""
-        if header["schema"].structure != "chain":
+        if not header["schema"].structure.is_sequence:
             raise DataError("only a chain model can weigh runs of labels", sections.path)
         labels = header["labels"]
         k, runs, pairs = len(labels), [], None

@@ -25,6 +25,7 @@ from ..data.sections import (
     one_of,
     settings_section,
 )
+from ..data.structures import MULTICLASS
 from ..features.standardisation import StandardColumns
 from ..system.errors import DataError
 from .base import BaseModel, read_header
@@ -72,7 +73,7 @@ class KernelModel(BaseModel):
         """A kernel model that decides as the prior does."""
         if isinstance(prior, KernelModel):
             return prior
-        if type(prior) is not LinearModel or prior.schema.structure != "multiclass":
+        if type(prior) is not LinearModel or prior.schema.structure is not MULTICLASS:
             raise DataError(
                 "a kernel SVM's prior must be a kernel or linear multiclass model", prior.path
             )
@@ -178,7 +179,7 @@ class KernelModel(BaseModel):
         header = read_header(sections, "", settings)
         n_parts = settings.required("parts", number_within(int, 0, 1e6))
         settings.finish()
-        if header["schema"].structure != "multiclass" or len(header["labels"]) < 2:
+        if header["schema"].structure is not MULTICLASS or len(header["labels"]) < 2:
             raise DataError(
                 "a kernel model must be multiclass, with two labels or more", sections.path
             )

@@ -132,7 +132,7 @@ class LinearModel(BaseModel):
             constraints = constraints and listed
         labels, features, transitions = Names(header["labels"]), Names(), None
         if f"{prefix}transitions" in sections:
-            if header["schema"].structure != "chain":
+            if not header["schema"].structure.is_sequence:
                 raise DataError("only a chain model can have [transitions]", sections.path)
             edges = sections.matrix(f"{prefix}transitions", labels, False, labels)
             transitions = np.zeros((len(labels), len(labels)))
@@ -152,7 +152,7 @@ class LinearModel(BaseModel):
 
             history = History.from_sections(sections, prefix, features, header)
         precedence: tuple[str, ...] = ()
-        if f"{prefix}precedence" in sections and header["schema"].structure != "chain":
+        if f"{prefix}precedence" in sections and not header["schema"].structure.is_sequence:
             precedence = tuple(label for _, label in sections.items(f"{prefix}precedence"))
             if sorted(precedence) != sorted(header["labels"]):
                 raise DataError("[precedence] must list each label once", sections.path)

@@ -6,6 +6,7 @@ from functools import partial
 from ..data import limits
 from ..data.schema import INPUT_KINDS, ROLES, Schema
 from ..data.sections import Sections, Settings, list_section, number_within, one_of
+from ..data.structures import STRUCTURES
 from ..features.extractors import extractor_sections, read_extractors
 from ..features.templates import Template
 
@@ -16,7 +17,7 @@ def _normalisation(input_kind: str) -> str:
 
 def schema_settings(schema: Schema) -> dict[str, object]:
     return {
-        "structure": schema.structure,
+        "structure": schema.structure.name,
         "input": schema.input,
         "normalisation": _normalisation(schema.input),
         "columns": schema.n_columns or None,
@@ -53,7 +54,7 @@ def _headings(text: str, width: int) -> tuple[str, ...]:
 
 
 def read_schema(sections: Sections, prefix: str, settings: Settings) -> Schema:
-    structure = settings.required("structure", one_of("chain", "multiclass"))
+    structure = STRUCTURES[settings.required("structure", one_of(*STRUCTURES))]
     kind = settings.required("input", one_of(*INPUT_KINDS))
     settings.required("normalisation", one_of(_normalisation(kind)))
     template: tuple[str, ...] = ()

@@ -13,8 +13,6 @@ from ..data.dataset import Ids, Offsets, Reals, gather, is_ordered
 if TYPE_CHECKING:
     from .history import History
 
-DEFAULT_LOSS = {"chain": 1.0, "multiclass": 100.0}
-
 
 def row_starts(rows: NDArray[np.integer], n_rows: int) -> Offsets:
     """For entries in order of row."""

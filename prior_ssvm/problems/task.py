@@ -68,7 +68,7 @@ class Task:
     def scaled_c(self) -> float:
         """C/n in proportion to loss/‖x‖², so that rescaling features or loss changes nothing."""
         data = self.scaling.of_data(self.data) if self.scaling else self.data
-        factor = 5 if self.data.schema.structure == "chain" else 1
+        factor = self.data.schema.structure.c_factor
         c = factor * len(self.data) * self.loss_scale / (data.mean_square_norm() or 1)
         c *= self.formulation.c_factor(self.loss_scale)
         return two_digits(min(max(c, 1e-30), 1e30))

@@ -19,7 +19,6 @@ from ..evaluation.metrics import Tags
 from ..features.featuriser import conformed
 from ..models.base import BaseModel
 from ..models.schema_text import schema_sections, schema_settings
-from ..models.weights import DEFAULT_LOSS
 from ..solvers.control import Control
 from ..system.errors import DataWarning
 from ..training.added_features import with_added_features
@@ -65,7 +64,7 @@ class Study:
         def prepared(data: Dataset) -> Dataset:
             return match_tags(rename_data(data, target_map), source.labels, scheme_of(source))
 
-        loss = config.loss_scale or DEFAULT_LOSS[source.schema.structure]
+        loss = config.loss_scale or source.schema.structure.loss
         cs = tuple(sorted(config.c or [c * loss for c in PAPER_CS]))
         return cls(
             source,
@@ -105,7 +104,7 @@ class Study:
         """C is chosen on the source alone, as by someone who has no target yet."""
         config, n = replace(self.config, threads=threads), len(self.source)
         order = (
-            np.arange(n) if self.source.schema.structure == "chain" else shuffled(n, config.seed)
+            np.arange(n) if self.source.schema.structure.is_sequence else shuffled(n, config.seed)
         )
         train, held_out = (
             self.source.take(np.sort(part)) for part in np.split(order, [n - max(1, n // 10)])

@@ -31,7 +31,7 @@ class Row:
 
 def _words(study: Study, size: int, seed: int) -> float:
     sample = study.sample(size, seed)
-    if sample.schema.structure == "chain":
+    if sample.schema.structure.is_sequence:
         return sample.n_tokens
     return len(sample.ids) if sample.values is None else float(np.abs(sample.values).sum())
 

@@ -87,7 +87,7 @@ def with_added_features(config: Config, inputs: Inputs) -> Inputs:
         for transformer in (*bodies.values(), *others):
             encoder, target = _with_encoder(transformer, target)
             encoders.append(encoder)
-        if target.schema.structure == "chain":  # for a head's constants, and those of seeds
+        if target.schema.structure.is_sequence:  # for a head's constants, and those of seeds
             target = with_bias(target)
         for (k, tagger), encoder in zip(taggers.items(), encoders, strict=False):
             priors[k] = head_as_model(tagger, encoder, target, config.transitions != 0)

@@ -20,7 +20,7 @@ def check_scaling(data: Dataset, remedy: str) -> None:
 
 def check_skew(data: Dataset, config: Config) -> None:
     weighted = config.class_weight or config.positive_weight != 1 or data.costs is not None
-    if weighted or data.schema.structure == "chain" or data.unknown is not None:
+    if weighted or data.schema.structure.is_sequence or data.unknown is not None:
         return
     counts = np.bincount(data.gold)
     top, others = int(counts.max()), np.count_nonzero(counts) - 1

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from ..data.dataset import Dataset
-from ..models.weights import DEFAULT_LOSS
 from .config import STANDARDISING_METHODS, Config
 
 _TOLERANCES = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100)
@@ -15,14 +14,12 @@ def _tolerance(data: Dataset, loss_scale: float | None) -> float:
     """ε is a loss per example. Allow 1 wrong token in 200, or 1 wrong class in 1,000; and less
     where nearly all have one label, since the rare ones would hide within that."""
     structure, rare = data.schema.structure, 1 - np.bincount(data.gold).max() / data.n_tokens
-    share = min(0.005 if structure == "chain" else 0.001, max(0.05 * rare, 1e-5))
-    wanted = share * data.n_tokens / len(data) * DEFAULT_LOSS[structure]
+    share = min(structure.tolerated_errors, max(0.05 * rare, 1e-5))
+    wanted = share * data.n_tokens / len(data) * structure.loss
     if 0.04 < wanted < 0.3:
         wanted = 0.1
     nearest = min(_TOLERANCES, key=lambda each: abs(np.log(each / wanted)))
-    return float(
-        f"{nearest * (loss_scale or DEFAULT_LOSS[structure]) / DEFAULT_LOSS[structure]:.2g}"
-    )
+    return float(f"{nearest * (loss_scale or structure.loss) / structure.loss:.2g}")
 
 
 def with_defaults(

@@ -19,7 +19,7 @@ def shuffled(n: int, seed: int) -> Offsets:
 
 def fold_count(data: Dataset, is_thrifty: bool = False) -> int:
     """Plenty of data gives steady estimates from fewer fits."""
-    plenty = 3_000 if is_thrifty and data.schema.structure == "chain" else 20_000
+    plenty = 3_000 if is_thrifty and data.schema.structure.is_sequence else 20_000
     return min(len(data), 5 if data.n_tokens < plenty else 3)
 
 
@@ -28,7 +28,7 @@ def make_folds(data: Dataset, seed: int, count: int | None = None) -> list[Fold]
     Single examples are dealt out class by class."""
     n = len(data)
     count = min(n, count or fold_count(data))
-    if data.schema.structure == "chain":
+    if data.schema.structure.is_sequence:
         fold_of = np.arange(n) * count // n
     else:
         order = shuffled(n, seed)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ..data.dataset import Dataset, Reals
+from ..data.structures import MULTICLASS, Structure
 from ..features.templates import pair_lines
 from ..models.linear import LinearModel
 from ..problems.formulation import Formulation
@@ -13,16 +14,16 @@ from .config import Config
 
 def with_loss_scale(config: Config, data: Dataset) -> Config:
     """SVM-multiclass's -l 1 is not in percent, as its -l 0 is."""
-    if config.loss_number == 1 and data.schema.structure == "multiclass":
+    if config.loss_number == 1 and data.schema.structure is MULTICLASS:
         return replace(config, loss_scale=config.loss_scale or 1.0)
     return config
 
 
-def _label_losses(config: Config, structure: str) -> Callable[[Sequence[str]], Reals] | None:
+def _label_losses(config: Config, structure: Structure) -> Callable[[Sequence[str]], Reals] | None:
     """SVM-hmm numbers its one loss 1. SVM-multiclass has 0 and 1."""
-    if structure == "chain" and config.loss_number == 0:
+    if structure.is_sequence and config.loss_number == 0:
         raise OptionError("-l 0 is not supported: the chain loss is -l 1, wrong tokens")
-    by_difference = structure == "multiclass" and config.loss_number == 1
+    by_difference = structure is MULTICLASS and config.loss_number == 1
     if not by_difference and config.label_costs is None:
         return None
     from ..problems.label_losses import LabelCosts, squared_differences
@@ -54,7 +55,7 @@ def formulation_for(config: Config, data: Dataset, priors: Sequence[LinearModel]
     if not by_template and any(p.weights.history and p.weights.history.pairs for p in priors):
         every_feature = True
     pairs = "--e 1" if every_feature else by_template and f"the template line {by_template[0]!r}"
-    if data.schema.structure != "chain" and (pairs or order > 1):
+    if not data.schema.structure.is_sequence and (pairs or order > 1):
         raise OptionError(f"{pairs or f'--t {order}'} is for chains, and this is multiclass data")
     if pairs and config.transitions == 0:
         raise OptionError(f"{pairs} weighs pairs of labels, which --t 0 rules out")
@@ -77,5 +78,7 @@ def formulation_record(config: Config, data: Dataset) -> dict[str, object]:
         "slack-power": config.slack_power != 1 and config.slack_power,
         "loss": "label costs"
         if config.label_costs is not None
-        else config.loss_number == 1 and data.schema.structure != "chain" and "squared difference",
+        else config.loss_number == 1
+        and data.schema.structure is MULTICLASS
+        and "squared difference",
     }

@@ -74,7 +74,7 @@ def _cs(
         return cs, cs[len(cs) // 2]
     data, task = method.target, method.task(None, Variant(prior_weights=variant.prior_weights))
     usual = task.scaled_c()
-    is_chain = data.schema.structure == "chain"
+    is_chain = data.schema.structure.is_sequence
     if config.class_weight and not is_chain:
         # Weights act only through the examples that keep some slack, and a large C leaves none.
         weights = label_weights(data, config.class_weight)[data.gold]
@@ -97,7 +97,7 @@ def _values(config: Config, method: TargetOnly) -> dict[str, tuple]:
     target, priors = method.target, method.ingredients.priors
     free = config.search and not config.c
     has_new_labels = len(target.labels) > len({x for prior in priors for x in prior.labels})
-    is_chain = target.schema.structure == "chain"
+    is_chain = target.schema.structure.is_sequence
     seeding: tuple[bool, ...] = (bool(config.seed_labels),)
     if free and config.seed_labels is None:
         seeding = (True,) if is_chain else (True, False)

@@ -45,7 +45,7 @@ class StructuralSearch:
         folds = search.folds
         # Each C is for the whole target, which with a single fold is that fold's training part.
         whole = method.task(folds[0].train if len(folds) == 1 else None, Variant())
-        self._races = whole.data.schema.structure == "chain"  # a classifier's fits cost little
+        self._races = whole.data.schema.structure.is_sequence  # a classifier's fits cost little
         # Folds only rank our own candidates, for which a tagger need not be solved so closely.
         self._tolerance = config.tolerance * (_LOOSER if self._races and search.is_thrifty else 1)
         self._calibrates = not config.c if config.calibrate is None else config.calibrate

@@ -23,6 +23,7 @@ from support import (
 )
 
 from prior_ssvm.data import blocks, limits
+from prior_ssvm.data.structures import MULTICLASS
 
 with open(INPUTS / "cases.tsv", encoding="utf-8") as file:
     CASES = list(csv.DictReader(file, delimiter="\t"))
@@ -278,13 +279,13 @@ def test_bad_input_names_its_line_and_harms_nothing(ssvm, content, line, cause):
         ("SEQUENCE_TOKENS", 10, "a\tX\n\n" + "b\tY\n" * 11, "data:3: the sequence"),
         ("SEQUENCE_TOKENS", 10, "1 qid:1 1:1\n" + "2 qid:2 1:1\n" * 999, "data:2: the sequence"),
         ("LATTICE_CELLS", 10, "a\tX\n\n" + "b\tY\n" * 6, "data:3: 6 tokens"),
-        ("LABELS", {"multiclass": 2}, "1 1:1\n2 1:1\n3 1:1\n", "data:3: over the limit"),
+        ("most_labels", 2, "1 1:1\n2 1:1\n3 1:1\n", "data:3: over the limit"),
     ],
     ids=range(5),
 )
 def test_limits(ssvm, monkeypatch, limit, value, content, cause):
     monkeypatch.setattr(blocks, "BLOCK_BYTES", 101)
-    monkeypatch.setattr(limits, limit, value)
+    monkeypatch.setattr(limits if limit.isupper() else MULTICLASS, limit, value)
     assert cause in ssvm("learn", write("data", content), "model", status=1).err
 
 

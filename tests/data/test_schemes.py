@@ -13,6 +13,7 @@ from prior_ssvm.data.checks import check_labels
 from prior_ssvm.data.dataset import Dataset, offsets_of
 from prior_ssvm.data.schema import Schema
 from prior_ssvm.data.schemes import SCHEMES, Tagset, legal_paths, marks_entities, scheme_of
+from prior_ssvm.data.structures import CHAIN
 from prior_ssvm.data.tag_matching import match_tags
 
 SEQEVAL = {
@@ -50,7 +51,7 @@ def random_runs(rng):
 def dataset(rows):
     labels = sorted({tag for row in rows for tag in row})
     data = Dataset.without_features(
-        Schema("columns", "chain"), offsets_of(np.array(list(map(len, rows))))
+        Schema("columns", CHAIN), offsets_of(np.array(list(map(len, rows))))
     )
     targets = np.array([labels.index(tag) for row in rows for tag in row], np.int32)
     return replace(data, labels=tuple(labels), targets=targets)

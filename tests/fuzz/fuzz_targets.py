@@ -234,7 +234,7 @@ def saved_and_loaded(model, path):
 @target(2, *DATA_SEEDS, most_bytes=500)
 def training_and_tagging(data, path, seed, rng):
     read = prior_ssvm.read(path, **reading_options(rng))
-    if read._dataset.schema.structure == "multiclass" and rng.random() < 0.3:
+    if read._dataset.schema.structure.name == "multiclass" and rng.random() < 0.3:
         model = prior_ssvm.train_kernel(read, kernel="rbf", C=1)
     else:
         solver = rng.choice(["n-slack", "1-slack"])

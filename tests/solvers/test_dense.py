@@ -11,6 +11,7 @@ from prior_ssvm.data.dataset import Dataset, offsets_of
 from prior_ssvm.data.dense import DenseBlock
 from prior_ssvm.data.joining import joined
 from prior_ssvm.data.schema import Schema
+from prior_ssvm.data.structures import CHAIN
 from prior_ssvm.inference.paths import restricted_search
 from prior_ssvm.models.weights import Weights
 from prior_ssvm.problems.chain import ChainProblem
@@ -24,7 +25,7 @@ VIEWS = [((0, -1, 1), (1.0, 0.5, 0.3)), ((2,), (0.7,))]
 def sparse_data(x, y, lengths, n_labels):
     tokens, ids = np.nonzero(x)
     return Dataset(
-        Schema("indices", "chain"),
+        Schema("indices", CHAIN),
         Names([str(f) for f in range(x.shape[1])]),
         offsets_of(np.bincount(tokens, minlength=len(x))),
         ids.astype(np.int32),

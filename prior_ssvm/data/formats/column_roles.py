@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from ...system.errors import DataError, OptionError
+from ..structures import CHAIN
 from .column_names import (
     LABEL_HEADINGS,
     NOTE_HEADINGS,
@@ -61,7 +62,7 @@ class RoleFinder:
             tuple(c.heading for c in columns) if any(c.heading for c in columns) else ()
         )
         self._given = given_roles(reading, len(columns), self._headings)
-        self._is_chain = reading.structure(model.structure if model else "chain") == "chain"
+        self._is_chain = reading.structure(model.structure if model else CHAIN).is_sequence
         for column in columns:  # examples that are sorted by class come in runs too
             column.role = None if column.role == "sentence" and not self._is_chain else column.role
         self.notices: list[str] = []

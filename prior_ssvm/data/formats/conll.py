@@ -12,6 +12,7 @@ from ..._native.names import Names
 from ...system.errors import DataError, warn
 from ..blocks import Block
 from ..schema import Schema
+from ..structures import CHAIN
 from ..tag_spelling import outside_label
 from ..tokens import Tokens
 from .column_file import ColumnFile
@@ -38,7 +39,7 @@ class ConllParser(Parser):
 
     def __init__(self, reading: Reading) -> None:
         super().__init__(reading)
-        self.schema = reading.model_schema or Schema("columns", "chain")
+        self.schema = reading.model_schema or Schema("columns", CHAIN)
         self._field = -1  # the column that predictions replace
         self._blank_label = ""
         self._fillers: list[int] = []  # columns that were left out for never varying
@@ -144,7 +145,7 @@ class ConllParser(Parser):
         return None
 
     def parse(self, blocks: Iterator[Block]) -> Iterator[Rows]:
-        layout, is_chain = self._file.layout, self.schema.structure == "chain"
+        layout, is_chain = self._file.layout, self.schema.structure.is_sequence
         unquoted = layout.tabs and not layout.dialect and b'"' not in self.reading.opening.text
         for block, cells in self._file.parts(blocks, is_chain, self.reading.options.threads):
             text, spans, lines, opens, markers = cells

@@ -10,6 +10,7 @@ from ..._native.names import Names
 from ...system.errors import DataError
 from ..blocks import Block, located, whole_sequences
 from ..schema import Schema
+from ..structures import CHAIN
 from ..tag_spelling import marks_entities
 from .parser import Parser, Predictions, Reading, Rows, Sparse, share
 
@@ -50,7 +51,7 @@ class CrfsuiteParser(Parser):
     def __init__(self, reading: Reading) -> None:
         super().__init__(reading)
         model = reading.model_schema
-        like = model or Schema("attributes", "chain")
+        like = model or Schema("attributes", CHAIN)
         self.schema = Schema("attributes", reading.structure(like.structure), joiner=like.joiner)
         if not reading.options.format and _holds_the_labels(_fields(reading.head[:200]), 1):
             raise DataError(
@@ -62,7 +63,7 @@ class CrfsuiteParser(Parser):
 
     def parse(self, blocks: Iterator[Block]) -> Iterator[Rows]:
         reading = self.reading
-        if self.schema.structure == "chain":
+        if self.schema.structure.is_sequence:
             blocks = whole_sequences(blocks, reading.path)
         for block in blocks:
             names = Names()
@@ -77,6 +78,6 @@ class CrfsuiteParser(Parser):
 
     def write(self, rows: Rows, predictions: Predictions) -> bytes:
         closes = None
-        if self.schema.structure == "chain":
+        if self.schema.structure.is_sequence:
             closes = np.roll(rows.opens, -1).view(np.uint8)
         return prediction_text.own_lines(*predictions, closes, ord("\t"))

@@ -17,6 +17,7 @@ from ...system.errors import DataError, OptionError, warn
 from ..blocks import Block
 from ..records import Dialect, find_dialect, json_records, json_title_lines, sample_objects
 from ..schema import Schema
+from ..structures import MULTICLASS
 from .column_names import column_index
 from .parser import Parser, Predictions, Reading, Rows, share
 from .text import check_lengths
@@ -111,7 +112,7 @@ class DocumentParser(Parser):
         super().__init__(reading)
         if reading.options.structure == "chain":
             raise OptionError("documents are single examples, not chains")
-        self.schema = Schema("documents", "multiclass")
+        self.schema = Schema("documents", MULTICLASS)
         self._dialect: Dialect | None = None
         self._names: list[str] = []  # of the columns or fields
         self._text, self._label, self._n_documents = 0, -1, 0

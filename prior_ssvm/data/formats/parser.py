@@ -13,6 +13,7 @@ from ..blocks import Block
 from ..dataset import Flags, Ids, Offsets, Reals
 from ..options import ReadOptions
 from ..schema import Schema
+from ..structures import STRUCTURES, Structure
 from ..tokens import Tokens
 
 if TYPE_CHECKING:
@@ -82,8 +83,8 @@ class Reading:
     def first_line(self) -> int:
         return self.opening.first_line
 
-    def structure(self, default: str) -> str:
-        return self.options.structure or default
+    def structure(self, default: Structure) -> Structure:
+        return STRUCTURES.get(self.options.structure or "", default)
 
 
 class Parser:

@@ -11,6 +11,7 @@ from ..._native.names import Names
 from ...system.errors import DataError
 from ..dataset import Ids, offsets_of
 from ..schema import Schema
+from ..structures import CHAIN
 from ..tokens import Tokens
 from .parser import Parser, Predictions, Reading, Rows
 
@@ -29,7 +30,7 @@ class SentenceParser(Parser):
 
     def __init__(self, reading: Reading, n_columns: int = 1) -> None:
         super().__init__(reading)
-        schema = reading.model_schema or Schema("columns", "chain", n_columns)
+        schema = reading.model_schema or Schema("columns", CHAIN, n_columns)
         if 1 < schema.n_columns != n_columns:
             raise DataError(
                 f"the model reads {schema.n_columns} columns for each token, and this file gives "

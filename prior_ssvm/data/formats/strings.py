@@ -9,6 +9,7 @@ from ..._native.names import Names
 from ...system.errors import DataError, OptionError
 from ..blocks import Block
 from ..schema import Schema
+from ..structures import MULTICLASS
 from ..tokens import Tokens
 from .column_names import column_index
 from .parser import Parser, Reading, Rows
@@ -32,7 +33,7 @@ class StringParser(Parser):
         if reading.options.structure == "chain":
             raise OptionError("strings are single examples, not chains")
         self.schema = Schema(
-            "strings", "multiclass", kmer=model.kmer if model else kmer or DEFAULT_KMER
+            "strings", MULTICLASS, kmer=model.kmer if model else kmer or DEFAULT_KMER
         )
         first = next((n for n, line in enumerate(reading.head) if line.strip()), 0)
         if re.fullmatch(r"(?i)\s*\w+\s+seq(uence)?\s*", reading.head[first]):

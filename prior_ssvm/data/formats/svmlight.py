@@ -13,6 +13,7 @@ from ...system.resources import ordered_map
 from ..blocks import Block, after_last_blank_line, located, whole_sequences
 from ..dataset import Flags, Offsets
 from ..schema import Schema
+from ..structures import CHAIN, MULTICLASS
 from .parser import Parser, Reading, Rows, Sparse, share
 
 _INDEXED = r"\s*(?:[^\s:]+\s+)?(?:(?:qid|sid|cost|[0-9]+):\S+(?:\s+|$))+(?:#.*)?"
@@ -100,9 +101,7 @@ class SvmlightParser(Parser):
                 break
             self.title_lines = n + 1
         self._has_qids = any("qid:" in line.partition("#")[0] for _, line in lines)
-        self.schema = Schema(
-            "indices", reading.structure("chain" if self._has_qids else "multiclass")
-        )
+        self.schema = Schema("indices", reading.structure(CHAIN if self._has_qids else MULTICLASS))
         is_open = not (self._has_qids or reading.options.structure or reading.model_schema)
         if is_open and _n_breaks(reading.head[self.title_lines :]):
             cause = "blank lines are ignored; if they end sequences, use --structure chain"
@@ -126,7 +125,7 @@ class SvmlightParser(Parser):
         return number or spelling
 
     def parse(self, blocks: Iterator[Block]) -> Iterator[Rows]:
-        path, is_chain = self.reading.path, self.schema.structure == "chain"
+        path, is_chain = self.reading.path, self.schema.structure.is_sequence
         if is_chain:
             boundary = _start_of_last_qid if self._has_qids else after_last_blank_line
             blocks = whole_sequences(blocks, path, boundary)

@@ -17,6 +17,7 @@ from ..blocks import Block
 from ..dataset import Reals, offsets_of
 from ..records import find_dialect
 from ..schema import Schema
+from ..structures import CHAIN, MULTICLASS
 from .column_file import ColumnFile
 from .column_layout import find_layout
 from .column_lines import Cells
@@ -87,7 +88,7 @@ class TableParser(Parser):
         self._comma = self._has_decimal_commas()
         in_sequences = "sentence" in self.roles
         structure = reading.structure(
-            model.structure if model else "chain" if in_sequences else "multiclass"
+            model.structure if model else CHAIN if in_sequences else MULTICLASS
         )
         self._file.end_sentences_by(self.roles, False)
         kept = model if model and "label" not in self.roles else None
@@ -97,7 +98,7 @@ class TableParser(Parser):
             roles=kept.roles if kept else self.roles,
             headings=kept.headings if kept else layout.headings,
         )
-        is_open = structure == "multiclass" and not options.structure and not model
+        is_open = not structure.is_sequence and not options.structure and not model
         if is_open and sum(self._columns[0].opens) > 2:
             warn(
                 "blank lines are ignored; if they end sequences, use --structure chain",
@@ -247,7 +248,7 @@ class TableParser(Parser):
         features, label = self.reading.features, label_of(self.roles)
         number = features.add if self.reading.grow else features.get
         ids = np.array([number(str(n + 1)) for n in range(len(self._features))], np.int32)
-        for _, cells in self._file.parts(blocks, self.schema.structure == "chain"):
+        for _, cells in self._file.parts(blocks, self.schema.structure.is_sequence):
             table = self._numbers(cells)
             filled = table != 0
             sparse = Sparse(offsets_of(filled.sum(1)), ids[filled.nonzero()[1]], table[filled])

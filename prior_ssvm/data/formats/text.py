@@ -9,6 +9,7 @@ from ..._native import prediction_text
 from ...system.errors import DataError, OptionError
 from ..blocks import Block
 from ..schema import Schema
+from ..structures import CHAIN
 from .parser import Parser, Predictions, Reading, Rows
 
 if TYPE_CHECKING:
@@ -68,7 +69,7 @@ class TextParser(Parser):
             raise OptionError(
                 "--format text has no labels; for texts with a class each, use --format documents"
             )
-        self.schema = reading.model_schema or Schema("columns", "chain", 1)
+        self.schema = reading.model_schema or Schema("columns", CHAIN, 1)
         check_reads_text(self.schema, reading.path)
         self._cutter = TextCutter(self.schema)
 

@@ -8,16 +8,17 @@ import numpy as np
 from ..._native.names import Names
 from ...data.dataset import Offsets, Reals, label_order
 from ...data.schema import BIAS, Schema
+from ...data.structures import MULTICLASS, Structure
 from ..history import History
 from ..linear import LinearModel
-from ..weights import DEFAULT_LOSS, Weights
+from ..weights import Weights
 
-MARGIN = DEFAULT_LOSS["multiclass"]  # a margin of 1 in the other programs
+MARGIN = MULTICLASS.loss  # a margin of 1 in the other programs
 
 
 def linear_model(
     program: str,
-    structure: str,
+    structure: Structure,
     labels: list[str],
     entries: tuple[Offsets, Offsets, Reals],
     runs: Sequence[Reals] = (),
@@ -47,7 +48,7 @@ def linear_model(
         labels=ordered,
         features=features,
         weights=weights,
-        loss_scale=loss_scale or DEFAULT_LOSS[structure],
+        loss_scale=loss_scale or structure.loss,
         record={"imported-from": program},
     )
 
@@ -60,7 +61,7 @@ def two_class_model(
         indices, values = np.append(indices, -1), np.append(values, bias)
     half = values * (MARGIN / 2)
     entries = np.tile(indices, 2), np.repeat([0, 1], len(half)), np.concatenate([half, -half])
-    return with_precedence(linear_model(program, "multiclass", labels, entries), labels[::-1])
+    return with_precedence(linear_model(program, MULTICLASS, labels, entries), labels[::-1])
 
 
 def with_precedence(model: LinearModel, labels: list[str]) -> LinearModel:

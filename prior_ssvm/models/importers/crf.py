@@ -12,11 +12,12 @@ from ...data import limits
 from ...data.dataset import Offsets, Reals, label_order
 from ...data.schema import Schema
 from ...data.schemes import SCHEMES, legal_paths, marks_entities, split_tag
+from ...data.structures import CHAIN
 from ...features import templates
 from ...system.errors import DataError, warn
 from ..history import History, check_size
 from ..linear import LinearModel
-from ..weights import DEFAULT_LOSS, Weights
+from ..weights import Weights
 
 Entries = tuple[Offsets, Offsets, Reals]  # (place in the names, label or pair of labels, weight)
 _RECODING = "if the model is in another encoding, convert its text form to UTF-8, as with iconv"
@@ -50,7 +51,7 @@ def _texts(names: Sequence[bytes], what: str, path: str) -> list[str]:
 
 
 def checked_labels(names: Sequence[bytes], path: str) -> list[str]:
-    if not 0 < len(names) <= limits.LABELS["chain"]:
+    if not 0 < len(names) <= CHAIN.most_labels:
         raise damaged(f"it has {len(names):,} labels", path)
     labels = _texts(names, "labels", path)
     if len(set(labels)) < len(labels) or not all(labels):
@@ -67,7 +68,7 @@ def template_schema(names: Sequence[bytes], first_line: int | None, path: str) -
         lines = template.for_columns(min(max(n_columns, 1), limits.COLUMNS))
     except DataError as error:
         raise DataError(error.cause, path, first_line and error.line) from None
-    return Schema("columns", "chain", max(n_columns, 1), lines, more_columns=True)
+    return Schema("columns", CHAIN, max(n_columns, 1), lines, more_columns=True)
 
 
 def _features(names: Sequence[bytes], may_be_cut: bool, path: str) -> tuple[Names, Offsets]:
@@ -151,7 +152,7 @@ def crf_model(
         features=features,
         scheme=_scheme(ordered, weights),
         weights=weights,
-        loss_scale=DEFAULT_LOSS["chain"],
+        loss_scale=CHAIN.loss,
         margin=0.0,
         record={"imported-from": program},
     )

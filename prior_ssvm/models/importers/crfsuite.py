@@ -8,6 +8,7 @@ import numpy as np
 
 from ...data.dataset import Reals
 from ...data.schema import Schema
+from ...data.structures import CHAIN
 from ...system.errors import DataError
 from ..linear import LinearModel
 from .crf import as_written, check_weights, checked_labels, crf_model, damaged
@@ -34,7 +35,7 @@ def _model(
     transitions[edges["source"], edges["label"]] = edges["weight"]
     # python-crfsuite turns a dict's item into key:value. Scripts for CRFsuite write key=value.
     joiner = "=" if 2 * sum(b"=" in name for name in names) > len(names) else ":"
-    schema = Schema("attributes", "chain", joiner=joiner)
+    schema = Schema("attributes", CHAIN, joiner=joiner)
     entries = states["source"].astype(np.int64), states["label"].astype(np.int64), states["weight"]
     return crf_model("CRFsuite", path, schema, labels, names, entries, transitions)
 

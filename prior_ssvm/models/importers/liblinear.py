@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ...data.structures import MULTICLASS
 from ..linear import LinearModel
 from .building import MARGIN, linear_model, two_class_model, with_precedence
 from .model_text import ModelText
@@ -35,6 +36,6 @@ def read(data: bytes, path: str) -> LinearModel:
     matrix *= MARGIN if solver == "MCSVM_CS" else MARGIN / 2
     features, columns = np.nonzero(matrix)
     entries = indices[features], columns, matrix[features, columns]
-    model = linear_model("LIBLINEAR", "multiclass", labels, entries)
+    model = linear_model("LIBLINEAR", MULTICLASS, labels, entries)
     # With two classes LIBLINEAR goes by the sign of the first column, and the second mirrors it.
     return with_precedence(model, labels[::-1] if len(labels) == 2 else labels)

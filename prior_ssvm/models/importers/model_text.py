@@ -7,10 +7,10 @@ import numpy as np
 
 from ..._native import svmlight
 from ..._native.names import Names
-from ...data import limits
 from ...data.blocks import located
 from ...data.dataset import Offsets, Reals
 from ...data.formats.svmlight import class_number
+from ...data.structures import MULTICLASS
 from ...system.errors import DataError
 
 _KERNEL_LINES = 6
@@ -118,7 +118,7 @@ class ModelText:
         return header[key][0]
 
     def listed_labels(self, header: dict[str, list[str]]) -> list[str]:
-        k = self.count(2, limits.LABELS["multiclass"], self.field(header, "nr_class"))
+        k = self.count(2, MULTICLASS.most_labels, self.field(header, "nr_class"))
         labels = [
             class_number(label) or ""
             for label in header.get("label", ())

@@ -6,7 +6,7 @@ gap of F + 1 come F weights for each label, and with --e 1 for each pair of labe
 
 import numpy as np
 
-from ...data import limits
+from ...data.structures import CHAIN
 from ..history import check_size
 from ..linear import LinearModel
 from .building import linear_model, numbered_labels
@@ -18,7 +18,7 @@ def read(data: bytes, path: str) -> LinearModel:
     text.skip(1)
     text.linear_kernel()
     size = text.count(1, 1 << 60)
-    n_features, k = text.count(1, 1 << 40), text.count(1, limits.LABELS["chain"])
+    n_features, k = text.count(1, 1 << 40), text.count(1, CHAIN.most_labels)
     order, has_pairs = text.count(0, 3), text.count(0, 1)
     if order > 1 or has_pairs:
         check_size(k, order, path)
@@ -38,4 +38,4 @@ def read(data: bytes, path: str) -> LinearModel:
     columns, features = np.divmod(indices - starts[-1] - n_features - 1, n_features)
     kept = (columns >= 0) & (columns < n_columns)  # -p 2 stores slacks after the weights
     entries = features[kept] + 1, columns[kept], values[kept]
-    return linear_model("SVM-hmm", "chain", numbered_labels(k), entries, runs, bool(has_pairs))
+    return linear_model("SVM-hmm", CHAIN, numbered_labels(k), entries, runs, bool(has_pairs))

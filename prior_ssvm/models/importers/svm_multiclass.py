@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...data import limits
+from ...data.structures import MULTICLASS
 from ..linear import LinearModel
 from .building import linear_model, numbered_labels
 from .model_text import ModelText
@@ -11,7 +11,7 @@ from .model_text import ModelText
 def read(data: bytes, path: str) -> LinearModel:
     text = ModelText(data, path)
     text.skip(1)
-    k, n_features = text.count(1, limits.LABELS["multiclass"]), text.count(1, 1 << 40)
+    k, n_features = text.count(1, MULTICLASS.most_labels), text.count(1, 1 << 40)
     squared_loss = text.count(0, 1)  # -l 1 has no single margin; its smallest is 1
     text.linear_kernel()
     text.skip(2)
@@ -23,7 +23,7 @@ def read(data: bytes, path: str) -> LinearModel:
     entries = features[kept] + 1, labels[kept], values[kept]
     return linear_model(
         "SVM-multiclass",
-        "multiclass",
+        MULTICLASS,
         numbered_labels(k),
         entries,
         loss_scale=1.0 if squared_loss else None,

@@ -1,0 +1,9 @@
+"""The shapes that an example's answer may have."""
+
+from .base import Structure
+from .chain import CHAIN
+from .multiclass import MULTICLASS
+
+__all__ = ["CHAIN", "MULTICLASS", "STRUCTURES", "Structure"]
+
+STRUCTURES: dict[str, Structure] = {each.name: each for each in (CHAIN, MULTICLASS)}
