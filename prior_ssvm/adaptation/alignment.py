@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from ..data.dataset import Dataset, Ids, label_order
-from ..data.schemes import split_tag
-from ..data.tag_spelling import outside_label, with_type
+from ..data.tags.schemes import split_tag
+from ..data.tags.spelling import outside_label, with_type
 from ..evaluation.metrics import Tags, Tally
 from ..evaluation.mismatch import check_overlap, check_skill
 from ..models.base import BaseModel

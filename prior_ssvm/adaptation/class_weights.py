@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from ..data.dataset import Dataset, Reals
-from ..data.schemes import split_tag
+from ..data.tags.schemes import split_tag
 from ..system.errors import DataError
 
 ClassWeight = Literal["balanced"] | Sequence[tuple[str, float]]

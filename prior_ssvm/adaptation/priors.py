@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..data.dataset import Dataset, Ids, Reals, label_order
-from ..data.schemes import in_scheme
+from ..data.tags.schemes import in_scheme
 from ..models.base import BaseModel
 from ..models.linear import LinearModel
 from ..models.weights import Mixture

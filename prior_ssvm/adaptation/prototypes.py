@@ -10,7 +10,7 @@ import numpy as np
 from .._native.names import Names
 from ..data.dataset import Dataset
 from ..data.schema import BIAS
-from ..data.schemes import Tagset
+from ..data.tags.schemes import Tagset
 from ..models.weights import Weights
 
 _MARGIN = 0.2  # by which its own type leads, at the median token

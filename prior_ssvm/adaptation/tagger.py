@@ -9,8 +9,8 @@ import numpy as np
 from .._native.names import Names
 from ..data.dataset import Dataset, label_order
 from ..data.schema import BIAS, Schema
-from ..data.schemes import SCHEMES, marks_entities, split_tag
 from ..data.structures import CHAIN
+from ..data.tags.schemes import SCHEMES, marks_entities, split_tag
 from ..models.base import BaseModel
 from ..models.files import load_model
 from ..models.linear import LinearModel

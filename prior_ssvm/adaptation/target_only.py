@@ -13,7 +13,7 @@ import numpy as np
 from .._native.table import Table
 from ..data.dataset import Dataset, Offsets, Reals
 from ..data.schema import BIAS
-from ..data.schemes import scheme_of
+from ..data.tags.schemes import scheme_of
 from ..features.standardisation import Standardisation
 from ..features.templates import has_transitions
 from ..models.constraints import Constraints

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from ..data.dataset import Dataset, Flags, label_order
-from ..data.schemes import marks_entities, split_tag
-from ..data.tag_spelling import outside_label
+from ..data.tags.schemes import marks_entities, split_tag
+from ..data.tags.spelling import outside_label
 from ..system.errors import DataError
 
 

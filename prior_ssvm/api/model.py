@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data import in_memory
-from ..data.tag_matching import match_tags
+from ..data.tags.matching import match_tags
 from ..evaluation.metrics import Tags
 from ..features.runtime import encoding
 from ..inference.options import TaggingOptions

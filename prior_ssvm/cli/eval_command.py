@@ -8,7 +8,7 @@ import numpy as np
 
 from ..data.checks import offer_io_scheme
 from ..data.options import ReadOptions
-from ..data.schemes import has_prefixes, marks_entities, possible_schemes
+from ..data.tags.schemes import has_prefixes, marks_entities, possible_schemes
 from ..evaluation import reports, scored_files
 from ..evaluation.metrics import Tags, Tally
 from ..evaluation.mismatch import check_shared_labels

@@ -3,8 +3,8 @@
 import click
 
 from ..data.formats.registry import FORMATS
-from ..data.schemes import SCHEMES
 from ..data.structures import STRUCTURES
+from ..data.tags.schemes import SCHEMES
 from .options import group
 
 text_options = group(

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..system.errors import warn
 from .dataset import Dataset, Ids
-from .tag_spelling import marks_entities, outside_label, spelt_tags
+from .tags.spelling import marks_entities, outside_label, spelt_tags
 from .tokens import Tokens
 
 _LONG_SENTENCE = 100

@@ -6,8 +6,8 @@ from typing import Any
 
 from ..system.errors import OptionError
 from .blocks import check_encoding
-from .schemes import SCHEMES
 from .structures import STRUCTURES
+from .tags.schemes import SCHEMES
 
 
 @dataclass(frozen=True, kw_only=True)

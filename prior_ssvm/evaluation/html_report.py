@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..data.schemes import Entities, Tagset
+from ..data.tags.schemes import Entities, Tagset
 from .metrics import Counts, Tags, Tally
 
 MOST_EXAMPLES = 1000

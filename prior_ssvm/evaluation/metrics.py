@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..data.dataset import Ids, Offsets
-from ..data.schemes import Entities, Tagset
+from ..data.tags.schemes import Entities, Tagset
 
 
 class Counts(NamedTuple):

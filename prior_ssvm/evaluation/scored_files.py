@@ -17,10 +17,10 @@ from ..data.options import ReadOptions
 from ..data.reader import Reader, Text, open_text
 from ..data.records import sample_objects
 from ..data.schema import Schema
-from ..data.schemes import possible_schemes
 from ..data.structures import CHAIN, MULTICLASS
-from ..data.tag_matching import are_io_tags, match_tags
-from ..data.tag_spelling import marks_entities, outside_label, spelt_tags
+from ..data.tags.matching import are_io_tags, match_tags
+from ..data.tags.schemes import possible_schemes
+from ..data.tags.spelling import marks_entities, outside_label, spelt_tags
 from ..data.tokens import Tokens, Words
 from ..system.errors import DataError, warn
 from .metrics import Tags

@@ -20,7 +20,7 @@ from ..data.formats.column_sample import Column
 from ..data.formats.spreadsheet import csv_dialect
 from ..data.options import ReadOptions
 from ..data.reader import Text, open_text, without_title
-from ..data.tag_spelling import outside_label
+from ..data.tags.spelling import outside_label
 from ..system.errors import DataError, warn
 
 

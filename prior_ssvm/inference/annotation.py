@@ -12,7 +12,7 @@ import numpy as np
 from .._native.entity_text import entity_lists, text_heads
 from .._native.names import Names
 from ..data.dataset import Dataset, Flags, Ids, Offsets, Reals
-from ..data.schemes import Entities, Tagset
+from ..data.tags.schemes import Entities, Tagset
 from ..data.tokeniser import Passages
 from ..models.base import BaseModel
 from ..models.linear import LinearModel

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._native.names import Names
 from ..data.dataset import Dataset, Flags, Ids, Offsets, Reals
-from ..data.schemes import Entities, Tagset
+from ..data.tags.schemes import Entities, Tagset
 from ..evaluation.metrics import Tags
 from ..models.base import BaseModel
 from ..models.calibration import Calibration

@@ -14,7 +14,7 @@ import numpy as np
 
 from .._native.names import Names
 from ..data.dataset import Dataset, Ids, Offsets, Reals, gather
-from ..data.schemes import Entities, Tagset
+from ..data.tags.schemes import Entities, Tagset
 from ..models.base import BaseModel
 from ..models.files import digest_of
 from ..models.linear import LinearModel

@@ -8,7 +8,7 @@ from .._native.corpus import Corpus
 from .._native.stop import Stop
 from .._native.table import Table
 from ..data.dataset import Dataset, Flags, Ids, Reals
-from ..data.schemes import legal_paths
+from ..data.tags.schemes import legal_paths
 from ..models import decoders
 from ..models.base import BaseModel
 from ..models.constraints import Limits

@@ -12,7 +12,7 @@ from ..data.dataset import Ids, Offsets, Reals
 from ..data.formats.parser import Predictions
 from ..data.options import ReadOptions
 from ..data.reader import Chunk
-from ..data.tag_matching import TagMatcher
+from ..data.tags.matching import TagMatcher
 from ..data.tokens import Tokens
 from ..evaluation.metrics import Tags, Tally
 from ..evaluation.mismatch import check_overlap, check_skill

@@ -5,8 +5,8 @@ from itertools import pairwise
 import numpy as np
 
 from ..data.reader import Chunk, Reader
-from ..data.schemes import Tagset, scheme_of
-from ..data.tag_matching import check_has_entities
+from ..data.tags.matching import check_has_entities
+from ..data.tags.schemes import Tagset, scheme_of
 from ..data.tokens import Tokens
 from ..models.base import BaseModel
 from .models import Facts

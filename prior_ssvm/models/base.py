@@ -8,7 +8,6 @@ from .._native.names import Names
 from ..data.conventions import Conventions
 from ..data.dataset import Dataset, Ids, Reals
 from ..data.schema import Schema
-from ..data.schemes import SCHEMES
 from ..data.sections import (
     Sections,
     Settings,
@@ -16,6 +15,7 @@ from ..data.sections import (
     one_of,
     settings_section,
 )
+from ..data.tags.schemes import SCHEMES
 from ..system.errors import DataError
 from .calibration import Calibration
 from .schema_text import read_schema, schema_sections, schema_settings

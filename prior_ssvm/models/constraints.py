@@ -7,8 +7,8 @@ import numpy as np
 
 from .._native.names import Names
 from ..data.dataset import Dataset, Flags
-from ..data.schemes import legal_paths
 from ..data.sections import Sections, matrix_section
+from ..data.tags.schemes import legal_paths
 from .weights import Weights
 
 Limits = tuple[Flags, Flags, Flags]  # which labels may start, follow as [from, to], and end

@@ -13,8 +13,8 @@ from .. import __version__
 from ..adaptation.alignment import rename_data, split_label_map
 from ..adaptation.methods import Variant
 from ..data.dataset import Dataset
-from ..data.schemes import scheme_of
-from ..data.tag_matching import match_tags
+from ..data.tags.matching import match_tags
+from ..data.tags.schemes import scheme_of
 from ..evaluation.metrics import Tags
 from ..features.featuriser import conformed
 from ..models.base import BaseModel

@@ -8,8 +8,8 @@ from ..adaptation import alignment
 from ..adaptation.methods import Ingredients, TargetOnly, Variant, make_method
 from ..adaptation.unknown_labels import mark_unknown
 from ..data.dataset import Dataset
-from ..data.schemes import scheme_of
-from ..data.tag_matching import check_has_entities, match_tags
+from ..data.tags.matching import check_has_entities, match_tags
+from ..data.tags.schemes import scheme_of
 from ..features.featuriser import with_bias
 from ..models.files import digest_of
 from ..models.linear import LinearModel

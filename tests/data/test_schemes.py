@@ -12,9 +12,9 @@ from seqeval.metrics.sequence_labeling import get_entities
 from prior_ssvm.data.checks import check_labels
 from prior_ssvm.data.dataset import Dataset, offsets_of
 from prior_ssvm.data.schema import Schema
-from prior_ssvm.data.schemes import SCHEMES, Tagset, legal_paths, marks_entities, scheme_of
 from prior_ssvm.data.structures import CHAIN
-from prior_ssvm.data.tag_matching import match_tags
+from prior_ssvm.data.tags.matching import match_tags
+from prior_ssvm.data.tags.schemes import SCHEMES, Tagset, legal_paths, marks_entities, scheme_of
 
 SEQEVAL = {
     "iob1": "IOB1",

@@ -17,7 +17,7 @@ from prior_ssvm.data.formats.column_lines import ColumnLayout
 from prior_ssvm.data.formats.registry import FORMATS
 from prior_ssvm.data.options import ReadOptions
 from prior_ssvm.data.reader import Reader
-from prior_ssvm.data.schemes import SCHEMES, Tagset, legal_paths
+from prior_ssvm.data.tags.schemes import SCHEMES, Tagset, legal_paths
 from prior_ssvm.data.tokeniser import Tokeniser
 from prior_ssvm.evaluation.scored_files import read_against_gold, read_conlleval_input
 from prior_ssvm.features.templates import Template

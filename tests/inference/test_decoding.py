@@ -9,7 +9,7 @@ from support import DEMO, model_text, section, text, write, zipf_corpus
 import prior_ssvm
 from prior_ssvm._native import decoding, vector
 from prior_ssvm._native.corpus import Corpus
-from prior_ssvm.data.schemes import legal_paths
+from prior_ssvm.data.tags.schemes import legal_paths
 from prior_ssvm.models.weights import Weights
 
 

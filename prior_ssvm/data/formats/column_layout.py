@@ -12,7 +12,7 @@ from ..._native.columns import BREAK, COMMENT
 from ...system.errors import DataError
 from .. import limits
 from ..blocks import Block
-from ..tag_spelling import marks_entities, outside_label, split_tag
+from ..tags.spelling import marks_entities, outside_label, split_tag
 from .column_lines import COMMENT_MARKS, ColumnLayout
 from .column_names import LABEL_HEADINGS, WORD_HEADINGS, is_number, plain_heading
 

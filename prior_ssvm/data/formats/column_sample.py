@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 from itertools import groupby, pairwise
 
-from ..tag_spelling import marks_entities, outside_label, spelt_tags
+from ..tags.spelling import marks_entities, outside_label, spelt_tags
 from .column_lines import Cells
 from .column_names import SENTENCE_HEADINGS, is_number, plain_heading
 

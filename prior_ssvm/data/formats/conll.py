@@ -13,7 +13,7 @@ from ...system.errors import DataError, warn
 from ..blocks import Block
 from ..schema import Schema
 from ..structures import CHAIN
-from ..tag_spelling import outside_label
+from ..tags.spelling import outside_label
 from ..tokens import Tokens
 from .column_file import ColumnFile
 from .column_layout import find_layout, late_quoting

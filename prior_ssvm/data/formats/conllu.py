@@ -9,7 +9,7 @@ import numpy as np
 from ..._native.names import Names
 from ...system.errors import DataError, OptionError, warn
 from .. import limits
-from ..tag_spelling import marks_entities, outside_label
+from ..tags.spelling import marks_entities, outside_label
 from .column_lines import ColumnLayout
 from .column_names import CONLLU_FIELDS, column_index
 from .column_roles import Roles

@@ -11,7 +11,7 @@ from ...system.errors import DataError
 from ..blocks import Block, located, whole_sequences
 from ..schema import Schema
 from ..structures import CHAIN
-from ..tag_spelling import marks_entities
+from ..tags.spelling import marks_entities
 from .parser import Parser, Predictions, Reading, Rows, Sparse, share
 
 _ATTRIBUTE = re.compile(r".+(=|:[-+.0-9eE]+$)")

@@ -13,7 +13,7 @@ import numpy as np
 from ...system.errors import DataError, warn
 from ..blocks import Block
 from ..records import Record, json_records, json_title_lines, sample_objects
-from ..tag_spelling import marks_entities, outside_label
+from ..tags.spelling import marks_entities, outside_label
 from .parser import Reading, Rows, share
 from .sentences import SentenceParser, numbered_tags
 from .spans import Span, TaggedText, read_span, span_fields, without_overlaps

@@ -10,7 +10,7 @@ from contextlib import suppress
 from ...system.errors import DataError
 from ..blocks import Block
 from ..records import Dialect, find_dialect
-from ..tag_spelling import marks_entities
+from ..tags.spelling import marks_entities
 from .column_names import column_index
 from .parser import Reading, Rows, share
 from .sentences import Sentence, SentenceParser

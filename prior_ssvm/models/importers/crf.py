@@ -11,8 +11,8 @@ from ..._native.names import Names
 from ...data import limits
 from ...data.dataset import Offsets, Reals, label_order
 from ...data.schema import Schema
-from ...data.schemes import SCHEMES, legal_paths, marks_entities, split_tag
 from ...data.structures import CHAIN
+from ...data.tags.schemes import SCHEMES, legal_paths, marks_entities, split_tag
 from ...features import templates
 from ...system.errors import DataError, warn
 from ..history import History, check_size

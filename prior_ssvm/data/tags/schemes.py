@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .dataset import Dataset, Flags, Ids, Offsets, label_order
-from .tag_spelling import (
+from ..dataset import Dataset, Flags, Ids, Offsets, label_order
+from .spelling import (
     INNER_PREFIXES,
     PREFIXES,
     Spelling,

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..system.errors import warn
-from .dataset import Dataset
+from ...system.errors import warn
+from ..dataset import Dataset
 from .schemes import Tagset, in_scheme, relabelled, scheme_of
-from .tag_spelling import outside_label, spelt_tags
+from .spelling import outside_label, spelt_tags
 
 
 def _outside(labels: Sequence[str]) -> str | None:
