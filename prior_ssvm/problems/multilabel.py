@@ -1,0 +1,118 @@
+"""Sets of labels under Hamming loss.
+
+Ψ(x, y) adds x to the features of each label in y, so the argmax is exact label by label: with
+s = ±1 for a label that the example has or lacks, its slack is Σ_k max(0, loss − s_k w_k·x).
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._native import decoding, label_sets
+from .._native.corpus import Corpus
+from .._native.stop import Stop
+from .._native.table import Table
+from ..data.dataset import Dataset, Reals
+from ..models.weights import Weights
+from .chain import ChainProblem
+
+
+class Flips(NamedTuple):
+    """A cut: the labels that it gets wrong, as bits of the [example, label] matrix."""
+
+    bits: NDArray[np.uint8]
+    loss: float
+
+
+class MultilabelProblem(ChainProblem):
+    def __init__(self, data: Dataset, prior: Weights, loss_scale: float, threads: int) -> None:
+        stand_ins = np.zeros(len(data), np.int32)
+        super().__init__(replace(data, targets=stand_ins), prior, loss_scale, threads)
+        self._signs = np.where(data.gold, np.int8(1), np.int8(-1))
+        self._cut_size *= prior.n_labels
+
+    def _margins(self, weights: Table) -> Reals:
+        return decoding.emission_scores(weights, self._corpus, self._threads) * self._signs
+
+    def _flipped(self, cut: Flips) -> NDArray[np.uint8]:
+        return np.unpackbits(cut.bits, count=self._signs.size).reshape(self._signs.shape)
+
+    def risk(self, weights: Table, stop: Stop) -> float:
+        return self.most_violated(weights, stop)[1]
+
+    def most_violated(self, weights: Table, stop: Stop) -> tuple[Flips, float]:
+        slacks = np.maximum(0, self._loss - self._margins(weights))
+        cut = Flips(np.packbits(slacks > 0), self._loss * self._mean((slacks > 0).sum(axis=1)))
+        return cut, self._mean(slacks.sum(axis=1))
+
+    def combine(self, cuts: Sequence, amounts: Reals, with_prior: bool, stop: Stop) -> Table:
+        prior, total = self._prior, np.zeros(self._signs.shape)
+        for cut, amount in zip(cuts, amounts.tolist(), strict=True):
+            total += amount * self._flipped(cut)
+        table = prior.copy() if with_prior else Table(prior.n_features, prior.n_labels, False)
+        label_sets.add_examples(table, self._corpus, total * self._signs * self._shares[:, None])
+        return table
+
+    def products(self, weights: Table, cuts: Sequence, stop: Stop) -> Reals:
+        parts = self._margins(weights) * self._shares[:, None]
+        return np.array([parts[self._flipped(cut).view(bool)].sum() for cut in cuts])
+
+    def working_sets(self, c: float, seed: int, stop: Stop) -> "LabelSets":
+        budgets = c * self._shares
+        return LabelSets(self._prior, self._corpus, self._signs, self._loss, budgets, seed, stop)
+
+
+class LabelSets:
+    """The n-slack dual. It sees an example's α only through α_k, the sum over the sets that get
+    label k wrong, and any α_k from 0 to the budget can be had."""
+
+    work = 1
+
+    def __init__(
+        self,
+        prior: Table,
+        corpus: Corpus,
+        signs: NDArray[np.int8],
+        loss: float,
+        budgets: Reals,
+        seed: int,
+        stop: Stop,
+    ) -> None:
+        self._prior, self._corpus, self._signs, self._loss = prior, corpus, signs, loss
+        self._budgets, self._random, self._stop = budgets, np.random.PCG64(seed), stop
+        self._norms, self._alpha = label_sets.square_norms(corpus), np.zeros(signs.shape)
+        self.table, self.gain = prior.copy(), 0.0
+
+    def sweep(self, negligible: float) -> float:
+        order = np.argsort(self._random.random_raw(len(self._signs)), kind="stable")
+        data = self._corpus, self._signs, self._loss, self._budgets, self._norms
+        gaps, self.gain = label_sets.sweep(self.table, *data, order, self._alpha, self._stop)
+        return gaps
+
+    def polish(self) -> float:
+        """A sweep costs no more than this would."""
+        self.gain = 0.0
+        return 0.0
+
+    def restart_average(self) -> None:
+        """Only the latest α is offered."""
+
+    def weights(self, averaged: bool) -> Table:
+        """Summed afresh, which clears what rounding left of the steps that were undone."""
+        self.table = self._prior.copy()
+        label_sets.add_examples(self.table, self._corpus, self._alpha * self._signs)
+        return self.table.copy()
+
+    def weighted_loss(self) -> float:
+        return self._loss * float(self._alpha.sum())
+
+    def n_support_vectors(self) -> int:
+        return int(np.count_nonzero(self._alpha))
+
+    def rescale(self, factor: float) -> None:
+        self._budgets = self._budgets * factor
+        np.minimum(self._alpha, self._budgets[:, None], out=self._alpha)
+        self.weights(False)
