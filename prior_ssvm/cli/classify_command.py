@@ -8,7 +8,6 @@ from typing import Any
 import click
 
 from ..data.options import ReadOptions
-from ..data.structures.base import counted
 from ..evaluation.metrics import Tally
 from ..features.runtime import encoding
 from ..inference.options import MOST_SELECTED, OUTPUT_FORMATS, TaggingOptions
@@ -25,20 +24,13 @@ from .shell import Command, Console
 
 def _summary(tally: Tally, model: BaseModel) -> list[str]:
     """The lines of SVM-hmm, SVM-multiclass and SVM-light, which scripts grep, then ours."""
-    counts = counted(tally.correct_tokens, tally.tokens)
-    lines = model.schema.structure.loss_lines(tally)
-    lines.append(f"Accuracy on test set: {tally.accuracy:.2f}% {counts}")
+    lines = model.schema.structure.score_lines(tally)
     if sorted(model.labels) == ["-1", "1"] and (positive := tally.by_label().get("1")):
         lines.append(
             f"Precision/recall on test set: {positive.precision:.2f}%/{positive.recall:.2f}%"
         )
     if tally.by_entities:
-        total = tally.overall()
-        lines.append(
-            f"Entity F1 on test set: {total.f1:.2f} (precision {total.precision:.2f}, recall "
-            f"{total.recall:.2f}; {total.correct} correct, {total.predicted} predicted, "
-            f"{total.gold} gold)"
-        )
+        lines.append(f"Entity F1 on test set: {tally.overall().describe()}")
     return lines
 
 

@@ -53,12 +53,12 @@ def _strict_scheme(options: dict[str, Any], scored: scored_files.Scored) -> str 
 def _difference(
     console: Console, options: dict[str, Any], systems: list[Tags], tallies: list[Tally]
 ) -> dict[str, Any]:
-    lengths, by_entities = np.diff(systems[0].bounds), tallies[0].by_entities
+    lengths, by_f1 = np.diff(systems[0].bounds), tallies[0].by_entities or tallies[0].of_sets
     right = [tags.correct_by_example() for tags in systems]
     test = paired_t_test(100 * right[0] / lengths, 100 * right[1] / lengths)
     first, second = (
         tags.entities_by_example(tallies[0].strict)
-        if by_entities
+        if by_f1
         else np.column_stack([hits, lengths, lengths])
         for tags, hits in zip(systems, right, strict=True)
     )
@@ -70,7 +70,7 @@ def _difference(
         f"Paired two-tailed t-test of each example's accuracy: mean difference "
         f"{test.mean_difference:+.2f}, t = {test.t:.3f}, "
         f"df = {test.degrees_of_freedom}, p = {test.p:.4g}",
-        f"Difference in {'F1' if by_entities else 'accuracy'}: {difference:+.2f}, "
+        f"Difference in {'F1' if by_f1 else 'accuracy'}: {difference:+.2f}, "
         f"95% paired bootstrap interval [{low:+.2f}, {high:+.2f}]",
     )
     finite = test._replace(t=test.t if math.isfinite(test.t) else None)  # type: ignore[arg-type]

@@ -60,7 +60,7 @@ class Dataset:
     values: Reals | None  # None if all are 1
     bounds: Offsets  # example i has the tokens from bounds[i] to bounds[i + 1]
     labels: tuple[str, ...] = ()
-    targets: Ids | None = None  # each token's place in labels
+    targets: NDArray | None = None  # each token's place in labels, or for a set its row of flags
     costs: Reals | None = None  # by example; None if all are 1
     path: str | None = None
     unknown: Flags | None = None  # tokens that nobody labelled; their targets are stand-ins
@@ -83,10 +83,13 @@ class Dataset:
         return len(self.starts) - 1
 
     @property
-    def gold(self) -> Ids:
+    def gold(self) -> NDArray:
         if self.targets is None:
             raise ValueError("the data has no labels")
         return self.targets
+
+    def label_counts(self) -> Offsets:
+        return self.schema.structure.counts(self.gold, len(self.labels))
 
     def take(self, examples: NDArray[np.integer]) -> "Dataset":
         """Those examples, in that order, with the same features and labels."""
@@ -117,10 +120,11 @@ class Dataset:
         """Number the targets by these labels. renamed gives each present label a new name."""
         place = {label: i for i, label in enumerate(labels)}
         moved = np.array([place.get(label, -1) for label in renamed or self.labels], np.int32)
-        return replace(self, labels=tuple(labels), targets=moved[self.gold])
+        targets = self.schema.structure.renumbered(self.gold, moved, len(labels))
+        return replace(self, labels=tuple(labels), targets=targets)
 
     def without_unused_labels(self) -> "Dataset":
-        used = np.flatnonzero(np.bincount(self.gold))
+        used = np.flatnonzero(self.label_counts())
         return self.labelled_by(label_order([self.labels[i] for i in used]))
 
     def with_feature(self, ids: Ids | int) -> "Dataset":

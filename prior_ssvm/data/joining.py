@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .._native.names import Names
-from .dataset import Dataset, Reals, label_order
+from .dataset import Dataset, Flags, Reals, label_order
 from .tokens import Words
 
 
@@ -60,6 +60,7 @@ class DatasetBuilder:
         self._starts, self._bounds = _GrowingArray(np.int64), _GrowingArray(np.int64)
         self._ids, self._targets = _GrowingArray(np.int32), _GrowingArray(np.int32)
         self._values, self._costs = _GrowingArray(float), _GrowingArray(float)
+        self._sets: list[Flags] = []  # in place of targets, each as wide as the labels so far
         self._vocabulary: Names | None = None
         self._words = _GrowingArray(np.int32)
         self._dense: list[_GrowingArray] = []
@@ -72,7 +73,9 @@ class DatasetBuilder:
         self._bounds.extend(part.bounds[1:] + (len(self._starts) - 1))
         self._starts.extend(part.starts[1:] + len(self._ids))
         self._ids.extend(part.ids)
-        if part.targets is not None:
+        if part.targets is not None and part.targets.ndim == 2:
+            self._sets.append(part.targets)
+        elif part.targets is not None:
             self._targets.extend(part.targets)
         if part.words:
             if self._vocabulary is None:
@@ -92,13 +95,17 @@ class DatasetBuilder:
     def build(self) -> Dataset:
         """The features and labels are those of the last part."""
         assert self._last is not None
+        targets = self._targets.array() if self._targets else None
+        if self._sets:
+            k = len(self._last.labels)
+            targets = np.vstack([np.pad(x, ((0, 0), (0, k - x.shape[1]))) for x in self._sets])
         return replace(
             self._last,
             starts=self._starts.array(),
             ids=self._ids.array(),
             values=self._values.array() if self._values else None,
             bounds=self._bounds.array(),
-            targets=self._targets.array() if self._targets else None,
+            targets=targets,
             costs=self._costs.array() if self._costs else None,
             words=None
             if self._vocabulary is None

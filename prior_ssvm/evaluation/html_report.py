@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..data.tags.schemes import Entities, Tagset
-from .metrics import Counts, Tags, Tally
+from .metrics import Counts, SetTags, Tags, Tally
+from .reports import set_scores
 
 MOST_EXAMPLES = 1000
 _MOST_TYPES = 25  # in the table of confusions
@@ -200,6 +201,15 @@ class _Writer:
         return f'<li value="{number}" class="{kinds}">{body}</li>'
 
 
+def _error_heading(n_wrong: int, n_examples: int, shows_right: bool) -> str:
+    note = f"{n_wrong:,} of {n_examples:,} examples have errors"
+    note += f"; these are the first {MOST_EXAMPLES:,}" * (n_wrong > MOST_EXAMPLES)
+    note += '. <mark class="gold">Gold</mark> is green, and a <mark class="found">wrong '
+    note += "prediction</mark> is red, with its label struck out."
+    note += " A <mark>right one</mark> is grey." * shows_right
+    return f'<h2>Errors</h2>\n<p class="note">{note}</p>'
+
+
 def _errors(
     tags: Tags, regions: list[Region], words: Sequence[str] | None, n: int
 ) -> Iterator[str]:
@@ -209,13 +219,7 @@ def _errors(
     wrong = sorted(
         {example for example, kind in zip(examples.tolist(), kinds, strict=True) if kind}
     )
-    yield "<h2>Errors</h2>"
-    note = f"{len(wrong):,} of {len(tags.bounds) - 1:,} examples have errors"
-    note += f"; these are the first {MOST_EXAMPLES:,}" * (len(wrong) > MOST_EXAMPLES)
-    note += '. <mark class="gold">Gold</mark> is green, and a <mark class="found">wrong '
-    note += "prediction</mark> is red, with its label struck out."
-    note += " A <mark>right one</mark> is grey." * (None in kinds)
-    yield f'<p class="note">{note}</p>'
+    yield _error_heading(len(wrong), len(tags.bounds) - 1, None in kinds)
     counts = Counter(filter(None, kinds))
     if len(counts) > 1:
         choices = {"all": f"all ({counts.total():,})"}
@@ -233,6 +237,20 @@ def _errors(
         own = regions[slice(*np.searchsorted(examples, [example, example + 1]))]
         first, end = tags.bounds[example : example + 2].tolist()
         yield writer.example(example + 1, first, end, own)
+    yield "</ol>"
+
+
+def _set_errors(tags: SetTags, texts: Sequence[str] | None) -> Iterator[str]:
+    gold, found = tags.flags()
+    wrong = np.flatnonzero((gold != found).any(axis=1)).tolist()
+    yield _error_heading(len(wrong), len(gold), True) + "\n<ol>"
+    for i in wrong[:MOST_EXAMPLES]:
+        marks = (
+            f'<mark class="{("found", "gold", "right")[int(gold[i, k]) * (1 + int(found[i, k]))]}">'
+            f"<b>{_text(tags.labels[k])}</b></mark>"
+            for k in np.flatnonzero(gold[i] | found[i]).tolist()
+        )
+        yield f'<li value="{i + 1}">{_text(texts[i]) if texts else "·"} {" ".join(marks)}</li>'
     yield "</ol>"
 
 
@@ -257,7 +275,11 @@ def html_report(systems: Sequence[System]) -> str:
         if tally.by_entities:
             how = f"strict {tally.strict}" if tally.strict else "lenient"
             summary = f"Entity F1 {tally.overall().f1:.2f} ({how}). {summary}"
-        regions = _regions(tags, tally)
+        if isinstance(tags, SetTags):
+            summary, errors = ". ".join(set_scores(tally)), list(_set_errors(tags, words))
+        else:
+            regions = _regions(tags, tally)
+            errors = [_confusions(tally, regions), *_errors(tags, regions, words, n)]
         lines += [f"<section>\n<h1>{_text(name)}</h1>\n<p>{summary}.</p>", _scores(tally)]
-        lines += [_confusions(tally, regions), *_errors(tags, regions, words, n), "</section>"]
+        lines += [*errors, "</section>"]
     return "\n".join([*lines, "</html>\n"])

@@ -1,4 +1,4 @@
-"""Accuracy, and precision, recall and F1 of entities."""
+"""Accuracy, and precision, recall and F1 of entities or of sets of labels."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -6,9 +6,13 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..data.dataset import Ids, Offsets
+from ..data.structures import MULTILABEL
 from ..data.tags.schemes import Entities, Tagset
+
+ABSENT = ""  # no label is empty
 
 
 class Counts(NamedTuple):
@@ -27,6 +31,12 @@ class Counts(NamedTuple):
     @property
     def f1(self) -> float:
         return 200 * self.correct / max(1, self.predicted + self.gold)
+
+    def describe(self) -> str:
+        return (
+            f"{self.f1:.2f} (precision {self.precision:.2f}, recall {self.recall:.2f}; "
+            f"{self.correct} correct, {self.predicted} predicted, {self.gold} gold)"
+        )
 
     def as_dict(self) -> dict[str, float]:
         return {"precision": self.precision, "recall": self.recall, "f1": self.f1, **self._asdict()}
@@ -51,6 +61,10 @@ class Tags(NamedTuple):
     ) -> "Tags":
         place = {label: i for i, label in enumerate(labels)}
         moved = np.array([place.setdefault(label, len(place)) for label in gold_labels], np.int32)
+        if gold.ndim == 2:
+            gold = MULTILABEL.renumbered(gold, moved, len(place))
+            predicted = np.pad(predicted, ((0, 0), (0, len(place) - len(labels))))
+            return SetTags.of_flags(list(place), gold, predicted)
         return cls(list(place), moved[gold], predicted, bounds)
 
     def entities(self, strict: str | None = None) -> tuple[Entities, Entities, Entities]:
@@ -79,12 +93,36 @@ class Tags(NamedTuple):
         return 100 * float(np.mean(self.gold == self.predicted))
 
 
+class SetTags(Tags):
+    """Sets of labels, as a token for each example and label. Its tag is that label or ABSENT."""
+
+    @classmethod
+    def of_flags(cls, labels: Sequence[str], gold: NDArray, predicted: NDArray) -> "SetTags":
+        own, absent = np.arange(len(labels), dtype=np.int32), np.int32(len(labels))
+        gold_tags, tags = (np.where(flags, own, absent).ravel() for flags in (gold, predicted))
+        return cls([*labels, ABSENT], gold_tags, tags, np.arange(len(gold) + 1) * len(labels))
+
+    def flags(self) -> tuple[NDArray, NDArray]:
+        """The gold and the predicted sets."""
+        k = len(self.labels) - 1
+        return self.gold.reshape(-1, k) < k, self.predicted.reshape(-1, k) < k
+
+    def entities_by_example(self, strict: str | None = None) -> Offsets:
+        gold, found = self.flags()
+        return np.column_stack([each.sum(axis=1) for each in (gold & found, found, gold)])
+
+    def score(self, by_entities: bool) -> float:
+        """Micro F1, in percent."""
+        return Counts(*self.entities_by_example().sum(axis=0).tolist()).f1
+
+
 @dataclass
 class Tally:
     """Scores that add up over the chunks of a file."""
 
     by_entities: bool
     strict: str | None = None
+    of_sets: bool = False
     examples: int = 0
     correct_examples: int = 0
     confusions: Counter[tuple[str, str]] = field(default_factory=Counter)  # (gold, predicted)
@@ -93,7 +131,7 @@ class Tally:
     )
 
     def add(self, tags: Tags) -> None:
-        labels = tags.labels
+        labels, self.of_sets = tags.labels, isinstance(tags, SetTags)
         self.examples += len(tags.bounds) - 1
         self.correct_examples += int((tags.correct_by_example() == np.diff(tags.bounds)).sum())
         pairs, counts = np.unique(
@@ -117,6 +155,16 @@ class Tally:
     @property
     def accuracy(self) -> float:
         return 100 * self.correct_tokens / max(1, self.tokens)
+
+    @property
+    def exact_match(self) -> float:
+        return 100 * self.correct_examples / max(1, self.examples)
+
+    @property
+    def macro_f1(self) -> float:
+        """Over the types that are gold or predicted."""
+        rows = self.by_type().values()
+        return sum(row.f1 for row in rows) / max(1, len(rows))
 
     def by_label(self) -> dict[str, Counts]:
         correct, predicted, gold = counters = (Counter[str](), Counter[str](), Counter[str]())
@@ -142,11 +190,14 @@ class Tally:
             "correct_tokens": self.correct_tokens,
             "accuracy": self.accuracy,
         }
+        if self.of_sets:
+            scores = {"examples": self.examples, "exact_match": self.exact_match}
+            scores |= {"micro": self.overall().as_dict(), "macro_f1": self.macro_f1}
         if self.by_entities:
             scores["entities"] = self.overall().as_dict()
         return scores | {"by_type": {name: row.as_dict() for name, row in self.by_type().items()}}
 
 
 def _by_name(counters: Sequence[Counter[str]]) -> dict[str, Counts]:
-    names = sorted({*counters[1], *counters[2]})
+    names = sorted({*counters[1], *counters[2]} - {ABSENT})
     return {name: Counts(*(counter[name] for counter in counters)) for name in names}

@@ -18,6 +18,10 @@ def check_overlap(
 
 def check_skill(tally: Tally, path: str | None, role: str, numbered: bool) -> None:
     """Entity taggers can trail a constant O and still be of use, so they need only find one."""
+    if tally.of_sets:
+        if (total := tally.overall()).gold >= _LEAST_TOKENS and total.f1 < 5:
+            warn(f"the {role} has a micro F1 of only {total.f1:.1f}{_HINT * numbered}", path)
+        return
     gold = {label: counts.gold for label, counts in tally.by_label().items() if counts.gold}
     commonest = max(gold, key=lambda label: gold[label])
     if tally.tokens < _LEAST_TOKENS or len(gold) < 2 or tally.correct_tokens > gold[commonest]:

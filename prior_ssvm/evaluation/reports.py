@@ -34,6 +34,14 @@ def table(rows: Sequence[Sequence[object]], left: int = 1) -> list[str]:
     return ["  ".join(pad(*pair) for pair in enumerate(row)).rstrip() for row in cells]
 
 
+def set_scores(tally: Tally) -> list[str]:
+    return [
+        f"Micro F1: {tally.overall().f1:.2f}",
+        f"Macro F1: {tally.macro_f1:.2f}",
+        f"Exact match: {tally.exact_match:.2f} ({tally.correct_examples} of {tally.examples})",
+    ]
+
+
 def score_report(tally: Tally, n_confusions: int) -> list[str]:
     def row(name: str, counts: Counts) -> list[object]:
         return [
@@ -46,6 +54,8 @@ def score_report(tally: Tally, n_confusions: int) -> list[str]:
 
     head = ["type" if tally.by_entities else "label", "precision", "recall", "F1", *Counts._fields]
     rows = [row(*pair) for pair in tally.by_type().items()]
+    if tally.of_sets:
+        return [*set_scores(tally), "", *table([head, *rows, row("all", tally.overall())])]
     lines = [f"Accuracy: {tally.accuracy:.2f} ({tally.correct_tokens} of {tally.tokens})"]
     if tally.examples != tally.tokens:
         lines.append(f"Whole sequences right: {tally.correct_examples} of {tally.examples}")

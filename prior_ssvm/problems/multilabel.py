@@ -6,7 +6,7 @@ s = ±1 for a label that the example has or lacks, its slack is Σ_k max(0, loss
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -60,7 +60,7 @@ class MultilabelProblem(ChainProblem):
         parts = self._margins(weights) * self._shares[:, None]
         return np.array([parts[self._flipped(cut).view(bool)].sum() for cut in cuts])
 
-    def working_sets(self, c: float, seed: int, stop: Stop) -> "LabelSets":
+    def working_sets(self, c: float, seed: int, stop: Stop) -> Any:
         budgets = c * self._shares
         return LabelSets(self._prior, self._corpus, self._signs, self._loss, budgets, seed, stop)
 

@@ -1,7 +1,9 @@
 """What a structure knows of its labels: how they are held, scored and written."""
 
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 
@@ -21,6 +23,18 @@ class Structure:
     def __reduce__(self) -> str:
         return self.name.upper()
 
+    def counts(self, targets: NDArray, n_labels: int) -> NDArray:
+        """How often each label occurs."""
+        return np.bincount(targets, minlength=n_labels)
+
+    def renumbered(self, targets: NDArray, places: NDArray, n_labels: int) -> NDArray:
+        """Label k becomes places[k], which is −1 for one that the new labels lack."""
+        return places[targets]
+
+    def named(self, targets: NDArray, labels: Sequence[str]) -> list[Any]:
+        """Each token's answer as text."""
+        return [labels[k] for k in targets.tolist()]
+
     def nesting(self, bounds: NDArray) -> list[int] | None:
         """The lengths of the lists that Python gets its labels in, or None for one flat list."""
         return None
@@ -32,13 +46,18 @@ class Structure:
         """Weights of labels as (factors of each example's cost, losses[gold, other]), or None."""
         raise NotImplementedError
 
-    def loss_lines(self, tally: Any) -> list[str]:
-        """A test set's losses, as the svm-struct program for this structure prints them."""
+    def score_lines(self, tally: Any) -> list[str]:
+        """A test set's scores, as the svm-struct program for this structure prints them."""
         raise NotImplementedError
 
 
 def counted(correct: int, total: int) -> str:
     return f"({correct} correct, {total - correct} incorrect, {total} total)"
+
+
+def accuracy_line(tally: Any) -> str:
+    counts = counted(tally.correct_tokens, tally.tokens)
+    return f"Accuracy on test set: {tally.accuracy:.2f}% {counts}"
 
 
 def zero_one_error(tally: Any) -> tuple[float, str]:

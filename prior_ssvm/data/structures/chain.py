@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .base import Structure, zero_one_error
+from .base import Structure, accuracy_line, zero_one_error
 
 
 class Chain(Structure):
@@ -25,12 +25,13 @@ class Chain(Structure):
     def weighted(self, weights: NDArray, gold: NDArray) -> tuple[None, NDArray]:
         return None, weights[:, None] * (1 - np.eye(len(weights)))
 
-    def loss_lines(self, tally: Any) -> list[str]:
+    def score_lines(self, tally: Any) -> list[str]:
         wrong = tally.tokens - tally.correct_tokens
         return [
             f"Average loss on test set: {wrong / tally.examples:.4f}",
             zero_one_error(tally)[1],
             f"Average loss per token: {wrong / tally.tokens:.4f}",
+            accuracy_line(tally),
         ]
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from .base import Structure, zero_one_error
+from .base import Structure, accuracy_line, zero_one_error
 
 
 class Multiclass(Structure):
@@ -18,9 +18,9 @@ class Multiclass(Structure):
     def weighted(self, weights: NDArray, gold: NDArray) -> tuple[NDArray, None]:
         return weights[gold], None
 
-    def loss_lines(self, tally: Any) -> list[str]:
+    def score_lines(self, tally: Any) -> list[str]:
         error, line = zero_one_error(tally)
-        return [f"Average loss on test set: {error:.4f}", line]
+        return [f"Average loss on test set: {error:.4f}", line, accuracy_line(tally)]
 
 
 MULTICLASS = Multiclass()
