@@ -69,10 +69,6 @@ class Command(click.Command):
             _say(str(error))
         except MemoryError as error:
             _say(f"out of memory: {error}".removesuffix(": "))
-        except RuntimeError as error:
-            if "can't start new thread" not in str(error):
-                raise
-            _say("out of memory or processes: cannot start a thread")
         except OSError as error:
             _say(f"{error.filename or '<stdout>'}: {error.strerror or error}")
             os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or the exit tries to flush it again

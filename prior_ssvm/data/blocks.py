@@ -2,14 +2,15 @@
 
 import codecs
 import re
+import unicodedata
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from .._native.text import LineError, survey
-from ..system.errors import DataError, OptionError
+from ..system.errors import DataError, EncodingError, OptionError
 from . import limits
 
 BLOCK_BYTES = 1 << 19
@@ -50,8 +51,6 @@ class Block(NamedTuple):
         """The text in Unicode NFC, which leaves its lines and separators where they are."""
         if self.is_ascii:
             return self.text
-        import unicodedata
-
         return unicodedata.normalize("NFC", self.text.decode()).encode()
 
 
@@ -199,7 +198,7 @@ def read_blocks(
             raise DataError(f"the line is longer than the limit of {limit} MiB", name, line)
         n_lines, is_ascii = survey(text)
         if (zero := text.find(b"\0")) >= 0:
-            raise DataError(
+            raise EncodingError(
                 "a zero byte: this is a binary file, or text that needs --encoding utf-16",
                 name,
                 line + text.count(b"\n", 0, zero),
@@ -208,11 +207,11 @@ def read_blocks(
             try:
                 text.decode()
             except UnicodeDecodeError as error:
-                raise DataError(
-                    f"the text is not valid {encoding or 'UTF-8'}; name its encoding, "
-                    "as in --encoding latin-1",
+                raise EncodingError(
+                    f"the text is not valid {encoding or 'UTF-8'}",
                     name,
                     line + text.count(b"\n", 0, error.start),
+                    remedy="name its encoding, as in --encoding latin-1",
                 ) from None
             if codecs.BOM_UTF8 in text and joined and not as_typed:
                 text = re.sub(rb"(?m)^(?:\xef\xbb\xbf)+", b"", text)
@@ -224,6 +223,14 @@ def read_blocks(
         if block.n_lines:
             yield block
         line += n_lines
+
+
+def utf8_blocks(path: str, cause: str, **how: Any) -> Iterator[Block]:
+    """For a file that --encoding does not cover, where unreadable bytes have another cause."""
+    try:
+        yield from read_blocks(path, **how)
+    except EncodingError as error:
+        raise DataError(cause, error.path, error.line) from None
 
 
 def in_smaller_blocks(blocks: Iterable[Block], most_bytes: int) -> Iterator[Block]:
@@ -273,8 +280,8 @@ def whole_sequences(
 def sequence_too_long(path: str, line: int) -> DataError:
     return DataError(
         f"the sequence that starts here is over the limit of {limits.SEQUENCE_TOKENS:,} tokens or "
-        f"{limits.SEQUENCE_BYTES >> 20} MiB; separate sequences with blank lines or qid:, "
-        "or use --split-sentences",
+        f"{limits.SEQUENCE_BYTES >> 20} MiB",
         path,
         line,
+        remedy="separate sequences with blank lines or qid:, or use --split-sentences",
     )

@@ -43,33 +43,8 @@ class Conventions(NamedTuple):
                 return " ".join(sorted(value)) or "none"
             return ("no", "yes")[value] if isinstance(value, bool) else str(value)
 
-        return {_key(name): spelt(value) for name, value in self._asdict().items()}
-
-    @classmethod
-    def from_settings(cls, settings: Any) -> "Conventions | None":
-        """Takes its own from a sections.Settings."""
-        from .sections import number_within, one_of
-
-        def listed(text: str) -> frozenset[str]:
-            return frozenset(() if text == "none" else text.split(" "))
-
-        def flag(text: str) -> bool:
-            return one_of("yes", "no")(text) == "yes"
-
-        readers = {
-            "joins": listed,
-            "prefixes": listed,
-            "clitics": listed,
-            "apostrophes": one_of(*APOSTROPHES),
-            "words": listed,
-            "urls": flag,
-            "characters": flag,
-            "whole_tokens": number_within(int, 0, 1e6),
-        }
-        found = {name: settings.optional(_key(name), read) for name, read in readers.items()}
-        given = {name: value for name, value in found.items() if value is not None}
-        return cls(**given) if given else None
+        return {setting_name(name): spelt(value) for name, value in self._asdict().items()}
 
 
-def _key(name: str) -> str:
+def setting_name(name: str) -> str:
     return _PREFIX + name.replace("_", "-")

@@ -15,10 +15,12 @@ from ..system.errors import DataError, OptionError, warn
 from . import checks, limits
 from .blocks import Block, display_name, in_smaller_blocks, read_blocks, sequence_too_long
 from .dataset import Dataset, Ids, Offsets
-from .formats.parser import Reading, Rows, Sparse
+from .formats.parser import Rows, Sparse
 from .formats.registry import FORMATS, detect_format, parser_of
+from .formats.unsupported import refuse_unsupported
 from .joining import DatasetBuilder
 from .options import ReadOptions
+from .reading import Reading
 from .schema import INPUT_KINDS, Schema
 from .tokens import Tokens, Words
 
@@ -98,8 +100,6 @@ class Reader:
         expected = schema.input if schema else "strings" if options.kmer else None
         self.format = detect_format(head, expected, options.format)
         if not options.format and self.format != "svmlight":
-            from .formats.unsupported import refuse_unsupported
-
             refuse_unsupported(head, self.path, first_line)
         kind = parser_of(self.format).input_for(schema)
         if schema and kind != schema.input:
@@ -165,12 +165,12 @@ class Reader:
                 n_tokens += len(rows.lines)
                 yield Chunk(self._dataset(rows), rows)
         except DataError as error:
-            if error.line != self._reading.first_line or "--" in error.cause:
+            if error.line != self._reading.first_line or error.remedy:
                 raise
             if not self.parser.may_be_title(self._reading.head[0]):
                 raise
-            cause = f"{error.cause}; if this line is a title, use --skip-lines {error.line}"
-            raise DataError(cause, error.path, error.line) from None
+            remedy = f"if this line is a title, use --skip-lines {error.line}"
+            raise DataError(error.cause, error.path, error.line, remedy=remedy) from None
         if not n_tokens and not self._is_filter:
             raise DataError("the file holds no examples", self.path)
 
@@ -270,17 +270,15 @@ class Reader:
                     label = parser.canonical_label(label)
                 if label:
                     places[i] = self._labels.setdefault(label, len(self._labels))
-                if len(self._labels) > limit:
-                    raise ValueError(
-                        parser.diagnose_labels(len(rows.label_names))
-                        or f"over the limit of {limit:,} labels; check --label-column and --format"
-                    )
             except ValueError as error:
-                raise DataError(
-                    str(error), self.path, int(rows.lines[np.argmax(labels == i)])
-                ) from None
-        if cause := parser.diagnose_labels(len(self._labels)):
-            raise DataError(cause, self.path, int(rows.lines[0]))
+                line = int(rows.lines[np.argmax(labels == i)])
+                raise DataError(str(error), self.path, line) from None
+            if len(self._labels) > limit:
+                line = int(rows.lines[np.argmax(labels == i)])
+                parser.check_labels(len(rows.label_names), line)
+                cause = f"over the limit of {limit:,} labels"
+                raise DataError(cause, self.path, line, remedy="check --label-column and --format")
+        parser.check_labels(len(self._labels), int(rows.lines[0]))
         targets = places[labels]
         if self._labelled is None:
             self._labelled = bool(targets[0] >= 0)
@@ -293,9 +291,9 @@ class Reader:
         cause = (
             "this line has no label" if self._labelled else "a label in a file that began without"
         )
-        if not self._reading.needs_labels:
-            cause += "; --label-column none tags the file without scoring it"
-        parser.refuse_first((targets >= 0) != self._labelled, rows.lines, cause)
+        remedy = "--label-column none tags the file without scoring it"
+        remedy *= not self._reading.needs_labels
+        parser.refuse_first((targets >= 0) != self._labelled, rows.lines, cause, remedy)
         return targets if self._labelled else None
 
     def _costs(self, rows: Rows) -> np.ndarray | None:

@@ -1,12 +1,10 @@
 """The description of a model's input, which the model file records."""
 
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from .conventions import Conventions
 from .structures import Structure
-
-if TYPE_CHECKING:
-    from .conventions import Conventions
 
 BIAS = "<bias>"
 # What a column is for. Only the word and the features reach the template.
@@ -40,7 +38,7 @@ class Schema:
     headings: tuple[str, ...] = ()  # their names, if they had any
     label_field: str | None = None  # misc:KEY, or a field that CoNLL-U Plus adds
     scheme: str | None = field(default=None, compare=False)  # of the tags, if the user named it
-    conventions: "Conventions | None" = field(default=None, compare=False)  # to tokenise text by
+    conventions: Conventions | None = field(default=None, compare=False)  # to tokenise text by
 
     def plain(self) -> "Schema":
         """Without what is added after the template."""

@@ -9,7 +9,7 @@ import numpy as np
 from .._native.names import Names
 from ..data.blocks import display_name
 from ..data.dataset import Dataset, Ids, Offsets
-from ..data.formats.conllu import conllu_layout, pairs_in
+from ..data.formats.conllu import conllu_syntax, pairs_in
 from ..data.formats.parser import Sparse
 from ..data.formats.registry import detect_format
 from ..data.formats.svmlight import class_number
@@ -135,12 +135,12 @@ def _read_labels(path: str, options: ReadOptions, text: Text | None, with_words:
 
 def _changed_field(gold: Text, predicted: Text, path: str) -> str | None:
     """The CoNLL-U field that a tagger filled in, if it left UPOS as it was."""
-    layout = conllu_layout(gold.head)
-    if conllu_layout(predicted.head) != layout:
+    syntax = conllu_syntax(gold.head)
+    if conllu_syntax(predicted.head) != syntax:
         return None
-    one, other = (layout.split(text.opening, path, lenient=True) for text in (gold, predicted))
+    one, other = (syntax.split(text.opening, path, lenient=True) for text in (gold, predicted))
     changed = []
-    for place, field in enumerate(layout.headings):
+    for place, field in enumerate(syntax.headings):
         pairs = {
             (a, b) for a, b in zip(one.column(place), other.column(place), strict=False) if a != b
         }

@@ -12,14 +12,14 @@ from .._native.columns import number_cells
 from .._native.names import Names
 from ..data.blocks import Block, display_name, read_blocks
 from ..data.dataset import Ids, Offsets
-from ..data.formats.column_file import ColumnFile
-from ..data.formats.column_layout import find_layout, late_quoting, token_lines
-from ..data.formats.column_lines import ColumnLayout
-from ..data.formats.column_names import column_index, named_headings
-from ..data.formats.column_sample import Column
-from ..data.formats.spreadsheet import csv_dialect
 from ..data.options import ReadOptions
 from ..data.reader import Text, open_text, without_title
+from ..data.tables.column import Column
+from ..data.tables.dialect import late_quoting
+from ..data.tables.file import ColumnFile
+from ..data.tables.headings import column_index, named_headings
+from ..data.tables.separators import csv_dialect, find_syntax, token_lines
+from ..data.tables.syntax import Syntax
 from ..data.tags.spelling import outside_label
 from ..system.errors import DataError, warn
 
@@ -48,16 +48,16 @@ def open_predictions(path: str, options: ReadOptions) -> Text:
     return open_text(path, options, _without_probabilities(blocks))
 
 
-def _with_keyword_lines(layout: ColumnLayout, head: list[str]) -> ColumnLayout:
+def _with_keyword_lines(syntax: Syntax, head: list[str]) -> Syntax:
     """A line such as `meta 17 positive` before each sentence is as wide as a tagged token."""
-    lines = head[layout.title_lines : 300]
-    groups = [list(map(layout.cells, group)) for filled, group in groupby(lines, bool) if filled]
-    if len(groups) < 3 or len({group[0][0] for group in groups}) > 1 or layout.n_columns < 3:
-        return layout
+    lines = head[syntax.title_lines : 300]
+    groups = [list(map(syntax.cells, group)) for filled, group in groupby(lines, bool) if filled]
+    if len(groups) < 3 or len({group[0][0] for group in groups}) > 1 or syntax.n_columns < 3:
+        return syntax
     ends = frozenset(cell for group in groups for row in group[1:] for cell in row[-2:])
     if any(group[0][-1] in ends or group[0][-2:-1] == group[0][-1:] for group in groups):
-        return layout
-    return replace(layout, preamble=1, token_ends=ends, keyword=groups[0][0][0])
+        return syntax
+    return replace(syntax, preamble=1, token_ends=ends, keyword=groups[0][0][0])
 
 
 class TagFile:
@@ -72,31 +72,31 @@ class TagFile:
         tabs: bool = False,
     ) -> None:
         self.path, self._text, self._options = display_name(path), text, options
-        layout = replace(
-            self._layout(tabs), document_markers=not count_markers, conlleval_markers=True
+        syntax = replace(
+            self._syntax(tabs), document_markers=not count_markers, conlleval_markers=True
         )
-        self._file = ColumnFile(self.path, layout, text.opening)
-        self.columns, self.line = self._file.sample
+        self._file = ColumnFile(self.path, syntax, text.opening)
+        self.columns, _, self.line = self._file.sample
 
-    def _layout(self, tabs: bool) -> ColumnLayout:
+    def _syntax(self, tabs: bool) -> Syntax:
         head, opening, _ = self._text
         where = head, self.path, opening.first_line
         if tabs:
-            return find_layout(*where, tabs=True)
+            return find_syntax(*where, tabs=True)
         dialect = csv_dialect(head) or late_quoting(opening)
-        layout = find_layout(*where, dialect=dialect, named=named_headings(self._options))
-        rows = [layout.cells(line) for _, line in token_lines(head[:200])]
+        syntax = find_syntax(*where, dialect=dialect, named=named_headings(self._options))
+        rows = [syntax.cells(line) for _, line in token_lines(head[:200])]
         if (
-            layout.tabs
+            syntax.tabs
             and not dialect
             and 2 * sum(len(x) == 2 and " " in x[0] for x in rows) > len(rows)
         ):
-            return find_layout(*where, tabs=False)  # Wapiti: spaces, then one tab
-        return layout if layout.preamble else _with_keyword_lines(layout, head)
+            return find_syntax(*where, tabs=False)  # Wapiti: spaces, then one tab
+        return syntax if syntax.preamble else _with_keyword_lines(syntax, head)
 
     def index(self, choice: str, option: str) -> int:
         """Columns are counted as in the file that was tagged, which lacks the last."""
-        headings = self._file.layout.headings[:-1]
+        headings = self._file.syntax.headings[:-1]
         return column_index(choice, len(self.columns) - 1, self.path, headings, option)
 
     def gold_column(self) -> int:
@@ -149,7 +149,7 @@ class TagFile:
         file.end_sentences_by(roles, self._options.split_sentences)
         words: list[str] | None = [] if with_words and "word" in roles else None
         names, parts = Names(), []
-        blocks = without_title(self._text, file.layout.title_lines, self.path)
+        blocks = without_title(self._text, file.syntax.title_lines, self.path)
         for _, cells in file.parts(blocks, in_sentences=len(wanted) > 1):
             ids = (number_cells(cells.text, cells.spans[:, column], names) for column in wanted)
             parts.append((cells.lines, cells.opens, *ids))

@@ -18,11 +18,11 @@ from typing import ClassVar
 import numpy as np
 
 from .._native.weight_text import escape
-from ..data.blocks import display_name
+from ..data.blocks import display_name, utf8_blocks
 from ..data.dataset import Dataset, Offsets, gather, offsets_of
 from ..data.sections import Sections
 from ..system.errors import DataError, warn
-from .words import Text, list_blocks, words_of
+from .words import Text, words_of
 
 _LONGEST = 200  # characters in a phrase
 # Models depend on these names. Each also has a form with =, for a match in the listed case.
@@ -47,7 +47,7 @@ class Gazetteer:
             name = display_name(path)
             lines = (
                 numbered
-                for block in list_blocks(path, "save the gazetteer as that")
+                for block in utf8_blocks(path, "not UTF-8 text; save the gazetteer as that")
                 for numbered in enumerate(block.lines(), block.first_line)
             )
             found = set(_entries(lines, name, os.path.basename(name).split(".")[0] or "listed"))

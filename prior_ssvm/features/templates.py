@@ -2,14 +2,16 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from .._native.columns import number_cells
+from .._native.expansion import Expander
 from .._native.names import Names
-from ..data.blocks import Block, display_name, read_blocks
+from ..data.blocks import display_name, utf8_blocks
 from ..data.dataset import Flags, Offsets
 from ..data.formats.parser import Sparse
 from ..data.tokens import Tokens, Words
@@ -110,16 +112,6 @@ def _in_dialect(lines: list[str]) -> list[str]:
     return [line if mixed and not _is_wapiti(line) else _as_wapiti_reads(line) for line in lines]
 
 
-def read_utf8(path: str, what: str) -> Iterator[Block]:
-    """For a file that --encoding does not cover."""
-    try:
-        yield from read_blocks(path)
-    except DataError as error:
-        if "--encoding" not in error.cause:
-            raise
-        raise DataError(f"{what} must be saved as UTF-8 text", error.path, error.line) from None
-
-
 @dataclass(frozen=True)
 class Template:
     lines: tuple[str, ...]
@@ -145,7 +137,7 @@ class Template:
     def read(cls, path: str | None = None) -> "Template":
         """A template file, or the built-in one."""
         path = path or os.path.join(os.path.dirname(__file__), "default.template")
-        blocks = read_utf8(path, "a template")
+        blocks = utf8_blocks(path, "a template must be saved as UTF-8 text")
         lines = (pair for b in blocks for pair in enumerate(b.lines(), b.first_line))
         return cls.parse(lines, display_name(path))
 
@@ -189,8 +181,6 @@ class TemplateExpander:
         return Macro(0, self._commands.index(macro), ())
 
     def _forget(self) -> None:
-        from .._native.expansion import Expander
-
         self._expander = Expander(self._rules, self._features, self._grow)
         if self._commands:
             from .wapiti import CommandColumns
@@ -198,8 +188,6 @@ class TemplateExpander:
             self._results = CommandColumns(self._commands, self._expander.cells)
 
     def expand(self, tokens: Tokens, bounds: Offsets) -> tuple[Sparse, Words]:
-        from .._native.columns import number_cells
-
         if not self._grow and len(self._expander.cells) > _CACHED_CELLS:  # keeps tagging flat
             self._forget()
         vocabulary = self._expander.cells

@@ -15,12 +15,13 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from ..data.blocks import utf8_blocks
 from ..data.dataset import Dataset
 from ..data.sections import Sections, settings_section
 from ..system.errors import DataError, OptionError, warn
 from .extractors import beside_model, file_version
 from .projection import OWN_ROW, WITH_NEIGHBOURS, Matrix, Projection, sparse_square_norm
-from .words import list_blocks, words_of
+from .words import words_of
 
 _NUMERALS = b"0123456789.+-eE "
 _WIDEST = 10_000
@@ -50,7 +51,8 @@ class VectorFile(NamedTuple):
 
 
 def _numbered_lines(path: str, digest: "hashlib._Hash") -> Iterator[tuple[int, bytes]]:
-    for block in list_blocks(path, "save binary vectors as text, as in fastText's .vec files"):
+    cause = "not UTF-8 text; save binary vectors as text, as in fastText's .vec files"
+    for block in utf8_blocks(path, cause):
         digest.update(block.text)
         text = block.text.replace(b"\t", b" ")
         for number, line in enumerate(text.split(b"\n")[:-1], block.first_line):

@@ -1,18 +1,15 @@
-"""The words of a Dataset, and the files in which features look them up."""
+"""The words of a Dataset, for features to look up."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from .._native.columns import number_cells
 from .._native.names import Names
-from ..data.blocks import Block, read_blocks
 from ..data.conventions import Conventions
 from ..data.dataset import Dataset, Ids, Offsets
 from ..data.tokeniser import Tokeniser
 from ..data.tokens import Words
-from ..system.errors import DataError
 
 # Models depend on this: never change it. Every sign but an inner apostrophe stands alone.
 _CONVENTIONS = Conventions(joins=frozenset(), clitics=frozenset(), words=frozenset(), urls=False)
@@ -51,13 +48,3 @@ def words_of(data: Dataset) -> Text:
     )
     ids = number_cells(passages.text, passages.byte_spans, names)
     return Text(list(names), ids, passages.firsts)
-
-
-def list_blocks(path: str, remedy: str) -> Iterator[Block]:
-    """--encoding is for the data alone, so unreadable bytes get another remedy."""
-    try:
-        yield from read_blocks(path)
-    except DataError as error:
-        if "--encoding" not in error.cause:
-            raise
-        raise DataError(f"not UTF-8 text; {remedy}", error.path, error.line) from None

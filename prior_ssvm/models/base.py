@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, fields, replace
 from typing import ClassVar
 
 from .._native.names import Names
-from ..data.conventions import Conventions
 from ..data.dataset import Dataset, Ids, Reals
 from ..data.schema import Schema
 from ..data.sections import (
@@ -18,7 +17,7 @@ from ..data.sections import (
 from ..data.tags.schemes import SCHEMES
 from ..system.errors import DataError
 from .calibration import Calibration
-from .schema_text import read_schema, schema_sections, schema_settings
+from .schema_text import read_conventions, read_schema, schema_sections, schema_settings
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -92,7 +91,7 @@ def read_header(sections: Sections, prefix: str, settings: Settings) -> dict:
     name, record = f"{prefix}training", {}
     if name in sections:
         training = sections.settings(name)
-        schema = replace(schema, conventions=Conventions.from_settings(training))
+        schema = replace(schema, conventions=read_conventions(training))
         record = training.rest()
     return {
         "schema": schema,

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 
-from ..data.blocks import Block, display_name, raw_pieces, read_blocks
+from ..data.blocks import Block, display_name, raw_pieces, utf8_blocks
 from ..data.sections import CLOSING_LINE, FORMAT_NAME, Sections, version_line
 from ..system.errors import DataError, warn
 from ..system.output import open_output
@@ -59,14 +59,8 @@ def _read_own(sections: Sections) -> BaseModel:
 
 
 def _blocks(path: str, pieces: Iterator[bytes]) -> Iterator[Block]:
-    """A model has no --encoding to offer, so unreadable bytes get another remedy."""
-    try:
-        yield from read_blocks(path, joined=False, pieces=pieces)
-    except DataError as error:
-        if "--encoding" not in error.cause:
-            raise
-        cause = "not UTF-8 text: this is no model of a known kind, or it is damaged"
-        raise DataError(cause, error.path, error.line) from None
+    cause = "not UTF-8 text: this is no model of a known kind, or it is damaged"
+    return utf8_blocks(path, cause, joined=False, pieces=pieces)
 
 
 def _is_foreign(head: bytes) -> bool:

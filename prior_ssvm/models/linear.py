@@ -17,6 +17,7 @@ from ..system.errors import DataError
 from . import decoders
 from .base import BaseModel, read_header
 from .constraints import Constraints, Limits
+from .history import history_sections, read_history
 from .seeded import SeededWeights
 from .statistics import COLUMNS
 from .weights import Weights
@@ -110,8 +111,8 @@ class LinearModel(BaseModel):
             yield from seeded.sections(prefix, self.features, labels, threads)
         rows = (seeded.change if seeded else self.weights).arrays
         yield from matrix_section(f"{prefix}weights", self.features, labels, *rows, threads)
-        if self.weights.history:
-            yield from self.weights.history.sections(prefix, self.features, self.labels, threads)
+        if history := self.weights.history:
+            yield from history_sections(history, prefix, self.features, self.labels, threads)
         if self.precedence:
             yield list_section(f"{prefix}precedence", self.precedence)
         if self.statistics:
@@ -148,9 +149,7 @@ class LinearModel(BaseModel):
                 raise DataError("a count or a scale in [statistics] is negative", sections.path)
         history = None
         if any(prefix + name in sections for name in ("transitions.2", "emissions.1", "pairs")):
-            from .history import History
-
-            history = History.from_sections(sections, prefix, features, header)
+            history = read_history(sections, prefix, features, header)
         precedence: tuple[str, ...] = ()
         if f"{prefix}precedence" in sections and not header["schema"].structure.is_sequence:
             precedence = tuple(label for _, label in sections.items(f"{prefix}precedence"))

@@ -1,9 +1,11 @@
 """A Schema in a model file."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 from ..data import limits
+from ..data.conventions import APOSTROPHES, Conventions, setting_name
 from ..data.schema import INPUT_KINDS, ROLES, Schema
 from ..data.sections import Sections, Settings, list_section, number_within, one_of
 from ..data.structures import STRUCTURES
@@ -83,3 +85,25 @@ def read_schema(sections: Sections, prefix: str, settings: Settings) -> Schema:
         headings=headings,
         label_field=settings.optional("label-field", str),
     )
+
+
+def read_conventions(settings: Settings) -> Conventions | None:
+    def listed(text: str) -> frozenset[str]:
+        return frozenset(() if text == "none" else text.split(" "))
+
+    def flag(text: str) -> bool:
+        return one_of("yes", "no")(text) == "yes"
+
+    readers: dict[str, Callable[[str], Any]] = {
+        "joins": listed,
+        "prefixes": listed,
+        "clitics": listed,
+        "apostrophes": one_of(*APOSTROPHES),
+        "words": listed,
+        "urls": flag,
+        "characters": flag,
+        "whole_tokens": number_within(int, 0, 1e6),
+    }
+    found = {name: settings.optional(setting_name(name), read) for name, read in readers.items()}
+    given = {name: value for name, value in found.items() if value is not None}
+    return Conventions(**given) if given else None

@@ -1,7 +1,9 @@
 """The weights of a chain or multiclass model, as plain arrays."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from itertools import zip_longest
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,9 +11,18 @@ from numpy.typing import NDArray
 from .._native.sparse_rows import multiply_add
 from .._native.table import Table
 from ..data.dataset import Ids, Offsets, Reals, gather, is_ordered
+from ..system.errors import DataError
 
-if TYPE_CHECKING:
-    from .history import History
+# By the order of transitions. Either way there are 8 million weights at most.
+MOST_LABELS = {2: 200, 3: 53}
+
+
+def check_size(n_labels: int, order: int, path: str | None) -> None:
+    """Features of label pairs have the limit of order 2."""
+    limit = MOST_LABELS[max(order, 2)]
+    if n_labels > limit:
+        what = f"transitions of order {order}" if order > 1 else "features of label pairs"
+        raise DataError(f"{n_labels:,} labels are over the limit of {limit} for {what}", path)
 
 
 def row_starts(rows: NDArray[np.integer], n_rows: int) -> Offsets:
@@ -97,8 +108,6 @@ class Weights:
     def from_table(cls, table: Any) -> "Weights":
         """The inverse of table()."""
         if not isinstance(table, Table):
-            from .history import History
-
             return replace(cls.from_table(table.first), history=History.from_table(table))
         starts, labels, values, transitions = table.to_rows()
         return cls(table.n_labels, starts[:-1], labels, values, transitions)
@@ -195,3 +204,91 @@ class Weights:
         edges = 0.0 if self.transitions is None else np.square(self.transitions).sum()
         further = self.history.square_norm() if self.history else 0.0
         return float(np.square(self.values).sum() + edges + further)
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """The order of transitions is 1 + len(runs). A part that is missing counts as zeros."""
+
+    runs: tuple[Reals, ...] = ()  # [label 2 back, label 1 back, label], then the same for order 3
+    pairs: Weights | None = None  # feature × (previous label · K + label)
+    every_feature: bool = False  # has pairs, as with --e 1; or only those that a template names
+
+    @classmethod
+    def zeros(
+        cls, n_features: int, n_labels: int, order: int, pairs: bool, every_feature: bool
+    ) -> "History":
+        runs = tuple(np.zeros((n_labels,) * (o + 1)) for o in range(2, order + 1))
+        table = Weights.zeros(n_features, n_labels**2, False) if pairs else None
+        return cls(runs, table, every_feature)
+
+    @classmethod
+    def from_table(cls, table: Any) -> "History":
+        pairs = Weights.from_table(table.pairs) if table.pairs else None
+        return cls(tuple(run.copy() for run in table.transitions()), pairs, table.every_feature)
+
+    @property
+    def order(self) -> int:
+        return 1 + len(self.runs)
+
+    def table(self, first: Table) -> Any:
+        from .._native.higher_table import HigherTable
+
+        pairs = self.pairs.table() if self.pairs else None
+        return HigherTable(first, self.runs, pairs, self.every_feature)
+
+    def with_pairs(self, change: Callable[[Weights], Weights]) -> "History":
+        """For whatever is done to the rows of features."""
+        return replace(self, pairs=self.pairs and change(self.pairs))
+
+    def rows(self, features: NDArray[np.integer]) -> "History":
+        return self.with_pairs(lambda pairs: pairs.rows(features))
+
+    def scaled(self, factor: float) -> "History":
+        runs = tuple(run * factor for run in self.runs)
+        return replace(self.with_pairs(lambda pairs: pairs.scaled(factor)), runs=runs)
+
+    def mixed(self, mixture: Mixture, n_old: int) -> "History":
+        """Each label of a run or pair is mixed, as each end of a transition is."""
+        check_size(mixture.n_labels, self.order, None)
+        k, matrix = mixture.n_labels, np.zeros((n_old, mixture.n_labels))
+        np.add.at(matrix, (mixture.old, mixture.new), mixture.shares)
+        runs = []
+        for run in self.runs:
+            for _ in range(run.ndim):  # the mixed axis goes last, so each has its turn
+                run = np.einsum("a...,ab->...b", run, matrix)
+            runs.append(np.ascontiguousarray(run))
+        old, new, shares = mixture.old, mixture.new, mixture.shares
+        both = Mixture(
+            k * k,
+            np.add.outer(old * n_old, old).ravel(),
+            np.add.outer(new * k, new).ravel(),
+            np.outer(shares, shares).ravel(),
+        )
+        return replace(self.with_pairs(lambda pairs: pairs.mixed(both)), runs=tuple(runs))
+
+    def plus(self, other: "History | None") -> "History":
+        if other is None:
+            return self
+        runs = tuple(a + b for a, b in zip_longest(self.runs, other.runs, fillvalue=np.zeros(1)))
+        pairs = self.pairs or other.pairs
+        if self.pairs and other.pairs:
+            pairs = self.pairs.plus(other.pairs)
+        return History(runs, pairs, self.every_feature or other.every_feature)
+
+    @staticmethod
+    def joined(first: Weights, second: Weights) -> "History":
+        """For first.followed_by(second)."""
+        one, other = first.history or History(), second.history or History()
+        if not (one.pairs or other.pairs):
+            return other
+        above, below = (
+            history.pairs or Weights.zeros(weights.n_features, second.n_labels**2, False)
+            for history, weights in ((one, first), (other, second))
+        )
+        every_feature = one.every_feature or other.every_feature
+        return History(other.runs, above.followed_by(below), every_feature)
+
+    def square_norm(self) -> float:
+        runs = sum(float(np.square(run).sum()) for run in self.runs)
+        return runs + (self.pairs.square_norm() if self.pairs else 0)

@@ -50,7 +50,7 @@ class Formulation:
         if not self.looks_back:
             return start
         from ..models.decoders import check_trellis
-        from ..models.history import History, check_size
+        from ..models.weights import History, check_size
 
         check_size(start.n_labels, self.order, data.path)
         longest = int((data.bounds[1:] - data.bounds[:-1]).max(initial=0))

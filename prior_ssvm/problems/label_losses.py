@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..data.blocks import display_name
+from ..data.blocks import display_name, utf8_blocks
 from ..data.dataset import Reals
 from ..data.in_memory import label_text
-from ..features.templates import read_utf8
 from ..system.errors import DataError
 
 MOST_LABELS = 5000
@@ -45,7 +44,7 @@ class _Cost(NamedTuple):
 
 
 def _costs_in(path: str) -> Iterator[_Cost]:
-    for block in read_utf8(path, "a file of costs"):
+    for block in utf8_blocks(path, "a file of costs must be saved as UTF-8 text"):
         for number, line in enumerate(block.lines(), block.first_line):
             line = unicodedata.normalize("NFC", line).strip()
             fields = [field.strip() for field in line.split("\t" if "\t" in line else None)]

@@ -7,6 +7,7 @@ from threading import Thread, Timer
 from typing import Any, NamedTuple, TypeVar
 
 from .._native.stop import Stop
+from ..system.resources import start_thread
 
 Result = TypeVar("Result")
 
@@ -65,7 +66,7 @@ class Control:
         left = min(self.deadline - time.monotonic(), 1e8)
         timer = Timer(left, setattr, (self.stop, "requested", True))
         timer.daemon = True
-        timer.start()
+        start_thread(timer)
         try:
             yield
         finally:
@@ -84,7 +85,7 @@ class Control:
 
         thread = Thread(target=work, daemon=True)
         with self.timed():
-            thread.start()
+            start_thread(thread)
             try:
                 while not outcome:
                     thread.join(0.1)

@@ -4,14 +4,21 @@ import warnings
 
 
 class DataError(ValueError):
-    """Bad data or a bad model. It prints as `FILE:LINE: cause`, less what is not known."""
+    """Bad data or a bad model. It prints as `FILE:LINE: cause; remedy`, less what is not known."""
 
-    def __init__(self, cause: str, path: str | None = None, line: int | None = None) -> None:
+    def __init__(
+        self, cause: str, path: str | None = None, line: int | None = None, *, remedy: str = ""
+    ) -> None:
+        cause = f"{cause}; {remedy}" if remedy else cause
         super().__init__(cause, path, line)
-        self.cause, self.path, self.line = cause, path, line
+        self.cause, self.path, self.line, self.remedy = cause, path, line, remedy
 
     def __str__(self) -> str:
         return locate(self.cause, self.path, self.line)
+
+
+class EncodingError(DataError):
+    """Bytes that are no text in the file's encoding."""
 
 
 class OptionError(ValueError):

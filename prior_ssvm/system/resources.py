@@ -53,6 +53,13 @@ def memory_limit(root: str = "") -> int:
     return min([physical, *(numbers[0] for numbers in limits)])
 
 
+def start_thread(thread: Thread) -> None:
+    try:
+        thread.start()
+    except RuntimeError:
+        raise MemoryError("cannot start a thread; the limit on processes may be low too") from None
+
+
 def ordered_map(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int
 ) -> Iterator[Result]:
@@ -84,7 +91,7 @@ def ordered_map(
 
     workers = [Thread(target=work, daemon=True) for _ in head]
     for worker in workers:
-        worker.start()
+        start_thread(worker)
     try:
         for item in chain(head, items):
             replies.append(SimpleQueue())

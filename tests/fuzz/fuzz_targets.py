@@ -13,10 +13,11 @@ from prior_ssvm._native.names import Names
 from prior_ssvm._native.text import survey
 from prior_ssvm.data import records
 from prior_ssvm.data.blocks import Block, located, read_blocks
-from prior_ssvm.data.formats.column_lines import ColumnLayout
 from prior_ssvm.data.formats.registry import FORMATS
 from prior_ssvm.data.options import ReadOptions
 from prior_ssvm.data.reader import Reader
+from prior_ssvm.data.tables.dialect import Dialect, find_dialect
+from prior_ssvm.data.tables.syntax import Syntax
 from prior_ssvm.data.tags.schemes import SCHEMES, Tagset, legal_paths
 from prior_ssvm.data.tokeniser import Tokeniser
 from prior_ssvm.evaluation.scored_files import read_against_gold, read_conlleval_input
@@ -111,10 +112,8 @@ def column_lines(data, path, seed, rng):
     line = data[len(data) // 2 :].partition(b"\n")[2].partition(b"\n")[0]
     tabs, conllu, characters = b"\t" in line, rng.random() < 0.2, rng.random() < 0.2
     width = max(1, len(line.split(b"\t" if tabs else None)))
-    layout = ColumnLayout(
-        tabs, width, conllu=conllu, characters=characters, preamble=rng.randrange(2)
-    )
-    cells = layout.split(as_block(data), "input", lenient=rng.random() < 0.3)
+    syntax = Syntax(tabs, width, conllu=conllu, characters=characters, preamble=rng.randrange(2))
+    cells = syntax.split(as_block(data), "input", lenient=rng.random() < 0.3)
     cells.column(width - 1)
 
 
@@ -144,7 +143,7 @@ def json_objects(data, path, seed, rng):
 @target(30, *CSV_SEEDS, "layouts/*.csv", "layouts/quoted*", most_bytes=100)
 def csv_rows(data, path, seed, rng):
     block = as_block(data)
-    dialect = records.find_dialect(block.lines()) or records.Dialect(",", width=2)
+    dialect = find_dialect(block.lines()) or Dialect(",", width=2)
     for rows in dialect.rows(iter([block]), "input"):
         dialect.text(dialect.fitted(row, "input") for row in rows if row[1])
 

@@ -8,7 +8,7 @@ from support import write
 
 import prior_ssvm
 from prior_ssvm.inference.paths import best_labels, best_paths
-from prior_ssvm.models.history import History
+from prior_ssvm.models.weights import History
 
 LABELS, FEATURES = ("B-x", "I-x", "O"), ("f", "g")
 SHAPES = [(1, 1), (2, 0), (2, 1), (3, 0), (3, 1)]

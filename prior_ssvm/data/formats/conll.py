@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,20 +10,21 @@ from ..._native.columns import number_cells
 from ..._native.names import Names
 from ...system.errors import DataError, warn
 from ..blocks import Block
+from ..reading import Reading, share
 from ..schema import Schema
 from ..structures import CHAIN
+from ..tables.dialect import Dialect, late_quoting
+from ..tables.file import ColumnFile
+from ..tables.headings import named_headings
+from ..tables.matching import TokenMatcher
+from ..tables.separators import csv_dialect, find_syntax
+from ..tables.sniffer import Layout
+from ..tables.syntax import Cells, Syntax
+from ..tables.tokens import TokenSniffer, plain_roles
 from ..tags.spelling import outside_label
 from ..tokens import Tokens
-from .column_file import ColumnFile
-from .column_layout import find_layout, late_quoting
-from .column_lines import Cells, ColumnLayout
-from .column_names import named_headings
-from .column_roles import RoleFinder, Roles, describe, feature_columns, label_of, plain_roles
-from .parser import Echo, Parser, Predictions, Reading, Rows, share
+from .parser import Echo, Parser, Predictions, Rows
 from .unsupported import refuse_marked_up_text
-
-if TYPE_CHECKING:
-    from ..records import Dialect
 
 _SWAPPED = (
     "the columns look swapped, with the label first: use --label-column 1, or --format crfsuite "
@@ -43,11 +43,11 @@ class ConllParser(Parser):
         self._field = -1  # the column that predictions replace
         self._blank_label = ""
         self._fillers: list[int] = []  # columns that were left out for never varying
-        self._file = ColumnFile(reading.path, self._find_layout(), reading.opening)
-        self.title_lines = self._file.layout.title_lines
-        self.roles = self._find_roles()
-        self._label, self._features = label_of(self.roles), feature_columns(self.roles)
-        self._file.end_sentences_by(self.roles, reading.options.split_sentences)
+        self._file = ColumnFile(reading.path, self._find_syntax(), reading.opening)
+        self.title_lines = self._file.syntax.title_lines
+        self._layout = self._find_layout()
+        self._label, self._features = self._layout.label, self._layout.features
+        self._file.end_sentences_by(self._layout.roles, reading.options.split_sentences)
         self.schema = replace(
             self.schema,
             structure=reading.structure(self.schema.structure),
@@ -56,12 +56,12 @@ class ConllParser(Parser):
         self._first_cells = Names()
         self._wrote_header = False
 
-    def _find_dialect(self) -> "Dialect | None":
+    def _find_dialect(self) -> Dialect | None:
         return None if self.reading.options.format else late_quoting(self.reading.opening)
 
-    def _find_layout(self) -> ColumnLayout:
+    def _find_syntax(self) -> Syntax:
         reading = self.reading
-        return find_layout(
+        return find_syntax(
             reading.head,
             reading.path,
             reading.first_line,
@@ -69,47 +69,40 @@ class ConllParser(Parser):
             named=named_headings(reading.options),
         )
 
-    def _find_roles(self) -> Roles:
-        reading, (columns, line) = self.reading, self._file.sample
+    def _find_layout(self) -> Layout:
+        reading, sample = self.reading, self._file.sample
         self._refuse_running_text()
-        if reading.model_schema:
-            from .column_matching import RoleMatcher
-
-            finder: RoleFinder = RoleMatcher(reading, columns, line)
-        else:
-            finder = RoleFinder(reading, columns, line)
-        roles = finder.roles()
-        for notice in finder.notices:
-            warn(notice, reading.path)
+        layout = (TokenMatcher if reading.model_schema else TokenSniffer)(reading, sample).layout()
+        roles = layout.roles
         if not reading.model_schema:
             self._fillers = [c for c, role in enumerate(roles) if role == "filler"]
-        if (label := label_of(roles)) is None:
-            return roles
-        tags = columns[label]
+        if (label := layout.label) is None:
+            return layout
+        tags = sample.columns[label]
         if tags.entity_types and tags.share_in([""]) > 0.3 and not outside_label(tags.counts):
             self._blank_label = "O"
             warn(f"an empty cell in column {label + 1} is read as the outside tag, O", reading.path)
         if self.schema.more_columns:
-            return roles
+            return layout
         is_plain = roles == plain_roles(len(roles), label)
         self.schema = replace(
             self.schema,
             label_column=label + 1 if is_plain and label + 1 < len(roles) else None,
             roles=() if is_plain else roles,
-            headings=() if is_plain else self._file.layout.headings,
+            headings=() if is_plain else layout.headings,
         )
-        return roles
+        return layout
 
     def _refuse_running_text(self) -> None:
-        layout = self._file.layout
+        syntax = self._file.syntax
         lines = [line for line in self.reading.head[:200] if line.strip()]
-        if layout.tabs or layout.preamble or self.reading.options.format:
+        if syntax.tabs or syntax.preamble or self.reading.options.format:
             return
         refuse_marked_up_text(lines, self.reading.path, self.reading.first_line)
-        fitting = share(lines, lambda x: x[0] in "#-" or len(x.split()) == layout.n_columns)
+        fitting = share(lines, lambda x: x[0] in "#-" or len(x.split()) == syntax.n_columns)
         is_ragged = fitting <= 0.5 and share(lines, lambda line: len(line.split()) > 2) > 0.5
         model, options = self.reading.model_schema, self.reading.options
-        is_short = len(lines) < 3 and model and layout.n_columns > model.n_columns + 1
+        is_short = len(lines) < 3 and model and syntax.n_columns > model.n_columns + 1
         if is_ragged or (
             is_short
             and not (options.word_column or (model and (model.roles or model.more_columns)))
@@ -122,36 +115,33 @@ class ConllParser(Parser):
             )
 
     def describe(self) -> str:
-        return describe(self.roles, self._file.layout.headings)
+        return self._layout.describe()
 
     def may_be_title(self, line: str) -> bool:
         words = line.split()
-        labels = self._file.sample[0][-1].counts
+        labels = self._file.sample.columns[-1].counts
         return len(words) > 1 and words[-1] not in labels
 
     def canonical_label(self, spelling: str) -> str:
         return spelling.strip() or self._blank_label
 
-    def diagnose_labels(self, n_labels: int) -> str | None:
-        if self.reading.options.label_column or self._label == 0:
-            return None
-        n_words = len(self._first_cells)
-        if n_labels < 20 or n_labels <= 2 * n_words:
-            return None
-        found = f"{n_labels} different labels but only {n_words} different tokens: {_SWAPPED}"
+    def check_labels(self, n_labels: int, line: int) -> None:
+        n_words, is_chosen = len(self._first_cells), self.reading.options.label_column
+        if is_chosen or self._label == 0 or n_labels < 20 or n_labels <= 2 * n_words:
+            return
+        cause = f"{n_labels} different labels but only {n_words} different tokens"
         if n_labels >= 300:  # fewer may be sounds that letters stand for
-            return found
-        warn(found, self.reading.path)
-        return None
+            raise DataError(cause, self.reading.path, line, remedy=_SWAPPED)
+        warn(f"{cause}; {_SWAPPED}", self.reading.path)
 
     def parse(self, blocks: Iterator[Block]) -> Iterator[Rows]:
-        layout, is_chain = self._file.layout, self.schema.structure.is_sequence
-        unquoted = layout.tabs and not layout.dialect and b'"' not in self.reading.opening.text
+        syntax, is_chain = self._file.syntax, self.schema.structure.is_sequence
+        unquoted = syntax.tabs and not syntax.dialect and b'"' not in self.reading.opening.text
         for block, cells in self._file.parts(blocks, is_chain, self.reading.options.threads):
             text, spans, lines, opens, markers = cells
             features = [spans[:, c] for c in self._features]
             rows = Rows(Tokens(text, features), opens, lines)
-            rows.echo = Echo(block, "\t" if layout.tabs else " ", self._field, markers)
+            rows.echo = Echo(block, "\t" if syntax.tabs else " ", self._field, markers)
             if self._label is not None:
                 rows.labels = number_cells(text, spans[:, self._label], rows.label_names)
                 if len(self._first_cells) < 10_000:
@@ -164,7 +154,7 @@ class ConllParser(Parser):
 
     def _check_fillers(self, cells: Cells) -> None:
         for place in list(self._fillers):
-            seen = Names(self._file.sample[0][place].cells[:1])
+            seen = Names(self._file.sample.columns[place].cells[:1])
             if (varies := number_cells(cells.text, cells.spans[:, place], seen) > 0).any():
                 self._fillers.remove(place)
                 warn(
@@ -186,8 +176,8 @@ class ConllParser(Parser):
         assert echo is not None
         lines = rows.lines - echo.block.first_line
         text, separator = echo.block.text, ord(echo.separator)
-        layout = self._file.layout
-        if echo.field < 0 and (layout.dialect or (layout.n_columns > 1 and b"\t\n" in text)):
+        syntax = self._file.syntax
+        if echo.field < 0 and (syntax.dialect or (syntax.n_columns > 1 and b"\t\n" in text)):
             return self._write_cells(echo, lines.tolist(), predictions)
         if echo.field >= 0:
             best = np.ascontiguousarray(labels[:, :1])
@@ -218,20 +208,32 @@ class ConllParser(Parser):
 
     def _write_cells(self, echo: Echo, places: list[int], predictions: Predictions) -> bytes:
         """For lines that may end in empty cells, or need quoting."""
-        layout, lines = self._file.layout, echo.block.lines()
+        syntax, lines = self._file.syntax, echo.block.lines()
         n_labels, n_scores = predictions.labels.shape[1], predictions.scores.shape[1]
         added = prediction_text.own_lines(*predictions, None, ord(echo.separator))
         for place, fields in zip(places, added.decode().split("\n"), strict=False):
             line = lines[place].rstrip(" \t\f\v")
-            padding = "\t" * (layout.n_columns - 1 - line.count("\t")) * layout.tabs
+            padding = "\t" * (syntax.n_columns - 1 - line.count("\t")) * syntax.tabs
             lines[place] = f"{line}{padding}{echo.separator}{fields}"
         for place in echo.markers.tolist():
             fields = echo.separator.join(["O"] * n_labels + ["0.000000"] * n_scores)
             lines[place] = f"{lines[place].rstrip()}{echo.separator}{fields}"
-        if layout.dialect and layout.headings:
-            lines = [line for line in lines if line.rstrip() != layout.header]
+        if syntax.dialect and syntax.headings:
+            lines = [line for line in lines if line.rstrip() != syntax.header]
             if not self._wrote_header:
                 more = [f"prediction {n + 2}" for n in range(n_labels - 1)] + ["score"] * n_scores
-                lines.insert(0, "\t".join([*layout.headings, "prediction", *more]))
+                lines.insert(0, "\t".join([*syntax.headings, "prediction", *more]))
         self._wrote_header = True
-        return layout.untabbed(lines)
+        return syntax.untabbed(lines)
+
+
+class CsvParser(ConllParser):
+    """Columns as a spreadsheet saves them: with commas or semicolons, or in quotes."""
+
+    @staticmethod
+    def recognises(lines: list[str], expected_input: str | None) -> bool:
+        return bool(lines) and csv_dialect(lines) is not None
+
+    def _find_dialect(self) -> Dialect | None:
+        dialect = csv_dialect(self.reading.head, insist=True) or Dialect("\t")
+        return replace(dialect, quoted=True) if dialect.separator == "\t" else dialect

@@ -9,12 +9,13 @@ import numpy as np
 from ..._native.names import Names
 from ...system.errors import DataError, OptionError, warn
 from .. import limits
+from ..reading import share
+from ..tables.headings import CONLLU_FIELDS, column_index
+from ..tables.sniffer import Layout
+from ..tables.syntax import Syntax
 from ..tags.spelling import marks_entities, outside_label
-from .column_lines import ColumnLayout
-from .column_names import CONLLU_FIELDS, column_index
-from .column_roles import Roles
 from .conll import ConllParser
-from .parser import Rows, share
+from .parser import Rows
 
 _OPTIONAL_FIELDS = ("feats", "misc")  # lists of KEY=VALUE, in which `_` is the empty list
 _WORD_LINE = r"[0-9]+(?:[-.][0-9]+)?(?:\t[^\t]*){9}\s*"
@@ -27,9 +28,9 @@ def declared_fields(head: list[str]) -> tuple[str, ...]:
     return ()
 
 
-def conllu_layout(head: list[str]) -> ColumnLayout:
+def conllu_syntax(head: list[str]) -> Syntax:
     fields = declared_fields(head) or CONLLU_FIELDS
-    return ColumnLayout(True, len(fields), headings=fields, conllu=fields[0] == "id")
+    return Syntax(True, len(fields), headings=fields, conllu=fields[0] == "id")
 
 
 def pairs_in(cell: str) -> dict[str, str]:
@@ -47,15 +48,15 @@ class ConlluParser(ConllParser):
             < 0.9
         )
 
-    def _find_layout(self) -> ColumnLayout:
-        return conllu_layout(self.reading.head)
+    def _find_syntax(self) -> Syntax:
+        return conllu_syntax(self.reading.head)
 
     def _index(self, choice: str, option: str) -> int:
-        fields = self._file.layout.headings
+        fields = self._file.syntax.headings
         return column_index(choice, len(fields), self.reading.path, fields, option)
 
-    def _find_roles(self) -> Roles:
-        options, fields, path = self.reading.options, self._file.layout.headings, self.reading.path
+    def _find_layout(self) -> Layout:
+        options, fields, path = self.reading.options, self._file.syntax.headings, self.reading.path
         if self.schema.n_columns > 1:
             raise DataError(
                 f"the model reads {self.schema.n_columns} columns, but CoNLL-U gives only the word",
@@ -79,15 +80,15 @@ class ConlluParser(ConllParser):
         if options.label_column != "none" and (not self._key or self._has_key()):
             roles[self._field] = "label"
         if name not in CONLLU_FIELDS:  # a field of entity tags may have no other outside tag
-            tags = self._file.sample[0][self._field]
+            tags = self._file.sample.columns[self._field]
             self._blank_label = "_" * bool(tags.entity_types and outside_label(tags.counts) == "_")
         if not self.reading.model_schema and not options.label_column:
             self._offer_entities()
-        return tuple(roles)
+        return Layout(tuple(roles), fields)
 
     def _label_field(self) -> tuple[int, str]:
         """Its place, and the key within it if any."""
-        fields, choice = self._file.layout.headings, self.reading.options.label_column
+        fields, choice = self._file.syntax.headings, self.reading.options.label_column
         if choice in (None, "none"):
             choice = self.schema.label_field or CONLLU_FIELDS[(self.schema.conllu_label or 4) - 1]
             if choice not in fields and choice.partition(":")[0] not in fields:
@@ -105,7 +106,7 @@ class ConlluParser(ConllParser):
 
     def _values_by_key(self, place: int) -> dict[str, set[str]]:
         found: dict[str, set[str]] = {}
-        for cell in set(self._file.layout.split(self.reading.opening, "", True).column(place)):
+        for cell in set(self._file.syntax.split(self.reading.opening, "", True).column(place)):
             for key, value in pairs_in(cell).items():
                 found.setdefault(key, set()).add(value)
         return found
@@ -117,16 +118,16 @@ class ConlluParser(ConllParser):
         self._blank_label = outside_label(values) or ("O" if marks_entities(values) else "_")
         if not values and (self.reading.needs_labels or not self.reading.model_schema):
             raise DataError(
-                f"no {self._key}= is in the {self._file.layout.headings[self._field].upper()} "
+                f"no {self._key}= is in the {self._file.syntax.headings[self._field].upper()} "
                 f"field, whose keys are: {', '.join(sorted(found))[:200] or 'none'}",
                 self.reading.path,
             )
         return bool(values)
 
     def _offer_entities(self) -> None:
-        fields, choices = self._file.layout.headings, []
+        fields, choices = self._file.syntax.headings, []
         if fields != CONLLU_FIELDS:
-            choices = [fields[c.place] for c in self._file.sample[0] if c.marks_names]
+            choices = [fields[c.place] for c in self._file.sample.columns if c.marks_names]
         tagged = r"[\t|]([^\t|=]+)=B-[^\t]*$"
         if fields[-1] == "misc" and any("=B-" in line for line in self.reading.head):
             keys = {found[1] for x in self.reading.head if (found := re.search(tagged, x))}
@@ -139,21 +140,21 @@ class ConlluParser(ConllParser):
             )
 
     def describe(self) -> str:
-        fields = [field.upper() for field in self._file.layout.headings]
+        fields = [field.upper() for field in self._file.syntax.headings]
         label = "".join([fields[self._field], *([":", self._key] if self._key else [])])
         return f"{fields[self._features[0]]} word" + f", {label} label" * (self._label is not None)
 
     def may_be_title(self, line: str) -> bool:
         return "\t" not in line
 
-    def diagnose_labels(self, n_labels: int) -> str | None:
-        return None
+    def check_labels(self, n_labels: int, line: int) -> None:
+        """Its fields cannot be swapped."""
 
     def canonical_label(self, spelling: str) -> str:
         """CoNLL-U's `_` means no label, except in FEATS and MISC, where it is a value."""
         if self._key:
             return pairs_in(spelling).get(self._key, self._blank_label).strip()
-        if spelling == "_" and self._file.layout.headings[self._field] not in _OPTIONAL_FIELDS:
+        if spelling == "_" and self._file.syntax.headings[self._field] not in _OPTIONAL_FIELDS:
             return self._blank_label
         return spelling.strip()
 

@@ -9,10 +9,11 @@ from ..._native import crfsuite, prediction_text
 from ..._native.names import Names
 from ...system.errors import DataError
 from ..blocks import Block, located, whole_sequences
+from ..reading import Reading, share
 from ..schema import Schema
 from ..structures import CHAIN
 from ..tags.spelling import marks_entities
-from .parser import Parser, Predictions, Reading, Rows, Sparse, share
+from .parser import Parser, Predictions, Rows, Sparse
 
 _ATTRIBUTE = re.compile(r".+(=|:[-+.0-9eE]+$)")
 

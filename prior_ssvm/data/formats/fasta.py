@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from ...system.errors import DataError
 from ..blocks import Block, whole_sequences
-from .parser import Rows, share
+from ..reading import share
+from .parser import Rows
 from .strings import Record, StringParser
 
 _RESIDUES = r"[A-Za-z*-]{10,}\s*"

@@ -12,8 +12,9 @@ import numpy as np
 from ...system.errors import DataError
 from .. import limits
 from ..blocks import Block, whole_sequences
-from .column_names import column_index
-from .parser import Reading, Rows, share
+from ..reading import Reading, share
+from ..tables.headings import column_index
+from .parser import Rows
 from .sentences import Sentence, SentenceParser
 
 _JOINERS = "/|_\\"

@@ -12,9 +12,10 @@ import numpy as np
 
 from ...system.errors import DataError, warn
 from ..blocks import Block
+from ..reading import Reading, share
 from ..records import Record, json_records, json_title_lines, sample_objects
 from ..tags.spelling import marks_entities, outside_label
-from .parser import Reading, Rows, share
+from .parser import Rows
 from .sentences import SentenceParser, numbered_tags
 from .spans import Span, TaggedText, read_span, span_fields, without_overlaps
 from .text import check_lengths

@@ -9,10 +9,11 @@ from contextlib import suppress
 
 from ...system.errors import DataError
 from ..blocks import Block
-from ..records import Dialect, find_dialect
+from ..reading import Reading, share
+from ..tables.dialect import Dialect, find_dialect
+from ..tables.headings import column_index
 from ..tags.spelling import marks_entities
-from .column_names import column_index
-from .parser import Reading, Rows, share
+from .parser import Rows
 from .sentences import Sentence, SentenceParser
 
 _LISTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|-?[0-9]+"""
@@ -69,8 +70,7 @@ def _pairs(rows: list[list[str]]) -> list[tuple[int, int]]:
 
 def _sample(head: list[str]) -> tuple[Dialect | None, list[tuple[int, list[str]]]]:
     dialect = find_dialect(head)
-    rows = dialect.sample(head) if dialect else []
-    return dialect, [row for row in rows if dialect and len(row[1]) == dialect.width]
+    return dialect, dialect.full_rows(head) if dialect else []
 
 
 class PairedParser(SentenceParser):

@@ -1,6 +1,6 @@
 """What the parsers of all formats have in common."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
@@ -11,9 +11,8 @@ from ..._native.names import Names
 from ...system.errors import DataError
 from ..blocks import Block
 from ..dataset import Flags, Ids, Offsets, Reals
-from ..options import ReadOptions
+from ..reading import Reading
 from ..schema import Schema
-from ..structures import STRUCTURES, Structure
 from ..tokens import Tokens
 
 if TYPE_CHECKING:
@@ -57,34 +56,6 @@ class Predictions(NamedTuple):
     names: Names
     labels: Ids  # [token, rank], into names; −1 where there is none
     scores: Reals  # [token, any number of columns]
-
-
-def share(lines: list[str], test: Callable[[str], object]) -> float:
-    return sum(1 for line in lines if test(line)) / max(1, len(lines))
-
-
-@dataclass
-class Reading:
-    """What a parser is given."""
-
-    path: str
-    format: str
-    head: list[str]  # the file's first lines
-    opening: Block  # those, and as many more as were read with them
-    options: ReadOptions
-    model_schema: Schema | None
-    model_labels: tuple[str, ...]
-    needs_labels: bool
-    unknown_label: str | None  # a spelling to leave as it is
-    features: Names
-    grow: bool  # whether new features join the table
-
-    @property
-    def first_line(self) -> int:
-        return self.opening.first_line
-
-    def structure(self, default: Structure) -> Structure:
-        return STRUCTURES.get(self.options.structure or "", default)
 
 
 class Parser:
@@ -134,10 +105,9 @@ class Parser:
         """The label that a spelling stands for. Raises ValueError with the cause if none."""
         return spelling.strip()
 
-    def diagnose_labels(self, n_labels: int) -> str | None:
-        """Why so many labels must be a misreading, if they must."""
-        return None
+    def check_labels(self, n_labels: int, line: int) -> None:
+        """Refuses so many labels if they must be a misreading."""
 
-    def refuse_first(self, faulty: Flags, lines: Offsets, cause: str) -> None:
+    def refuse_first(self, faulty: Flags, lines: Offsets, cause: str, remedy: str = "") -> None:
         if faulty.any():
-            raise DataError(cause, self.reading.path, int(lines[np.argmax(faulty)]))
+            raise DataError(cause, self.reading.path, int(lines[np.argmax(faulty)]), remedy=remedy)

@@ -3,7 +3,8 @@
 import re
 from importlib import import_module
 
-from .parser import Parser, share
+from ..reading import share
+from .parser import Parser
 
 # (module, class, kind of input, sign). A format's module is loaded only for a model of that kind
 # of input, or for a file in which a third of the lines show the sign.
@@ -18,7 +19,7 @@ FORMATS: dict[str, tuple[str, str, str | None, str | None]] = {
     "documents": ("documents", "DocumentParser", "documents", r" .* |[^\0-\x7f]{4}|^\s*\{"),
     "jsonl": ("jsonl", "JsonLinesParser", None, None),
     "crfsuite": ("crfsuite", "CrfsuiteParser", "attributes", r"\t.*[=:]"),
-    "csv": ("spreadsheet", "CsvParser", None, r'^[^\t,;|]*[,;|][^\t]*$|^"|[\t ]"'),
+    "csv": ("conll", "CsvParser", None, r'^[^\t,;|]*[,;|][^\t]*$|^"|[\t ]"'),
     "conll": ("conll", "ConllParser", None, None),
     "text": ("text", "TextParser", None, None),
 }

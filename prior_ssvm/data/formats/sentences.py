@@ -10,10 +10,11 @@ from ..._native import prediction_text
 from ..._native.names import Names
 from ...system.errors import DataError
 from ..dataset import Ids, offsets_of
+from ..reading import Reading
 from ..schema import Schema
 from ..structures import CHAIN
 from ..tokens import Tokens
-from .parser import Parser, Predictions, Reading, Rows
+from .parser import Parser, Predictions, Rows
 
 Sentence = tuple[int, Sequence[Sequence[str]], Sequence[str] | None]  # line, tokens' cells, tags
 

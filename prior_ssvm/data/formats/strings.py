@@ -8,11 +8,12 @@ import numpy as np
 from ..._native.names import Names
 from ...system.errors import DataError, OptionError
 from ..blocks import Block
+from ..reading import Reading
 from ..schema import Schema
 from ..structures import MULTICLASS
+from ..tables.headings import column_index
 from ..tokens import Tokens
-from .column_names import column_index
-from .parser import Parser, Reading, Rows
+from .parser import Parser, Rows
 
 DEFAULT_KMER = 4
 Record = tuple[int, str, str]  # line, label or nothing, sequence
@@ -75,13 +76,14 @@ class StringParser(Parser):
             label = cells.pop(self._word(cells, number)) if len(cells) == 2 else ""
             yield number, label, cells[0]
 
-    def diagnose_labels(self, n_labels: int) -> str | None:
-        if not self.reading.needs_labels or n_labels < 20 or 2 * n_labels <= self._n_records:
-            return None
-        return (
-            "nearly every sequence has a label of its own; "
-            "--label-column says which word or column holds the class"
-        )
+    def check_labels(self, n_labels: int, line: int) -> None:
+        if self.reading.needs_labels and n_labels >= 20 and 2 * n_labels > self._n_records:
+            raise DataError(
+                "nearly every sequence has a label of its own",
+                self.reading.path,
+                line,
+                remedy="--label-column says which word or column holds the class",
+            )
 
     def parse(self, blocks: Iterator[Block]) -> Iterator[Rows]:
         for block in blocks:

@@ -12,9 +12,10 @@ from ...system.errors import DataError, warn
 from ...system.resources import ordered_map
 from ..blocks import Block, after_last_blank_line, located, whole_sequences
 from ..dataset import Flags, Offsets
+from ..reading import Reading, share
 from ..schema import Schema
 from ..structures import CHAIN, MULTICLASS
-from .parser import Parser, Reading, Rows, Sparse, share
+from .parser import Parser, Rows, Sparse
 
 _INDEXED = r"\s*(?:[^\s:]+\s+)?(?:(?:qid|sid|cost|[0-9]+):\S+(?:\s+|$))+(?:#.*)?"
 _NUMBER = r"\s*[-+]?[0-9.]+\s*(?:#.*)?"
@@ -143,7 +144,8 @@ class SvmlightParser(Parser):
                 self.refuse_first(
                     has_qid != self._has_qids,
                     lines,
-                    "some lines have a qid and some do not; --structure multiclass ignores qids",
+                    "some lines have a qid and some do not",
+                    "--structure multiclass ignores qids",
                 )
             opens = np.ones(len(lines), bool)
             if is_chain and self._has_qids:

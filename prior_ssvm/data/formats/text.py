@@ -1,19 +1,17 @@
 """Running text to be labelled: a sentence, a paragraph or a document on each line."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..._native import prediction_text
 from ...system.errors import DataError, OptionError
 from ..blocks import Block
+from ..reading import Reading
 from ..schema import Schema
 from ..structures import CHAIN
-from .parser import Parser, Predictions, Reading, Rows
-
-if TYPE_CHECKING:
-    from ..tokeniser import Passages
+from ..tokeniser import MOST_CHARACTERS, Passages, Tokeniser
+from .parser import Parser, Predictions, Rows
 
 
 def check_reads_text(model: Schema, path: str | None) -> None:
@@ -26,8 +24,6 @@ def check_reads_text(model: Schema, path: str | None) -> None:
 
 
 def check_lengths(texts: Sequence[str], path: str | None, lines: Sequence[int]) -> None:
-    from ..tokeniser import MOST_CHARACTERS
-
     if max(map(len, texts), default=0) > MOST_CHARACTERS:
         line = next(n for n, text in zip(lines, texts, strict=True) if len(text) > MOST_CHARACTERS)
         cause = f"the text is longer than the limit of {MOST_CHARACTERS:,} characters; split it"
@@ -38,13 +34,9 @@ class TextCutter:
     """Makes passages of texts as a model needs them: in tokens, or whole."""
 
     def __init__(self, model: Schema) -> None:
-        from ..tokeniser import Tokeniser
-
         self._tokeniser = None if model.input == "documents" else Tokeniser(model.conventions)
 
-    def cut(self, texts: Sequence[str]) -> "Passages":
-        from ..tokeniser import Passages
-
+    def cut(self, texts: Sequence[str]) -> Passages:
         if self._tokeniser:
             return self._tokeniser.split(texts)
         return Passages.of(texts, [[(0, len(text))] if text.strip() else [] for text in texts])

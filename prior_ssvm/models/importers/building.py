@@ -9,9 +9,8 @@ from ..._native.names import Names
 from ...data.dataset import Offsets, Reals, label_order
 from ...data.schema import BIAS, Schema
 from ...data.structures import MULTICLASS, Structure
-from ..history import History
 from ..linear import LinearModel
-from ..weights import Weights
+from ..weights import History, Weights
 
 MARGIN = MULTICLASS.loss  # a margin of 1 in the other programs
 

@@ -15,9 +15,8 @@ from ...data.structures import CHAIN
 from ...data.tags.schemes import SCHEMES, legal_paths, marks_entities, split_tag
 from ...features import templates
 from ...system.errors import DataError, warn
-from ..history import History, check_size
 from ..linear import LinearModel
-from ..weights import Weights
+from ..weights import History, Weights, check_size
 
 Entries = tuple[Offsets, Offsets, Reals]  # (place in the names, label or pair of labels, weight)
 _RECODING = "if the model is in another encoding, convert its text form to UTF-8, as with iconv"

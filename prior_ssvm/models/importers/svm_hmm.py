@@ -7,8 +7,8 @@ gap of F + 1 come F weights for each label, and with --e 1 for each pair of labe
 import numpy as np
 
 from ...data.structures import CHAIN
-from ..history import check_size
 from ..linear import LinearModel
+from ..weights import check_size
 from .building import linear_model, numbered_labels
 from .model_text import ModelText
 

@@ -11,43 +11,46 @@ from ..._native.names import Names
 from ..._native.text import survey
 from ...system.errors import DataError, warn
 from ...system.resources import ordered_map
+from .. import limits
 from ..blocks import Block, after_last_blank_line, whole_sequences
 from ..dataset import Flags
 from ..tokens import Tokens
-from .column_layout import as_tabbed
-from .column_lines import Cells, ColumnLayout
-from .column_sample import Column, sample_columns
+from .sample import Sample
+from .separators import as_tabbed
+from .syntax import Cells, Syntax
 
 
 class ColumnFile:
-    def __init__(self, path: str, layout: ColumnLayout, opening: Block, n_sampled: int = 1000):
-        self.path, self.layout = path, layout
+    def __init__(
+        self, path: str, syntax: Syntax, opening: Block, n_sampled: int = limits.HEAD_LINES
+    ):
+        self.path, self.syntax = path, syntax
         self._opening, self._n_sampled = opening, n_sampled
         self._ids: list[int] = []  # columns in which a new value opens a sentence
         self._restart: tuple[int, str] | None = None  # a counter, and the value that does
         self._split_column: int | None = None
         self._blank_lines_part = True
 
-    def _sample(self, n_lines: int) -> tuple[list[Column], int]:
-        layout, opening = self.layout, self._opening
+    def _sample(self, n_lines: int) -> Sample:
+        syntax, opening = self.syntax, self._opening
         lines = opening.text.split(b"\n", n_lines)[:-1]
-        if layout.dialect:
-            lines = [x.encode() for x in as_tabbed([x.decode() for x in lines], layout.dialect)]
-        text = b"\n".join([*lines[layout.title_lines :], b"\n"])
-        first_line = opening.first_line + layout.title_lines
-        cells = layout.split(Block(text, first_line, *survey(text)), self.path, lenient=True)
+        if syntax.dialect:
+            lines = [x.encode() for x in as_tabbed([x.decode() for x in lines], syntax.dialect)]
+        text = b"\n".join([*lines[syntax.title_lines :], b"\n"])
+        first_line = opening.first_line + syntax.title_lines
+        cells = syntax.split(Block(text, first_line, *survey(text)), self.path, lenient=True)
         first = int(cells.lines[0]) if len(cells.lines) else first_line
-        return sample_columns(cells, layout.headings), first
+        columns = map(cells.column, range(syntax.n_columns))
+        return Sample.of_tokens(columns, cells.opens.tolist(), syntax.headings, first)
 
     @cached_property
-    def sample(self) -> tuple[list[Column], int]:
-        """The columns of the first tokens, and the line of the first."""
-        columns, line = self._sample(self._n_sampled)
+    def sample(self) -> Sample:
+        sample = self._sample(self._n_sampled)
         # A column that is rarely filled looks like a filler at first.
-        is_short = self._opening.n_lines <= self._n_sampled or self._n_sampled < 1000
-        if len(columns) > 2 and not is_short and any(c.role == "filler" for c in columns):
+        is_short = self._opening.n_lines <= self._n_sampled or self._n_sampled < limits.HEAD_LINES
+        if sample.width > 2 and not is_short and any(c.role == "filler" for c in sample.columns):
             return self._sample(self._opening.n_lines)
-        return columns, line
+        return sample
 
     def end_sentences_by(self, roles: tuple[str, ...], split: bool) -> None:
         """Blank lines end sentences, unless the file has sentence ids and does without them."""
@@ -55,8 +58,8 @@ class ColumnFile:
         for place, role in enumerate(roles):
             if role not in ("sentence", "counter"):
                 continue
-            column = self.sample[0][place]
-            blanks = self.sample[0][0].opens
+            column = self.sample.columns[place]
+            blanks = self.sample.columns[0].opens
             starts = zip(column.sentence_starts(role)[1:], blanks[1:], strict=False)
             at_blanks = [is_blank for starts_here, is_blank in starts if starts_here]
             if role == "sentence":
@@ -92,7 +95,7 @@ class ColumnFile:
             return offset
         if self._needs_cells_to_part:
             with suppress(DataError):
-                cells = self.layout.split(Block(text, 0, *survey(text)), self.path, lenient=True)
+                cells = self.syntax.split(Block(text, 0, *survey(text)), self.path, lenient=True)
                 # The first value in a column of ids may only repeat that of the block before.
                 if len(starts := cells.lines[self._opens(cells)][2:]):
                     return len(text) - len(text.split(b"\n", int(starts[-1]))[-1])
@@ -102,16 +105,16 @@ class ColumnFile:
         self, blocks: Iterator[Block], in_sentences: bool = True, threads: int = 1
     ) -> Iterator[tuple[Block, Cells]]:
         """The blocks come less the title."""
-        layout, path = self.layout, self.path
-        blocks = layout.tabbed(blocks, path)
+        syntax, path = self.syntax, self.path
+        blocks = syntax.tabbed(blocks, path)
         if in_sentences:
             blocks = whole_sequences(blocks, path, self._last_sentence)
 
         def split(block: Block) -> tuple[Block, Cells]:
             try:
-                cells = layout.split(block, path)
+                cells = syntax.split(block, path)
             except DataError as error:
-                cause = error.cause.replace(" tab-separated", "") if layout.dialect else error.cause
+                cause = error.cause.replace(" tab-separated", "") if syntax.dialect else error.cause
                 raise DataError(cause, path, error.line) from None
             return block, cells._replace(opens=self._opens(cells))
 
@@ -119,11 +122,11 @@ class ColumnFile:
         return ordered_map(split, blocks, threads)
 
     def _tell_of_preamble(self) -> None:
-        if not (count := self.layout.preamble):
+        if not (count := self.syntax.preamble):
             return
-        place = self.sample[1] - self._opening.first_line - 1
+        place = self.sample.line - self._opening.first_line - 1
         line = self._opening.text.split(b"\n", place + 1)[place].decode()
         if not line.startswith("#"):
             what = "the line" if count == 1 else f"the {count} lines"
             cause = f"skipped as text or comment: {what} before each sentence, as in {line[:60]!r}"
-            warn(cause, self.path, self.sample[1] - 1)
+            warn(cause, self.path, self.sample.line - 1)

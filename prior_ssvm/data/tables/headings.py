@@ -7,27 +7,34 @@ from ...system.errors import DataError, OptionError
 from ..options import ReadOptions
 
 CONLLU_FIELDS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
-# These match a heading as plain_heading gives it.
-WORD_HEADINGS = r"(words?|tokens?|forms?|wordform|text|terms?|morphemes?|chars?|characters?)"
-LABEL_HEADINGS = (
-    r"([a-z]+[-_ ]?)?(tags?|labels?)|[ux]?pos|ner?|chunks?|class|entity|bio|iob2?|gold|"
-    r"pred(icted|iction)?|target|category"
+# These match a heading as plain_heading gives it. A label's may suit any example, a token, or a
+# whole row: a file of tokens may note each one's topic, and a file of texts each one's tags.
+_ANY_LABEL = r"labels?|class|category|target"
+TAG_HEADINGS = (
+    rf"{_ANY_LABEL}|([a-z]+[-_ ]?)?(tags?|labels?)|[ux]?pos|ner?|chunks?|entity|bio|iob2?|gold|"
+    r"pred(icted|iction)?"
+)
+CLASS_HEADINGS = rf"{_ANY_LABEL}|y|outcome|species|sentiment|polarity|topic|intent|accept"
+LABEL_HEADINGS = f"{TAG_HEADINGS}|{CLASS_HEADINGS}"
+WORD_HEADINGS = r"words?|tokens?|forms?|wordform|text|terms?|morphemes?|chars?|characters?"
+TEXT_HEADINGS = (
+    r"(\w+[ _])?"
+    r"(text|sentence|review|document|content|body|message|tweet|comment|utterance|phrase|title)"
 )
 SENTENCE_HEADINGS = (
     r"(sent(ence)?|seq(uence)?|doc(ument)?|utt(erance)?|tweet|article)"
     r"[-_ .]?(#|id|idx|index|no\.?|num|number)?"
 )
+ROW_HEADINGS = r"id|index|row|unnamed: 0|[a-z]+[_ ]id"
 NOTE_HEADINGS = r"annotator([-_ ]?(id|name))?|notes?|comments?|confidence|score|timestamp"
-NUMBER = r"[-+−]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?"
-_PLACE = r"-?[1-9][0-9]{0,8}"
 
 
 def plain_heading(cell: str) -> str:
     return cell.lstrip("#").strip().lower() or cell.strip()
 
 
-def is_number(cell: str) -> bool:
-    return bool(re.fullmatch(NUMBER, cell))
+def is_heading(cell: str, pattern: str) -> bool:
+    return bool(cell) and bool(re.fullmatch(pattern, plain_heading(cell)))
 
 
 def named_headings(options: ReadOptions) -> set[str]:
@@ -46,13 +53,12 @@ def column_index(
     option: str = "--label-column",
 ) -> int:
     """The place, from 0, of the column that an option names."""
-    if re.fullmatch(_PLACE, choice):
+    if re.fullmatch(r"-?[1-9][0-9]{0,8}", choice):
         if abs(int(choice)) > n_columns:
             role = option.strip("-").partition("-")[0]
             purpose = "to ignore" if role == "ignore" else f"for the {role}"
-            raise DataError(
-                f"there is no column {choice} {purpose}: the file has {n_columns}", path
-            )
+            cause = f"there is no column {choice} {purpose}: the file has {n_columns}"
+            raise DataError(cause, path)
         return int(choice) - 1 if int(choice) > 0 else n_columns + int(choice)
     names = [plain_heading(heading) for heading in headings]
     if not names and n_columns == len(CONLLU_FIELDS):
@@ -64,24 +70,3 @@ def column_index(
         f"{option} {choice}: give a number from 1, or from -1 for the last column, or {known}, "
         "or for CoNLL-U a field such as xpos"
     )
-
-
-def ignored_columns(
-    options: ReadOptions, n_columns: int, path: str, headings: Sequence[str]
-) -> list[int]:
-    def index(choice: str) -> int:
-        return column_index(choice, n_columns, path, headings, "--ignore-columns")
-
-    places: list[int] = []
-    for choice in map(str.strip, (options.ignore_columns or "none").split(",")):
-        if span := re.fullmatch(r"([0-9]+)-([0-9]+)", choice):
-            first, last = sorted(map(index, span.groups()))
-            places += range(first, last + 1)
-        elif choice != "none":
-            places.append(index(choice))
-    return places
-
-
-def keeps_every_column(options: ReadOptions) -> bool:
-    """Whether only the columns that the user names may be left out."""
-    return bool(options.template) or "none" in (options.ignore_columns or "").split(",")

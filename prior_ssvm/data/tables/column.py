@@ -7,18 +7,30 @@ from functools import cached_property
 from itertools import groupby, pairwise
 
 from ..tags.spelling import marks_entities, outside_label, spelt_tags
-from .column_lines import Cells
-from .column_names import SENTENCE_HEADINGS, is_number, plain_heading
+from . import thresholds as limit
+from .headings import SENTENCE_HEADINGS, is_heading
 
 _PLACEHOLDERS = ("", "_", "-", "--", "-X-", "*")
 _PHRASE_TYPES = {"NP", "VP", "PP"}
-_ENOUGH_TOKENS = 20  # for a column to be constant by design rather than by chance
+_NUMBER = r"[-+−]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?"
+_UNSPACED = "[\u0e00-\u0eff\u3040-\u30ff\u4e00-\u9fff]"
+
+
+def is_number(cell: str) -> bool:
+    return bool(re.fullmatch(_NUMBER, cell))
+
+
+def n_words(text: str) -> int:
+    """With two characters to a word in scripts that have no spaces."""
+    return len(text.split()) + (0 if text.isascii() else len(re.findall(_UNSPACED, text)) // 2)
 
 
 class Column:
-    def __init__(self, place: int, cells: list[str], opens: Sequence[bool], heading: str) -> None:
+    def __init__(
+        self, place: int, cells: Sequence[str], opens: Sequence[bool] = (), heading: str = ""
+    ) -> None:
         """opens marks the starts of sentences, as blank lines and earlier columns give them."""
-        self.place, self.cells, self.opens, self.heading = place, cells, opens, heading
+        self.place, self.cells, self.opens, self.heading = place, list(cells), opens, heading
         self.counts = Counter(cells)
         self.role: str | None = None  # if it says nothing about the word
 
@@ -29,22 +41,38 @@ class Column:
         return f"column {self.place + 1}{name} ({values}{', ...' * (len(self.counts) > 3)})"
 
     def is_headed(self, pattern: str) -> bool:
-        return bool(re.fullmatch(pattern, plain_heading(self.heading)))
+        return is_heading(self.heading, pattern)
 
     def share_in(self, values: Collection[str]) -> float:
-        return sum(n for value, n in self.counts.items() if value in values) / max(
-            1, len(self.cells)
-        )
+        return sum(n for x, n in self.counts.items() if x in values) / max(1, len(self.cells))
+
+    @property
+    def repeats(self) -> bool:
+        return 1 < len(self.counts) < len(self.cells)
+
+    @cached_property
+    def usual_words(self) -> int:
+        return sorted(map(n_words, self.cells or [""]))[len(self.cells) // 2]
+
+    @property
+    def is_prose(self) -> bool:
+        return self.usual_words >= limit.PROSE_WORDS and 4 * len(self.counts) > len(self.cells)
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        return self.share_in({x for x in self.counts if is_number(x.strip())}) > limit.MOST
 
     @cached_property
     def entity_types(self) -> set[str]:
         """Empty unless nearly every cell is an entity tag or the outside tag."""
         values = sorted(set(self.counts) - {""})
-        if (len(values) > 100 and len(values) > len(self.cells) / 3) or not marks_entities(values):
+        if len(values) > max(
+            limit.MOST_CLASSES, len(self.cells) / limit.MORE_VARIED
+        ) or not marks_entities(values):
             return set()
         tags = {x: kind for x, (p, kind) in zip(values, spelt_tags(values).parts, strict=True) if p}
         others = sorted((n for value, n in self.counts.items() if value not in tags), reverse=True)
-        return set(tags.values()) if sum(others[1:]) <= 0.1 * len(self.cells) else set()
+        return set(tags.values()) if sum(others[1:]) <= limit.STRAY * len(self.cells) else set()
 
     @property
     def marks_names(self) -> bool:
@@ -57,7 +85,7 @@ class Column:
 
     @property
     def holds_io_tags(self) -> bool:
-        return 1 < len(self.counts) < 100 and self.share_in(["O"]) > 0.5
+        return 1 < len(self.counts) < limit.MOST_CLASSES and self.share_in(["O"]) > 0.5
 
     @property
     def is_sparse(self) -> bool:
@@ -75,7 +103,7 @@ class Column:
         """It is the same throughout each sentence, as an annotator's name or a genre is."""
         pairs = zip(pairwise(self.cells), self.opens[1:], strict=True)
         steps = [a == b for (a, b), opens in pairs if not opens]
-        return len(steps) >= _ENOUGH_TOKENS and all(steps)
+        return len(steps) >= limit.ENOUGH_TOKENS and all(steps)
 
     @cached_property
     def _numbers(self) -> list[int] | None:
@@ -89,11 +117,8 @@ class Column:
         steps = list(pairwise(self._numbers or ()))
         rises = sum(b == a + 1 for a, b in steps)
         restarts = sum(b != a + 1 and b <= min(a, 1) for a, b in steps)
-        return (
-            rises >= max(2, restarts)
-            and rises + restarts >= 0.95 * len(steps)
-            and (len(self.counts) > 2)
-        )
+        is_regular = rises + restarts >= limit.COUNTING * len(steps)
+        return is_regular and rises >= max(2, restarts) and len(self.counts) > 2
 
     @property
     def _holds_offsets(self) -> bool:
@@ -101,7 +126,8 @@ class Column:
             return False
         pairs = zip(pairwise(self._numbers), self.opens[1:], strict=True)
         rises = [b > a for (a, b), opens in pairs if not opens and (b or a < 10)]
-        return len(rises) >= 4 and len(self.counts) > 4 and sum(rises) >= 0.85 * len(rises)
+        is_enough = min(len(rises) + 1, len(self.counts)) >= limit.A_FEW_ROWS
+        return is_enough and sum(rises) >= limit.RISING * len(rises)
 
     @cached_property
     def runs(self) -> list[str]:
@@ -115,7 +141,8 @@ class Column:
         n_runs = len(self.runs)
         if not self.cells[0] or n_runs < 2 or 2 * n_runs > len(self.cells):
             return False
-        if n_runs < 5 and not (self.place < 2 and all(re.search("[0-9]", x) for x in self.runs)):
+        are_ids = self.place < 2 and all(re.search("[0-9]", x) for x in self.runs)
+        if n_runs < limit.A_FEW_ROWS and not are_ids:
             return False
         if n_runs == len(set(self.runs)):
             return True
@@ -131,7 +158,7 @@ class Column:
             self.role = "sentence"
         elif len(self.counts) == 1:
             blank = self.cells[0] in _PLACEHOLDERS and len(self.cells) > 1
-            self.role = "filler" if blank or len(self.cells) >= _ENOUGH_TOKENS else None
+            self.role = "filler" if blank or len(self.cells) >= limit.ENOUGH_TOKENS else None
         elif self._counts_tokens:
             self.role = "counter"
         elif self._holds_offsets:
@@ -146,14 +173,14 @@ class Column:
     def gives_away(self, label: "Column", word: "Column") -> bool:
         """Whether it tells the label, or where the entities are, better than a feature could."""
         n_tokens, n_commonest = len(self.cells), max(label.counts.values())
-        if n_tokens - n_commonest < 10 or 2 * len(self.counts) > len(word.counts):
+        if n_tokens - n_commonest < limit.ENOUGH_ROWS or 2 * len(self.counts) > len(word.counts):
             return False
         pairs, best = Counter(zip(self.cells, label.cells, strict=True)), Counter[str]()
         for (value, _), n in pairs.items():
             best[value] = max(best[value], n)
         seen_once = sum(n == 1 for n in self.counts.values())
         wrong, room = n_tokens - best.total(), n_tokens - n_commonest
-        return (wrong <= 0.02 * room and seen_once <= 0.3 * room) or self.shadows(label)
+        return (wrong <= limit.LEAK * room and seen_once <= 0.3 * room) or self.shadows(label)
 
     def shadows(self, label: "Column") -> bool:
         """Whether it is filled just where the label marks an entity."""
@@ -163,21 +190,5 @@ class Column:
         pairs = Counter(
             (a == blank, b == outside) for a, b in zip(self.cells, label.cells, strict=True)
         )
-        n_both = pairs[False, False]
-        return (
-            n_both > 0
-            and pairs[True, False] <= 0.1 * n_both
-            and pairs[False, True] <= 0.02 * n_both
-        )
-
-
-def sample_columns(cells: Cells, headings: Sequence[str]) -> list[Column]:
-    opens = cells.opens.tolist()
-    columns: list[Column] = []
-    for place in range(cells.spans.shape[1]):
-        column = Column(place, cells.column(place), opens, headings[place] if headings else "")
-        column.find_role(columns)
-        columns.append(column)
-        if column.role in ("sentence", "counter"):
-            opens = list(map(max, opens, column.sentence_starts(column.role)))
-    return columns
+        n_both, n_missed, n_extra = pairs[False, False], pairs[True, False], pairs[False, True]
+        return n_both > 0 and n_missed <= limit.STRAY * n_both and n_extra <= limit.LEAK * n_both

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +13,7 @@ from ..._native.columns import AS_IT_IS, BREAK, COMMENT
 from ..._native.text import survey
 from ..blocks import Block, located
 from ..dataset import Flags, Offsets
-
-if TYPE_CHECKING:
-    from ..records import Dialect
+from .dialect import Dialect
 
 COMMENT_MARKS = "#;$%/@*<"
 _CONTINUED = "\0"  # stands for the later lines of a quoted cell; no file can hold it
@@ -38,7 +36,7 @@ class Cells(NamedTuple):
 
 
 @dataclass(frozen=True)
-class ColumnLayout:
+class Syntax:
     tabs: bool  # otherwise any run of spaces and tabs separates
     n_columns: int
     title_lines: int = 0
@@ -51,7 +49,7 @@ class ColumnLayout:
     preamble: int = 0  # so many lines come before each sentence
     token_ends: frozenset[str] = frozenset()  # last cells that tell a token from those
     keyword: str | None = None  # the first cell of those, if it is always the same
-    dialect: "Dialect | None" = None  # of a CSV file, whose rows are made tab-separated first
+    dialect: Dialect | None = None  # of a CSV file, whose rows are made tab-separated first
 
     def cells(self, line: str, width: int = 0) -> list[str]:
         """Empty cells at the end count only if the line then has that width."""

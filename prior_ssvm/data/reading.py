@@ -1,0 +1,38 @@
+"""What is known of a file before it is parsed."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from .._native.names import Names
+from .blocks import Block
+from .options import ReadOptions
+from .schema import Schema
+from .structures import STRUCTURES, Structure
+
+
+def share(lines: Sequence[str], test: Callable[[str], object]) -> float:
+    return sum(1 for line in lines if test(line)) / max(1, len(lines))
+
+
+@dataclass
+class Reading:
+    """What a parser is given."""
+
+    path: str
+    format: str
+    head: list[str]  # the file's first lines
+    opening: Block  # those, and as many more as were read with them
+    options: ReadOptions
+    model_schema: Schema | None
+    model_labels: tuple[str, ...]
+    needs_labels: bool
+    unknown_label: str | None  # a spelling to leave as it is
+    features: Names
+    grow: bool  # whether new features join the table
+
+    @property
+    def first_line(self) -> int:
+        return self.opening.first_line
+
+    def structure(self, default: Structure) -> Structure:
+        return STRUCTURES.get(self.options.structure or "", default)

@@ -1,0 +1,139 @@
+"""A sample of rows in, a Layout out: the options come first, then the model, then the cells."""
+
+import re
+from typing import NamedTuple, NoReturn
+
+from ...system.errors import DataError, OptionError, warn
+from ..reading import Reading
+from .column import Column
+from .headings import column_index, plain_heading
+from .sample import Sample
+
+Roles = tuple[str, ...]  # one of schema.ROLES for each column
+
+
+class Layout(NamedTuple):
+    roles: Roles
+    headings: tuple[str, ...] = ()
+
+    def place_of(self, role: str) -> int | None:
+        return self.roles.index(role) if role in self.roles else None
+
+    @property
+    def label(self) -> int | None:
+        return self.place_of("label")
+
+    @property
+    def features(self) -> list[int]:
+        """The columns that are read, with the word or the text first."""
+        return [c for read in ("word", "feature") for c, x in enumerate(self.roles) if x == read]
+
+    def describe(self, word: str = "word") -> str:
+        names = [x and f" ({x[:30]})" for x in self.headings] or [""] * len(self.roles)
+        roles = (word if role == "word" else role for role in self.roles)
+        return ", ".join(f"{c + 1}{names[c]} {role}" for c, role in enumerate(roles))
+
+
+class Sniffer:
+    """A subclass says which columns of its kind of table could be the label, and what the rest
+    are. Several candidates stop the command, since a wrong guess would go unseen."""
+
+    LABEL = "class"
+
+    def __init__(self, reading: Reading, sample: Sample) -> None:
+        self._reading, self._options, self._model = reading, reading.options, reading.model_schema
+        self._columns, self._headings, self._line = sample
+        self._known = set(reading.model_labels)
+        ignored = [x.strip() for x in (self._options.ignore_columns or "").split(",") if x]
+        self._keeps_all = "none" in ignored or bool(self._options.template)
+        self._given = {c: "ignored" for x in ignored if x != "none" for c in self._ignored(x)}
+        for role in ("label", "word", "sentence"):
+            choice, option = getattr(self._options, f"{role}_column"), f"--{role}-column"
+            if choice is not None and (choice != "none" or role == "word"):
+                other = self._given.setdefault(self._index(choice, option), role)
+                if other != role:
+                    raise OptionError(f"{option} {choice}: that column is also the {other} one")
+        self._free = [column for column in self._columns if column.place not in self._given]
+
+    def layout(self) -> Layout:
+        roles = self._recorded()
+        if not self._fits(roles):
+            roles = self._around(self._label())
+        self._check(layout := Layout(roles, self._headings))
+        return layout
+
+    def _candidates(self) -> list[Column]:
+        """The free columns that are likeliest to hold the label."""
+        raise NotImplementedError
+
+    def _around(self, label: int | None) -> Roles:
+        """Every column's role, once the label's is settled."""
+        raise NotImplementedError
+
+    def _check(self, layout: Layout) -> None:
+        """Refuses a layout that cannot work, or warns of a doubtful one."""
+
+    def _refuse(self, cause: str) -> NoReturn:
+        raise DataError(cause, self._reading.path, self._line)
+
+    def _warn(self, cause: str) -> None:
+        warn(cause, self._reading.path)
+
+    def _index(self, choice: str, option: str) -> int:
+        return column_index(choice, len(self._columns), self._reading.path, self._headings, option)
+
+    def _ignored(self, choice: str) -> range:
+        ends = choice.split("-") if re.fullmatch("[0-9]+-[0-9]+", choice) else [choice]
+        places = [self._index(end, "--ignore-columns") for end in ends]
+        return range(min(places), max(places) + 1)
+
+    def _label(self) -> int | None:
+        if self._options.label_column:
+            return next((c for c, role in self._given.items() if role == "label"), None)
+        if len(found := self._candidates()) > 1:
+            one, other = found[0], found[-1]
+            choices = f"{one.place + 1} or --label-column {other.place + 1}"
+            choices = (
+                f"{one.heading!r} or {other.heading!r}"
+                if one.heading and other.heading
+                else choices
+            )
+            cause = f"both {one} and {other} may hold the {self.LABEL}"
+            self._refuse(f"{cause}; say which with --label-column {choices}")
+        if not found and self._reading.needs_labels:
+            self._refuse(f"no column holds the {self.LABEL}; name it with --label-column")
+        return found[0].place if found else None
+
+    def _trained_roles(self) -> Roles:
+        return self._model.roles if self._model else ()
+
+    def _recorded(self) -> Roles:
+        """The model's roles: by heading if both files have headers, and otherwise by place."""
+        roles, width = self._trained_roles(), len(self._columns)
+        placed = tuple(role for role in roles if role != "label" or width != len(roles) - 1)
+        if not (self._model and self._model.headings and self._headings):
+            return placed
+        known, own = (list(map(plain_heading, x)) for x in (self._model.headings, self._headings))
+        role_of = dict(zip(known, roles, strict=True))
+        named = tuple(role_of.get(own[c.place], c.role or "ignored") for c in self._columns)
+        wanted = [known[c] for c in Layout(roles).features]
+        found = [own[c] for c in Layout(named).features]
+        if found != wanted and self._is_mismatch(found, wanted):
+            self._refuse(f"the model reads the columns {', '.join(wanted)[:200]}, in that order")
+        if found != wanted or len(set(own)) < len(own):
+            return placed
+        if "label" in named or width < len(roles):
+            return named
+        return placed if Layout(placed).features == Layout(named).features else ()
+
+    def _is_mismatch(self, found: list[str], wanted: list[str]) -> bool:
+        """Whether the file's headings rule out reading it by place."""
+        return sorted(found) == sorted(wanted)
+
+    def _fits(self, roles: Roles) -> bool:
+        """The file's width, the options and the command."""
+        if len(roles) != len(self._columns) or any(roles[c] != x for c, x in self._given.items()):
+            return False
+        if "label" in roles:
+            return self._options.label_column != "none"
+        return not self._reading.needs_labels
