@@ -1,4 +1,4 @@
-"""Tagging at any order, or with a beam: the best path, the runners-up and margins."""
+"""Tagging with restrictions or a beam, at any order: the best path, the runners-up and margins."""
 
 cimport cython
 from libc.math cimport INFINITY
@@ -23,9 +23,10 @@ cdef struct Branch:
 
 @cython.final
 cdef class HigherSearch:
-    """As lattice.Search. A beam keeps so many states at each token; 0 keeps them all.
+    """Token t may have label k if masks[sets[t], k]. starts, follows and ends limit the paths.
 
-    Without sets, every token has the first mask.
+    Without sets, every token has the first mask. A beam keeps so many states at each token; 0 keeps
+    them all.
     """
 
     cdef HigherTable table

@@ -17,6 +17,7 @@ from .higher_table cimport HigherTable
 from .memory cimport Buffer, append, prefetch, prefetch_range, release, reserve, zeroed
 from .separation cimport Constraints, Separator, offset_of, scale_of, violation_of
 from .stop cimport Stop
+from .vector cimport vector_path
 from .windows cimport Labelling, add_labelling, bound_rows_of, full_margin, keep
 
 import numpy as np
@@ -208,6 +209,8 @@ cdef class HigherSets:
         cdef int c, n_active = 0
         if decoding:
             drop_idle(members)
+            if self.separator.trellis.chain == &self.current.first.edges:
+                vector_path.bound_rows(&self.current.first.edges)
             self.separator.separate(i)
             self.work += (example.starts[example.n_tokens] - example.starts[0]
                           + example.n_tokens * (1 + self.separator.trellis.layer // 8))

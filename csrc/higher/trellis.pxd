@@ -4,6 +4,7 @@ from .corpus cimport Example
 from .higher_table cimport HigherTable
 from .memory cimport Buffer
 from .stop cimport Stop
+from .vector cimport Transitions
 
 
 cdef class Trellis:
@@ -18,7 +19,8 @@ cdef class Trellis:
     cdef double* best  # [token * layer + state]
     cdef double* row
     cdef uint64_t* bits
-    cdef object own_edges
+    cdef const Transitions* chain  # the edges with their bounds, if a step weighs nothing else
+    cdef Transitions own_edges, reversed_edges
     cdef bint cleared  # best is −∞ but for the places in kept
     cdef Buffer kept, heap
 
@@ -31,8 +33,8 @@ cdef class Trellis:
     cdef int64_t best_end(self) noexcept nogil
     cdef int64_t best_before(self, int64_t t, int64_t state) noexcept nogil
     cdef double trace(self, int32_t* path) noexcept nogil
-    cdef void find_margins(self, const int32_t* labels, int64_t step, double top,
-                           double* suffixes, double* margins) noexcept nogil
+    cdef int find_margins(self, const int32_t* labels, int64_t step, double top,
+                          double* suffixes, double* margins) except -1 nogil
 
 
 cdef inline int64_t n_states(Trellis trellis, int64_t t) noexcept nogil:

@@ -13,6 +13,7 @@ from libc.string cimport memcpy
 from .corpus cimport emit
 from .higher_table cimport OVERRUN
 from .memory cimport append, release, reserve, zeroed
+from .table cimport open_transitions
 from .vector cimport vector_path
 
 import numpy as np
@@ -34,7 +35,7 @@ cdef class Trellis:
 
     def __cinit__(self, HigherTable table not None, int64_t longest, follows, Stop stop):
         cdef int k = table.n_labels
-        cdef double[:, ::1] edges
+        cdef const Transitions* edges = &table.first.edges
         self.table, self.stop = table, Stop() if stop is None else stop
         self.k, self.order, self.longest = k, table.order, longest
         self.n_groups = table.powers[table.order - 1]
@@ -44,17 +45,21 @@ cdef class Trellis:
         self.best = <double*> zeroed(longest * self.layer * sizeof(double))
         self.row = <double*> zeroed(self.stride * sizeof(double))
         self.bits = <uint64_t*> zeroed((k + 63) // 64 * (self.n_groups + 8) * sizeof(uint64_t))
-        self.edges = table.first.edges.weights
+        self.edges = edges.weights
         if longest == 1:
             return
         if follows is not None or self.edges == NULL:
-            edges = self.own_edges = np.zeros((k, self.stride))
+            open_transitions(&self.own_edges, k)
             if self.edges != NULL:
-                memcpy(&edges[0, 0], self.edges, k * self.stride * sizeof(double))
+                memcpy(self.own_edges.weights, self.edges, k * self.stride * sizeof(double))
             if follows is not None:
-                self.own_edges[:, :k][~follows] = -np.inf
-            self.edges = &edges[0, 0]
-        if table.pairs is not None:
+                np.asarray(<double[:k, :self.stride]> self.own_edges.weights)[:, :k][
+                    ~follows] = -np.inf
+            vector_path.bound_rows(&self.own_edges)
+            edges, self.edges = &self.own_edges, self.own_edges.weights
+        if table.pairs is None:
+            self.chain = edges if self.order == 1 else NULL
+        else:
             self.pair_stride, self.link_stride = table.pairs.layout.stride, k
             self.pair_scores = <double*> zeroed((longest * self.pair_stride + OVERRUN)
                                                 * sizeof(double))
@@ -65,6 +70,8 @@ cdef class Trellis:
         release(self.best)
         release(self.row)
         release(self.bits)
+        release(self.own_edges.weights)
+        release(self.reversed_edges.weights)
         free(self.kept.data)
         free(self.heap.data)
 
@@ -110,6 +117,8 @@ cdef class Trellis:
             if t < self.order:
                 for s in range(n_states(self, t - 1)):
                     self.add_step(t, s, t, scores, before[s], out + s * self.k)
+            elif self.chain != NULL:
+                vector_path.advance(self.chain, before, scores + t * self.stride, out)
             elif self.order == 1:
                 advance_labels(self.k, before, links_at(self, t), self.link_stride,
                                scores + t * self.stride, out)
@@ -198,6 +207,8 @@ cdef class Trellis:
 
     cdef int64_t best_before(self, int64_t t, int64_t state) noexcept nogil:
         """The state at t − 1 on the best path to this one. Ties go to the lowest label."""
+        if self.chain != NULL:
+            return vector_path.predecessor(self.chain, self.best + (t - 1) * self.layer, state)
         cdef int group = <int> state // self.k, label = <int> state % self.k, a
         cdef int64_t winner = group
         cdef double score, top = -INFINITY
@@ -217,8 +228,8 @@ cdef class Trellis:
                 state = self.best_before(t, state)
         return top
 
-    cdef void find_margins(self, const int32_t* labels, int64_t step, double top,
-                           double* suffixes, double* margins) noexcept nogil:
+    cdef int find_margins(self, const int32_t* labels, int64_t step, double top,
+                          double* suffixes, double* margins) except -1 nogil:
         """The best path through a state joins its best prefix and its best suffix.
 
         suffixes is room for two layers.
@@ -228,6 +239,8 @@ cdef class Trellis:
         cdef const double* prefix
         cdef int64_t t, s, g, a, c, n
         cdef double rival
+        if self.chain != NULL and not self.cleared:
+            return find_chain_margins(self, labels, step, top, suffix, later, margins)
         for s in range(self.layer):
             suffix[s] = 0
         for c in range(self.k, self.stride):
@@ -251,3 +264,29 @@ cdef class Trellis:
                 for a in range(self.k if t >= self.order else 0):
                     s = a * self.n_groups + g
                     suffix[s] = largest_sum(self.k, top_row(self, t, s), self.row)
+        return 0
+
+
+cdef int find_chain_margins(Trellis self, const int32_t* labels, int64_t step, double top,
+                            double* suffix, double* later, double* margins) except -1 nogil:
+    """Viterbi runs backward, so a prefix and a suffix share their token's score."""
+    cdef const double* scores
+    cdef int64_t t, a, c
+    cdef double rival
+    if self.reversed_edges.weights == NULL:
+        open_transitions(&self.reversed_edges, self.k)
+        for a in range(self.k):
+            for c in range(self.k):
+                self.reversed_edges.weights[c * self.stride + a] = self.edges[a * self.stride + c]
+        vector_path.bound_rows(&self.reversed_edges)
+    for t in range(self.n_tokens - 1, -1, -1):
+        scores, rival, suffix, later = self.scores + t * self.stride, -INFINITY, later, suffix
+        if t == self.n_tokens - 1:
+            memcpy(suffix, scores, self.stride * sizeof(double))
+        else:
+            vector_path.advance(&self.reversed_edges, later, scores, suffix)
+        for c in range(self.k):
+            if c != labels[t * step] and scores[c] > -INFINITY:
+                rival = max(rival, self.best[t * self.layer + c] + suffix[c] - scores[c])
+        margins[t] = max(0.0, top - rival)
+    return 0

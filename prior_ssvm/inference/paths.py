@@ -17,7 +17,6 @@ from ..system.errors import DataError, OptionError
 
 if TYPE_CHECKING:
     from .._native.higher_search import HigherSearch
-    from .._native.lattice import Search
 
 MOST_PATHS = 1000
 MOST_RANKED_LABELS = 5_000_000  # a sequence's tokens × paths
@@ -44,7 +43,7 @@ def restricted_search(
     limits: tuple[Flags, Flags | None, Flags] | None = None,
     stop: Stop | None = None,
     beam: int = 0,
-) -> "Search | HigherSearch":
+) -> "HigherSearch":
     """A token has its pinned label, or else any that is allowed and that its pin leaves it."""
     k = len(allowed)
     used = np.bincount(pins + k + 1, minlength=2 * k + 1) > 0

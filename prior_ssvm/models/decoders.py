@@ -17,7 +17,6 @@ from ..system.resources import ordered_map
 if TYPE_CHECKING:
     from .._native.higher_search import HigherSearch
     from .._native.higher_table import HigherTable
-    from .._native.lattice import Search
 
 _EXAMPLES_AT_ONCE = 256
 
@@ -43,9 +42,8 @@ def best_labels(
     if isinstance(table, Table) and not beam:
         return decoding.best_labels(table, corpus, threads, limits)
     anywhere = np.ones(table.n_labels, bool)
-    paths = _higher_search(
-        table, corpus, None, anywhere[None], *(limits or (anywhere, None, anywhere)), None, beam
-    )
+    starts, follows, ends = limits or (anywhere, None, anywhere)
+    paths = search(table, corpus, None, anywhere[None], starts, follows, ends, None, beam)
     spans = pairwise([*range(0, corpus.n_examples, _EXAMPLES_AT_ONCE), corpus.n_examples])
     parts = ordered_map(lambda span: paths.run(1, False, *span)[0][:, 0], spans, threads)
     labels = np.concatenate([np.zeros(0, np.int32), *parts])
@@ -63,24 +61,16 @@ def emission_scores(table: "Table | HigherTable", corpus: Corpus, threads: int =
 def search(
     table: "Table | HigherTable",
     corpus: Corpus,
-    sets: Ids,
+    sets: Ids | None,
     masks: Flags,
     starts: Flags,
     follows: Flags | None,
     ends: Flags,
     stop: Stop | None = None,
     beam: int = 0,
-) -> "Search | HigherSearch":
-    if isinstance(table, Table) and not beam:
-        from .._native.lattice import Search
-
-        return Search(table, corpus, sets, masks, starts, follows, ends, stop)
-    return _higher_search(table, corpus, sets, masks, starts, follows, ends, stop, beam)
-
-
-def _higher_search(table: "Table | HigherTable", corpus: Corpus, *rest: object) -> "HigherSearch":
-    from .._native.higher_search import HigherSearch
+) -> "HigherSearch":
+    from .._native.higher_search import HigherSearch  # plain tagging starts sooner without it
 
     if not isinstance(table, Table):
         check_trellis(corpus.longest, table.n_labels, max(table.order, 2))
-    return HigherSearch(table, corpus, *rest)  # type: ignore[arg-type]
+    return HigherSearch(table, corpus, sets, masks, starts, follows, ends, stop, beam)
