@@ -1,12 +1,13 @@
-"""Brings a prior and a target onto the same labels: renaming, merging, tag schemes, seeding."""
+"""Brings a prior and a target onto the same labels: renaming and merging."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from ..data.dataset import Dataset, Ids, label_order
-from ..data.tags.schemes import split_tag
+from .._native.names import Names
+from ..data.dataset import Dataset, label_order
+from ..data.tags.schemes import in_scheme, split_tag
 from ..data.tags.spelling import outside_label, with_type
 from ..evaluation.metrics import Tags, Tally
 from ..evaluation.mismatch import check_overlap, check_skill
@@ -77,7 +78,7 @@ def renaming(
     prior predicts each on the target's tokens."""
     names = renamed(prior.labels, label_map)
     labels = label_order(list(set(names)))
-    new = places_in(labels, names)
+    new = np.array([*map(Names(labels).get, names)], np.int64)
     uses = np.bincount(prior.predict(target, threads), minlength=len(names)) + 1e-3
     shares = uses / np.bincount(new, uses)[new]
     return labels, Mixture(len(labels), np.arange(len(names)), new, shares)
@@ -94,9 +95,16 @@ def rename_model(
     )
 
 
-def places_in(labels: Sequence[str], some: Sequence[str]) -> np.ndarray:
-    place = {label: i for i, label in enumerate(labels)}
-    return np.array([place[label] for label in some], np.int64)
+def in_same_scheme(prior: LinearModel, scheme: str | None, target: Dataset) -> LinearModel:
+    """Each label of that scheme gets the mean weights of the labels that it stands in for, in
+    the prior's own tags for the target."""
+    if scheme is None or prior.scheme in (None, scheme):
+        return prior
+    own = prior.predict(target)
+    moved = in_scheme(replace(target, labels=prior.labels, targets=own), scheme)
+    mixture = Mixture.of_pairs(len(moved.labels), own, moved.gold)
+    weights = prior.weights.mixed(mixture)
+    return replace(prior, labels=moved.labels, scheme=scheme, weights=weights, constraints=None)
 
 
 def check_prior_suits(prior: BaseModel, target: Dataset, threads: int) -> float:
@@ -115,24 +123,3 @@ def check_prior_suits(prior: BaseModel, target: Dataset, threads: int) -> float:
     if target.unknown is None:
         check_skill(tally, data.path, "prior", numbered)
     return tally.overall().f1 if tally.by_entities else tally.accuracy
-
-
-def plain_mixture(source: Sequence[str], labels: Sequence[str]) -> Mixture:
-    """Source labels keep their weights, and new ones start from zero."""
-    return Mixture(
-        len(labels), np.arange(len(source)), places_in(labels, source), np.ones(len(source))
-    )
-
-
-def seeded_mixture(plain: Mixture, gold: Ids, predicted: Ids) -> Mixture:
-    """Each new label starts as the mix of the source labels that its tokens received."""
-    is_new = np.ones(plain.n_labels, bool)
-    is_new[plain.new] = False
-    tokens = is_new[gold]
-    seeds = Mixture.of_pairs(plain.n_labels, predicted[tokens], gold[tokens])
-    return Mixture(
-        plain.n_labels,
-        np.append(plain.old, seeds.old),
-        np.append(plain.new, seeds.new),
-        np.append(plain.shares, seeds.shares),
-    )

@@ -5,24 +5,43 @@ V on z are the weights table × projection × V on x, so V becomes part of the m
 A new label then learns which of the source's labels it is like from a few hundred numbers.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from .._native.decoding import emission_scores
+from .._native.names import Names
 from .._native.table import Table
 from ..data.corpus import unlabelled_corpus
 from ..data.dataset import Dataset, Ids, Reals
 from ..features.standardisation import with_columns
+from ..models.linear import LinearModel
+from ..models.prior_weights import column_names
 from ..models.weights import Weights
+from ..problems.formulation import Formulation
+from ..system.errors import OptionError
 
-MOST_COLUMNS = 64  # each is one more feature of every token
+_MOST_COLUMNS = 64  # each is one more feature of every token
 _SHARE = 0.2  # ‖z‖² over ‖x‖²
 
 
-def score_names(n_columns: int) -> list[str]:
-    return [f"<prior score {n}>" for n in range(n_columns)]
+def _names(n_columns: int) -> Names:
+    return Names(f"<prior score {n}>" for n in range(n_columns))
+
+
+def can_learn_seeds(priors: Sequence[LinearModel], formulation: Formulation) -> bool:
+    return len(column_names(priors)) <= _MOST_COLUMNS and not formulation.is_higher_order
+
+
+def with_score_names(
+    target: Dataset, priors: Sequence[LinearModel], formulation: Formulation
+) -> Dataset:
+    features = target.features.copy()
+    if can_learn_seeds(priors, formulation):
+        features.ids_of(_names(len(column_names(priors))), True)
+    return replace(target, features=features)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +49,15 @@ class ScoreFeatures:
     target: Dataset
     table: Weights  # on the target's features
     ids: Ids  # of z among them
+
+    @classmethod
+    def of(cls, target: Dataset, table: Weights) -> "ScoreFeatures":
+        ids = target.features.ids_of(_names(table.n_labels))
+        if (ids < 0).any():
+            raise OptionError(
+                f"--learn-seeds needs first order, and priors of up to {_MOST_COLUMNS} labels"
+            )
+        return cls(target, table, ids)
 
     @cached_property
     def _native(self) -> Table:

@@ -2,10 +2,7 @@
 
 from importlib import import_module
 
-from ..data.dataset import Dataset
-from .target_only import Ingredients, TargetOnly, Variant
-
-__all__ = ["METHODS", "Ingredients", "TargetOnly", "Variant", "make_method"]
+from .target_only import TargetOnly
 
 METHODS = {
     "prior": "prior.Prior",
@@ -17,6 +14,7 @@ METHODS = {
 }
 
 
-def make_method(name: str, target: Dataset, ingredients: Ingredients) -> TargetOnly:
+def method_named(name: str) -> type[TargetOnly]:
+    """Imported on demand, so that plain training starts without the code for priors."""
     module, kind = METHODS[name].split(".")
-    return getattr(import_module(f".{module}", __package__), kind)(target, ingredients)
+    return getattr(import_module(f".{module}", __package__), kind)

@@ -34,21 +34,21 @@ def _discriminant(rows: np.ndarray, groups: np.ndarray, n_groups: int) -> np.nda
     return np.vstack([slopes, constants]) * (_MARGIN / lead if lead > 1 else 0)
 
 
-def prototype_seeds(data: Dataset, scheme: str | None, start: Weights, loss: float) -> Weights:
-    """What to add to w0, which is nothing without an encoder."""
-    seeds, constant = start.scaled(0), data.features.get(BIAS)
+def with_prototypes(w0: Weights, data: Dataset, scheme: str | None, loss: float) -> Weights:
+    """Without an encoder, there is nothing to add."""
+    constant = data.features.get(BIAS)
     encoder = next((each for each in data.schema.extractors if each.KIND == "encoder"), None)
     if encoder is None or constant < 0 or data.unknown is not None:
-        return seeds
+        return w0
     first = data.features.ids_of(Names(encoder.projections[0].names()[:1]))[0]
     block, k = next(each for each in data.dense if each.ids[0, 0] == first), len(data.labels)
     types = Tagset(data.labels).type_of + 1 if scheme else np.arange(k)
     step = 1 + data.n_tokens // _MOST_TOKENS
     table = _discriminant(block.rows[::step], types[data.gold[::step]], types.max() + 1)[:, types]
-    return Weights.from_entries(
-        (start.n_features, k),
+    seeds = Weights.from_entries(
+        (w0.n_features, k),
         np.repeat(np.append(block.ids[0], constant), k),
         np.tile(np.arange(k), len(table)),
         loss * table.ravel().round(5),
-        seeds.transitions,
     )
+    return w0.plus(seeds)

@@ -3,10 +3,10 @@
 A method turns some of the target's examples into a Task, and that Task's result into a model.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -20,10 +20,10 @@ from ..models.constraints import Constraints
 from ..models.linear import LinearModel
 from ..models.statistics import statistics_of
 from ..models.weights import Weights
+from ..problems.coordinates import Coordinates
 from ..problems.formulation import Formulation
-from ..problems.scaling import Scaling
 from ..problems.task import Task, two_digits
-from .class_weights import ClassWeight, label_weights
+from .class_weights import label_weights
 from .unknown_labels import allowed_labels
 
 
@@ -46,43 +46,45 @@ class Variant(NamedTuple):
         return words + ([] if self.source_share is None else [f"--lambda {self.source_share:.15g}"])
 
 
-@dataclass(frozen=True, eq=False)
-class Ingredients:
-    """None takes the first prior's value, or else the structure's default."""
-
-    priors: tuple[LinearModel, ...] = ()
-    source: Dataset | None = None
-    complete_types: Sequence[str] = ()
-    source_shares: Sequence[float] = ()
-    loss_scale: float | None = None
-    transitions: int | None = None
-    class_weight: ClassWeight = ()
-    standardise: bool = False  # the target then has the constant feature
-    constrain: bool = True
-    counts: bool = False
-    constrain_training: bool = False
-    threads: int = 1
-    formulation: Formulation = field(default_factory=Formulation)
-
-
 class TargetOnly:
-    can_learn_seeds = False
+    NEEDS: ClassVar[str | None] = None  # prior or source
+    USES_WEIGHTS: ClassVar[bool] = False  # of its priors, so that it must have their orders
+    TAKES: ClassVar[set[str]] = {"standardise", "constrain_training"}  # of Config's METHOD_OPTIONS
+    OUTCOMES: ClassVar[str | None] = None  # the choice for which one fit gives every value
 
-    def __init__(self, target: Dataset, ingredients: Ingredients) -> None:
-        self.ingredients = ingredients
-        self.target = target  # numbered as the Task's weights are
-        priors, schema = ingredients.priors, target.schema
-        self._loss_scale = ingredients.loss_scale or (
+    def __init__(
+        self,
+        target: Dataset,
+        options: Any,
+        formulation: Formulation,
+        priors: tuple[LinearModel, ...] = (),
+        source: Dataset | None = None,
+    ) -> None:
+        """options is the run's Config. What it leaves open is as in the first prior."""
+        self.options, self.formulation = options, formulation
+        self.priors, self.source = priors, source
+        schema, transitions = target.schema, options.transitions
+        self.loss_scale: float = options.loss_scale or (
             priors[0].loss_scale if priors else schema.structure.loss
         )
-        transitions = ingredients.transitions
         if transitions is None and priors:
             transitions = any(prior.weights.transitions is not None for prior in priors)
         elif transitions is None:
             transitions = not schema.template or has_transitions(schema.template)
-        self._transitions = bool(transitions) and schema.structure.is_sequence
-        self._scheme = scheme_of(target, priors[0].scheme if priors else None)
-        self._exceptions: frozenset[tuple[str, str]] = frozenset()
+        self.has_transitions = bool(transitions) and schema.structure.is_sequence
+        self.target = self._prepared(target)
+
+    def _prepared(self, target: Dataset) -> Dataset:
+        """With the features and labels that the Task's weights have."""
+        return target
+
+    @cached_property
+    def scheme(self) -> str | None:
+        return scheme_of(self.target, self.priors[0].scheme if self.priors else None)
+
+    @cached_property
+    def _exceptions(self) -> frozenset[tuple[str, str]]:
+        return frozenset()
 
     def _part(self, examples: Offsets | None) -> Dataset:
         return self.target if examples is None else self.target.take(examples)
@@ -92,7 +94,7 @@ class TargetOnly:
         return Standardisation.of(self._part(None))
 
     @cached_property
-    def _coordinates(self) -> Standardisation:
+    def _standardised(self) -> Standardisation:
         """The constant feature gets a tenth of the others' squared norm, whatever their units."""
         columns, data = Standardisation(*map(np.copy, self._columns)), self._part(None)
         constant = data.features.get(BIAS)
@@ -101,13 +103,13 @@ class TargetOnly:
         columns.scales[constant] = two_digits((others / 10) ** -0.5) if others > 1e-12 else 1
         return columns
 
-    def _scaling(self, variant: Variant) -> Scaling | None:
-        if not self.ingredients.standardise:
+    def _coordinates(self, variant: Variant) -> Coordinates | None:
+        if not self.options.standardise:
             return None
-        return Scaling(self._coordinates, self.target.features.get(BIAS))
+        return Coordinates(self._standardised, self.target.features.get(BIAS))
 
-    def _start(self, data: Dataset, variant: Variant) -> Weights:
-        return Weights.zeros(len(data.features), len(data.labels), self._transitions)
+    def _w0(self, data: Dataset, variant: Variant) -> Weights:
+        return Weights.zeros(len(data.features), len(data.labels), self.has_transitions)
 
     def featured(self, data: Dataset, variant: Variant) -> Dataset:
         """Some of the target's examples, with any features that the variant adds."""
@@ -115,29 +117,33 @@ class TargetOnly:
 
     def task(self, examples: Offsets | None, variant: Variant) -> Task:
         """For those examples of the target, or all. It learns nothing from the others' labels."""
-        data, given = self._part(examples), self.ingredients
+        data, given = self._part(examples), self.options
         allowed = losses = constraints = None
         if data.unknown is not None:
             allowed = allowed_labels(data.labels, given.complete_types, data.path)
-        if given.constrain and self._scheme:
-            constraints = Constraints(self._exceptions).allowing(data, self._scheme)
+        if given.constrain and self.scheme:
+            constraints = Constraints(self._exceptions).allowing(data, self.scheme)
         if given.class_weight:
             weights = label_weights(data, given.class_weight)
             costs, losses = data.schema.structure.weighted(weights, data.gold)
             if costs is not None:
                 data = replace(data, costs=costs * (1 if data.costs is None else data.costs))
         return Task(
-            self.featured(data, variant),
-            given.formulation.lifted(self._start(data, variant), data),
-            self._loss_scale,
-            self._scheme,
-            allowed,
-            given.formulation.losses(data.labels, losses),
-            constraints,
-            self._scaling(variant),
-            given.formulation,
-            given.constrain_training and constraints is not None and self._transitions,
+            data=self.featured(data, variant),
+            w0=self.formulation.lifted(self._w0(data, variant), data),
+            loss_scale=self.loss_scale,
+            scheme=self.scheme,
+            allowed=allowed,
+            losses=self.formulation.losses(data.labels, losses),
+            constraints=constraints,
+            coordinates=self._coordinates(variant),
+            formulation=self.formulation,
+            legal_rivals=bool(given.constrain_training and constraints and self.has_transitions),
         )
+
+    def choices(self) -> dict[str, tuple[Any, ...]]:
+        """For some fields of Variant, the values to try. The first of each is the usual one."""
+        return {}
 
     def outcomes(self, weights: Table, variant: Variant) -> Iterator[tuple[Variant, Table]]:
         """What one fit gives to choose from."""
@@ -147,22 +153,20 @@ class TargetOnly:
         """With what a fit to the whole target would work out for itself."""
         return variant
 
-    def label_origins(self, variant: Variant) -> dict[str, dict[str, float]]:
-        """For each label that starts as a mix of the priors' labels, their shares."""
-        return {}
+    def origins(self, variant: Variant, renamed: Mapping[str, Mapping[str, float]]) -> str:
+        """For the model's record: how its labels began from the priors'."""
+        return ""
 
     def keeps_change(self, variant: Variant) -> bool:
         """Whether finish wants w − w0 in the model that it is given, in place of w."""
         return False
 
     def finish(self, model: LinearModel, variant: Variant) -> LinearModel:
-        return self._with_statistics(model, self._counts() if self.ingredients.counts else None)
+        counts = self._counts if self.options.counts else None
+        columns = self._columns if self.options.standardise else None
+        return replace(model, statistics=statistics_of(model.weights, counts, columns))
 
+    @cached_property
     def _counts(self) -> Reals:
         ids = self._part(None).ids
         return np.bincount(ids, minlength=len(self.target.features)).astype(float)
-
-    def _with_statistics(self, model: LinearModel, counts: Reals | None) -> LinearModel:
-        """The model's features must be the target's."""
-        columns = self._columns if self.ingredients.standardise else None
-        return replace(model, statistics=statistics_of(model.weights, counts, columns))

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
-from ..adaptation.priors import common_input
+from ..adaptation.mixing import common_input
 from ..adaptation.tagger import load_prior
 from ..data.dataset import Dataset
 from ..data.in_memory import label_text

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from ..adaptation.priors import common_input
+from ..adaptation.mixing import common_input
 from ..data.dataset import Dataset
 from ..data.options import ReadOptions
 from ..features.reader import FeatureReader

@@ -91,6 +91,11 @@ class Dataset:
     def label_counts(self) -> Offsets:
         return self.schema.structure.counts(self.gold, len(self.labels))
 
+    @property
+    def is_known(self) -> Flags:
+        """By token: whether somebody labelled it."""
+        return np.ones(self.n_tokens, bool) if self.unknown is None else ~self.unknown
+
     def take(self, examples: NDArray[np.integer]) -> "Dataset":
         """Those examples, in that order, with the same features and labels."""
         bounds, tokens = gather(self.bounds, examples)

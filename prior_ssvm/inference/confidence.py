@@ -6,13 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from .._native.names import Names
+from .._native.table import Table
+from ..data.corpus import unlabelled_corpus
 from ..data.dataset import Dataset, Flags, Ids, Offsets, Reals
 from ..data.tags.schemes import Entities, Tagset
 from ..evaluation.metrics import Tags
 from ..models.base import BaseModel
 from ..models.calibration import Calibration
 from ..models.linear import LinearModel
-from .paths import best_paths
+from ..problems.task import Task
+from .paths import FREE, restricted_search
 
 _LARGEST_MARGIN = 100  # in units of the loss; a token that has no rival has an infinite one
 _LEAST_DECISIONS = 10
@@ -25,10 +28,16 @@ _OFFSET_PRECISION = 4
 
 def decisions(model: BaseModel, labels: Ids, bounds: Offsets) -> tuple[Entities, Sequence[str]]:
     """The entities that labels mark, and their types' names. With no scheme, each token is one."""
-    if model.scheme is None:
+    return _decisions(model.labels, model.scheme, labels, bounds)
+
+
+def _decisions(
+    names: Sequence[str], scheme: str | None, labels: Ids, bounds: Offsets
+) -> tuple[Entities, Sequence[str]]:
+    if scheme is None:
         tokens = np.arange(len(labels))
-        return Entities(tokens, tokens, labels), model.labels
-    tagset = Tagset(model.labels)
+        return Entities(tokens, tokens, labels), names
+    tagset = Tagset(names)
     return tagset.entities(labels, bounds), tagset.types
 
 
@@ -39,13 +48,13 @@ def least_margins(margins: Reals, found: Entities) -> Reals:
     return np.minimum.reduceat(np.append(margins, 0), edges)[::2]
 
 
-def _predictors(model: LinearModel, margins: Reals, found: Entities, bounds: Offsets) -> Reals:
+def _predictors(unit: float, margins: Reals, found: Entities, bounds: Offsets) -> Reals:
     """[decision, (1, √m, √n)], as Calibration defines them."""
     own = least_margins(margins, found)
     before, after = np.append(np.inf, margins), np.append(margins, np.inf)
     before[bounds] = after[bounds] = np.inf
     wider = np.minimum(own, np.minimum(before[found.firsts], after[found.lasts + 1]))
-    scaled = np.minimum(np.column_stack([own, wider]) / model.unit, _LARGEST_MARGIN)
+    scaled = np.minimum(np.column_stack([own, wider]) / unit, _LARGEST_MARGIN)
     return np.column_stack([np.ones(len(own)), np.sqrt(scaled)])
 
 
@@ -58,7 +67,7 @@ def confidences(
 ) -> Reals:
     """To three decimals, as they are written and compared."""
     assert isinstance(model, LinearModel) and model.calibration
-    predictors, fitted = _predictors(model, margins, found, bounds), model.calibration
+    predictors, fitted = _predictors(model.unit, margins, found, bounds), model.calibration
     offsets = np.array([fitted.offsets.get(name, 0.0) for name in names])[found.types]
     return _probabilities(predictors, np.array(fitted[:3]), offsets).round(3)
 
@@ -71,23 +80,23 @@ class Evidence(NamedTuple):
     two_classes: bool
 
 
-def evidence(model: LinearModel, held_out: Dataset) -> Evidence:
-    """What a model decides on examples that it has not seen, and whether rightly."""
+def evidence(task: Task, table: Table, held_out: Dataset) -> Evidence:
+    """What a fit decides on examples that it has not seen, and whether rightly."""
     if held_out.n_tokens > _MOST_TOKENS:
         held_out = held_out.take(np.arange(0, len(held_out), held_out.n_tokens // _MOST_TOKENS + 1))
-    bounds, paths = held_out.bounds, best_paths(model, held_out, margins=True)
-    assert paths.margins is not None
-    labels = np.ascontiguousarray(paths.labels[:, 0])
-    found, names = decisions(model, labels, bounds)
-    tags = Tags.of(held_out.labels, held_out.gold, model.labels, labels, bounds)
-    right = tags.gold == labels
-    if model.scheme:
+    bounds, free = held_out.bounds, np.full(held_out.n_tokens, FREE, np.int32)
+    corpus, anything = unlabelled_corpus(held_out, table), np.ones(table.n_labels, bool)
+    paths, _, margins = restricted_search(table, corpus, free, anything, task.limits).run(1, True)
+    assert margins is not None
+    labels = np.ascontiguousarray(paths[:, 0])
+    found, names = _decisions(held_out.labels, task.scheme, labels, bounds)
+    right = held_out.gold == labels
+    if task.scheme:
+        tags = Tags(held_out.labels, held_out.gold, labels, bounds)
         right = np.isin(found.firsts, tags.entities()[0].firsts)
-    judged = np.ones(len(right), bool)
-    if held_out.unknown is not None:
-        judged = least_margins((~held_out.unknown).astype(float), found) > 0
-    predictors = _predictors(model, paths.margins, found, bounds)
-    two_classes = len(model.labels) == 2 and not model.scheme
+    judged = least_margins(held_out.is_known.astype(float), found) > 0
+    predictors = _predictors(task.margin, margins, found, bounds)
+    two_classes = table.n_labels == 2 and not task.scheme
     return Evidence(predictors[judged], right[judged], found.types[judged], names, two_classes)
 
 

@@ -3,23 +3,19 @@
 A score is a sum of weights, so the difference of two is a sum over the tokens where they differ.
 """
 
-import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from .._native.names import Names
 from ..data.dataset import Dataset, Ids, Offsets, Reals, gather
 from ..data.tags.schemes import Entities, Tagset
-from ..models.base import BaseModel
-from ..models.files import digest_of
 from ..models.linear import LinearModel
+from ..models.prior_weights import recorded_w0
 from ..models.weights import Weights
-from ..system.errors import DataError, warn
+from ..system.errors import DataError
 from .options import TaggingOptions
 from .paths import FREE, best_paths, forbidding
 
@@ -28,73 +24,20 @@ LISTED_PARTS = 20
 _BATCH = 20_000  # tokens to search at a time
 
 
-class _Share(NamedTuple):
-    """Weights that enter a model's times a [own label, model's label] mixture, if there is one."""
-
-    features: Names
-    weights: Weights
-    mixture: Reals | None = None
-
-    def gains(self, names: Sequence[str], label: int, rival: int) -> Reals:
-        """For each feature, its weight for the label less that for the rival."""
-        weights, mixture = self.weights, self.mixture
-        ids = np.array([self.features.get(name) for name in names], np.int64)
-        starts, places = gather(weights.starts, ids[ids >= 0])
-        owners = np.repeat(np.flatnonzero(ids >= 0), np.diff(starts))
-        columns = weights.labels[places]
-        if mixture is None:
-            signs = (columns == label) * 1.0 - (columns == rival)
-        else:
-            signs = mixture[columns, label] - mixture[columns, rival]
-        return np.bincount(owners, weights.values[places] * signs, len(names)).astype(float)
-
-    def edge(self, first: int, second: int) -> float:
-        edges = self.weights.transitions
-        return 0.0 if edges is None else float(edges[first, second])
-
-
-def _prior_shares(model: LinearModel, priors: Sequence[BaseModel]) -> list[_Share]:
-    """w0, as the model's record of its training describes it."""
-    record, shares, edges = model.record, [], np.zeros((len(model.labels),) * 2)
-    digests = record.get("prior", "").split(",")
-    if record.get("method") not in ("prior", "lin-int"):
-        raise DataError("the model was not adapted toward a prior's weights", model.path)
-    try:
-        scale = float(record.get("lambda") or record.get("prior-scale", 1))
-        weights = [float(each) for each in record.get("prior-weights", "1").split(",")]
-        weight_of = dict(zip(digests, weights, strict=True))
-        mixed = {
-            new: dict(old) for new, old in json.loads(record.get("prior-labels", "{}")).items()
-        }
-    except (ValueError, TypeError, AttributeError):
-        raise DataError("its record of its priors is damaged", model.path) from None
-    if "prior-labels" not in record and "seed-labels" in record:
-        warn("it does not record how new labels began, so they show no prior", model.path)
-    for prior in priors:
-        if not isinstance(prior, LinearModel) or (digest := digest_of(prior)) not in weight_of:
-            raise DataError("this is not a prior that the model was adapted from", prior.path)
-        starts = [mixed.get(label, {label: 1}) for label in model.labels]
-        mixture = np.array([[each.get(old, 0) for each in starts] for old in prior.labels], float)
-        factor = scale * weight_of.pop(digest) * model.loss_scale / prior.loss_scale
-        if (own := prior.weights.transitions) is not None:
-            edges += factor * (mixture.T @ own @ mixture)
-        shares.append(_Share(prior.features, prior.weights, factor * mixture))
-    if (seeded := model.short_form()) and not weight_of:  # its mixture may have been learned
-        learned = np.zeros((len(seeded.columns), len(model.labels)))
-        learned[seeded.mixture.features, seeded.mixture.labels] = seeded.mixture.values
-        shares = [_Share(model.features, seeded.table, learned)]
-    # The transitions of all the priors ride on the first.
-    return [
-        share._replace(weights=replace(share.weights, transitions=None if n else edges))
-        for n, share in enumerate(shares)
-    ]
+def _gains(weights: Weights, ids: Ids, label: int, rival: int) -> Reals:
+    """For each feature, its weight for the label less that for the rival."""
+    starts, places = gather(weights.starts, ids)
+    columns, owners = weights.labels[places], np.repeat(np.arange(len(ids)), np.diff(starts))
+    signs = (columns == label) * 1.0 - (columns == rival)
+    return np.bincount(owners, weights.values[places] * signs, len(ids)).astype(float)
 
 
 class Explainer:
     def __init__(self, model: LinearModel, options: TaggingOptions) -> None:
         self._model, self._options = model, options
-        self._own = _Share(model.features, model.weights)
-        self._priors = _prior_shares(model, options.priors) if options.priors else []
+        zeros = Weights.zeros(len(model.features), len(model.labels), False)
+        w0 = recorded_w0(model, options.priors) if options.priors else zeros
+        self._tables = model.weights, w0
         self._tagset = Tagset(model.labels) if model.scheme else None
 
     def explain(
@@ -203,11 +146,9 @@ class Explainer:
         model, names = self._model, self._model.labels
         parts: dict[tuple[str | None, str], Reals] = defaultdict(lambda: np.zeros(2))
 
-        def split(features: Sequence[str], values: Any, t: int) -> Reals:
-            gains = [
-                share.gains(features, own[t], rival[t]) for share in (self._own, *self._priors)
-            ]
-            return np.column_stack([gains[0], sum(gains[1:], 0 * gains[0])]) * np.c_[values]
+        def split(ids: Ids, values: Reals, t: int) -> Reals:
+            gains = [_gains(table, ids, own[t], rival[t]) for table in self._tables]
+            return np.column_stack(gains) * np.c_[values]
 
         for t in np.flatnonzero(own != rival).tolist():
             word, row = words[first + t] if words else None, slice(*data.starts[first + t :][:2])
@@ -215,19 +156,20 @@ class Explainer:
             known = ids < len(model.features)
             features = [model.features[i] for i in ids[known].tolist()]
             values = np.ones(len(features)) if data.values is None else data.values[row][known]
-            for feature, part in zip(features, split(features, values, t), strict=True):
+            for feature, part in zip(features, split(ids[known], values, t), strict=True):
                 parts[word, feature] += part
             for block in data.dense:
                 for ids, offset, scale in zip(block.ids, block.offsets, block.scales, strict=True):
                     if 0 <= t + offset < len(own):
                         known = ids < len(model.features)
-                        features = [model.features[i] for i in ids[known].tolist()]
                         values = scale * block.rows[first + t + offset][known].astype(float)
-                        parts[word, "<dense features>"] += split(features, values, t).sum(axis=0)
+                        parts[word, "<dense features>"] += split(ids[known], values, t).sum(axis=0)
         for pairs in zip(pairwise(own.tolist()), pairwise(rival.tolist()), strict=True):
             for (a, b), sign in zip(pairs, (1, -1), strict=True):
                 if pairs[0] != pairs[1]:
-                    edges = self._own.edge(a, b), sum(share.edge(a, b) for share in self._priors)
+                    edges = [
+                        0 if w.transitions is None else w.transitions[a, b] for w in self._tables
+                    ]
                     parts[None, f"<{names[a]} then {names[b]}>"] += np.multiply(sign, edges)
         return parts
 
@@ -256,7 +198,7 @@ class Explainer:
         def written(word: str | None, feature: str, part: Reals) -> dict[str, Any]:
             weight, prior = (float(f"{value:.9g}") for value in part)
             fields = {"word": word, "feature": feature, "weight": weight}
-            fields["prior"] = prior if self._priors else None
+            fields["prior"] = prior if self._options.priors else None
             return {key: value for key, value in fields.items() if value is not None}
 
         runner_up: Any = names[rival[0]]

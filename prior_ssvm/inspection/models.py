@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 
 from .._native.names import Names
-from ..adaptation.alignment import plain_mixture
 from ..data.dataset import Flags, Reals, label_order
 from ..models.base import BaseModel
 from ..models.kernel import KernelModel
 from ..models.linear import LinearModel
-from ..models.weights import Weights
+from ..models.weights import Mixture, Weights
 from ..system.errors import DataError
 
 Facts = dict[str, Any]
@@ -110,7 +109,7 @@ def describe_change(new: BaseModel, old: BaseModel, top: int) -> Facts:
     features, labels = after.features.copy(), label_order(list({*after.labels, *before.labels}))
     features.ids_of(before.features, True)
     added, removed = (
-        m.numbered_by(features).weights.mixed(plain_mixture(m.labels, labels))
+        m.numbered_by(features).weights.mixed(Mixture.by_name(m.labels, labels))
         for m in (after, before)
     )
     change = added.plus(removed.scaled(-after.loss_scale / before.loss_scale))

@@ -50,12 +50,6 @@ class LinearModel(BaseModel):
         """The difference of scores that counts as a margin of 1."""
         return self.margin or self.loss_scale
 
-    def on_table(self, table: Table) -> "LinearModel":
-        """A model that decodes with a solver's table. Its weights are not that table's."""
-        model = replace(self)
-        vars(model)["_cache"] = table
-        return model
-
     def short_form(self) -> SeededWeights | None:
         return self.seeded if self.seeded and self.seeded.weights is self.weights else None
 

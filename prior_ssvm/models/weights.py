@@ -1,6 +1,6 @@
 """The weights of a chain or multiclass model, as plain arrays."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any, NamedTuple
@@ -49,6 +49,24 @@ class Mixture(NamedTuple):
         pairs, counts = np.unique(new.astype(np.int64) * n_old + old, return_counts=True)
         to, of = np.divmod(pairs, n_old)
         return cls(n_labels, of, to, counts / np.bincount(to, counts, n_labels)[to])
+
+    @classmethod
+    def by_name(
+        cls,
+        old: Sequence[str],
+        new: Sequence[str],
+        origins: Mapping[str, Mapping[str, float]] | None = None,
+    ) -> "Mixture":
+        """A new label has the weights of the old one of its name, unless origins lists others."""
+        place = {label: i for i, label in enumerate(old)}
+        entries = sorted(
+            (place[name], i, share)
+            for i, label in enumerate(new)
+            for name, share in (origins or {}).get(label, {label: 1.0}).items()
+            if name in place
+        )
+        olds, news, shares = np.array(entries, float).reshape(-1, 3).T
+        return cls(len(new), olds.astype(np.int64), news.astype(np.int64), shares.copy())
 
     def as_rows(self, n_old: int) -> "Weights":
         """A row for each old label."""

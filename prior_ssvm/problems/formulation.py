@@ -13,10 +13,8 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from ..data.dataset import Dataset, Flags, Reals
+from ..data.dataset import Dataset, Reals
 from ..models.weights import Weights
-from .chain import ChainProblem
-from .problem import Problem
 
 
 @dataclass(frozen=True)
@@ -29,8 +27,12 @@ class Formulation:
     label_losses: Callable[[Sequence[str]], Reals] | None = None  # [gold, other], for some labels
 
     @property
-    def looks_back(self) -> bool:
+    def is_higher_order(self) -> bool:
         return self.order > 1 or self.pairs
+
+    @property
+    def is_plain(self) -> bool:
+        return not (self.is_higher_order or self.rescales_slack or self.squared)
 
     def margin(self, loss: float) -> float:
         """What the weights are to keep over a labelling with this loss."""
@@ -45,31 +47,16 @@ class Formulation:
             return factors
         return self.label_losses(labels) * (1 if factors is None else factors)
 
-    def lifted(self, start: Weights, data: Dataset) -> Weights:
+    def lifted(self, w0: Weights, data: Dataset) -> Weights:
         """With zeros for the weights that it lacks."""
-        if not self.looks_back:
-            return start
+        if not self.is_higher_order:
+            return w0
         from ..models.decoders import check_trellis
         from ..models.weights import History, check_size
 
-        check_size(start.n_labels, self.order, data.path)
+        check_size(w0.n_labels, self.order, data.path)
         longest = int((data.bounds[1:] - data.bounds[:-1]).max(initial=0))
-        check_trellis(longest, start.n_labels, max(self.order, 2), data.path)
-        shape = start.n_features, start.n_labels
+        check_trellis(longest, w0.n_labels, max(self.order, 2), data.path)
+        shape = w0.n_features, w0.n_labels
         zeros = History.zeros(*shape, self.order, self.pairs, self.every_feature)
-        return replace(start, history=zeros.plus(start.history))
-
-    def problem(
-        self,
-        data: Dataset,
-        prior: Weights,
-        loss_scale: float,
-        threads: int,
-        allowed: Flags | None = None,
-        losses: Reals | None = None,
-    ) -> Problem:
-        if not (self.looks_back or self.rescales_slack or self.squared):
-            return ChainProblem(data, prior, loss_scale, threads, allowed, losses)
-        from .higher import HigherProblem
-
-        return HigherProblem(self, data, prior, loss_scale, threads, allowed, losses)
+        return replace(w0, history=zeros.plus(w0.history))

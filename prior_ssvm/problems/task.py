@@ -3,57 +3,71 @@
 from dataclasses import dataclass, field, replace
 
 from ..data.dataset import Dataset, Flags, Reals
-from ..models.constraints import Constraints
+from ..models.constraints import Constraints, Limits
 from ..models.linear import LinearModel
 from ..models.weights import Weights
+from .chain import ChainProblem
+from .coordinates import Coordinates
 from .formulation import Formulation
 from .problem import Problem
-from .scaling import Scaling
 
 _BARRIER = 100  # errors; no rival that is worth one is ever the most violated
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Task:
     """The data and the weights share one numbering of features and labels."""
 
     data: Dataset
-    start: Weights  # w0
+    w0: Weights
     loss_scale: float
     scheme: str | None = None
     allowed: Flags | None = None  # the labels that unknown tokens may have
     losses: Reals | None = None  # [gold, other], times the loss scale; None if all errors cost 1
     constraints: Constraints | None = None  # on predictions
-    scaling: Scaling | None = None  # the coordinates in which the penalty is ½‖w − w0‖²
+    coordinates: Coordinates | None = None  # in which the penalty is ½‖w − w0‖²
     formulation: Formulation = field(default_factory=Formulation)
     legal_rivals: bool = False  # whether gold need beat only what the constraints let through
 
     @property
     def is_transformed(self) -> bool:
-        return self.scaling is not None or self.legal_rivals
+        return self.coordinates is not None or self.legal_rivals
+
+    @property
+    def limits(self) -> Limits | None:
+        if self.constraints is None or self.scheme is None:
+            return None
+        return self.constraints.limits(self.data.labels, self.scheme)
+
+    @property
+    def margin(self) -> float:
+        return self.formulation.margin(self.loss_scale)
 
     def forward(self, weights: Weights) -> Weights:
         """As the solver sees them: scaled, and with a barrier on each forbidden transition."""
-        weights = self.scaling.forward(weights) if self.scaling else weights
-        limits = self.model(weights).limits if self.legal_rivals else None
+        weights = self.coordinates.forward(weights) if self.coordinates else weights
+        limits = self.limits if self.legal_rivals else None
         if limits is None or weights.transitions is None:
             return weights
         barriers = _BARRIER * self.loss_scale * ~limits[1]
         return replace(weights, transitions=weights.transitions - barriers)
 
     def transformed(self) -> "Task":
-        data = self.scaling.of_data(self.data) if self.scaling else self.data
-        start = self.forward(self.start)
-        return replace(self, data=data, start=start, scaling=None, legal_rivals=False)
+        data = self.coordinates.of_data(self.data) if self.coordinates else self.data
+        w0 = self.forward(self.w0)
+        return replace(self, data=data, w0=w0, coordinates=None, legal_rivals=False)
 
     def problem(self, threads: int) -> Problem:
         assert not self.is_transformed
-        return self.formulation.problem(
-            self.data, self.start, self.loss_scale, threads, self.allowed, self.losses
-        )
+        parts = self.data, self.w0, self.loss_scale, threads, self.allowed, self.losses
+        if self.formulation.is_plain:
+            return ChainProblem(*parts)
+        from .higher import HigherProblem  # its native modules would slow every start
+
+        return HigherProblem(self.formulation, *parts)
 
     def model(self, weights: Weights) -> LinearModel:
-        data, margin = self.data, self.formulation.margin(self.loss_scale)
+        data, margin = self.data, self.margin
         return LinearModel(
             schema=data.schema,
             labels=data.labels,
@@ -67,7 +81,7 @@ class Task:
 
     def scaled_c(self) -> float:
         """C/n in proportion to loss/‖x‖², so that rescaling features or loss changes nothing."""
-        data = self.scaling.of_data(self.data) if self.scaling else self.data
+        data = self.coordinates.of_data(self.data) if self.coordinates else self.data
         factor = self.data.schema.structure.c_factor
         c = factor * len(self.data) * self.loss_scale / (data.mean_square_norm() or 1)
         c *= self.formulation.c_factor(self.loss_scale)

@@ -11,7 +11,7 @@ import numpy as np
 
 from .. import __version__
 from ..adaptation.alignment import rename_data, split_label_map
-from ..adaptation.methods import Variant
+from ..adaptation.target_only import Variant
 from ..data.dataset import Dataset
 from ..data.tags.matching import match_tags
 from ..data.tags.schemes import scheme_of
@@ -22,11 +22,11 @@ from ..models.schema_text import schema_sections, schema_settings
 from ..solvers.control import Control
 from ..system.errors import DataWarning
 from ..training.added_features import with_added_features
+from ..training.choice import Candidate
 from ..training.config import Config
-from ..training.folds import shuffled
 from ..training.inputs import Inputs
 from ..training.run import Run
-from ..training.search import Candidate
+from ..training.search.folds import shuffled
 
 METHODS = ("src", "tgt", "all", "pred", "lin-int", "augment", "prior")
 PAPER_CS = (1, 3, 10, 30, 100, 300, 1000, 3000, 10000)

@@ -10,12 +10,27 @@ from typing import Any, Literal
 import numpy as np
 
 from ..adaptation.class_weights import ClassWeight
-from ..adaptation.methods import METHODS
+from ..adaptation.methods import METHODS, method_named
 from ..solvers.registry import SOLVERS
 from ..system.errors import OptionError
 
 METRICS = ("accuracy", "macro-f1", "entity-f1")
-STANDARDISING_METHODS = ("tgt", "prior", "all")
+_NEEDS_PRIOR = "a prior and --method prior"
+# What to say when a method does not take one of these.
+METHOD_OPTIONS = {
+    **dict.fromkeys(
+        ("prior_weights", "stiffness"), f"--prior-weights and --stiffness need {_NEEDS_PRIOR}"
+    ),
+    "learn_seeds": f"--learn-seeds needs {_NEEDS_PRIOR}",
+    "constrain_training": "--constrain-training goes with neither --no-constrain nor a baseline",
+    "standardise": "--standardise does not go with --method {}",
+    **dict.fromkeys(
+        ("prior_scale", "seed_labels"), f"--prior-scale and --seed-labels need {_NEEDS_PRIOR}"
+    ),
+    "source_shares": "--lambda is for --method lin-int",
+    "unknown_label": "--unknown-label needs a prior to fill the gaps, and --method prior",
+    "label_map": "--label-map needs a prior or source data",
+}
 _MOST_CANDIDATES = 10_000
 _POSITIVE, _FINITE = (1e-30, 1e30), (-1e30, 1e30)
 
@@ -124,30 +139,19 @@ class Config:
             raise OptionError(f"the lists give over {_MOST_CANDIDATES:,} combinations to try")
         if self.metric not in (None, *METRICS):
             raise OptionError(f"the metric must be one of {', '.join(METRICS)}")
-        if self.method != "prior" and (self.prior_weights or any(self.stiffness)):
-            raise OptionError("--prior-weights and --stiffness need a prior and --method prior")
-        if self.method != "prior" and self.learn_seeds:
-            raise OptionError("--learn-seeds needs a prior and --method prior")
-        if self.constrain_training and not (
-            self.constrain and self.method in STANDARDISING_METHODS
-        ):
-            raise OptionError(
-                "--constrain-training goes with neither --no-constrain nor a baseline"
-            )
-        if self.standardise and self.method not in STANDARDISING_METHODS:
-            raise OptionError(f"--standardise does not go with --method {self.method}")
         if self.machine == "kernel" and self.method not in ("tgt", "prior"):
             raise OptionError("--method does not apply to a kernel prior")
-        if self.method != "prior" and (self.prior_scale or self.seed_labels):
-            raise OptionError("--prior-scale and --seed-labels need a prior and --method prior")
-        if self.method != "lin-int" and self.source_shares:
-            raise OptionError("--lambda is for --method lin-int")
-        if self.method != "prior" and self.unknown_label is not None:
-            raise OptionError("--unknown-label needs a prior to fill the gaps, and --method prior")
+        for name, complaint in METHOD_OPTIONS.items():
+            is_set = any(self.stiffness) if name == "stiffness" else getattr(self, name)
+            if is_set and not self.takes(name):
+                raise OptionError(complaint.format(self.method))
+        if self.constrain_training and not self.constrain:
+            raise OptionError(METHOD_OPTIONS["constrain_training"])
         if self.complete_types and self.unknown_label is None:
             raise OptionError("--complete-types needs --unknown-label")
-        if self.method == "tgt" and self.label_map:
-            raise OptionError("--label-map needs a prior or source data")
+
+    def takes(self, option: str) -> bool:
+        return option in method_named(self.method).TAKES
 
     @property
     def tolerance(self) -> float:

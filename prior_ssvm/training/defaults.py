@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..data.dataset import Dataset
-from .config import STANDARDISING_METHODS, Config
+from .config import Config
 
 _TOLERANCES = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100)
 
@@ -30,16 +30,16 @@ def with_defaults(
         return config
     standardise = config.standardise
     if standardise is None:  # a template has a constant of its own, and no real values
-        standardise = config.method in STANDARDISING_METHODS and not target.schema.template
+        standardise = config.takes("standardise") and not target.schema.template
     legal = config.constrain_training
     if legal is None:
-        legal = bool(scheme) and config.constrain and config.method == "prior"
+        legal = bool(scheme) and config.constrain and config.takes("stiffness")
     return replace(
         config,
         epsilon=config.epsilon or _tolerance(target, config.loss_scale or loss_scale),
         standardise=standardise,
         constrain_training=legal,
-        counts=config.method in STANDARDISING_METHODS if config.counts is None else config.counts,
+        counts=config.takes("standardise") if config.counts is None else config.counts,
     )
 
 

@@ -12,6 +12,7 @@ from ..solvers.certificate import Solution
 from ..solvers.control import Control
 from ..solvers.registry import Solver, make_solver
 from .config import Config
+from .partial_labels import AlternatingSolver
 
 
 def solver_for(task: Task, config: Config, control: Control) -> Solver:
@@ -20,15 +21,13 @@ def solver_for(task: Task, config: Config, control: Control) -> Solver:
 
     if task.data.unknown is None:
         return convex(task)
-    from .partial_labels import AlternatingSolver
-
     return AlternatingSolver(task, convex, control)
 
 
-def _rounded(weights: Weights, origin: Weights, digits: int) -> Weights:
-    """Those that differ from the origin's, to so many significant digits."""
+def _rounded(weights: Weights, w0: Weights, digits: int) -> Weights:
+    """Those that differ from w0, to so many significant digits."""
     table = weights.table()
-    table.round_changed(origin.table(), digits)
+    table.round_changed(w0.table(), digits)
     return Weights.from_table(table)
 
 
@@ -39,23 +38,23 @@ def _as_saved(
 
     The primal is measured again, with the very weights that these numbers will give.
     """
-    scaling, start, problem = task.scaling, task.start, solved.problem(config.threads)
-    moved = Weights.from_table(solution.weights).plus(solved.start, -1)
-    largest, zero = np.abs(moved.values).max(initial=0), start.scaled(0)
+    coordinates, w0, problem = task.coordinates, task.w0, solved.problem(config.threads)
+    moved = Weights.from_table(solution.weights).plus(solved.w0, -1)
+    largest, zero = np.abs(moved.values).max(initial=0), w0.scaled(0)
     for digits in (5, 7, 10, 15):
         kept = np.abs(moved.values) > largest * 10.0**-digits
         change = moved.with_values(moved.values * kept)
-        change = scaling.backward(change) if scaling else change
+        change = coordinates.backward(change) if coordinates else change
         if as_change:
             saved = _rounded(change, zero, digits)
-            weights = start.plus(saved)
+            weights = w0.plus(saved)
             saved = replace(saved, transitions=weights.transitions)
         else:
-            saved = weights = _rounded(start.plus(change), start, digits)
+            saved = weights = _rounded(w0.plus(change), w0, digits)
         if solution.primal is None:  # a signal left no time
             return saved, solution
         weights = task.forward(weights)
-        penalty = weights.plus(solved.start, -1).square_norm() / 2
+        penalty = weights.plus(solved.w0, -1).square_norm() / 2
         primal = penalty + c * problem.risk(weights.table(), Stop())
         target = c * config.tolerance
         allowed = solution.primal + target / 20 if solution.stopped_by else solution.dual + target

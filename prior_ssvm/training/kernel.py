@@ -27,10 +27,10 @@ from ..system.resources import ordered_map
 from .checks import check_scaling
 from .choice import LEAST_EXAMPLES, Candidate, Choice
 from .config import Config
-from .folds import Fold
 from .inputs import Inputs
-from .scoring import Scorer
-from .search import Search
+from .search.folds import Fold
+from .search.held_out import HeldOut
+from .search.scoring import Scorer
 
 _C_STEPS = (0.01, 0.1, 1, 10, 100)
 _GAMMA_STEPS = (1, 0.3, 3)  # times 1 / the data's spread
@@ -199,7 +199,7 @@ class KernelLearner:
     def has_choices(self) -> bool:
         return len(self._cs) * len(self._widths) > 1
 
-    def choose(self, search: Search) -> Choice | None:
+    def choose(self, search: HeldOut) -> Choice | None:
         """C is per example here, so every fold uses it as it is."""
         data = search.data.labelled_by(self._base.labels)
         candidates = sorted({Candidate(c, width) for c in self._cs for width in self._widths})

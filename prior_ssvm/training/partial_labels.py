@@ -42,7 +42,7 @@ class AlternatingSolver:
 
     def solve(self, c: float, epsilon: float) -> Solution:
         task = self._task
-        imputed, previous = self.impute(task.start.table()), np.inf
+        imputed, previous = self.impute(task.w0.table()), np.inf
         for rounds in range(1, _MOST_ROUNDS + 1):  # noqa: B007
             self.imputed = replace(task, data=replace(task.data, targets=imputed))
             solution = self._convex(self.imputed).solve(c, epsilon)

@@ -17,7 +17,7 @@ from .inputs import Inputs
 from .structural import StructuralLearner
 
 if TYPE_CHECKING:
-    from .search import Search
+    from .search.held_out import HeldOut
 
 Report = Callable[[int], None]  # called after each trial fit, with the number of them to be made
 
@@ -36,7 +36,7 @@ class Learner(Protocol):
     @property
     def has_choices(self) -> bool: ...
 
-    def choose(self, search: "Search") -> Choice | None:
+    def choose(self, held_out: "HeldOut") -> Choice | None:
         """None if it was stopped before any candidate had a score."""
 
     def settled(self, candidate: Candidate) -> Candidate:
@@ -81,10 +81,10 @@ class Run:
         if learner.dev is None and len(target) < (2 if listed else LEAST_EXAMPLES):
             warn(f"{len(target)} examples are too few to cross-validate", target.path)
             return fallback
-        from .search import Search
+        from .search.held_out import HeldOut
 
         with control.part(0.5) as part:
-            choice = learner.choose(Search(target, learner.dev, config, part, report))
+            choice = learner.choose(HeldOut(target, learner.dev, config, part, report))
         if choice is None and not control.abort.requested:
             warn("the time limit left no room to compare the choices", target.path)
         return choice or fallback

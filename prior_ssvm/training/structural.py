@@ -5,7 +5,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ..adaptation import alignment
-from ..adaptation.methods import Ingredients, TargetOnly, Variant, make_method
+from ..adaptation.methods import method_named
+from ..adaptation.target_only import TargetOnly, Variant
 from ..adaptation.unknown_labels import mark_unknown
 from ..data.dataset import Dataset
 from ..data.tags.matching import check_has_entities, match_tags
@@ -18,17 +19,15 @@ from ..solvers.control import Control
 from ..system.errors import DataError, OptionError
 from .checks import check_scaling
 from .choice import Candidate, Choice
-from .config import STANDARDISING_METHODS, Config
+from .config import Config
 from .defaults import with_defaults
 from .fitting import fit
 from .formulating import formulation_for, formulation_record, with_loss_scale
 from .inputs import Inputs
-from .space import Space
+from .search.space import Space
 
 if TYPE_CHECKING:
-    from .search import Search
-
-SOURCE_SHARES = (0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8, 0.1, 0.9)  # a tie goes to the earlier
+    from .search.held_out import HeldOut
 
 
 class StructuralLearner:
@@ -36,11 +35,12 @@ class StructuralLearner:
         target, source = inputs.target, inputs.source
         priors = tuple(map(alignment.require_linear, inputs.priors))
         prior = priors[0] if priors else None
-        if (source is not None) != (config.method in ("all", "augment")):
+        self._kind = method_named(config.method)
+        if (source is not None) != (self._kind.NEEDS == "source"):
             raise OptionError("--source DATA goes with --method all and augment, and only those")
-        if prior is None and config.method in ("prior", "pred", "lin-int"):
+        if prior is None and self._kind.NEEDS == "prior":
             raise OptionError(f"--method {config.method} needs --prior MODEL")
-        if len(priors) > 1 and config.method != "prior":
+        if len(priors) > 1 and not config.takes("prior_weights"):
             raise OptionError(f"--method {config.method} takes one --prior")
         if len(config.prior_weights) not in (0, len(priors)):
             raise OptionError("--prior-weights needs a number for each --prior")
@@ -61,7 +61,7 @@ class StructuralLearner:
             config, target, prior.loss_scale if prior else None, self._scheme
         )
         if not config.standardise:
-            can = config.method in STANDARDISING_METHODS
+            can = config.takes("standardise")
             check_scaling(
                 target,
                 "add --standardise" + ", or leave out -c" * bool(config.c)
@@ -76,25 +76,13 @@ class StructuralLearner:
             )
         else:
             priors = tuple(self._aligned(each, source_map) for each in priors)
-        self.ingredients = Ingredients(
-            priors,
-            source and self._completed(source),
-            config.complete_types,
-            config.source_shares or SOURCE_SHARES,
-            config.loss_scale,
-            config.transitions,
-            config.class_weight or (),
-            bool(config.standardise),
-            config.constrain,
-            bool(config.counts),
-            bool(config.constrain_training),
-            config.threads,
-            formulation_for(config, target, () if config.method in ("tgt", "pred") else priors),
-        )
+        self._priors, self._source = priors, source and self._completed(source)
+        self._formulation = formulation_for(config, target, priors * self._kind.USES_WEIGHTS)
+
+    def _method_for(self, data: Dataset) -> TargetOnly:
+        return self._kind(data, self.config, self._formulation, self._priors, self._source)
 
     def _aligned(self, prior: LinearModel, label_map: alignment.LabelMap) -> LinearModel:
-        from ..adaptation.priors import in_same_scheme
-
         if self.config.transitions == 0 and prior.weights.transitions is not None:
             raise DataError("the prior has transitions, which --t 0 would drop", prior.path)
         if label_map:
@@ -102,7 +90,7 @@ class StructuralLearner:
             for old, new, share in zip(prior.labels, mixture.new, mixture.shares, strict=True):
                 self._renamed.setdefault(labels[new], {})[old] = float(share)
             prior = alignment.rename_model(prior, label_map, labels, mixture)
-        prior = in_same_scheme(prior, self._scheme, self.target)
+        prior = alignment.in_same_scheme(prior, self._scheme, self.target)
         alignment.check_prior_suits(prior, self.target, self.config.threads)
         return prior
 
@@ -111,7 +99,7 @@ class StructuralLearner:
 
     @cached_property
     def method(self) -> TargetOnly:
-        method = make_method(self.config.method, self.target, self.ingredients)
+        method = self._method_for(self.target)
         alignment.require_two_labels(method.target)
         return method
 
@@ -133,46 +121,26 @@ class StructuralLearner:
     def has_choices(self) -> bool:
         return self._space.size > 1 or bool(self.config.calibrate)
 
-    def choose(self, search: "Search") -> Choice | None:
-        from .structural_search import StructuralSearch
+    def choose(self, held_out: "HeldOut") -> Choice | None:
+        from .search.trials import Trials  # a fit with nothing to choose starts sooner without it
 
-        method = (
-            make_method(self.config.method, search.data, self.ingredients)
-            if self.dev
-            else self.method
-        )
-        return StructuralSearch(self.config, method, search).choose(self._space)
+        method = self._method_for(held_out.data) if self.dev else self.method
+        return Trials(self.config, method, held_out).choose(self._space)
 
     def settled(self, candidate: Candidate) -> Candidate:
         return candidate._replace(variant=self.method.settled(candidate.variant))
 
-    def _label_origins(self, variant: Variant) -> str:
-        """For --explain: the labels that did not start from the prior's label of their name."""
-        origins = {x: shares for x, shares in self._renamed.items() if shares != {x: 1.0}}
-        for label, seeds in self.method.label_origins(variant).items():
-            origins[label] = {
-                own: seed * share
-                for old, seed in seeds.items()
-                for own, share in self._renamed.get(old, {old: 1.0}).items()
-            }
-        if not origins:
-            return ""
-        import json
-
-        short = {x: {old: round(s, 6) for old, s in each.items()} for x, each in origins.items()}
-        return json.dumps(short, ensure_ascii=False)
-
     def _record(self, variant: Variant) -> dict[str, str]:
         config, priors = self.config, self._given_priors
-        weights = self.ingredients.class_weight
+        weights = config.class_weight or ()
         record = {
-            "method": config.method != "tgt" and config.method,
-            "prior": config.method != "tgt" and ",".join(map(digest_of, priors)),
+            "method": self._kind.NEEDS and config.method,
+            "prior": self._kind.NEEDS and ",".join(map(digest_of, priors)),
             "prior-weights": ",".join(map(repr, variant.prior_weights)),
             "prior-scale": variant.prior_scale != 1 and repr(variant.prior_scale),
             "seed-labels": variant.seed_labels and "yes",
             "learn-seeds": variant.learn_seeds and "yes",
-            "prior-labels": self._label_origins(variant),
+            "prior-labels": self.method.origins(variant, self._renamed),
             "constrain-training": config.constrain_training and "yes",
             "stiffness": variant.stiffness,
             "standardise": config.standardise and "yes",

@@ -21,10 +21,12 @@ from support import (
 
 import prior_ssvm
 from prior_ssvm.adaptation.prior import Prior
-from prior_ssvm.adaptation.target_only import Ingredients, Variant
+from prior_ssvm.adaptation.target_only import Variant
 from prior_ssvm.data.options import ReadOptions
 from prior_ssvm.features.reader import FeatureReader
-from prior_ssvm.training.folds import make_folds
+from prior_ssvm.problems.formulation import Formulation
+from prior_ssvm.training.config import Config
+from prior_ssvm.training.search.folds import make_folds
 
 SPORTS, TEST = DEMO / "sports.conll", DEMO / "sports-test.conll"
 TIGHT = ("-e", 1e-9)
@@ -165,7 +167,9 @@ def test_a_fold_is_seeded_without_its_held_out_labels(news_model):
     spoilt = data.gold.copy()
     spoilt[data.bounds[10] :] = data.labels.index("B-TEAM")
     starts = [
-        Prior(version, Ingredients((prior,))).task(np.arange(10), Variant(1, True)).start.values
+        Prior(version, Config(), Formulation(), (prior,))
+        .task(np.arange(10), Variant(1, True))
+        .w0.values
         for version in (data, replace(data, targets=spoilt))
     ]
     np.testing.assert_array_equal(*starts)

@@ -11,6 +11,7 @@ from prior_ssvm._native.stop import Stop
 from prior_ssvm.data.dense import DenseBlock
 from prior_ssvm.models.weights import Weights
 from prior_ssvm.problems.formulation import Formulation
+from prior_ssvm.problems.task import Task
 from prior_ssvm.solvers.control import Control
 from prior_ssvm.solvers.registry import make_solver
 
@@ -18,6 +19,10 @@ LABELS, FEATURES = ("a", "b", "c"), ("f", "g")
 OBJECTIVES = [("margin", 1), ("slack", 1), ("margin", 2), ("slack", 2)]
 SHAPES = [(0, 0), (1, 0), (1, 1), (2, 0), (3, 1)]
 COSTS = {("a", "b"): 0.3, ("b", "c"): 2.7, ("c", "a"): 0.0}
+
+
+def problem_of(formulation, data, w0, losses=None):
+    return Task(data=data, w0=w0, loss_scale=1, losses=losses, formulation=formulation).problem(1)
 
 
 def sample(rng, lengths, labels=LABELS):
@@ -101,7 +106,7 @@ def test_the_most_violated_labelling_is_that_of_exhaustive_search(order, pairs, 
         data = prior_ssvm.read(xs, ys, like=model)._labelled().labelled_by(labels)
         start = model._model.numbered_by(data.features).weights
         losses = np.array([[loss_with(costs)(a, b) for b in labels] for a in labels])
-        risk = formulation.problem(data, start, 1, 1, None, losses).risk(start.table(), Stop())
+        risk = problem_of(formulation, data, start, losses).risk(start.table(), Stop())
         listed = oracle.constraints(xs, ys, labels, joint, loss_with(costs), rescaling, power)
         assert risk == pytest.approx(oracle.primal(weights, weights, listed, 1, power), abs=1e-9)
 
@@ -133,9 +138,7 @@ def test_dense_features_train_as_their_sparse_copies_do():
     dense = bare.with_dense(DenseBlock.named(rows, FEATURES, bare.features, True))
     formulation, duals = Formulation(order=2, rescales_slack=True), []
     for data in (sparse, dense):
-        problem = formulation.problem(
-            data, formulation.lifted(Weights.zeros(2, 3, True), data), 1, 1
-        )
+        problem = problem_of(formulation, data, formulation.lifted(Weights.zeros(2, 3, True), data))
         duals.append(make_solver("n-slack", problem, 0, Control()).solve(2, 1e-6).dual)
     assert duals[0] == pytest.approx(duals[1], abs=3e-6)
 
@@ -282,5 +285,5 @@ def test_a_long_sequence_against_viterbi_over_the_number_of_errors(size, rescali
     data = prior_ssvm.read(np.eye(n), gold, lengths=[n])._labelled()
     weights = Weights.from_dense(scores, edges)
     formulation = Formulation(rescales_slack=rescaling == "slack", squared=power == 2)
-    risk = formulation.problem(data, weights, 1, 1).risk(weights.table(), Stop())
+    risk = problem_of(formulation, data, weights).risk(weights.table(), Stop())
     assert risk == pytest.approx(expected, rel=1e-10)

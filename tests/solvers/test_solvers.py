@@ -15,11 +15,13 @@ from support import (
 )
 
 from prior_ssvm._native import fsmo
-from prior_ssvm.adaptation.methods import Ingredients, TargetOnly, Variant
+from prior_ssvm.adaptation.target_only import TargetOnly, Variant
 from prior_ssvm.data.options import ReadOptions
 from prior_ssvm.features.reader import FeatureReader
+from prior_ssvm.problems.formulation import Formulation
 from prior_ssvm.solvers.control import Control
 from prior_ssvm.solvers.registry import make_solver
+from prior_ssvm.training.config import Config
 
 both_solvers = pytest.mark.parametrize("solver", ["n-slack", "1-slack"])
 K, F = 3, 4
@@ -170,7 +172,7 @@ def test_the_solvers_agree_on_sparse_tables_and_ignore_the_threads(ssvm):
 @both_solvers
 def test_a_warm_start_reaches_the_same_optimum(solver):
     data = FeatureReader(str(INTEROP / "seq.train"), ReadOptions()).read()
-    problem = TargetOnly(data, Ingredients()).task(None, Variant()).problem(1)
+    problem = TargetOnly(data, Config(), Formulation()).task(None, Variant()).problem(1)
     engine = make_solver(solver, problem, 0, Control())
     for c in (1, 100, 10):
         solution = engine.solve(c, 1e-6)

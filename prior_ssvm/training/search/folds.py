@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..data.dataset import Dataset, Offsets
+from ...data.dataset import Dataset, Offsets
 
 
 class Fold(NamedTuple):
@@ -17,9 +17,9 @@ def shuffled(n: int, seed: int) -> Offsets:
     return np.argsort(np.random.PCG64(seed).random_raw(n), kind="stable")
 
 
-def fold_count(data: Dataset, is_thrifty: bool = False) -> int:
+def fold_count(data: Dataset, is_coarse: bool = False) -> int:
     """Plenty of data gives steady estimates from fewer fits."""
-    plenty = 3_000 if is_thrifty and data.schema.structure.is_sequence else 20_000
+    plenty = 3_000 if is_coarse and data.schema.structure.is_sequence else 20_000
     return min(len(data), 5 if data.n_tokens < plenty else 3)
 
 

@@ -6,19 +6,20 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..data.dataset import Dataset, Ids
-from ..data.joining import joined
-from ..solvers.control import Control
-from ..system.resources import ordered_map
-from .choice import Candidate, Choice, Trial
-from .config import Config
+from ...adaptation.methods import method_named
+from ...data.dataset import Dataset, Ids
+from ...data.joining import joined
+from ...solvers.control import Control
+from ...system.resources import ordered_map
+from ..choice import Candidate, Choice, Trial
+from ..config import Config
 from .folds import Fold, fold_count, make_folds
 from .scoring import Scorer
 
 Job = TypeVar("Job")
 
 
-class Search:
+class HeldOut:
     """data is the target, followed by the dev examples if they are what is held out."""
 
     def __init__(
@@ -33,12 +34,12 @@ class Search:
         self._predictions: dict[Candidate, dict[int, Ids]] = defaultdict(dict)
         lists = config.c, config.prior_scale, config.stiffness, config.source_shares, config.gamma
         # The user's own lists get the more careful estimate.
-        self.is_thrifty = not config.c or all(len(each) < 2 for each in lists)
-        self.is_thrifty &= not config.c or config.method != "lin-int"
+        self.is_coarse = not config.c or all(len(each) < 2 for each in lists)
+        self.is_coarse &= not config.c or not method_named(config.method).OUTCOMES
         if dev is None:
             self.data, self.basis = target, "cross-validation"
             self.folds = make_folds(
-                target, config.seed, config.folds or fold_count(target, self.is_thrifty)
+                target, config.seed, config.folds or fold_count(target, self.is_coarse)
             )
         else:
             self.data, self.basis, n = joined(target, dev), "dev", len(target)

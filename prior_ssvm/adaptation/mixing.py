@@ -6,10 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from ..data.dataset import Dataset, Ids, Reals, label_order
-from ..data.tags.schemes import in_scheme
 from ..models.base import BaseModel
-from ..models.linear import LinearModel
-from ..models.weights import Mixture
+from ..models.prior_weights import PriorWeights
 from ..system.errors import DataError
 
 _MOST_TOKENS = 20_000  # to fit the shares on
@@ -50,16 +48,20 @@ def common_input(priors: Sequence[BaseModel]) -> BaseModel | None:
     return BaseModel(schema=schema, labels=label_order(list(labels)), features=priors[0].features)
 
 
-def in_same_scheme(prior: LinearModel, scheme: str | None, target: Dataset) -> LinearModel:
-    """Each label of that scheme gets the mean weights of the labels that it stands in for, in
-    the prior's own tags for the target."""
-    if scheme is None or prior.scheme in (None, scheme):
-        return prior
-    own = prior.predict(target)
-    moved = in_scheme(replace(target, labels=prior.labels, targets=own), scheme)
-    mixture = Mixture.of_pairs(len(moved.labels), own, moved.gold)
-    weights = prior.weights.mixed(mixture)
-    return replace(prior, labels=moved.labels, scheme=scheme, weights=weights, constraints=None)
+def mixed(w0: PriorWeights, data: Dataset, given: tuple[float, ...]) -> PriorWeights:
+    """With the shares that are given, or else with those that suit the data."""
+    n = len(w0.priors)
+    if given or n == 1:
+        return replace(w0, shares=given or (1.0,))
+    gold = data.labelled_by(w0.known).gold
+    if not (used := (gold >= 0) & data.is_known).any():
+        return replace(w0, shares=equal_shares(n))
+    alone = (replace(w0, shares=tuple(row)).source_model(data) for row in np.eye(n).tolist())
+    return replace(w0, shares=fitted_shares([one.scores(data)[used] for one in alone], gold[used]))
+
+
+def equal_shares(n: int) -> tuple[float, ...]:
+    return (round(1 / n, 2),) * n
 
 
 def fitted_shares(scores: Sequence[Reals], gold: Ids) -> tuple[float, ...]:

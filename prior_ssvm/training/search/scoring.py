@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..adaptation.class_weights import ClassWeight, label_weights
-from ..data.dataset import Dataset, Flags, Ids, Offsets, gather
-from ..evaluation.metrics import Tags, Tally
-from ..system.errors import DataError
+from ...adaptation.class_weights import ClassWeight, label_weights
+from ...data.dataset import Dataset, Flags, Ids, Offsets, gather
+from ...evaluation.metrics import Tags, Tally
+from ...system.errors import DataError
 
 
 @dataclass(frozen=True, eq=False)

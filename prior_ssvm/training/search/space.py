@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..adaptation.class_weights import label_weights
-from ..adaptation.prior_scales import prior_scales
-from ..adaptation.target_only import TargetOnly, Variant
-from ..problems.task import two_digits
-from .choice import LEAST_EXAMPLES, Candidate
-from .config import Config
+from ...adaptation.class_weights import label_weights
+from ...adaptation.target_only import TargetOnly, Variant
+from ...problems.task import two_digits
+from ..choice import LEAST_EXAMPLES, Candidate
+from ..config import Config
 
 # Times the scaled C. A tagger's score is nearly flat from there on, and its fits are dear.
 _C_STEPS = (0.3, 1)
@@ -41,7 +40,9 @@ class Space:
     @classmethod
     def of(cls, config: Config, method: TargetOnly, has_dev: bool) -> "Space":
         """Lists that the user gives with -c are tried in every combination."""
-        values, shares = _values(config, method), method.ingredients.source_shares
+        values, n_outcomes = method.choices(), 1
+        if name := method.OUTCOMES:
+            n_outcomes, values[name] = len(values[name]), values[name][:1]
         open_c = not config.c
         listed = {name: each[:1] if open_c else each for name, each in values.items()}
         first = tuple(
@@ -53,8 +54,7 @@ class Space:
             if open_c and len(each) > 1
         )
         cs, usual = _cs(config, method, first[0], has_dev)
-        n_outcomes = len(shares) if config.method == "lin-int" else 1
-        compares = open_c and config.method == "prior" and method.target.unknown is None
+        compares = open_c and "prior_scale" in values and method.target.unknown is None
         return cls(
             Candidate(usual, first[0]),
             cs,
@@ -79,47 +79,14 @@ def _cs(
         # Weights act only through the examples that keep some slack, and a large C leaves none.
         weights = label_weights(data, config.class_weight)[data.gold]
         usual = two_digits(usual * min(1, np.median(weights) / (weights.max() or 1)) or usual)
-    budget = _QUICK_DENSE if task.scaling and task.scaling.columns.centres.any() else _QUICK_SPARSE
+    budget = (
+        _QUICK_DENSE
+        if task.coordinates and task.coordinates.columns.centres.any()
+        else _QUICK_SPARSE
+    )
     is_quick = not is_chain and data.n_values * len(data.labels) <= budget
     if not (config.search or has_dev or (is_quick and len(data) >= LEAST_EXAMPLES)):
         return (usual,), usual
     return tuple(
         two_digits(usual * step) for step in (_C_STEPS if is_chain else _CLASSIFIER_STEPS)
     ), usual
-
-
-def _values(config: Config, method: TargetOnly) -> dict[str, tuple]:
-    """For some fields of Variant, the values to try. The first of each is the usual one."""
-    if config.method == "lin-int":
-        return {"source_share": (method.ingredients.source_shares[0],)}
-    if config.method != "prior":
-        return {}
-    target, priors = method.target, method.ingredients.priors
-    free = config.search and not config.c
-    has_new_labels = len(target.labels) > len({x for prior in priors for x in prior.labels})
-    is_chain = target.schema.structure.is_sequence
-    seeding: tuple[bool, ...] = (bool(config.seed_labels),)
-    if free and config.seed_labels is None:
-        seeding = (True,) if is_chain else (True, False)
-    learns = config.learn_seeds
-    if learns is None:
-        learns = free and has_new_labels and seeding[0] and target.unknown is None
-        learns = learns and method.can_learn_seeds
-    # Held-out partial labels cannot show what a changed prior forgets.
-    varies = free and target.unknown is None
-    weights = [config.prior_weights]
-    if varies and len(priors) > 1 and not config.prior_weights:
-        weights.append(tuple(np.full(len(priors), round(1 / len(priors), 2)).tolist()))
-    # Stiffness keeps an entity tagger from forgetting its source. But it holds back a new label's
-    # weights too, of which the source says nothing.
-    is_stiff = priors[0].scheme and not has_new_labels
-    stiffness = (0.15, 0.0, 0.3) if is_stiff else (0.0, 0.15)
-    values = {
-        "prior_weights": weights,
-        "stiffness": config.stiffness or (stiffness if varies else (0.0,)),
-        "prior_scale": config.prior_scale
-        or ((1.0,) if config.c else prior_scales(method, varies, config.prior_weights)),
-        "learn_seeds": [learns],
-        "seed_labels": [seed and has_new_labels for seed in seeding],
-    }
-    return {name: tuple(dict.fromkeys(each)) for name, each in values.items()}

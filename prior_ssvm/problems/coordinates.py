@@ -15,7 +15,7 @@ from ..models.weights import Weights
 
 
 @dataclass(frozen=True, eq=False)
-class Scaling:
+class Coordinates:
     columns: Standardisation
     constant: int = -1  # the feature that is 1 everywhere; needed if any column is centred
 

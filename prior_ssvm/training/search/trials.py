@@ -1,6 +1,5 @@
-"""Walks a Space of candidates for the structural SVM."""
+"""Fits a structural SVM's candidates on held-out folds, in the order that the policy asks."""
 
-import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,22 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from .._native.table import Table
-from ..adaptation.target_only import TargetOnly, Variant
-from ..data.corpus import unlabelled_corpus
-from ..data.dataset import Dataset, Ids
-from ..inference.confidence import Evidence, calibrate, evidence
-from ..models.calibration import Calibration
-from ..models.decoders import best_labels
-from ..problems.task import Task, two_digits
-from ..system.errors import warn
-from ..system.resources import memory_limit
-from .choice import Candidate, Choice, Trial
-from .config import Config
-from .fitting import solver_for
+from ...adaptation.target_only import TargetOnly, Variant
+from ...data.corpus import unlabelled_corpus
+from ...data.dataset import Ids
+from ...inference.confidence import Evidence, calibrate, evidence
+from ...models.calibration import Calibration
+from ...models.decoders import best_labels
+from ...problems.task import Task, two_digits
+from ...system.errors import warn
+from ...system.resources import memory_limit
+from ..choice import Candidate, Choice, Trial
+from ..config import Config
+from ..fitting import solver_for
+from . import policy
 from .folds import Fold
+from .held_out import HeldOut
 from .scoring import Scorer
-from .search import Search
 from .space import Space
 
 _LOOSER = 5
@@ -33,21 +32,21 @@ Job = tuple[Variant, Sequence[float]]  # with the Cs to climb
 
 def _bytes_per_fit(task: Task) -> int:
     """A copy of the data, with room to make it, and three tables of weights."""
-    per_feature = min(8 * task.start.n_labels + 64, 400)
+    per_feature = min(8 * task.w0.n_labels + 64, 400)
     return 32 * len(task.data.ids) + 3 * (
-        task.start.n_features * per_feature + 40 * len(task.start.values)
+        task.w0.n_features * per_feature + 40 * len(task.w0.values)
     )
 
 
-class StructuralSearch:
-    def __init__(self, config: Config, method: TargetOnly, search: Search) -> None:
+class Trials:
+    def __init__(self, config: Config, method: TargetOnly, search: HeldOut) -> None:
         self._config, self._method, self._search = config, method, search
         folds = search.folds
         # Each C is for the whole target, which with a single fold is that fold's training part.
         whole = method.task(folds[0].train if len(folds) == 1 else None, Variant())
-        self._races = whole.data.schema.structure.is_sequence  # a classifier's fits cost little
+        self._is_dear = whole.data.schema.structure.is_sequence  # a classifier's fits cost little
         # Folds only rank our own candidates, for which a tagger need not be solved so closely.
-        self._tolerance = config.tolerance * (_LOOSER if self._races and search.is_thrifty else 1)
+        self._tolerance = config.tolerance * (_LOOSER if self._is_dear and search.is_coarse else 1)
         self._calibrates = not config.c if config.calibrate is None else config.calibrate
         self._evidence: dict[Candidate, dict[int, Evidence]] = defaultdict(dict)
         self._n_examples = len(whole.data)
@@ -66,9 +65,9 @@ class StructuralSearch:
             variant, cs = job
             task = method.task(fold.train, variant)
             held_out = method.featured(method.target.take(fold.held_out), variant)
-            held_out = task.scaling.of_data(held_out) if task.scaling else held_out
+            held_out = task.coordinates.of_data(held_out) if task.coordinates else held_out
             task, predictions = task.transformed(), {}
-            solver, limits = solver_for(task, config, search.control), task.model(task.start).limits
+            solver, limits = solver_for(task, config, search.control), task.limits
             for c in cs:
                 solution = solver.solve(c * len(task.data) / self._n_examples, self._tolerance)
                 if search.control.stop.requested:
@@ -78,31 +77,26 @@ class StructuralSearch:
                     labels = best_labels(table, corpus, config.threads, limits)
                     predictions[Candidate(c, outcome)] = labels
                     if self._calibrates and c == cs[0]:
-                        self._keep(Candidate(c, outcome), fold, task, table, held_out)
+                        kept = self._evidence[Candidate(c, outcome)]
+                        kept[int(fold.held_out[0])] = evidence(task, table, held_out)
                 search.count_fit()
             return predictions
 
         search.try_out(climb, jobs, at_once, folds)
 
-    def _keep(
-        self, candidate: Candidate, fold: Fold, task: Task, table: Table, held_out: Dataset
-    ) -> None:
-        model = task.model(task.start).on_table(table)
-        self._evidence[candidate][int(fold.held_out[0])] = evidence(model, held_out)
-
     def choose(self, space: Space) -> Choice | None:
         search, scorer = self._search, self._scorer
         search.n_fits = len(search.folds) * (space.size // space.n_outcomes + space.compares)
         # The usual C will most likely be chosen, and its cold fits then serve the calibration.
-        cs = space.cs[::-1] if space.is_open and self._races else space.cs
+        cs = space.cs[::-1] if space.is_open and self._is_dear else space.cs
         self._try_out([(variant, cs) for variant in space.first])
         if not (trials := sorted(search.trials(scorer), key=lambda trial: trial.candidate.c)):
             return None
-        best = _best(trials, space.default.variant)
-        if space.is_open and self._races:
+        best = policy.best_variant(trials, space.default.variant)
+        if space.is_open and self._is_dear:
             best = self._further(best, trials)
         elif space.is_open:
-            best = _nearest_of_the_best(trials, space.default.c)
+            best = policy.nearest_of_the_best(trials, space.default.c)
         for changes in space.changes:
             best = self._challenged(best, changes)
         choice = search.choice(best, scorer)
@@ -121,56 +115,39 @@ class StructuralSearch:
         by_fold = self._evidence[candidate]
         return calibrate([by_fold[n] for n in sorted(by_fold)]) if by_fold else None
 
+    def _trial(self, candidate: Candidate) -> Trial | None:
+        self._try_out([(candidate.variant, [candidate.c])])
+        return next(
+            (t for t in self._search.trials(self._scorer) if t.candidate == candidate), None
+        )
+
     def _further(self, best: Trial, trials: list[Trial]) -> Trial:
-        """Keep the usual C unless another wins by more than noise, and go on while that holds."""
         variant = best.candidate.variant
         own = [trial for trial in trials if trial.candidate.variant == variant]
-        low, high = own[0], own[-1]
-        if high.score > low.score + max(3 * low.noise, 1):
-            best, step = high, 3.0
-        elif low.score > high.score + high.noise / 2:
-            best, step = low, 1 / 3
-        else:
-            return high
-        for _ in range(_FURTHER_CS):
-            further = Candidate(two_digits(best.candidate.c * step), variant)
-            self._try_out([(variant, [further.c])])
-            found = [t for t in self._search.trials(self._scorer) if t.candidate == further]
-            if not found or found[0].score <= best.score + best.noise / 2:
+        best, step = policy.direction(own[0], own[-1])
+        for _ in range(_FURTHER_CS if step else 0):
+            found = self._trial(Candidate(two_digits(best.candidate.c * (step or 1)), variant))
+            if not (found and policy.leads(found, best)):
                 break
-            best = found[0]
+            best = found
         return best
 
     def _challenged(self, best: Trial, changes: Sequence[dict[str, Any]]) -> Trial:
         """A change that does not lead after the first folds is dropped."""
         search, (c, usual) = self._search, best.candidate
         rivals = [Candidate(c, usual._replace(**change)) for change in changes]
-        heat, level = len(search.folds) // 2 if self._races else 0, []
-        if heat:
-            self._try_out([(variant, [c]) for _, variant in rivals], slice(heat))
-            early = {t.candidate: t for t in search.trials(self._scorer, slice(heat))}
-            _, score, noise = early[best.candidate]
-            rivals = [rival for rival in rivals if rival in early]
-            level = [rival for rival in rivals if early[rival].score > score - noise / 2]
-            rivals = [rival for rival in rivals if early[rival].score > score + noise / 2]
-        self._try_out([(variant, [c]) for _, variant in rivals], slice(heat, None))
+        n_early, middles = len(search.folds) // 2 if self._is_dear else 0, []
+        if n_early:
+            self._try_out([(variant, [c]) for _, variant in rivals], slice(n_early))
+            early = {t.candidate: t for t in search.trials(self._scorer, slice(n_early))}
+            tried, holder = [early[each] for each in rivals if each in early], early[best.candidate]
+            rivals = [trial.candidate for trial in tried if policy.leads(trial, holder)]
+            middles = [] if self._config.prior_scale else policy.between(holder, tried)
+        self._try_out([(variant, [c]) for _, variant in rivals], slice(n_early, None))
         finished = (t for t in search.trials(self._scorer) if t.candidate in rivals)
-        winner = _best([best, *finished], usual)
-        return self._between(best, level) if winner is best else winner
-
-    def _between(self, best: Trial, level: list[Candidate]) -> Trial:
-        """The score is concave in the prior's scale, so where two scales draw level, it peaks
-        between them."""
-        c, usual = best.candidate
-        for _, rival in level:
-            if rival.prior_scale != usual.prior_scale and not self._config.prior_scale:
-                scale = float(f"{math.sqrt(rival.prior_scale * usual.prior_scale):.1g}")
-                middle = Candidate(c, usual._replace(prior_scale=scale))
-                self._try_out([(middle.variant, [c])])
-                for trial in self._search.trials(self._scorer):
-                    if trial.candidate == middle and trial.score >= best.score:
-                        return trial
-        return best
+        if (winner := policy.best_variant([best, *finished], usual)) is not best:
+            return winner
+        return next((t for t in map(self._trial, middles) if t and t.score >= best.score), best)
 
     def _compare(self, choice: Choice, best: Trial, space: Space) -> None:
         """Estimate each domain's model alone. The target's own wins if it is clearly better, or
@@ -180,23 +157,22 @@ class StructuralSearch:
         nothing = variant._replace(
             prior_scale=0.0, seed_labels=False, learn_seeds=False, stiffness=0.0
         )
-        self._try_out([(nothing, [space.default.c] if self._races else space.cs)])
+        self._try_out([(nothing, [space.default.c] if self._is_dear else space.cs)])
         choice.trials = search.trials(scorer)
         if not (own := [trial for trial in choice.trials if trial.candidate.variant == nothing]):
             return
         held_out = np.concatenate([fold.held_out for fold in search.folds])
-        data, alone = method.target.take(held_out), _best(own, nothing)
+        data, alone = method.target.take(held_out), policy.best_variant(own, nothing)
         task = method.task(search.folds[0].train, Variant(prior_weights=variant.prior_weights))
-        source, noise = scorer.score(held_out, task.model(task.start).predict(data))
+        source = scorer.score(held_out, task.model(task.w0).predict(data))
         commonest = np.full_like(data.gold, np.bincount(data.gold).argmax())
         constant = scorer.score(held_out, commonest)[0]
-        is_useless = source <= constant + 2 * noise and alone.score > constant
-        if alone.score >= best.score + (0 if is_useless else best.noise + 1e-9):
+        if policy.prior_hurts(alone, best, source, constant):
             self._report_harm(alone, best)
             if not self._config.prior_scale:
                 best, choice.candidate = alone, alone.candidate
         choice.estimates = {
-            "source-only": source,
+            "source-only": source[0],
             "target-only": alone.score,
             "adapted": best.score,
         }
@@ -210,26 +186,3 @@ class StructuralSearch:
             f"{adapted.score:.2f}; {remedy}",
             self._method.target.path,
         )
-
-
-def _nearest_of_the_best(trials: Sequence[Trial], usual_c: float) -> Trial:
-    """Of the Cs whose scores are within noise of the highest, the nearest to the usual one."""
-    top = max(trials, key=lambda trial: trial.score)
-    close = (trial for trial in trials if trial.score >= top.score - top.noise / 2)
-    return min(close, key=lambda t: (round(abs(math.log(t.candidate.c / usual_c)), 1), -t.score))
-
-
-def _best(trials: Sequence[Trial], usual: Variant) -> Trial:
-    """Another variant must beat the usual one by more than noise. Of Cs that tie, the middle one
-    is furthest from the worse ones on either side."""
-
-    def merit(trial: Trial) -> float:
-        variant = trial.candidate.variant
-        differs = variant._replace(source_share=usual.source_share) != usual
-        # Less stiffness also forgets more of the source, which no held-out target example shows.
-        return trial.score - trial.noise * (differs + (variant.stiffness < usual.stiffness))
-
-    best = max(trials, key=merit)
-    variant = best.candidate.variant
-    tied = [t for t in trials if (t.candidate.variant, t.score) == (variant, best.score)]
-    return tied[(len(tied) - 1) // 2]

@@ -1,0 +1,1 @@
+"""Chooses among candidates: `space` lists them, `trials` fits them, and `policy` decides."""
