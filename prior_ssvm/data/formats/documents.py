@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from ..._native import prediction_text
 from ..._native.names import Names
 from ...system.errors import DataError, OptionError, warn
 from ..blocks import Block
@@ -24,7 +23,7 @@ from ..tables.headings import CLASS_HEADINGS, TEXT_HEADINGS, is_heading, named_h
 from ..tables.sample import Sample
 from ..tables.texts import TextSniffer, holds_texts, sample_texts
 from ..tokeniser import Passages
-from .parser import Parser, Predictions, Rows
+from .parser import Parser, Rows
 from .text import check_lengths
 
 _TOKEN_KEYS = {"tokens", "words", "spans", "entities", "tags", "ner_tags"}
@@ -55,6 +54,7 @@ def _objects_are_documents(objects: list[dict[str, Any]]) -> bool:
 
 class DocumentParser(Parser):
     INPUT = "documents"
+    SEPARATOR = "\t"
 
     @staticmethod
     def recognises(lines: list[str], expected_input: str | None) -> bool:
@@ -179,7 +179,3 @@ class DocumentParser(Parser):
             cause = "nearly every text has a class of its own"
             remedy = "--label-column says which holds the class"
             raise DataError(cause, self.reading.path, line, remedy=remedy)
-
-    def write(self, rows: Rows, predictions: Predictions) -> bytes:
-        """A class may hold spaces, so tabs separate."""
-        return prediction_text.own_lines(*predictions, None, ord("\t"))

@@ -3,15 +3,23 @@
 Mirra left .<TAB>B-PER O O
 """
 
+import ast
 import re
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
+from itertools import compress
 
 from ...system.errors import DataError
 from ..blocks import Block
 from ..reading import Reading, share
+from ..tables.column import Column
 from ..tables.dialect import Dialect, find_dialect
-from ..tables.headings import column_index
+from ..tables.sample import Sample
+from ..tables.sniffer import Layout
+from ..tables.texts import TextSniffer
+from ..tables.thresholds import MANY, PROSE_WORDS
 from ..tags.spelling import marks_entities
 from .parser import Rows
 from .sentences import Sentence, SentenceParser
@@ -28,9 +36,6 @@ def _items(cell: str, are_tags: bool = False) -> list[str]:
     """Separated by spaces, or listed as pandas writes a list. Tags may have commas instead."""
     cell = cell.strip()
     if cell[:1] == "[" and cell[-1:] == "]" and not re.sub(_LISTED, "", cell[1:-1]).strip(", \n"):
-        import ast
-        import warnings
-
         with suppress(SyntaxError, ValueError), warnings.catch_warnings():
             warnings.simplefilter("ignore")
             items = [str(ast.literal_eval(item)) for item in re.findall(_LISTED, cell)]
@@ -40,9 +45,12 @@ def _items(cell: str, are_tags: bool = False) -> list[str]:
     return _spaced(cell)
 
 
-def _pairs(rows: list[list[str]]) -> list[tuple[int, int]]:
+def _tags_in(cells: Sequence[str]) -> list[str]:
+    return sorted({tag for cell in cells for tag in _items(cell, True)})
+
+
+def _pairs(columns: Sequence[Sequence[str]]) -> list[tuple[int, int]]:
     """The columns of (words, tags) that have as many items in nearly every row."""
-    columns = list(zip(*rows, strict=True))
     if len(columns) > 20:
         return []
     words, tags = (
@@ -55,7 +63,7 @@ def _pairs(rows: list[list[str]]) -> list[tuple[int, int]]:
 
     def are_paired(one: list[list[str]], other: list[list[str]]) -> bool:
         lengths = [len(a) for a, b in zip(one, other, strict=True) if len(a) == len(b)]
-        return len(lengths) >= 0.6 * len(rows) and 2 * sum(n > 1 for n in lengths) > len(lengths)
+        return len(lengths) >= MANY * len(one) and 2 * sum(n > 1 for n in lengths) > len(lengths)
 
     found = [
         (a, b)
@@ -68,9 +76,30 @@ def _pairs(rows: list[list[str]]) -> list[tuple[int, int]]:
     return sorted(found, key=lambda pair: variety(words[pair[0]]), reverse=True)
 
 
-def _sample(head: list[str]) -> tuple[Dialect | None, list[tuple[int, list[str]]]]:
-    dialect = find_dialect(head)
-    return dialect, dialect.full_rows(head) if dialect else []
+class _PairSniffer(TextSniffer):
+    LABEL = "tags"
+
+    @cached_property
+    def _found(self) -> list[tuple[int, int]]:
+        return _pairs([column.cells[len(column.cells) > 1 :] for column in self._columns])
+
+    @cached_property
+    def _text(self) -> Column:
+        if not (self._found or (self._options.word_column and self._options.label_column)):
+            self._refuse("expected a sentence's words in one column, and as many tags in another")
+        return super()._text if self._options.word_column else self._columns[self._found[0][0]]
+
+    def _candidates(self) -> list[Column]:
+        layers = [self._columns[b] for a, b in self._found if a == self._text.place]
+        tags, known = (
+            [_tags_in(layer.cells[1:] or layer.cells) for layer in layers],
+            self._known - {"O"},
+        )
+        fits = (known.intersection(x) if known else marks_entities(x) for x in tags)
+        return list(compress(layers, fits)) or layers
+
+    def _check(self, layout: Layout) -> None:
+        """The tags look like a second text."""
 
 
 class PairedParser(SentenceParser):
@@ -80,64 +109,36 @@ class PairedParser(SentenceParser):
             return False
         if share(lines[:50], lambda line: line.count(" ") > 1 or "\x02" in line) < 0.5:
             return False
-        rows = [cells for _, cells in _sample(lines[:50])[1]]
-        rows = rows[len(rows) > 1 :]
+        rows = dialect.full_rows(lines[:50]) if (dialect := find_dialect(lines[:50])) else []
+        columns = list(zip(*(cells for _, cells in rows[len(rows) > 1 :]), strict=True))
         # In a row or two, a text and its class may have as many words by chance.
-        return any(
-            len(rows) > 2
-            or marks_entities(sorted({x for r in rows for x in _items(r[tags], True)}))
-            for _, tags in _pairs(rows)
-        )
+        layers = [columns[b] for _, b in _pairs(columns)]
+        return any(len(cells) > 2 or marks_entities(_tags_in(cells)) for cells in layers)
 
     def __init__(self, reading: Reading) -> None:
         super().__init__(reading)
-        dialect, sample = _sample(reading.head[:100])
-        options, path = reading.options, reading.path
-        rows = [cells for _, cells in sample]
-        pairs = _pairs(rows[len(rows) > 1 :])
-        if not dialect or not (pairs or (options.word_column and options.label_column)):
-            cause = "expected the words of a sentence in one column, and as many tags in another"
-            raise DataError(cause, path, reading.first_line)
-        self._dialect, self.title_lines = dialect, dialect.title_lines
-        self._header: list[str] = []
-        terse = len(rows) > 1 and all(len(cell.split()) <= 2 for cell in rows[0])
-        tags = {x for row in rows[1:] for _, b in pairs for x in _items(row[b], True)}
-        if terse and not any(x in tags for _, b in pairs for x in _items(rows[0][b], True)):
-            self._header, self.title_lines = rows[0], sample[0][0] + 1
-
-        def chosen(choice: str | None, option: str) -> int | None:
-            if choice in (None, "none"):
-                return None
-            return column_index(str(choice), dialect.width, path, self._header, option)
-
-        word = chosen(options.word_column, "--word-column")
-        self._word = pairs[0][0] if word is None else word
-        label = chosen(options.label_column, "--label-column")
-        layers = [b for a, b in pairs if a == self._word] if label is None else [label]
-        if len(layers) > 1:
-            known = set(reading.model_labels)
-            values = {
-                b: sorted({x for row in rows[1:] for x in _items(row[b], True)}) for b in layers
-            }
-            layers = [
-                b
-                for b in layers
-                if (known & set(values[b]) - {"O"} if known else marks_entities(values[b]))
-            ] or layers
-        if len(layers) != 1:
-            listed = " and ".join(str(b + 1) for b in layers)
-            cause = f"columns {listed} may hold the tags" if layers else "no column holds the tags"
-            raise DataError(f"{cause}; say which with --label-column", path, reading.first_line)
-        self._label = layers[0]
+        self._dialect = find_dialect(reading.head[:100]) or Dialect("\t", False, 1)
+        numbered, self._header = self._dialect.full_rows(reading.head[:100]), list[str]()
+        rows, self.title_lines = [cells for _, cells in numbered], self._dialect.title_lines
+        if len(rows) > 1 and all(len(cell.split()) < PROSE_WORDS for cell in rows[0]):
+            columns = list(zip(*rows[1:], strict=True))
+            layers = [b for _, b in _pairs(columns)]
+            if all(set(_tags_in(columns[b])).isdisjoint(_items(rows[0][b], True)) for b in layers):
+                self._header, self.title_lines = rows[0], numbered[0][0] + 1
+        sample = Sample.of(rows, self._header, reading.first_line)
+        self._layout = _PairSniffer(reading, sample).layout()
+        self._word, self._label = self._layout.features[0], self._layout.label
 
     def describe(self) -> str:
-        return f"{self._word + 1} words, {self._label + 1} tags"
+        return self._layout.describe("words")
 
     def may_be_title(self, line: str) -> bool:
         return self._dialect.separator not in line
 
     def _sentence(self, line: int, cells: list[str]) -> Sentence:
         words = _items(cells[self._word])
+        if self._label is None:
+            return line, [(word,) for word in words], None
         tags = _items(cells[self._label])
         if len(tags) != len(words) or all(len(tag) > 1 and tag[-1] == "," for tag in tags[:-1]):
             tags = _items(cells[self._label], True)

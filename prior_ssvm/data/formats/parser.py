@@ -63,6 +63,7 @@ class Parser:
 
     INPUT: ClassVar[str]  # a key of INPUT_KINDS
     WRITES_CLASS_SCORES: ClassVar[bool] = True
+    SEPARATOR: ClassVar[str] = " "  # of the predictions; a tab where a class may hold spaces
 
     schema: Schema
     title_lines = 0  # to be skipped
@@ -96,7 +97,7 @@ class Parser:
 
     def write(self, rows: Rows, predictions: Predictions) -> bytes:
         """By default, a line for each token."""
-        return prediction_text.own_lines(*predictions, None, ord(" "))
+        return prediction_text.own_lines(*predictions, None, ord(self.SEPARATOR))
 
     def parse(self, blocks: Iterator[Block]) -> Iterator[Rows]:
         raise NotImplementedError

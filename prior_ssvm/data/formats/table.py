@@ -10,7 +10,6 @@ from contextlib import suppress
 
 import numpy as np
 
-from ..._native import prediction_text
 from ..._native.columns import number_cells
 from ...system.errors import DataError, OptionError, warn
 from ..blocks import Block
@@ -25,7 +24,7 @@ from ..tables.headings import named_headings
 from ..tables.numbers import NUMBERS, NumberSniffer, holds_numbers
 from ..tables.separators import find_syntax
 from ..tables.syntax import Cells
-from .parser import Parser, Predictions, Rows, Sparse
+from .parser import Parser, Rows, Sparse
 from .svmlight import class_number
 
 
@@ -35,6 +34,7 @@ def _as_class(spelling: str) -> str:
 
 class TableParser(Parser):
     INPUT = "indices"
+    SEPARATOR = "\t"
 
     @classmethod
     def recognises_head(cls, head: list[str], lines: list[str], expected_input: str | None) -> bool:
@@ -55,24 +55,15 @@ class TableParser(Parser):
         self._layout = NumberSniffer(reading, self._file.sample, _as_class).layout()
         self.roles, self._features = self._layout.roles, self._layout.features
         self._comma = self._has_decimal_commas()
-        in_sequences = "sentence" in self.roles
-        structure = reading.structure(
-            model.structure if model else CHAIN if in_sequences else MULTICLASS
-        )
+        usual = CHAIN if "sentence" in self.roles else MULTICLASS
+        structure = reading.structure(model.structure if model else usual)
         self._file.end_sentences_by(self.roles, False)
-        kept = model if model and "label" not in self.roles else None
-        self.schema = Schema(
-            "indices",
-            structure,
-            roles=kept.roles if kept else self.roles,
-            headings=kept.headings if kept else syntax.headings,
-        )
+        kept = model if model and "label" not in self.roles else self._layout
+        self.schema = Schema("indices", structure, roles=kept.roles, headings=kept.headings)
         is_open = not structure.is_sequence and not options.structure and not model
         if is_open and sum(self._columns[0].opens) > 2:
-            warn(
-                "blank lines are ignored; if they end sequences, use --structure chain",
-                reading.path,
-            )
+            cause = "blank lines are ignored; if they end sequences, use --structure chain"
+            warn(cause, reading.path)
 
     def _has_decimal_commas(self) -> bool:
         """1,234 alone could be either number."""
@@ -88,10 +79,7 @@ class TableParser(Parser):
         return bool(commas) and not any("." in value for value in values)
 
     def describe(self) -> str:
-        if len(self.roles) <= 12:
-            return self._layout.describe()
-        others = [f"{c + 1} {role}" for c, role in enumerate(self.roles) if role != "feature"]
-        return ", ".join([*others, f"{len(self._features)} features"])
+        return self._layout.describe()
 
     def canonical_label(self, spelling: str) -> str:
         return _as_class(spelling.strip())
@@ -131,7 +119,3 @@ class TableParser(Parser):
             if label is not None:
                 rows.labels = number_cells(cells.text, cells.spans[:, label], rows.label_names)
             yield rows
-
-    def write(self, rows: Rows, predictions: Predictions) -> bytes:
-        """A class may hold spaces, so tabs separate."""
-        return prediction_text.own_lines(*predictions, None, ord("\t"))

@@ -46,10 +46,6 @@ class Column:
     def share_in(self, values: Collection[str]) -> float:
         return sum(n for x, n in self.counts.items() if x in values) / max(1, len(self.cells))
 
-    @property
-    def repeats(self) -> bool:
-        return 1 < len(self.counts) < len(self.cells)
-
     @cached_property
     def usual_words(self) -> int:
         return sorted(map(n_words, self.cells or [""]))[len(self.cells) // 2]
@@ -66,9 +62,8 @@ class Column:
     def entity_types(self) -> set[str]:
         """Empty unless nearly every cell is an entity tag or the outside tag."""
         values = sorted(set(self.counts) - {""})
-        if len(values) > max(
-            limit.MOST_CLASSES, len(self.cells) / limit.MORE_VARIED
-        ) or not marks_entities(values):
+        most = max(limit.MOST_CLASSES, len(self.cells) / limit.MORE_VARIED)
+        if len(values) > most or not marks_entities(values):
             return set()
         tags = {x: kind for x, (p, kind) in zip(values, spelt_tags(values).parts, strict=True) if p}
         others = sorted((n for value, n in self.counts.items() if value not in tags), reverse=True)

@@ -79,12 +79,9 @@ class Dialect:
         if len(cells) == self.width:
             return cells
         if len(cells) < self.width or "".join(cells[self.width :]).strip():
-            raise DataError(
-                f"{self.separator.join(cells)[:60]!r} has {len(cells)} "
-                f"column{'s' * (len(cells) != 1)} where the file has {self.width}",
-                path,
-                line,
-            )
+            row_text, plural = self.separator.join(cells)[:60], "s" * (len(cells) != 1)
+            cause = f"{row_text!r} has {len(cells)} column{plural} where the file has {self.width}"
+            raise DataError(cause, path, line)
         return cells[: self.width]
 
     def text(self, rows: Iterable[Sequence[str]]) -> bytes:
@@ -111,9 +108,8 @@ def tabs_are_quoted(lines: Sequence[str]) -> bool:
     if any("\t" in cell for cell in cells):
         return False
     needed = r'(?:^|\t)"[^\t]*(?:""|[,;])[^\t]*"(?:\t|$)|(?:^|\t)"[^\t"]+$'
-    return any(re.search(needed, line) for line in marked) or (
-        len(marked) > max(1, NEARLY_ALL * sum("\t" in line for line in lines))
-    )
+    are_all_marked = len(marked) > max(1, NEARLY_ALL * sum("\t" in line for line in lines))
+    return are_all_marked or any(re.search(needed, line) for line in marked)
 
 
 def late_quoting(opening: Block) -> Dialect | None:

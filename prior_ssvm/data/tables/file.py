@@ -48,7 +48,7 @@ class ColumnFile:
         sample = self._sample(self._n_sampled)
         # A column that is rarely filled looks like a filler at first.
         is_short = self._opening.n_lines <= self._n_sampled or self._n_sampled < limits.HEAD_LINES
-        if sample.width > 2 and not is_short and any(c.role == "filler" for c in sample.columns):
+        if sample.columns[2:] and not is_short and any(c.role == "filler" for c in sample.columns):
             return self._sample(self._opening.n_lines)
         return sample
 

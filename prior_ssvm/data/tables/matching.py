@@ -68,11 +68,8 @@ class TokenMatcher(TokenSniffer):
         if role == "filler":
             return column.place < word and len(column.counts) > 2
         is_text = not any(map(str.isdigit, "".join(column.cells[:1])))
-        return (
-            role in ("counter", "offsets")
-            and not column.role
-            and (is_text or len(column.cells) >= ENOUGH_ROWS)
-        )
+        is_sure = is_text or len(column.cells) >= ENOUGH_ROWS
+        return role in ("counter", "offsets") and not column.role and is_sure
 
     def _holds_known_labels(self, column: Column) -> bool:
         return column.share_in(self._known) > NEARLY_ALL

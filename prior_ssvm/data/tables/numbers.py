@@ -9,7 +9,7 @@ from .column import Column
 from .dialect import find_dialect
 from .headings import LABEL_HEADINGS, ROW_HEADINGS
 from .sample import Sample
-from .sniffer import Layout, Roles, Sniffer
+from .sniffer import OVERRIDES, Layout, Roles, Sniffer
 from .thresholds import A_FEW_ROWS, MANY, MORE_VARIED, MOST_CLASSES
 
 NUMBERS = re.compile(r"[0-9]\"?[\t,;| ]+\"?[-+.]?[0-9]")
@@ -91,21 +91,16 @@ class NumberSniffer(Sniffer):
 
     def _around(self, label: int | None) -> Roles:
         found = self._idle | self._given | ({} if label is None else {label: "label"})
-        last = len(self._columns) - 1
-        if any(c not in self._given and (x, c) != ("label", last) for c, x in found.items()):
-            listed = ", ".join(f"{c + 1} {role}" for c, role in sorted(found.items()))
-            self._warn(
-                f"its columns are read as {listed}, and the rest as features; "
-                "--label-column and --ignore-columns change that"
-            )
-        return tuple(found.get(c, "feature") for c in range(last + 1))
+        roles = tuple(found.get(column.place, "feature") for column in self._columns)
+        if set(found) - set(self._given) - {label if label == len(roles) - 1 else None}:
+            listed = Layout(roles, self._headings).describe()
+            self._warn(f"its columns are read as {listed}; {OVERRIDES} change that")
+        return roles
 
     def _check(self, layout: Layout) -> None:
         found, wanted = len(layout.features), self._trained_roles().count("feature")
         if wanted and found != wanted:
-            self._refuse(
-                f"the table has {found} features, but the model reads {wanted}; "
-                "see --ignore-columns and --label-column"
-            )
+            cause = f"the table has {found} features, but the model reads {wanted}"
+            self._refuse(f"{cause}; see {OVERRIDES}")
         if not found:
             self._refuse("no column is left for the features")

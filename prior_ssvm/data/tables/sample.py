@@ -43,10 +43,6 @@ class Sample(NamedTuple):
                 opens = list(map(max, opens, column.sentence_starts(column.role)))
         return cls(columns, headings, line)
 
-    @property
-    def width(self) -> int:
-        return len(self.columns)
-
 
 def names_both(cells: Sequence[str]) -> bool:
     """Whether one is a heading for what is read, and one for its label."""

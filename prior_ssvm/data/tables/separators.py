@@ -86,7 +86,7 @@ def _with_title(syntax: Syntax, head: list[str], lines: Numbered, named: set[str
         # where spaces separate, it must also stand apart from the data.
         own = len(syntax.cells(line))
         wordy = own != width and len(line.split()) > (1 if own == 1 else width)
-        if own > 1 and len(syntax.cells(line, width)) == width:
+        if own > 1 and syntax.fits(line):
             break
         if not (wordy and (syntax.tabs or not head[n + 1].strip())):
             break
@@ -98,18 +98,14 @@ def _with_preamble(syntax: Syntax, head: list[str]) -> Syntax:
     """Lines that come before nearly every sentence, and do not look like its tokens."""
     groups = [list(lines) for filled, lines in groupby(head, lambda x: bool(x.strip())) if filled]
     groups = [group[: PREAMBLE_LINES + 30] for group in groups if len(group) > 1]
-
-    def fits(line: str) -> bool:
-        return len(syntax.cells(line, syntax.n_columns)) == syntax.n_columns
-
     for place in range(PREAMBLE_LINES):
         lines = [group[place] for group in groups if len(group) > place + 1]
-        suspects = [line for line in lines if line[0] in COMMENT_MARKS or not fits(line)]
+        suspects = [line for line in lines if line[0] in COMMENT_MARKS or not syntax.fits(line)]
         if len(suspects) < max(2, MOST * len(groups)):
             break
-        if sum(fits(group[-1]) for group in groups) < MOST * len(groups):
+        if sum(syntax.fits(group[-1]) for group in groups) < MOST * len(groups):
             break
-        later = (line for group in groups for line in group[place + 1 :] if fits(line))
+        later = (line for group in groups for line in group[place + 1 :] if syntax.fits(line))
         ends = frozenset(syntax.cells(x)[-1] for x in later if x[0] not in COMMENT_MARKS)
         trial = replace(syntax, preamble=place + 1, token_ends=ends)
         n_comments = sum(trial.judge(line.encode(), place) is COMMENT for line in suspects)
@@ -159,11 +155,8 @@ def find_syntax(
     tabs = _has_tabs(texts) if tabs is None else tabs
     width = _width(texts, tabs, dialect)
     if width > limits.COLUMNS:
-        raise DataError(
-            f"{width} columns are over the limit of {limits.COLUMNS}; is --format wrong?",
-            path,
-            first_line + lines[0][0],
-        )
+        cause = f"{width} columns are over the limit of {limits.COLUMNS}; is --format wrong?"
+        raise DataError(cause, path, first_line + lines[0][0])
     # In a file of bare tokens, the odd line with a space is a token that holds one.
     tabs = tabs or (width == 1 and not any("\t" in line for line in texts))
     syntax = Syntax(
@@ -181,7 +174,5 @@ def find_syntax(
 
 
 def _may_be_title(syntax: Syntax, line: str) -> bool:
-    is_odd = syntax.preamble and len(syntax.cells(line, syntax.n_columns)) != syntax.n_columns
-    if line[0] in COMMENT_MARKS or is_odd:
-        return syntax.judge(line.encode(), 0) not in (COMMENT, BREAK)
-    return True
+    is_odd = line[0] in COMMENT_MARKS or (syntax.preamble and not syntax.fits(line))
+    return not is_odd or syntax.judge(line.encode(), 0) not in (COMMENT, BREAK)

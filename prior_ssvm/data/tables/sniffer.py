@@ -9,6 +9,7 @@ from .column import Column
 from .headings import column_index, plain_heading
 from .sample import Sample
 
+OVERRIDES = "--label-column and --ignore-columns"
 Roles = tuple[str, ...]  # one of schema.ROLES for each column
 
 
@@ -16,12 +17,9 @@ class Layout(NamedTuple):
     roles: Roles
     headings: tuple[str, ...] = ()
 
-    def place_of(self, role: str) -> int | None:
-        return self.roles.index(role) if role in self.roles else None
-
     @property
     def label(self) -> int | None:
-        return self.place_of("label")
+        return self.roles.index("label") if "label" in self.roles else None
 
     @property
     def features(self) -> list[int]:
@@ -29,9 +27,12 @@ class Layout(NamedTuple):
         return [c for read in ("word", "feature") for c, x in enumerate(self.roles) if x == read]
 
     def describe(self, word: str = "word") -> str:
+        """Many features are only counted."""
         names = [x and f" ({x[:30]})" for x in self.headings] or [""] * len(self.roles)
-        roles = (word if role == "word" else role for role in self.roles)
-        return ", ".join(f"{c + 1}{names[c]} {role}" for c, role in enumerate(roles))
+        n_counted = len(self.features) * (len(self.roles) > 12 and "word" not in self.roles)
+        shown = [(c, x) for c, x in enumerate(self.roles) if x != "feature" or not n_counted]
+        listed = ", ".join(f"{c + 1}{names[c]} {word if x == 'word' else x}" for c, x in shown)
+        return listed + f", {n_counted} features" * bool(n_counted)
 
 
 class Sniffer:
@@ -93,11 +94,8 @@ class Sniffer:
         if len(found := self._candidates()) > 1:
             one, other = found[0], found[-1]
             choices = f"{one.place + 1} or --label-column {other.place + 1}"
-            choices = (
-                f"{one.heading!r} or {other.heading!r}"
-                if one.heading and other.heading
-                else choices
-            )
+            if one.heading and other.heading:
+                choices = f"{one.heading!r} or {other.heading!r}"
             cause = f"both {one} and {other} may hold the {self.LABEL}"
             self._refuse(f"{cause}; say which with --label-column {choices}")
         if not found and self._reading.needs_labels:

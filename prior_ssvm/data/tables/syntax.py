@@ -59,6 +59,9 @@ class Syntax:
         cells = [cell.strip(" ") for cell in trimmed.split("\t")]
         return cells + [""] * (width - len(cells) if line.count("\t") + 1 >= width else 0)
 
+    def fits(self, line: str) -> bool:
+        return len(self.cells(line, self.n_columns)) == self.n_columns
+
     def judge(self, line: bytes, n_before: int) -> Verdict:
         """Of a line that may be no plain token; see columns.split."""
         text = line.rstrip(b" \t\f\v")

@@ -82,7 +82,8 @@ class TextSniffer(Sniffer):
             found = hits or found
         if found or (self._known and not needed):
             return found
-        return [c for c in free if c.repeats] or (free if len(free) == 1 and needed else [])
+        repeating = [c for c in free if 1 < len(c.counts) < len(c.cells)]
+        return repeating or (free if len(free) == 1 and needed else [])
 
     def _around(self, label: int | None) -> Roles:
         roles = {label: "label", self._text.place: "word"}
@@ -91,16 +92,9 @@ class TextSniffer(Sniffer):
     def _check(self, layout: Layout) -> None:
         text, options = self._text, self._options
         is_chosen = options.label_column or options.word_column or text.is_headed(TEXT_HEADINGS)
-        if (
-            layout.label is None
-            and len(self._columns) > 1
-            and self._headings
-            and not (is_chosen or text.is_prose)
-        ):
+        if layout.label is None and self._headings[1:] and not (is_chosen or text.is_prose):
             self._warn(f"only {text} is read, each row as a whole document")
-        others = [repr(c.heading) for c in self._free if c.is_prose and c is not self._text]
-        if others and self._headings and not self._options.word_column:
-            self._warn(
-                f"the text is {self._text.heading!r}, and {', '.join(others)} is not read; "
-                "--word-column chooses"
-            )
+        others = ", ".join(repr(c.heading) for c in self._free if c.is_prose and c is not text)
+        if others and self._headings and not options.word_column:
+            cause = f"the text is {text.heading!r}, and {others} is not read"
+            self._warn(f"{cause}; --word-column chooses")

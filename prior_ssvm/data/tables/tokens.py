@@ -6,7 +6,7 @@ from . import thresholds as limit
 from .column import Column
 from .headings import NOTE_HEADINGS, TAG_HEADINGS, WORD_HEADINGS
 from .sample import Sample
-from .sniffer import Layout, Roles, Sniffer
+from .sniffer import OVERRIDES, Layout, Roles, Sniffer
 
 
 def plain_roles(width: int, label: int | None) -> Roles:
@@ -86,10 +86,8 @@ class TokenSniffer(Sniffer):
         read = [roles[column.place] for column in self._free if column.place != label]
         is_moved = label not in (None, len(roles) - 1, *self._given)
         if is_moved or set(read) - {"word", "feature"} or "word" in read[1:]:
-            self._warn(
-                f"its columns are read as {Layout(roles, self._headings).describe()}; "
-                "--word-column, --label-column and --ignore-columns change that"
-            )
+            listed = Layout(roles, self._headings).describe()
+            self._warn(f"its columns are read as {listed}; --word-column, {OVERRIDES} change that")
         return roles
 
     def _fitted(self, roles: Roles, label: int | None) -> Roles:
