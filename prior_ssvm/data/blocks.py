@@ -24,6 +24,7 @@ _MARKS = (
 _UNREADABLE = {
     b"PK\x03\x04": "a zip archive or spreadsheet; unpack it, or export it as CSV",
     b"\xd0\xcf\x11\xe0": "a spreadsheet or document; export it as CSV",
+    b"x\x9c": "zlib data, such as spaCy's DocBin; write json.dumps(doc.to_json()) for each doc",
     b"\x28\xb5\x2f\xfd": "zstd data; unpack it",
     b"PAR1\x15": "Parquet; export it as JSON lines, as a dataset's to_json does",
     b"ARROW1\0": "an Arrow file; export it as JSON lines, as a dataset's to_json does",

@@ -59,6 +59,11 @@ def open_text(
     return Text(head, opening, chain(first, blocks))
 
 
+def _may_hold_records(text: Text) -> bool:
+    first = next((line.lstrip() for line in text.head if line.strip()), "")
+    return first.startswith(("{", "[")) or b"__label__" in text.opening.text[:5000]
+
+
 def without_title(text: Text, n_lines: int, path: str) -> Iterator[Block]:
     first_line = text.opening.first_line + n_lines
     if n_lines:
@@ -95,7 +100,10 @@ class Reader:
         if options.format not in (None, *FORMATS):
             raise OptionError(f"the format must be one of {', '.join(FORMATS)}")
         self._is_filter = options.format in ("text", "jsonl") and not needs_labels
-        self._text = head, opening, _ = open_text(path, options, blocks, self._is_filter)
+        self._text, self._is_converted = open_text(path, options, blocks, self._is_filter), False
+        if options.format in (None, "jsonl", "documents") and _may_hold_records(self._text):
+            self._open_records(options, model_labels)
+        head, opening, _ = self._text
         first_line = opening.first_line
         expected = schema.input if schema else "strings" if options.kmer else None
         self.format = detect_format(head, expected, options.format)
@@ -137,6 +145,15 @@ class Reader:
         self._told_of_costs = False
         self._label_lines: dict[str, int] = {}  # where each first occurs
         self.first: Chunk | None = None  # once the file is read
+
+    def _open_records(self, options: ReadOptions, model_labels: tuple[str, ...]) -> None:
+        from .tools.opening import as_json_lines, fuller_head  # most files are spared its imports
+
+        if lines := as_json_lines(*self._text, self.path, model_labels):
+            self._text, self._is_converted = open_text(self.path, options, lines), True
+        if self._is_converted or not self._is_filter:
+            head, blocks = fuller_head(self._text.head, self._text.blocks)
+            self._text = self._text._replace(head=head, blocks=blocks)
 
     def _check_options(self, options: ReadOptions) -> None:
         has_columns = self.format in ("conll", "csv", "table")

@@ -29,6 +29,9 @@ class Reading:
     unknown_label: str | None  # a spelling to leave as it is
     features: Names
     grow: bool  # whether new features join the table
+    # For a caller who expects an answer to each line of JSON, though it be no example:
+    keeps_left_out: bool = False
+    keeps_blank_lines: bool = False
 
     @property
     def first_line(self) -> int:

@@ -15,13 +15,13 @@ from ..data.formats.registry import detect_format
 from ..data.formats.svmlight import class_number
 from ..data.options import ReadOptions
 from ..data.reader import Reader, Text, open_text
-from ..data.records import sample_objects
 from ..data.schema import Schema
 from ..data.structures import CHAIN, MULTICLASS
 from ..data.tags.matching import are_io_tags, match_tags
 from ..data.tags.schemes import possible_schemes
 from ..data.tags.spelling import marks_entities, outside_label, spelt_tags
 from ..data.tokens import Tokens, Words
+from ..data.tools.lines import sample_objects
 from ..system.errors import DataError, warn
 from .metrics import Tags
 from .tag_columns import Columns, TagFile, open_predictions
@@ -213,8 +213,9 @@ def _read_predictions(path: str, text: Text, gold: Gold, options: ReadOptions) -
     name, data, plain = display_name(path), gold.data, ReadOptions(encoding=options.encoding)
     if gold.format == "conllu" or _kind(text) == "jsonl":
         field = options.label_column if gold.format == "conllu" else None
-        if any("entities" in record for record in sample_objects(text.head[:1])):
-            field = "entities"
+        for record in sample_objects(text.head[:1]):  # it may have passed gold fields on too
+            own = "label" if data.schema.input == "documents" else "entities"
+            field = own if own in record else None
         found = _read_labels(path, replace(plain, label_column=field), text, False).data
         labels, predicted, lines = list(found.labels), found.gold, np.zeros(0, np.int64)
     else:
@@ -228,6 +229,7 @@ def _read_predictions(path: str, text: Text, gold: Gold, options: ReadOptions) -
             labels, predicted = list(classes), places[predicted]
         else:
             _refuse_scores(columns, name)
+            labels = [x if x in data.labels else x.removeprefix("__label__") for x in labels]
     if len(predicted) != data.n_tokens:
         raise DataError(
             f"{len(predicted)} predictions, but {data.path} has {data.n_tokens} labels", name

@@ -109,10 +109,10 @@ REFUSED = {
     "broken JSON": (json_lines(SPAN) + '{"text": "a",}\n', 2, "broken JSON"),
     "no text": (json_lines(SPAN, SPAN, {"label": []}), 3, '"text" is missing'),
     "a span outside": (json_lines(SPAN, SPAN | {"text": "Mi"}), 2, "lies outside"),
-    "offsets in UTF-16": (
+    "a span that says otherwise": (
         json_lines(
             {
-                "text": "👍 Mirra.",
+                "text": "é Mirra.",
                 "entities": [{"start": 3, "end": 8, "label": "X", "text": "Mirra"}],
             }
         ),
@@ -135,7 +135,9 @@ REFUSED = {
         "each of the 2",
     ),
     "two lists": (json_lines({"tokens": ["a"], "upos": ["X"], "xpos": ["Y"]}), 1, "--label-column"),
-    "a JSON array": (json.dumps([SPAN], indent=1), 1, "jq -c"),
+    "a JSON array": (json.dumps([SPAN, SPAN | {"text": "Mi"}], indent=1), 12, "lies outside"),
+    "an array cut short": (json.dumps([SPAN, SPAN], indent=1)[:-2], 21, "broken JSON"),
+    "records in an object": (json.dumps({"rows": [SPAN, SPAN]}), 1, """jq '."rows"'"""),
     "brat": ("T1\tPER 0 5\tMirra\n", 1, "brat standoff"),
     "markup": ("<PER>Mirra</PER> left .\nSo did <PER>Tam</PER>\n", 1, "marked up inline"),
     "running text": ("".join(words + "\n" for words, _ in PAIRED), 1, "--format text"),

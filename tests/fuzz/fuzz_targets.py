@@ -11,7 +11,6 @@ import prior_ssvm
 from prior_ssvm._native import crfsuite, svmlight, weight_text
 from prior_ssvm._native.names import Names
 from prior_ssvm._native.text import survey
-from prior_ssvm.data import records
 from prior_ssvm.data.blocks import Block, located, read_blocks
 from prior_ssvm.data.formats.registry import FORMATS
 from prior_ssvm.data.options import ReadOptions
@@ -20,6 +19,7 @@ from prior_ssvm.data.tables.dialect import Dialect, find_dialect
 from prior_ssvm.data.tables.syntax import Syntax
 from prior_ssvm.data.tags.schemes import SCHEMES, Tagset, legal_paths
 from prior_ssvm.data.tokeniser import Tokeniser
+from prior_ssvm.data.tools.lines import json_records
 from prior_ssvm.evaluation.scored_files import read_against_gold, read_conlleval_input
 from prior_ssvm.features.templates import Template
 from prior_ssvm.inference.options import TaggingOptions
@@ -137,7 +137,7 @@ def running_text(data, path, seed, rng):
 
 @target(50, *JSON_SEEDS, "layouts/*.jsonl", most_bytes=150)
 def json_objects(data, path, seed, rng):
-    records.json_records(as_block(data), "input")
+    json_records(as_block(data), "input")
 
 
 @target(30, *CSV_SEEDS, "layouts/*.csv", "layouts/quoted*", most_bytes=100)

@@ -4,10 +4,8 @@ text,label
 "Slow, and cold.",negative
 """
 
-import re
 import unicodedata
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -15,55 +13,32 @@ from ..._native.names import Names
 from ...system.errors import DataError, OptionError, warn
 from ..blocks import Block
 from ..reading import Reading
-from ..records import json_records, json_title_lines, sample_objects
 from ..schema import Schema
 from ..structures import MULTICLASS
 from ..tables.dialect import Dialect, find_dialect
-from ..tables.headings import CLASS_HEADINGS, TEXT_HEADINGS, is_heading, named_headings
+from ..tables.headings import named_headings
 from ..tables.sample import Sample
 from ..tables.texts import TextSniffer, holds_texts, sample_texts
 from ..tokeniser import Passages
+from ..tools.lines import json_title_lines, sample_objects
+from .json_documents import Document, JsonDocuments, are_documents
 from .parser import Parser, Rows
 from .text import check_lengths
 
-_TOKEN_KEYS = {"tokens", "words", "spans", "entities", "tags", "ner_tags"}
-Document = tuple[int, str, str, dict[str, Any]]  # line, text, label or nothing, fields to echo
 
-
-def _is_class(value: Any) -> bool:
-    """Annotation tools write a class as a list of one."""
-    values = value if isinstance(value, list) else [value]
-    return bool(values) and all(isinstance(each, str | int | float) for each in values)
-
-
-def _as_text(value: Any) -> str:
-    return str(value[0] if isinstance(value, list) and len(value) == 1 else value)
-
-
-def _objects_are_documents(objects: list[dict[str, Any]]) -> bool:
-    def is_document(record: dict[str, Any]) -> bool:
-        texts = [value for value in record.values() if isinstance(value, str)]
-        named = any(is_heading(key, CLASS_HEADINGS) and _is_class(v) for key, v in record.items())
-        lists = any(isinstance(value, list) and len(value) > 1 for value in record.values())
-        plain = len(record) == 2 and all(map(_is_class, record.values()))
-        plain &= not any(re.fullmatch("(?i)(.*_)?id", key) for key in record)
-        return bool(texts) and (named or plain) and not lists and _TOKEN_KEYS.isdisjoint(record)
-
-    return 2 * sum(map(is_document, objects)) > len(objects)
+def _is_json(lines: list[str]) -> bool:
+    return 2 * len(sample_objects(lines[:20])) >= len(lines[:20])
 
 
 class DocumentParser(Parser):
     INPUT = "documents"
     SEPARATOR = "\t"
 
-    @staticmethod
-    def recognises(lines: list[str], expected_input: str | None) -> bool:
+    @classmethod
+    def recognises_head(cls, head: list[str], lines: list[str], expected_input: str | None) -> bool:
         if expected_input is not None:
             return expected_input == "documents"
-        objects = sample_objects(lines)
-        if 2 * len(objects) > len(lines):
-            return _objects_are_documents(objects)
-        return holds_texts(lines)
+        return are_documents(head) if _is_json(lines) else holds_texts(lines)
 
     def __init__(self, reading: Reading) -> None:
         super().__init__(reading)
@@ -72,28 +47,19 @@ class DocumentParser(Parser):
         self.schema = Schema("documents", MULTICLASS)
         self._n_documents = 0
         filled = [line for line in reading.head if line.strip()]
-        objects = sample_objects(filled)
-        self._is_json = 2 * len(objects) >= len(filled) or reading.options.format == "jsonl"
         line = reading.first_line + (reading.head.index(filled[0]) if filled else 0)
         self._dialect: Dialect | None = None
-        sample = self._sample_fields(objects, line) if self._is_json else self._sample_rows(line)
+        self._json = None
+        if _is_json(filled) or reading.options.format == "jsonl":
+            self._json = JsonDocuments(reading, line)
+            self.title_lines = json_title_lines(reading.head)
+            return
+        sample = self._sample_rows(line)
         self._layout = TextSniffer(reading, sample).layout()
-        self._names = list(sample.headings)  # of the columns or fields
+        self._names = list(sample.headings)
         self._text, self._label = self._layout.features[0], self._layout.label
         if self._dialect and not self._names and self._label is None:
             self._settle_bare_rows(self._dialect)
-
-    def _sample_fields(self, objects: list[dict[str, Any]], line: int) -> Sample:
-        reading, objects = self.reading, objects or [{"text": "", "label": ""}]
-        self.title_lines = json_title_lines(reading.head)
-        keys = list({key: None for record in objects for key in record}) or ["text"]
-        sample = Sample.of(
-            [[_as_text(x.get(key, "")) for key in keys] for x in objects], keys, line
-        )
-        has_text = any(c.is_prose or c.is_headed(TEXT_HEADINGS) for c in sample.columns)
-        if not (has_text or reading.needs_labels or reading.options.word_column):
-            raise DataError('the field "text" is missing', reading.path, line)
-        return sample
 
     def _sample_rows(self, line: int) -> Sample:
         head, named = self.reading.head, named_headings(self.reading.options)
@@ -113,24 +79,9 @@ class DocumentParser(Parser):
             warn(f"{cause}; no column holds the model's classes", self.reading.path)
 
     def describe(self) -> str | None:
-        return self._layout.describe("text") if self._dialect or self._is_json else None
-
-    def _from_objects(self, block: Block) -> Iterator[Document]:
-        path, text_key = self.reading.path, self._names[self._text]
-        for line, record in json_records(block, path):
-            if not isinstance(text := record.get(text_key), str):
-                raise DataError(f'the field "{text_key}" is missing, or is not text', path, line)
-            label = None if self._label is None else record.get(self._names[self._label])
-            if isinstance(label, list) and len(label) < 2:
-                label = label[0] if label else None
-            if isinstance(label, list | dict):
-                raise DataError(f"a document has one class, not {str(label)[:60]}", path, line)
-            if self.reading.needs_labels and record.get("answer") in ("reject", "ignore"):
-                warn(f'its "answer" is {record["answer"]}, so it is left out', path, line)
-                continue
-            if isinstance(label, float) and label.is_integer():
-                label = int(label)
-            yield line, text, "" if label is None else str(label), record
+        if self._json:
+            return self._json.describe()
+        return self._layout.describe("text") if self._dialect else None
 
     def _from_row(self, line: int, cells: list[str]) -> Document:
         text = cells[self._text]
@@ -154,21 +105,21 @@ class DocumentParser(Parser):
                 yield [self._from_row(row[0], dialect.fitted(row, path)) for row in kept]
             return
         for block in blocks:
-            if self._is_json:
-                yield list(self._from_objects(block))
-            else:
-                lines = enumerate(block.lines(), block.first_line)
-                yield [(n, text, "", {"text": text}) for n, text in lines if text.strip()]
+            lines = enumerate(block.lines(), block.first_line)
+            yield [(n, text, "", {"text": text}) for n, text in lines if text.strip()]
 
     def parse(self, blocks: Iterator[Block]) -> Iterator[Rows]:
-        for batch in filter(None, self._batches(blocks)):
+        rows = ((batch, True) for batch in self._batches(blocks) if batch)
+        for batch, are_examples in self._json.batches(blocks) if self._json else rows:
             lines, texts, labels, records = zip(*batch, strict=True)
             check_lengths(texts, self.reading.path, lines)
             self._n_documents += len(batch)
             passages, names = Passages.whole(texts), Names()
             passages.records = records
-            ids = np.array([names.add(label) for label in labels], np.int32)
-            opens = np.ones(len(ids), bool)
+            ids = (
+                np.array([names.add(label) for label in labels], np.int32) if are_examples else None
+            )
+            opens = np.ones(len(batch), bool)
             yield Rows(passages.tokens(), opens, np.array(lines), names, ids, passages=passages)
 
     def canonical_label(self, spelling: str) -> str:

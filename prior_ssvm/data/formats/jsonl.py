@@ -5,81 +5,91 @@
 """
 
 import re
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from ...system.errors import DataError, warn
 from ..blocks import Block
 from ..reading import Reading, share
-from ..records import Record, json_records, json_title_lines, sample_objects
-from ..tags.spelling import marks_entities, outside_label
+from ..tags.schemes import Nested
+from ..tags.spelling import marks_entities
+from ..tokeniser import Passages, Tokeniser
+from ..tools.lines import json_title_lines
+from ..tools.records import Record, Records, Reports
+from ..tools.tool import Fields
 from .parser import Rows
 from .sentences import SentenceParser, numbered_tags
-from .spans import Span, TaggedText, read_span, span_fields, without_overlaps
+from .span_tags import SpanTagger
+from .spans import span_fields
 from .text import check_lengths
-
-if TYPE_CHECKING:
-    from ..tokeniser import Passages
 
 _TOKEN_KEYS = ("tokens", "words", "token", "word", "sentence", "text")
 _TEXT_KEYS = ("text", "data", "sentence", "content")
 _ENTITY_KEYS = ("entities", "spans", "ner_tags", "ner", "label", "labels", "tags", "annotations")
-_MOST_REPORTS = 10
-Objects = list[dict[str, Any]]
 
 
-def _usual_key(objects: Objects, keys: tuple[str, ...], kind: type) -> str | None:
+def _usual_key(objects: list[Fields], keys: Sequence[str], kind: type) -> str | None:
     counts = {key: sum(isinstance(record.get(key), kind) for record in objects) for key in keys}
     return next((key for key in keys if counts[key] and 2 * counts[key] >= len(objects)), None)
 
 
+def pattern_for_tags(
+    objects: list[Fields], text_keys: Sequence[str] = _TEXT_KEYS, keys: Sequence[str] = ()
+) -> str | None:
+    """A text with no tokens may have a tag for each word, or for each character."""
+    text_key = _usual_key(objects, text_keys, str) or ""
+
+    def fits(record: Fields, pattern: str) -> bool:
+        lists = [x for x in map(record.get, keys or record) if isinstance(x, list) and x]
+        text = record.get(text_key)
+        n_tokens = len(re.findall(pattern, text)) if lists and isinstance(text, str) else 0
+        return any(len(tags) == n_tokens and type(tags[0]) in (str, int) for tags in lists)
+
+    patterns = (r"\S+", r"(?s).")
+    return next((x for x in patterns if 2 * sum(fits(r, x) for r in objects) > len(objects)), None)
+
+
 class JsonLinesParser(SentenceParser):
     def __init__(self, reading: Reading) -> None:
-        from ..tokeniser import Tokeniser
-
         super().__init__(reading)
         self.title_lines = json_title_lines(reading.head)
-        objects, choice = sample_objects(reading.head[:200]), reading.options.word_column
+        self._records = Records(reading.head, reading.model_labels, reading.options.label_column)
+        self._records.check(reading)
+        objects, choice = self._records.sample, reading.options.word_column
         self._token_key = _usual_key(objects, (choice,) if choice else _TOKEN_KEYS, list)
         self._text_key = _usual_key(objects, (choice,) if choice else _TEXT_KEYS, str)
+        self._token_pattern = None
         if choice and self._token_key:
             self._text_key = _usual_key(objects, _TEXT_KEYS, str)
         elif not self._token_key:
-            self._text_key = self._text_key or choice or "text"
-        self._token_pattern = None if self._token_key else self._pattern_for_tags(objects)
+            self._text_key = self._text_key or choice or self._longest_field(objects)
+            self._token_pattern = pattern_for_tags(objects[:200], [self._text_key], _ENTITY_KEYS)
         self._label_key, self._has_spans = self._find_labels(objects)
-        self._tokeniser = Tokeniser(self.schema.conventions)
-        self._types_are_tags: bool | None = None
-        if reading.model_labels:
-            self._types_are_tags = not marks_entities(reading.model_labels)
-        self._outside = outside_label(reading.model_labels) or "O"
-        self._reported: list[int] = []
+        self._tokeniser, self._reports = Tokeniser(self.schema.conventions), Reports(reading.path)
+        self._spans = SpanTagger(reading, self._records.tool.UNIT, self._reports)
 
-    def _pattern_for_tags(self, objects: Objects) -> str | None:
-        """A text with no tokens may have a tag for each word, or for each character."""
+    def _longest_field(self, objects: list[Fields]) -> str:
+        """A tool's user names the text's field."""
+        lengths = {"text": 0}
+        for record in objects if self._records.tool.NAME else ():
+            for key, value in record.items():
+                if isinstance(value, str) and key not in self._records.answer_fields:
+                    lengths[key] = lengths.get(key, 0) + value.count(" ") * 10 + len(value)
+        return max(lengths, key=lengths.__getitem__)
 
-        def fits(record: dict[str, Any], pattern: str) -> bool:
-            text = record.get(self._text_key or "")
-            n_tokens = len(re.findall(pattern, text)) if isinstance(text, str) else 0
-            lists = (x for x in map(record.get, _ENTITY_KEYS) if isinstance(x, list) and x)
-            return any(len(tags) == n_tokens and type(tags[0]) in (str, int) for tags in lists)
-
-        patterns = (
-            x for x in (r"\S+", r"(?s).") if 2 * sum(fits(r, x) for r in objects) > len(objects)
-        )
-        return next(patterns, None)
-
-    def _tokens(self, record: dict[str, Any]) -> Any:
+    def _tokens(self, record: Fields) -> Any:
         text = record.get(self._text_key or "")
         if self._token_pattern and isinstance(text, str):
             return re.findall(self._token_pattern, text)
         return record.get(self._token_key or "")
 
-    def _find_labels(self, objects: Objects) -> tuple[str | None, bool]:
+    def _find_labels(self, objects: list[Fields]) -> tuple[str | None, bool]:
         """The field that holds them, and whether they are spans."""
         reading, choice = self.reading, self.reading.options.label_column
+        if choice == "none" or self._records.unanswered:
+            return None, False
         values: dict[str, list[Any]] = {}
         n_paired: dict[str, int] = {}
         for record in objects:
@@ -89,6 +99,9 @@ class JsonLinesParser(SentenceParser):
                     values.setdefault(key, []).extend(items)
                     paired = isinstance(tokens, list) and len(items) == len(tokens)
                     n_paired[key] = n_paired.get(key, 0) + paired
+        own = self._records.answer_fields
+        if not choice and any(map(values.get, own)):
+            values = {key: values[key] for key in own if key in values}
         spans = [key for key, items in values.items() if any(map(span_fields, items[:9]))]
         tags = [
             key
@@ -96,33 +109,33 @@ class JsonLinesParser(SentenceParser):
             if (2 * n_paired[key] > len(objects) or (self._token_key and key in _ENTITY_KEYS))
             and items and all(type(item) in (str, int) for item in items)
         ]  # fmt: skip
-        if choice == "none":
-            return None, False
         if choice:
-            if objects and choice not in values:
-                listed = ", ".join(values)[:200] or "none"
-                raise self._error(f'no list is named "{choice}"; its lists are: {listed}')
+            if objects and choice not in (*spans, *tags) and values.get(choice) != []:
+                listed = ", ".join([*spans, *tags])[:200] or "none"
+                cause = f'no list of tags or spans is named "{choice}"; its lists are: {listed}'
+                raise self._error(cause, "for a class of each text, add --format documents")
             return choice, choice not in tags
         # Where a file has both, the spans restate the tags.
         found = self._likeliest(tags, values) or spans
         if len(found) > 1:
             listed = " and ".join(f'"{key}"' for key in found[:4])
-            raise self._error(f"{listed} may hold the labels; say which with --label-column")
+            raise self._error(f"{listed} may hold the labels", "say which with --label-column")
         if found:
             self._tell_of_choice(found[0], tags, values[found[0]])
             return found[0], not tags
-        named = [key for key in _ENTITY_KEYS if key in values]
-        if objects and "answer" in objects[0]:  # Prodigy leaves out a list that is empty
-            named.append("spans")
+        named = [key for key in (*own, *_ENTITY_KEYS) if key in values]
+        named = [key for key in named if not any(isinstance(x, str) for x in values[key][:1])]
         if objects and not named and reading.needs_labels:
             raise self._error(
-                'expected "tokens" with a list of tags, or "text" with a list of spans such as '
-                '[0, 5, "PER"]; --word-column and --label-column name other fields'
+                'expected "tokens" with a list of tags, or "text" with a "label" or with a list of '
+                'spans such as [0, 5, "PER"]',
+                "--word-column and --label-column name other fields",
             )
         return next(iter(named), None), True
 
-    def _error(self, cause: str) -> DataError:
-        return DataError(cause, self.reading.path, self.reading.first_line + self.title_lines)
+    def _error(self, cause: str, remedy: str) -> DataError:
+        line = self.reading.first_line + self.title_lines
+        return DataError(cause, self.reading.path, line, remedy=remedy)
 
     def _likeliest(self, keys: list[str], values: dict[str, list[Any]]) -> list[str]:
         known = set(self.reading.model_labels)
@@ -150,14 +163,9 @@ class JsonLinesParser(SentenceParser):
     def describe(self) -> str:
         words = f'"{self._token_key}" tokens' if self._token_key else f'"{self._text_key}" text'
         labels = f', "{self._label_key}" {"spans" if self._has_spans else "tags"}'
-        return words + labels * bool(self._label_key)
+        return words + labels * bool(self._label_key) + self._records.origin
 
-    def _report(self, cause: str, line: int) -> None:
-        if len(self._reported) < _MOST_REPORTS:
-            warn(cause, self.reading.path, line)
-        self._reported.append(line)
-
-    def _text_and_tokens(self, record: dict[str, Any]) -> tuple[str, list[list[int]]]:
+    def _text_and_tokens(self, record: Fields) -> tuple[str, list[list[int]]]:
         """With the offsets of the tokens that the record lists."""
         text, tokens = record.get(self._text_key or ""), self._tokens(record)
         if not self._token_key:
@@ -172,6 +180,8 @@ class JsonLinesParser(SentenceParser):
         )
         if not all(isinstance(word, str) for word in words):
             raise ValueError(f'the field "{self._token_key}" is missing, or is not a list of words')
+        if self._has_spans and self._records.tool.NAME:  # spaCy makes tokens of line breaks
+            words = [word for word in words if str(word).strip()]
         for candidate in (text, " ".join(map(str, words))):
             offsets, end = [], 0
             for word in map(str, words if isinstance(candidate, str) else ()):
@@ -184,127 +194,62 @@ class JsonLinesParser(SentenceParser):
                 break
         raise ValueError('spans count characters, so they need a "text" that holds the tokens')
 
-    def _passages(self, records: list[Record]) -> "Passages":
-        from ..tokeniser import Passages
-
+    def _passages(self, records: list[Record]) -> Passages:
         texts, offsets = [], []
-        for line, record in records:
+        for record in records:
             try:
-                text, tokens = self._text_and_tokens(record)
+                text, tokens = ("", []) if record.is_blank else self._text_and_tokens(record.fields)
             except ValueError as error:
-                raise DataError(str(error), self.reading.path, line) from None
+                raise DataError(str(error), self.reading.path, record.line) from None
             texts.append(text)
             offsets.append(tokens)
-        check_lengths(texts, self.reading.path, [line for line, _ in records])
+        check_lengths(texts, self.reading.path, [record.line for record in records])
         if self._token_key or self._token_pattern:
             return Passages.of(texts, offsets)
         return self._tokeniser.split(texts)
 
-    def _listed(self, line: int, record: dict[str, Any]) -> list[Any]:
+    def _listed(self, record: Record) -> list[Any]:
         key = str(self._label_key)
-        items = record.get(key, [] if key == "spans" else None)
+        items = record.fields.get(key, [] if key == "spans" else None)
         if not isinstance(items, list):
-            hint = "" if self.reading.needs_labels else "; --label-column none only tags the file"
-            cause = f'the field "{key}" is missing, or is not a list{hint}'
-            raise DataError(cause, self.reading.path, line)
+            cause = f'the field "{key}" is missing, or is not a list'
+            remedy = "" if self.reading.needs_labels else "--label-column none only tags the file"
+            raise DataError(cause, self.reading.path, record.line, remedy=remedy)
         return items
 
-    def _given_tags(self, records: list[Record], passages: "Passages") -> list[str]:
+    def _given_tags(self, records: list[Record], passages: Passages) -> list[str]:
         tags: list[str] = []
-        for (line, record), n_tokens in zip(records, np.diff(passages.firsts), strict=True):
-            items = self._listed(line, record)
+        for record, n_tokens in zip(records, np.diff(passages.firsts), strict=True):
+            items = self._listed(record)
             if len(items) != n_tokens or not all(type(item) in (str, int) for item in items):
                 cause = (
                     f"expected a tag for each of the {n_tokens} tokens, found {len(items)} items"
                 )
-                raise DataError(cause, self.reading.path, line)
+                raise DataError(cause, self.reading.path, record.line)
             tags += map(str, items)
         return tags
 
-    def _given_spans(self, records: list[Record], texts: list[TaggedText]) -> list[list[Span]]:
-        found, short = [], []
-        for (line, record), text in zip(records, texts, strict=True):
-            items = self._listed(line, record)
-            try:
-                found.append([read_span(item, text.text) for item in items])
-            except ValueError as error:
-                raise DataError(str(error), self.reading.path, line) from None
-            short += [
-                (line, span.shown(text.text)) for span in found[-1] if text.is_one_short(span)
-            ]
-        if len(short) >= max(5, 0.7 * sum(map(len, found))):
-            cause = f"most spans stop one character short, as {short[0][1]} does; add 1 to each end"
-            raise DataError(cause, self.reading.path, short[0][0])
-        return found
-
-    def _fitted(self, line: int, spans: list[Span], text: TaggedText) -> list[Span]:
-        def report(cause: str) -> None:
-            self._report(cause, line)
-
-        # The gold spans must not shape the tokens that a model is tested on.
-        spans = without_overlaps(spans, text.text, report)
-        spans = [text.fit(span, self.reading.grow, report) for span in spans]
-        spans = without_overlaps(spans, text.text, report)
-        for span in spans:
-            if not text.tokens_in(span):
-                report(f"the span {span.shown(text.text)} holds no token, and is left out")
-        return spans
-
-    def _tags_from_spans(
-        self, records: list[Record], passages: "Passages"
-    ) -> tuple["Passages", list[str]]:
-        offsets, opens, firsts = (
-            x.tolist() for x in (passages.spans, passages.opens, passages.firsts)
+    def _rows_of(self, records: list[Record], is_labelled: bool) -> Rows:
+        passages, lines = self._passages(records), [record.line for record in records]
+        tags, nested = None, list[Nested]()
+        if is_labelled and self._has_spans:
+            passages, tags, nested = self._spans.tag(
+                lines, list(map(self._listed, records)), passages
+            )
+        elif is_labelled:
+            tags = self._given_tags(records, passages)
+        passages.records = [record.given for record in records]
+        by_token = np.array(lines, np.int64)[passages.owners]
+        rows = Rows(
+            passages.tokens(), passages.opens.copy(), by_token, passages=passages, nested=nested
         )
-        texts = [
-            TaggedText(self._text_and_tokens(record)[0], offsets[a:b], opens[a:b])
-            for (_, record), a, b in zip(records, firsts, firsts[1:], strict=False)
-        ]
-        given = zip(records, self._given_spans(records, texts), texts, strict=True)
-        spans = [self._fitted(line, each, text) for (line, _), each, text in given]
-        if self._types_are_tags is None and any(spans):
-            types = sorted({span.label for each in spans for span in each})
-            one_each = all(len(a.starts) == len(b) for a, b in zip(texts, spans, strict=True))
-            self._types_are_tags = one_each or (marks_entities(types) and "-" in "".join(types))
-        tags: list[str] = []
-        for text, each in zip(texts, spans, strict=True):
-            own = [self._outside] * len(text.starts)
-            for span in each:
-                for n, token in enumerate(text.tokens_in(span)):
-                    own[token] = ("" if self._types_are_tags else "I-" if n else "B-") + span.label
-                    text.opens[token] &= not n
-            tags += own
-        if len(tags) > len(offsets):
-            cut = [list(zip(text.starts, text.ends, strict=True)) for text in texts]
-            passages = passages.of([text.text for text in texts], cut)
-        passages.opens[:] = [flag for text in texts for flag in text.opens]
-        return passages, tags
-
-    def _accepted(self, records: list[Record]) -> list[Record]:
-        """Prodigy exports what its annotator turned down too."""
-        kept = []
-        for line, record in records:
-            if (answer := record.get("answer")) in ("reject", "ignore") and self.reading.grow:
-                self._report(f'its "answer" is {answer}, so it is left out', line)
-            else:
-                kept.append((line, record))
-        return kept
+        if tags is not None:
+            rows.label_names, rows.labels = numbered_tags(tags)
+        return rows
 
     def parse(self, blocks: Iterator[Block]) -> Iterator[Rows]:
         for block in blocks:
-            records = self._accepted(json_records(block, self.reading.path))
-            passages, tags = self._passages(records), None
-            if self._label_key and self._has_spans:
-                passages, tags = self._tags_from_spans(records, passages)
-            elif self._label_key:
-                tags = self._given_tags(records, passages)
-            passages.records = [record for _, record in records]
-            lines = np.array([line for line, _ in records], np.int64)[passages.owners]
-            rows = Rows(passages.tokens(), passages.opens.copy(), lines, passages=passages)
-            if tags is not None:
-                rows.label_names, rows.labels = numbered_tags(tags)
-            yield rows
-        if more := self._reported[_MOST_REPORTS:]:
-            listed = ", ".join(map(str, list(dict.fromkeys(more))[:200]))
-            cause = f"{len(more):,} more spans or answers like those, from lines {listed}"
-            warn(cause, self.reading.path)
+            runs = self._records.runs(block, self.reading, self._reports, self._label_key)
+            for records, are_examples in runs:
+                yield self._rows_of(records, are_examples and bool(self._label_key))
+        self._reports.sum_up()

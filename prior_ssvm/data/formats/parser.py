@@ -13,6 +13,7 @@ from ..blocks import Block
 from ..dataset import Flags, Ids, Offsets, Reals
 from ..reading import Reading
 from ..schema import Schema
+from ..tags.schemes import Nested
 from ..tokens import Tokens
 
 if TYPE_CHECKING:
@@ -48,6 +49,7 @@ class Rows:
     costs: Reals | None = None  # by token
     echo: Echo | None = None
     passages: "Passages | None" = None  # the running text that the tokens lie in
+    nested: list[Nested] = field(default_factory=list)
 
 
 class Predictions(NamedTuple):

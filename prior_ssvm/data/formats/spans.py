@@ -4,6 +4,8 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from ..tools.offsets import GivenSpan
+
 Report = Callable[[str], None]
 _STARTS = ("start", "start_offset", "begin", "start_char")
 _ENDS = ("end", "end_offset", "end_char")
@@ -33,40 +35,49 @@ def span_fields(item: Any) -> tuple[int, int, str | int] | None:
     return None
 
 
-def read_span(item: Any, text: str) -> Span:
-    """Less any white space at its edges. Raises ValueError with the cause."""
+def given_span(item: Any) -> GivenSpan:
+    """Raises ValueError with the cause."""
     if not (fields := span_fields(item)):
         raise ValueError(
             f"expected a span with a start, an end and a label, found {str(item)[:60]}"
         )
-    start, end, label = fields
+    quoted = item.get("text") if isinstance(item, dict) else None
+    return GivenSpan(
+        *fields[:2], str(fields[2]).strip(), quoted if isinstance(quoted, str) else None
+    )
+
+
+def checked_span(span: GivenSpan, text: str) -> Span:
+    """Less any white space at its edges. Raises ValueError with the cause."""
+    start, end, label, quoted = span
     covered = text[start:end]
-    if not 0 <= start < end <= len(text) or covered.isspace() or not str(label).strip():
+    if not 0 <= start < end <= len(text) or covered.isspace() or not label:
         raise ValueError(
             f"the span {start}-{end} has no label, covers no word, or lies outside the text's "
             f"{len(text)} characters"
         )
-    quoted = item.get("text") if isinstance(item, dict) else None
-    if isinstance(quoted, str) and quoted.split() != covered.split():
+    if span.misquotes(text):
         raise ValueError(
-            f"the span {start}-{end} says {quoted[:60]!r} but covers {covered[:60]!r}; "
+            f"the span {start}-{end} says {quoted!r:.60} but covers {covered[:60]!r}; "
             "offsets count characters from 0, and the end is exclusive"
         )
     start += len(covered) - len(covered.lstrip())
-    return Span(start, start + len(covered.strip()), str(label).strip())
+    return Span(start, start + len(covered.strip()), label)
 
 
-def without_overlaps(spans: list[Span], text: str, report: Report) -> list[Span]:
-    """In order. A token has one tag, so the longer span stays."""
+def without_overlaps(spans: list[Span], text: str, report: Report) -> tuple[list[Span], list[Span]]:
+    """The spans that stay, in order, and the rest. A token has one tag, so the longer stays."""
     kept: list[Span] = []
-    for span in sorted(set(spans), key=lambda span: (span.start - span.end, span)):
+    rest = []
+    for span in sorted(spans, key=lambda span: (span.start - span.end, span)):
         at = bisect_left(kept, span)
         near = kept[max(0, at - 1) : at + 1]
         if other := next((x for x in near if x.start < span.end and span.start < x.end), None):
-            report(f"the span {span.shown(text)} overlaps {other.shown(text)}, and is left out")
+            report(f"the span {span.shown(text)} overlaps {other.shown(text)}")
+            rest.append(span)
         else:
             kept.insert(at, span)
-    return kept
+    return kept, rest
 
 
 class TaggedText:

@@ -19,11 +19,6 @@ _BY_FIRST_LINE = (
     ),
     (r"(?i)\s*@relation\s", "ARFF", "save it from Weka as CSV"),
     (r"\s*\( ?(ROOT|TOP)? ?\((S\w*|NP|FRAG)[ -]", "a bracketed treebank", "convert it to CoNLL-U"),
-    (
-        r"\s*\[\s*\{\s*(\"|$)",
-        "one JSON document",
-        "write an object on each line, as jq -c '.[]' does; Label Studio can export CONLL2003",
-    ),
 )
 _MARKED_UP = r"<(ENAMEX|START:)|<(\w+)[^<>]*>[^<>]+</\2>|\[[A-Z]\w+ [^\[\]]+\]|\]\([\w-]+\)"
 
@@ -33,8 +28,8 @@ def refuse_unsupported(head: list[str], path: str, first_line: int) -> None:
     if not lines:
         return
     place, first = lines[0]
-    if first.strip() in ("[", "{") and re.match(r'\s*(\{$|\{?"[^"]+":)', lines[1 % len(lines)][1]):
-        first = "[{"  # JSON over many lines
+    if first.strip() == "[":  # JSON over many lines
+        first = "".join(line for _, line in lines[:3])
     if re.fullmatch(r"\w[^\t|]*\t[^\t]*", first):  # most files; it saves compiling the patterns
         return
     for pattern, layout, remedy in _BY_FIRST_LINE:

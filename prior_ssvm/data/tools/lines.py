@@ -1,21 +1,18 @@
 """The objects of JSON lines, each with its line number."""
 
+import json
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import Any
 
-from ..system.errors import DataError
-from . import limits
-from .blocks import Block
-
-Record = tuple[int, dict[str, Any]]
+from ...system.errors import DataError
+from .. import limits
+from ..blocks import Block
+from .tool import Fields
 
 
-def _as_object(line: str) -> dict[str, Any]:
+def _as_object(line: str) -> Fields:
     """spaCy's pairs of a text and its annotations count as objects too."""
-    import json
-
     try:
         value = json.loads(line)
         if "\\ud" in line or "\\uD" in line:
@@ -34,7 +31,7 @@ def _as_object(line: str) -> dict[str, Any]:
     raise ValueError("expected one JSON object on each line")
 
 
-def sample_objects(lines: Iterable[str]) -> list[dict[str, Any]]:
+def sample_objects(lines: Iterable[str]) -> list[Fields]:
     """Those of the lines that are JSON objects."""
     objects = []
     for line in lines:
@@ -54,13 +51,12 @@ def json_title_lines(head: Sequence[str]) -> int:
     return 0
 
 
-def json_records(block: Block, path: str) -> list[Record]:
-    """The strings are as they were given, not in NFC. Blank lines are passed over."""
+def json_records(block: Block, path: str) -> list[tuple[int, Fields | None]]:
+    """The strings are as they were given, not in NFC. A blank line gives None."""
     records = []
     for number, line in enumerate(block.lines(), block.first_line):
         try:
-            if line.strip():
-                records.append((number, _as_object(line)))
+            records.append((number, _as_object(line) if line.strip() else None))
         except ValueError as error:
             raise DataError(str(error), path, number) from None
     return records

@@ -1,0 +1,142 @@
+"""JSON records with a text and its class, or its list of classes."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from ...system.errors import DataError
+from ..blocks import Block
+from ..reading import Reading
+from ..tables.headings import CLASS_HEADINGS, TEXT_HEADINGS, is_heading
+from ..tables.sample import Sample
+from ..tables.texts import TextSniffer
+from ..tags.spelling import marks_entities
+from ..tools.label_studio import LabelStudioMin
+from ..tools.records import Records, Reports
+from ..tools.tool import Fields
+from .jsonl import pattern_for_tags
+from .spans import span_fields
+
+_TOKEN_KEYS = {"tokens", "words", "spans", "entities", "tags", "ner_tags"}
+Document = tuple[int, str, str, Fields]  # line, text, label or nothing, fields to pass on
+
+
+def _classes(value: Any) -> list[str] | None:
+    """None if it is neither a class nor a list of them."""
+    values = value if isinstance(value, list) else [value]
+    if not all(isinstance(each, str | int | float) for each in values):
+        return None
+    return [str(int(x) if isinstance(x, float) and x.is_integer() else x) for x in values]
+
+
+def _spelling(value: Any) -> str:
+    """Annotation tools write a class as a list of one. Other lists are sets, and stay JSON."""
+    classes = _classes(value)
+    if classes is None:
+        return "" if value is None else str(value)
+    return classes[0] if len(classes) == 1 else json.dumps(classes, ensure_ascii=False)
+
+
+def _is_document(record: Fields) -> bool | None:
+    """None if its class is empty, which fits a text without entities too."""
+    named = [value for key, value in record.items() if is_heading(key, CLASS_HEADINGS)]
+    lists = [value for value in record.values() if isinstance(value, list) and len(value) > 1]
+    if named and all(value in (None, []) for value in named):
+        return None
+    if not _TOKEN_KEYS.isdisjoint(record) or not any(isinstance(x, str) for x in record.values()):
+        return False
+    if any(marks_entities(sorted(set(_classes(each) or ()))) and "O" in each for each in lists):
+        return False
+    if len(record) == 2 and not any(re.fullmatch("(?i)(.*_)?id", key) for key in record):
+        return all(map(_classes, record.values()))
+    return any(map(_classes, named)) and all(each in named for each in lists)
+
+
+def are_documents(head: list[str]) -> bool:
+    records = Records(head)
+    sample = records.sample
+    answers = [
+        x[key] for x in sample for key in records.answer_fields if x.get(key) not in (None, [])
+    ]
+    if answers or isinstance(records.tool, LabelStudioMin):
+        has_spans = any(isinstance(each, list) and span_fields(each[0]) for each in answers)
+        return not has_spans and not any("tokens" in x and "text" not in x for x in sample)
+    votes = list(map(_is_document, sample[:200]))
+    return votes.count(True) > votes.count(False) and not pattern_for_tags(sample[:200])
+
+
+class JsonDocuments:
+    def __init__(self, reading: Reading, line: int) -> None:
+        """line is that of the first record."""
+        self._reading, self._reports = reading, Reports(reading.path)
+        self._records = Records(reading.head, reading.model_labels, reading.options.label_column)
+        self._records.check(reading)
+        objects = self._records.sample or [{"text": "", "label": ""}]
+        keys = list({key: None for record in objects for key in record}) or ["text"]
+        sample = Sample.of([[_spelling(x.get(key)) for key in keys] for x in objects], keys, line)
+        texts = [c.heading for c in sample.columns if c.is_prose or c.is_headed(TEXT_HEADINGS)]
+        if not (texts or reading.needs_labels or reading.options.word_column):
+            raise DataError('the field "text" is missing', reading.path, line)
+        layout = TextSniffer(self._with_choice(objects, texts, line), sample).layout()
+        self._text = keys[layout.features[0]]
+        self._label = None if layout.label is None else keys[layout.label]
+        given = reading.options.structure or (
+            reading.model_schema and reading.model_schema.structure.name
+        )
+        self._has_sets = given == "multilabel"
+        self._no_labels: tuple[Any, ...] = (None,) if self._has_sets else (None, [])
+
+    def _with_choice(self, objects: list[Fields], texts: list[str], line: int) -> Reading:
+        """A tool's own fields say where the class is."""
+        reading, records = self._reading, self._records
+        values = {
+            key: {name for x in objects for name in _classes(x.get(key)) or ()}
+            for key in records.answer_fields
+        }
+        keys = [key for key in values if values[key]]
+        if reading.options.label_column or not (values or records.unanswered):
+            return reading
+        keys = [key for key in keys if key not in texts] or keys  # an annotator's remarks
+        keys = [key for key in keys if not values[key].isdisjoint(reading.model_labels)] or keys
+        if len(keys) > 1:
+            listed = " and ".join(f'"{key}"' for key in keys[:4])
+            remedy = "say which with --label-column"
+            raise DataError(f"{listed} may hold the class", reading.path, line, remedy=remedy)
+        if not keys and reading.needs_labels:
+            raise DataError(
+                f"no answer in {records.tool.NAME}'s records is a class", reading.path, line
+            )
+        return replace(reading, options=replace(reading.options, label_column=[*keys, "none"][0]))
+
+    def describe(self) -> str:
+        label = f', "{self._label}" class' if self._label else ""
+        return f'"{self._text}" text{label}{self._records.origin}'
+
+    def batches(self, blocks: Iterator[Block]) -> Iterator[tuple[list[Document], bool]]:
+        """With whether their labels count."""
+        reading, key = self._reading, self._label
+        for block in blocks:
+            for run, are_examples in self._records.runs(
+                block, reading, self._reports, key, self._no_labels
+            ):
+                batch = []
+                for record in run:
+                    line, given, fields, _ = record
+                    text = "" if record.is_blank else fields.get(self._text)
+                    label = fields.get(key) if key and are_examples else None
+                    if not isinstance(text, str):
+                        cause = f'the field "{self._text}" is missing, or is not text'
+                        raise DataError(cause, reading.path, line)
+                    if label is not None and _classes(label) is None:
+                        cause = f"expected a class or a list of classes, found {str(label)[:60]}"
+                        raise DataError(cause, reading.path, line)
+                    if isinstance(label, list) and len(label) > 1 and not self._has_sets:
+                        cause = f"a document has one class, not {str(label)[:60]}"
+                        raise DataError(
+                            cause, reading.path, line, remedy="use --structure multilabel"
+                        )
+                    batch.append((line, text, _spelling(label), given))
+                yield batch, are_examples
+        self._reports.sum_up()

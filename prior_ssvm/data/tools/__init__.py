@@ -1,0 +1,1 @@
+"""JSON records, and the annotation tools that write them: a file for each tool."""
