@@ -177,13 +177,13 @@ class Sections:
     def __contains__(self, name: str) -> bool:
         return name in self._bodies
 
-    def _take(self, name: str) -> list[Block]:
+    def take(self, name: str) -> list[Block]:
         if name not in self._bodies:
             raise DataError(f"the model lacks its [{name}] section", self.path)
         return self._bodies.pop(name)
 
     def _lines(self, name: str, blanks: str = " \t") -> list[tuple[int, str]]:
-        numbered = (pair for b in self._take(name) for pair in enumerate(b.lines(), b.first_line))
+        numbered = (pair for b in self.take(name) for pair in enumerate(b.lines(), b.first_line))
         return [(number, line) for number, line in numbered if line.strip(blanks)]
 
     def settings(self, name: str) -> Settings:
@@ -210,7 +210,7 @@ class Sections:
                 )
             return own_rows, own_columns, parsed
 
-        blocks = self._take(name)
+        blocks = self.take(name)
         size, n = sum(block.n_lines for block in blocks), 0
         entries = Entries(np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size))
         for own_rows, own_columns, (r, c, values, _) in ordered_map(parse, blocks, self._threads):

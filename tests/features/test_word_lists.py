@@ -22,7 +22,7 @@ SPORTS = DEMO / "sports.conll"
 def marks(sentences, *gazetteers):
     data = prior_ssvm.read(sentences)._dataset
     for entries in gazetteers:
-        data = Gazetteer(tuple(sorted(entries))).added_to(data, True)
+        data = Gazetteer.of(map("\t".join, entries)).added_to(data, True)
     names = [data.features[i] for i in data.ids]
     rows = (names[a:b] for a, b in pairwise(data.starts))
     return [sorted(name for name in row if name.startswith("G")) for row in rows]
@@ -103,13 +103,25 @@ def test_documents_are_cut_into_words_for_them(ssvm, towns_and_people, option):
     assert ssvm("classify", "test", "model").value("Accuracy on test set:") > 90
 
 
+def test_a_gazetteer_may_be_edited_in_its_model(ssvm):
+    write("list", "New York\tLOC\nAda\tPER\n")
+    ssvm("learn", "-c", 1, "--gazetteer", "list", SPORTS, "model")
+    clean, entries = text("model"), prior_ssvm.load("model")._model.schema.extractors[0].entries
+    write("model", clean.replace("Ada\tPER\n", "New  York\tLOC \n\n\\x41da\tPER\nAda\tPER\n"))
+    assert prior_ssvm.load("model")._model.schema.extractors[0].entries == entries
+    write("model", clean.replace("New York\tLOC\n", "\nNew York\n"))
+    line = text("model").split("\n").index("New York") + 1
+    with pytest.raises(prior_ssvm.DataError, match=f"model:{line}: expected a phrase"):
+        prior_ssvm.load("model")
+
+
 def test_a_gazetteer_is_stored_as_text(ssvm):
     write("odd.list", "\ufeff[end]\r\n\r\n  New   York \tLOC\r\na\\b\t\nCafe\u0301\tX Y\n")
     assert "none of its phrases" in ssvm("learn", "--gazetteer", "odd.list", SPORTS, "model").err
     assert section("model", "gazetteer.1")[:2] == ["Café\tX Y", "New York\tLOC"]
     assert prior_ssvm.load("model")._model.schema.extractors[0].entries[2:] == (
-        ("[end]", "odd"),
-        ("a\\b", "odd"),
+        "[end]\todd",
+        "a\\b\todd",
     )
 
 
