@@ -40,7 +40,7 @@ test: install $(VENV)/.extra-test
 
 # Downloads all-MiniLM-L6-v2.
 test-encoder: install $(VENV)/.extra-test $(VENV)/.extra-encoder
-	$(BIN)/python -m pytest tests/encoder/real_encoder.py
+	$(BIN)/python -m pytest tests/encoder/real_*.py
 
 lint: install $(VENV)/.extra-dev
 	$(BIN)/ruff check .

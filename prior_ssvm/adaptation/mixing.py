@@ -18,9 +18,10 @@ def _name(template_line: str) -> str:
     return template_line.partition("%")[0]
 
 
-def common_input(priors: Sequence[BaseModel]) -> BaseModel | None:
-    """A model to read the target like, so that it gets the features of every prior."""
-    priors = [prior for prior in priors if prior.KIND != "transformer"]
+def common_input(given: Sequence[object]) -> BaseModel | None:
+    """A model to read the target like, so that it gets the features of every prior. One that is
+    a transformer asks nothing of it."""
+    priors = [prior for prior in given if isinstance(prior, BaseModel)]
     if len(priors) < 2:
         return priors[0] if priors else None
     schema, labels = priors[0].schema, {label for prior in priors for label in prior.labels}

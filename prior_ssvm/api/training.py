@@ -4,17 +4,18 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
+from ..adaptation.heads import load_prior
 from ..adaptation.mixing import common_input
-from ..adaptation.tagger import load_prior
 from ..data.dataset import Dataset
 from ..data.in_memory import label_text
+from ..features.checkpoint import Checkpoint
 from ..features.runtime import encoding
 from ..models.base import BaseModel
 from ..solvers.control import Control
 from ..system.errors import warn
 from ..system.resources import default_threads
 from ..training.config import Config
-from ..training.inputs import Inputs
+from ..training.inputs import Inputs, has_kernel
 from ..training.run import Run
 from .data import Path, read
 from .model import Model
@@ -26,14 +27,16 @@ Metric = Literal["accuracy", "macro-f1", "entity-f1"] | None
 SolverName = Literal["n-slack", "1-slack"]
 
 
-def _loaded(given: Priors) -> tuple[BaseModel, ...]:
+def _loaded(given: Priors) -> tuple[BaseModel | Checkpoint, ...]:
     listed = [given] if isinstance(given, Model | str | os.PathLike) else given or ()
     return tuple(
         each._model if isinstance(each, Model) else load_prior(os.fspath(each)) for each in listed
     )
 
 
-def _train(arguments: Mapping[str, Any], priors: tuple[BaseModel, ...], **more: Any) -> Model:
+def _train(
+    arguments: Mapping[str, Any], priors: tuple[BaseModel | Checkpoint, ...], **more: Any
+) -> Model:
     """arguments are the caller's, by name."""
     unknown = arguments.get("unknown_label")
     config = Config.of(
@@ -171,7 +174,7 @@ def adapt(
 ) -> Model:
     """ssvm-adapt. Cross-validation chooses C if it is None. source_shares is --lambda."""
     priors = _loaded(prior)
-    machine = "kernel" if any(each.KIND == "kernel" for each in priors) else "structural"
+    machine = "kernel" if has_kernel(priors) else "structural"
     return _train(locals(), priors, machine=machine, search=True)
 
 

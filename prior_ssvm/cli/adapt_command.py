@@ -6,6 +6,7 @@ import click
 
 from ..data.options import ReadOptions
 from ..system.errors import OptionError
+from ..training.inputs import has_kernel
 from .options import CommaList, Number
 from .shell import Command
 from .structural_options import structural_config, structural_options
@@ -60,7 +61,7 @@ def command(**options: Any) -> None:
         raise OptionError("Missing option '--prior'.")
     files = Files.checked(options, options["target"])
     priors = files.load_priors(options["threads"])
-    machine = "kernel" if any(prior.KIND == "kernel" for prior in priors) else "structural"
+    machine = "kernel" if has_kernel(priors) else "structural"
     if machine == "kernel" and click.get_current_context().meta.get("ignored"):
         raise OptionError("use ssvm-kernel --prior to set the options of the kernel and its solver")
     config = structural_config(options, machine=machine, search=True)

@@ -7,7 +7,8 @@ from .options import group
 device_option = click.option(
     "--device",
     metavar="NAME",
-    help="Where an encoder runs: cpu, cuda, cuda:N, mps, or auto for any GPU.  [default: cpu]",
+    help="Where an encoder runs: cpu, cpu-float32 (never in 8-bit integers), cuda, cuda:N, mps, "
+    "or auto for any GPU.  [default: cpu]",
 )
 feature_options = group(
     click.option(

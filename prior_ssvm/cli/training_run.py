@@ -20,7 +20,7 @@ from ..solvers.control import Control
 from ..system.errors import warn
 from ..system.output import check_outputs, is_stream
 from ..training.config import Config
-from ..training.inputs import Inputs
+from ..training.inputs import Inputs, Priors
 from ..training.run import Outcome, Run
 from . import peer_flags
 from .shell import Console
@@ -49,10 +49,10 @@ class Files:
         check_outputs([files.json], files.prior)
         return files
 
-    def load_priors(self, threads: int) -> tuple[BaseModel, ...]:
+    def load_priors(self, threads: int) -> Priors:
         if not self.prior:
             return ()
-        from ..adaptation.tagger import load_prior
+        from ..adaptation.heads import load_prior
 
         return tuple(load_prior(path, threads) for path in self.prior)
 
@@ -84,7 +84,7 @@ def train(
     config: Config,
     files: Files,
     reading: ReadOptions,
-    priors: tuple[BaseModel, ...],
+    priors: Priors,
     verbosity: int,
 ) -> None:
     console = Console(verbosity, files.model, files.json)

@@ -1,13 +1,14 @@
 """Finds a pretrained transformer's files, in a folder or on the Hugging Face Hub."""
 
 import hashlib
+import json
 import os
 import sys
 from contextlib import suppress
 from fnmatch import fnmatch
-from functools import cache
+from functools import cache, partial
 from importlib.util import find_spec
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..system.errors import DataError
 from .extractors import file_version
@@ -21,9 +22,12 @@ _DIGESTED = (
     *("config.json", "tokenizer*", "vocab.*", "merges.txt", "*.model"),
     *("added_tokens.json", "special_tokens_map.json", *_WEIGHTS),
 )
+_HEADS = {"TokenClassification": "columns", "SequenceClassification": "documents"}
 
 
 class Checkpoint(NamedTuple):
+    """A transformer's files. As a prior, it becomes a model once the target has been read."""
+
     name: str  # on the Hub, or an absolute path
     revision: str | None  # the Hub's commit
     folder: str
@@ -31,6 +35,30 @@ class Checkpoint(NamedTuple):
     def files(self, patterns: tuple[str, ...]) -> list[str]:
         names = sorted(os.listdir(self.folder))
         return [name for name in names if any(fnmatch(name, each) for each in patterns)]
+
+    def weights(self) -> list[str]:
+        """The paths of the whole, or else of its shards."""
+        names = self.files(_WEIGHTS[:1]) or self.files(_WEIGHTS)
+        return [os.path.join(self.folder, name) for name in names]
+
+    def json(self, file: str, kind: type = dict) -> Any:
+        """Empty if there is no such file."""
+        try:
+            with open(os.path.join(self.folder, file), "rb") as opened:
+                found = json.load(opened)
+        except FileNotFoundError:
+            return kind()
+        except (ValueError, RecursionError):
+            found = None
+        if not isinstance(found, kind):
+            raise DataError(f"its {file} is damaged", self.name)
+        return found
+
+    @property
+    def head_input(self) -> str | None:
+        """What its head labels: "columns" for a tagger, and "documents" for a classifier."""
+        classes = str(self.json("config.json").get("architectures"))
+        return next((kind for task, kind in _HEADS.items() if task in classes), None)
 
     def digest(self) -> str:
         paths = [os.path.join(self.folder, name) for name in self.files(_DIGESTED)]
@@ -61,44 +89,69 @@ def is_path(name: str) -> bool:
     return name.startswith((".", "~")) or "/" in folder or os.path.isdir(folder)
 
 
-def _download(name: str, revision: str | None) -> str:
-    import huggingface_hub
+def _hub_failure(error: Exception) -> str:
+    """Its cause and remedy. The client wraps the Hub's answer once it has searched its cache."""
     from huggingface_hub import errors
 
-    def snapshot(**more: bool) -> str:
-        from tqdm import tqdm
+    answer = error if isinstance(error, errors.HfHubHTTPError) else error.__cause__
+    status = answer.response.status_code if isinstance(answer, errors.HfHubHTTPError) else 0
+    log_in, by_hand = "log in with `hf auth login`", "or download it elsewhere and give its folder"
+    if isinstance(answer, errors.GatedRepoError):
+        return f"the Hugging Face Hub gates this model; accept the terms on its page, and {log_in}"
+    if isinstance(answer, errors.RevisionNotFoundError):
+        return "the Hugging Face Hub no longer has this revision of it; restore it from a copy"
+    if status == 429:
+        return f"the Hugging Face Hub has had too many requests (429); try later, or {log_in}"
+    if status >= 500:
+        return f"the Hugging Face Hub is failing ({status}); try later, {by_hand}"
+    if status == 403:
+        return f"access to it on the Hugging Face Hub is forbidden (403); {log_in}, {by_hand}"
+    if status or isinstance(error, errors.HFValidationError):
+        cause = "the Hugging Face Hub gives no model of this name; check its spelling"
+        return f"{cause}, or {log_in} if it is private"
+    cause = f"it cannot be fetched from the Hugging Face Hub ({type(error).__name__})"
+    return f"{cause}; check the network, {by_hand}"
 
-        class Bar(tqdm):
-            def __init__(self, *args: object, **kwargs: object) -> None:
-                super().__init__(*args, **kwargs | shown)  # type: ignore[call-overload]
 
-        shown = {"disable": not sys.stderr.isatty(), "delay": 1, "leave": False}
-        patterns = {"allow_patterns": list(_FILES), "ignore_patterns": ["*/*"]}
-        return huggingface_hub.snapshot_download(
-            name, revision=revision, tqdm_class=Bar, **patterns, **more
-        )
+def _download(name: str, revision: str | None, digest: str | None) -> str:
+    import huggingface_hub
+    from tqdm import tqdm
 
-    if revision:  # a commit never changes, so a copy of one needs no network
+    class Bar(tqdm):
+        def __init__(self, *args: object, **kwargs: object) -> None:
+            shown = {"disable": not sys.stderr.isatty(), "delay": 1, "leave": False}
+            super().__init__(*args, **kwargs | shown)  # type: ignore[call-overload]
+
+    patterns = {"allow_patterns": list(_FILES), "ignore_patterns": ["*/*"]}
+    snapshot = partial(huggingface_hub.snapshot_download, name, revision=revision, **patterns)
+    if digest:  # a whole copy needs no network, and any other is completed
         with suppress(OSError, ValueError):
-            if Checkpoint(name, revision, folder := snapshot(local_files_only=True)).files(
-                _WEIGHTS
+            if (
+                Checkpoint(name, revision, copy := snapshot(local_files_only=True)).digest()
+                == digest
             ):
-                return folder
+                return copy
     try:
-        return snapshot()
+        return snapshot(tqdm_class=Bar)
     except Exception as error:  # the Hub's client also passes on those of its HTTP library
-        refusals = (errors.HfHubHTTPError, errors.HFValidationError)
-        if isinstance(error, refusals) or isinstance(error.__cause__, refusals):
-            cause = "the Hugging Face Hub gives no model of this name; check its spelling, or "
-            cause += "log in with `hf auth login` if it is private"
-        else:
-            cause = f"it cannot be fetched from the Hugging Face Hub ({type(error).__name__}); "
-            cause += "check the network, or download it elsewhere and give its folder"
-        raise DataError(f"{_ABSENT}, and {cause}", name) from None
+        raise DataError(f"{_ABSENT}, and {_hub_failure(error)}", name) from None
 
 
-def find_checkpoint(name: str, revision: str | None = None) -> Checkpoint:
-    """A folder of that name wins over the Hub."""
+def fetch_file(checkpoint: Checkpoint, file: str) -> None:
+    """One from a subfolder, which only some runs need."""
+    if checkpoint.revision and not os.path.exists(os.path.join(checkpoint.folder, file)):
+        import huggingface_hub
+
+        try:
+            huggingface_hub.hf_hub_download(checkpoint.name, file, revision=checkpoint.revision)
+        except Exception as error:
+            raise DataError(f"{file}: {_hub_failure(error)}", checkpoint.name) from None
+
+
+def find_checkpoint(
+    name: str, revision: str | None = None, digest: str | None = None
+) -> Checkpoint:
+    """A folder of that name wins over the Hub. The revision and digest are a model's record."""
     if os.path.isdir(name):
         found = Checkpoint(os.path.abspath(name), None, name)
     elif revision is None and (os.path.exists(name) or is_path(name)):
@@ -106,9 +159,9 @@ def find_checkpoint(name: str, revision: str | None = None) -> Checkpoint:
         raise DataError(f"{cause}; a transformer is a folder, or a name on the Hub", name)
     else:
         require_extra(name)
-        folder = _download(name, revision)
+        folder = _download(name, revision, digest)
         found = Checkpoint(name, os.path.basename(folder), folder)
-    if not (found.files(("config.json",)) and found.files(_WEIGHTS)):
+    if not (found.files(("config.json",)) and found.weights()):
         cause = "a transformer needs a config.json and a model.safetensors, as save_pretrained "
         raise DataError(f"{cause}writes them; pickled weights are never loaded", name)
     require_extra(name)

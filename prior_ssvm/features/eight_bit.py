@@ -3,7 +3,12 @@
 Each token and each output has a scale of its own, so that no row depends on its batch.
 """
 
+from contextvars import ContextVar
+from functools import cached_property
+
 import torch
+
+IN_EIGHT_BITS = ContextVar("in_eight_bits", default=False)  # by thread, since networks are shared
 
 
 def _quantised(matrix: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
@@ -15,22 +20,41 @@ def _quantised(matrix: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
 class _Linear(torch.nn.Module):
     def __init__(self, layer: torch.nn.Linear) -> None:
         super().__init__()
-        self.weight, self.bias = layer.weight, layer.bias  # some models look at them
-        self._integers, self._scales = (part.t() for part in _quantised(layer.weight))
+        self.weight, self.bias = layer.weight, layer.bias
+
+    @cached_property
+    def _columns(self) -> list[torch.Tensor]:
+        return [part.t() for part in _quantised(self.weight)]
 
     def forward(self, rows: torch.Tensor) -> torch.Tensor:
+        if not IN_EIGHT_BITS.get():
+            return torch.nn.functional.linear(rows, self.weight, self.bias)
         integers, scales = _quantised(rows.reshape(-1, rows.shape[-1]))
-        product = torch._int_mm(integers, self._integers).float().mul_(scales).mul_(self._scales)
+        weights, weight_scales = self._columns
+        product = torch._int_mm(integers, weights).float().mul_(scales).mul_(weight_scales)
         if self.bias is not None:
             product += self.bias
         return product.view(*rows.shape[:-1], -1)
 
 
-def use_eight_bits(model: torch.nn.Module) -> None:
-    """Where it pays. Small layers gain nothing."""
-    if not torch.cpu.get_capabilities().get("avx512_vnni"):
-        return
-    for parent in list(model.modules()):
-        for name, layer in parent.named_children():
-            if type(layer) is torch.nn.Linear and min(layer.weight.shape) >= 256:
-                setattr(parent, name, _Linear(layer))
+def _is_available() -> bool:
+    """The product is private to PyTorch, so any release may drop or change it."""
+    try:
+        ones = torch.ones(1, 256, dtype=torch.int8)
+        works = torch._int_mm(ones, ones.t()).item() == 256
+        return works and bool(torch.cpu.get_capabilities().get("avx512_vnni"))
+    except (AttributeError, RuntimeError, TypeError):
+        return False
+
+
+def allow_eight_bits(network: torch.nn.Module) -> bool:
+    """Whether any layer now heeds IN_EIGHT_BITS. Small layers would gain nothing."""
+    large = [
+        (parent, name, layer)
+        for parent in (network.modules() if _is_available() else ())
+        for name, layer in parent.named_children()
+        if type(layer) is torch.nn.Linear and min(layer.weight.shape) >= 256
+    ]
+    for parent, name, layer in large:
+        setattr(parent, name, _Linear(layer))
+    return bool(large)

@@ -1,8 +1,9 @@
 """A frozen transformer's view of each token, as blocks of dense features.
 
 words     the mean of the upper layers, over a word's pieces
+sentence  a sentence encoder's own vector for a document
 context   the mean of the lower layers over the words around it, which tells the topic
-head      a tagger's own scores
+head      a tagger's or a classifier's own scores
 """
 
 from collections.abc import Iterator
@@ -12,21 +13,25 @@ from typing import ClassVar
 import numpy as np
 
 from ..data.dataset import Dataset, gather, offsets_of
-from ..data.sections import Sections, number_within, settings_section
+from ..data.sections import Sections, number_within, one_of, settings_section
 from ..system.errors import DataError
-from .checkpoint import find_checkpoint
+from .checkpoint import Checkpoint, find_checkpoint
 from .extractors import beside_model
-from .pieces import Network, encode
+from .pieces import Network, Procedure, encode, prompt_pieces
+from .pooling import Pooling, declared_pooling
 from .projection import OWN_ROW, WITH_NEIGHBOURS, Matrix, Projection, sparse_square_norm
+from .runtime import FLOAT_CPU, current_runtime, encoding
 from .words import Text, tokens_of
 
 # Each block's squared norm, as a share of the sparse features'.
-_SHARES = {"words": 1.0, "context": 0.5, "head": 0.1}
+_SHARES = {"words": 1.0, "sentence": 1.0, "context": 0.5, "head": 0.1}
 _REACH = 40  # words on each side, that make a context
+_USUAL_ROW = 128  # pieces; taggers are trained on little more
+_TOLERATED_ERROR = 0.125  # of 8-bit products, over a feature's deviation
+_SAMPLE = 16, 20, 100  # to measure it on: examples, words of each, and characters of each word
 
 
-def open_encoder(name: str, revision: str | None = None) -> Network:
-    checkpoint = find_checkpoint(name, revision)
+def open_network(checkpoint: Checkpoint) -> Network:
     from .transformer import load_transformer
 
     return load_transformer(checkpoint)
@@ -44,6 +49,29 @@ def _around(rows: Matrix, text: Text, reach: int) -> Matrix:
     return csr_array((shares, near, offsets_of(ends - firsts)), (len(rows), len(rows))) @ rows
 
 
+def _procedure(network: Network, input: str) -> Procedure:
+    """A network that was trained on whole texts gets them as it did then."""
+    is_whole = input == "documents"
+    pooling = declared_pooling(network.checkpoint) if is_whole else None
+    longest = network.longest
+    if not (pooling or network.head_input == input == "documents"):
+        longest = min(longest, _USUAL_ROW)
+    window = longest - len(network.opening + prompt_pieces(network, pooling) + network.closing)
+    if window < 1:
+        raise DataError("its rows have no room for any text", network.checkpoint.name)
+    space = bool(pooling and pooling.prompt.endswith(" ")) if is_whole else network.spaces_words
+    return Procedure(window, space, "float32", pooling)
+
+
+def _sample(text: Text) -> Text:
+    n_examples, n_words, n_characters = _SAMPLE
+    chosen = np.unique(np.linspace(0, len(text.bounds) - 2, n_examples).astype(int))
+    examples = [text.ids[text.bounds[i] : text.bounds[i + 1]][:n_words] for i in chosen]
+    words = [text.distinct[i][:n_characters] for i in np.concatenate(examples)]
+    bounds = offsets_of(np.array([len(each) for each in examples]))
+    return Text(words, np.arange(len(words), dtype=np.int32), bounds)
+
+
 @dataclass(frozen=True)
 class Encoder:
     KIND: ClassVar[str] = "encoder"
@@ -52,25 +80,34 @@ class Encoder:
     revision: str | None = field(compare=False)
     digest: str
     layers: tuple[int, ...]  # 0 is the embedding layer
-    window: int  # pieces
+    procedure: Procedure
     context_layers: tuple[int, ...]  # none for no context
     reach: int
     blocks: tuple[tuple[str, Projection], ...] = ()
 
     @classmethod
-    def fitted(cls, transformer: Network, data: Dataset) -> tuple["Encoder", Dataset]:
+    def fitted(
+        cls, network: Network, data: Dataset, is_prior: bool = True
+    ) -> tuple["Encoder", Dataset]:
         """Standardised on that data, which gets its features and is encoded only this once."""
-        n, is_chain = transformer.n_layers, data.schema.structure.is_sequence
+        n, is_chain, text = network.n_layers, data.schema.structure.is_sequence, tokens_of(data)
+        classifies = is_prior and network.head_input == "documents"
+        usual = min(network.longest, _USUAL_ROW) - len(network.opening + network.closing)
         encoder = cls(
-            transformer.checkpoint.name,
-            transformer.checkpoint.revision,
-            transformer.digest,
+            network.checkpoint.name,
+            network.checkpoint.revision,
+            network.digest,
             tuple(range(n // 2 + 1, n + 1)),
-            transformer.window,
+            _procedure(network, "documents") if classifies else Procedure(usual),
             tuple(range(n // 2 + 1)) * is_chain,
             _REACH * is_chain,
         )
-        matrices, blocks = encoder._matrices(transformer, data), []
+        may_round = classifies and network.has_eight_bits and current_runtime().device != FLOAT_CPU
+        if may_round and encoder.rounding_error(network, _sample(text)) <= _TOLERATED_ERROR:
+            encoder = encoder.with_precision("int8")
+        matrices, blocks = encoder._matrices(network, text, data.path), []
+        if not (classifies or network.head_input == data.schema.input == "columns"):
+            matrices.pop("head", None)
         for kind, rows in matrices.items():
             views = WITH_NEIGHBOURS if is_chain and kind == "words" else OWN_ROW
             size = _SHARES[kind] * sparse_square_norm(data)
@@ -78,30 +115,45 @@ class Encoder:
         encoder = replace(encoder, blocks=tuple(blocks))
         return encoder, encoder._attached(replace(data, features=data.features.copy()), matrices)
 
-    def transformer(self) -> Network:
+    def with_precision(self, precision: str) -> "Encoder":
+        return replace(self, procedure=self.procedure._replace(precision=precision))
+
+    def rounding_error(self, network: Network, text: Text) -> float:
+        """Of 8-bit products, over a column's deviation in that text: the worst block's median."""
+        runtime = current_runtime()
+        with encoding(runtime.device, runtime.threads):  # it shows no progress
+            exact, rounded = (
+                self.with_precision(each)._matrices(network, text) for each in ("float32", "int8")
+            )
+        return max(
+            float(np.median(np.square(rounded[kind] - rows).mean(0) / (rows.var(0) + 1e-30))) ** 0.5
+            for kind, rows in exact.items()
+        )
+
+    def network(self) -> Network:
         try:
-            found = open_encoder(self.name, self.revision)
+            checkpoint = find_checkpoint(self.name, self.revision, self.digest)
+            found = open_network(checkpoint) if checkpoint.digest() == self.digest else None
         except DataError as error:
             if error.path != self.name:
                 raise
             raise DataError(f"the model needs this encoder: {error.cause}", self.name) from None
-        if found.digest != self.digest:
+        if found is None:
             cause = "this is not the encoder that the model was trained with: its files differ"
             raise DataError(f"{cause}; restore them, or train again", self.name)
-        if max(self.layers + self.context_layers) > found.n_layers or self.window > found.window:
+        others = found.opening + prompt_pieces(found, self.procedure.pooling) + found.closing
+        too_long = self.procedure.window + len(others) > found.longest
+        if too_long or max(self.layers + self.context_layers) > found.n_layers:
             raise DataError("the model asks for layers or a window that it lacks", self.name)
         return found
 
-    def _matrices(self, transformer: Network, data: Dataset) -> dict[str, Matrix]:
-        text = tokens_of(data)
+    def _matrices(self, network: Network, text: Text, path: str | None = None) -> dict[str, Matrix]:
         groups = list(filter(None, (self.layers, self.context_layers)))
-        means, scores = encode(transformer, text, groups, self.window, data.path)
-        matrices = {"words": means[0]}
+        means, scores, pooled = encode(network, text, groups, self.procedure, path)
+        matrices = {"words": means[0], "sentence": pooled}
         if self.context_layers:
             matrices["context"] = _around(means[1], text, self.reach)
-        if scores.shape[1] and data.schema.input == "columns":
-            matrices["head"] = scores
-        return matrices
+        return {kind: rows for kind, rows in (matrices | {"head": scores}).items() if rows.shape[1]}
 
     def _attached(self, data: Dataset, matrices: dict[str, Matrix], grow: bool = True) -> Dataset:
         for kind, projection in self.blocks:
@@ -111,9 +163,12 @@ class Encoder:
         return data
 
     def added_to(self, data: Dataset, grow: bool) -> Dataset:
-        return self._attached(data, self._matrices(self.transformer(), data), grow)
+        return self._attached(
+            data, self._matrices(self.network(), tokens_of(data), data.path), grow
+        )
 
     def sections(self, name: str) -> Iterator[bytes]:
+        window, space, precision, pooling = self.procedure
         yield settings_section(
             name,
             {
@@ -121,7 +176,10 @@ class Encoder:
                 "revision": self.revision,
                 "digest": self.digest,
                 "layers": " ".join(map(str, self.layers)),
-                "window": self.window,
+                "window": window,
+                "space": None if space else "no",
+                "precision": precision,
+                **(pooling.settings() if pooling else {}),
                 "context-layers": " ".join(map(str, self.context_layers)) or None,
                 "reach": self.reach or None,
             },
@@ -153,7 +211,12 @@ def read(sections: Sections, name: str) -> Encoder:
         revision if found == source else None,
         settings.required("digest", str),
         settings.required("layers", _layers),
-        settings.required("window", number_within(int, 1, 100_000)),
+        Procedure(
+            settings.required("window", number_within(int, 1, 100_000)),
+            not settings.optional("space", one_of("no")),
+            settings.optional("precision", one_of("int8", "float32")),
+            Pooling.read(settings),
+        ),
         settings.optional("context-layers", _layers) or (),
         settings.optional("reach", number_within(int, 1, 1000)) or 0,
         tuple((kind, Projection.read(sections, f"{name}.{kind}")) for kind in kinds),

@@ -1,7 +1,7 @@
 """From words to an encoder's pieces and back, through windows that cover any length."""
 
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, pairwise
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -9,11 +9,15 @@ import numpy as np
 from ..data.dataset import Offsets, gather, offsets_of
 from ..system.errors import DataError
 from .checkpoint import Checkpoint
+from .pooling import Pooling
 from .projection import Matrix
-from .runtime import current_runtime
+from .runtime import FLOAT_CPU, current_runtime
 from .words import Text
 
 Groups = Sequence[Sequence[int]]  # of layers; 0 is the embedding layer
+Batch = list[np.ndarray]  # rows of pieces, the special ones included
+# The sum of each group's layers as [row, piece, :], and the head's logits by piece or by row.
+Output = tuple[list[Matrix], Matrix]
 
 
 class Network(Protocol):
@@ -21,15 +25,37 @@ class Network(Protocol):
     digest: str
     n_layers: int
     width: int
-    labels: tuple[str, ...]  # of its head, if it is a tagger
-    window: int  # the most pieces in a row
+    head_input: str | None  # as its checkpoint gives it
+    labels: tuple[str, ...]  # of its head
+    opening: list[int]  # the special pieces before a text
+    closing: list[int]
+    longest: int  # the most pieces in a row
     batch: int  # pieces to run at a time
+    spaces_words: bool  # whether it was trained with a space before each word
+    has_eight_bits: bool
 
     def pieces(self, words: list[str]) -> list[list[int]]:
         """At least one for each word."""
 
-    def run(self, rows: list[np.ndarray], groups: Groups) -> tuple[list[Matrix], Matrix]:
-        """As [row, piece, ...]: the sum of each group's layers, and the head's logits."""
+    def run(self, batches: Iterable[Batch], groups: Groups, eight_bits: bool) -> Iterator[Output]:
+        """In their order."""
+
+
+class Procedure(NamedTuple):
+    """How text goes through a network. A model records it, and the defaults are release 1.1's."""
+
+    window: int  # the most pieces of text in a row
+    space: bool = True  # before each word or document
+    precision: str | None = None  # int8 or float32; None is int8, in padded batches
+    pooling: Pooling | None = None
+
+
+class Encoded(NamedTuple):
+    """By word, which in a document is the whole text."""
+
+    means: list[Matrix]  # for each group, over its layers and the word's pieces
+    scores: Matrix  # a tagger's logits at the first piece, or a classifier's
+    pooled: Matrix
 
 
 class Window(NamedTuple):
@@ -55,42 +81,69 @@ def windows(bounds: Offsets, size: int) -> Iterator[Window]:
             yield Window(at, at + size, first, last)
 
 
-def batches(found: list[Window], n_pieces: int) -> Iterator[list[Window]]:
-    """Of about one length each, the longest first, so that little is spent on padding."""
-    order, at = sorted(found, key=lambda window: window.start - window.end), 0
-    while at < len(order):
-        count = max(1, n_pieces // (order[at].end - order[at].start + 2))
-        yield order[at : at + count]
-        at += count
+def batches(found: list[Window], n_pieces: int, pads: bool) -> Iterator[list[Window]]:
+    """The longest first. Padding leaks into some networks' rows, so a batch has one length."""
+    order = sorted(found, key=lambda window: window.start - window.end)
+    for _, group in groupby(order, lambda window: pads or window.end - window.start):
+        alike, at = list(group), 0
+        while at < len(alike):
+            count = max(1, n_pieces // (alike[at].end - alike[at].start + 2))
+            yield alike[at : at + count]
+            at += count
+
+
+def prompt_pieces(network: Network, pooling: Pooling | None) -> list[int]:
+    """A space at the prompt's end belongs to the text's first piece."""
+    prompt = pooling.prompt.rstrip(" ") if pooling else ""
+    return network.pieces([prompt])[0] if prompt else []
 
 
 def encode(
-    network: Network, text: Text, groups: Groups, window: int, path: str | None
-) -> tuple[list[Matrix], Matrix]:
-    """By word: the mean over its pieces and each group's layers, and its first piece's logits."""
-    means = [np.zeros((len(text.ids), network.width), np.float32) for _ in groups]
-    scores = np.zeros((len(text.ids), len(network.labels)), np.float32)
+    network: Network, text: Text, groups: Groups, procedure: Procedure, path: str | None
+) -> Encoded:
+    """A document's logits and pooled row are its windows', weighted by the pieces kept."""
+    window, space, precision, pooling = procedure
+    widths = len(network.labels), network.width * len(pooling.modes if pooling else ())
+    *means, scores, pooled = (
+        np.zeros((len(text.ids), width), np.float32)
+        for width in (*[network.width] * len(groups), *widths)
+    )
     if not len(text.ids):
-        return means, scores
-    cut = network.pieces(text.distinct)
+        return Encoded(means, scores, pooled)
+    cut = network.pieces([" " * space + word for word in text.distinct])
     starts, places = gather(offsets_of(np.array([len(each) for each in cut])), text.ids)
     pieces, counts = np.concatenate(cut)[places], np.diff(starts)
     words = np.repeat(np.arange(len(counts)), counts)
+    lead = network.opening + (prompt := prompt_pieces(network, pooling))
     runtime, found, done = current_runtime(), list(windows(starts[text.bounds], window)), 0
-    for batch in batches(found, network.batch):
-        runtime.report(done, len(found), path)
-        sums, logits = network.run([pieces[each.start : each.end] for each in batch], groups)
+    planned = list(batches(found, network.batch, precision is None))
+    rows = (
+        [np.r_[lead, pieces[w.start : w.end], network.closing].astype(int) for w in b]
+        for b in planned
+    )
+    eight_bits = precision != "float32" and runtime.device != FLOAT_CPU
+    runtime.report(0, len(found), path)
+    outputs = network.run(rows, [*groups, *[[network.n_layers]] * bool(pooling)], eight_bits)
+    for batch, (sums, logits) in zip(planned, outputs, strict=True):
         for b, (start, _, first, last) in enumerate(batch):
-            edges = np.flatnonzero(np.diff(words[first:last], prepend=-1))
+            edges, shift = np.flatnonzero(np.diff(words[first:last], prepend=-1)), len(lead) - start
             own = words[first + edges]
-            for rows, states in zip(means, sums, strict=True):
-                rows[own] += np.add.reduceat(states[b, first - start : last - start], edges)
-            begun = own[starts[own] >= first]
-            scores[begun] = logits[b, starts[begun] - start]
+            for totals, states in zip(means, sums, strict=False):
+                totals[own] += np.add.reduceat(states[b, first + shift : last + shift], edges)
+            share = (last - first) / counts[own[0]]
+            if logits.ndim == 2:
+                scores[own[0]] += share * logits[b]
+            else:
+                begun = own[starts[own] >= first]
+                scores[begun] = logits[b, starts[begun] + shift]
+            if pooling:
+                pooled[own[0]] += share * pooling.pooled(sums[-1][b], len(lead) * bool(prompt))
         done += len(batch)
-    runtime.report(done, done, path)
-    for rows, layers in zip(means, groups, strict=True):
-        rows /= (counts * len(layers))[:, None].astype(np.float32)
-    if not all(np.isfinite(each.sum(dtype=float)) for each in (*means, scores)):
+        runtime.report(done, len(found), path)
+    for totals, layers in zip(means, groups, strict=True):
+        totals /= (counts * len(layers))[:, None].astype(np.float32)
+    if pooling and pooling.normalised:
+        pooled /= np.maximum(1e-12, np.linalg.norm(pooled, axis=1, keepdims=True))
+    if not all(np.isfinite(each.sum(dtype=float)) for each in (*means, scores, pooled)):
         raise DataError("it gives numbers that are not finite", network.checkpoint.name)
-    return means, scores
+    return Encoded(means, scores, pooled)

@@ -8,10 +8,13 @@ from typing import NamedTuple
 
 from ..system.errors import DataError
 
+FLOAT_CPU = "cpu-float32"  # the CPU, with no 8-bit products
+CPUS = (None, "cpu", FLOAT_CPU)
+
 
 class Runtime(NamedTuple):
     device: str | None = None  # None for the CPU
-    threads: int | None = None  # None leaves PyTorch as it is set
+    threads: int | None = None  # None for as many as PyTorch is set to
     deadline: float | None = None  # of time.monotonic
     progress: Callable[[int, int], None] | None = None  # takes the number done, and of all
 

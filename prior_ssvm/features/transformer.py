@@ -1,6 +1,7 @@
-"""Runs a frozen transformer. Only this module and eight_bit.py import PyTorch."""
+"""Runs a frozen transformer. Only this module, loading.py and eight_bit.py import PyTorch."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache, reduce
 from threading import Lock
@@ -11,26 +12,30 @@ import torch
 import transformers
 
 from ..system.errors import DataError, OptionError
+from ..system.resources import ordered_map
 from .checkpoint import Checkpoint
-from .eight_bit import use_eight_bits
-from .pieces import Groups
-from .projection import Matrix
-from .runtime import current_runtime
+from .eight_bit import IN_EIGHT_BITS, allow_eight_bits
+from .loading import load_config, load_network, load_tokenizer, spaces_words
+from .pieces import Batch, Groups, Output
+from .runtime import CPUS, FLOAT_CPU, current_runtime
 
-_LONGEST_WINDOW = 128  # pieces; sentence encoders and taggers are trained on little more
+_LONGEST_ROW = 512  # pieces
 _CPU_BATCH = 512  # pieces, whose activations then stay in the cache
 _GPU_BATCH = 8192
-_SAFELY = {"trust_remote_code": False, "local_files_only": True}
+
+# The tokenizer's own threads would ignore --threads, and complain after a fork.
+os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
 
 
 def _device(name: str | None) -> torch.device:
-    gpu = torch.accelerator.current_accelerator(True) if name not in (None, "cpu") else None
-    if name in (None, "cpu", "auto"):
+    gpu = torch.accelerator.current_accelerator(True) if name not in CPUS else None
+    if name in (*CPUS, "auto"):
         return gpu or torch.device("cpu")
     try:
         device = torch.device(name)
     except RuntimeError:
-        raise OptionError(f"--device takes cpu, auto, cuda, cuda:N or mps, not {name!r}") from None
+        names = f"cpu, {FLOAT_CPU}, auto, cuda, cuda:N or mps"
+        raise OptionError(f"--device takes {names}, not {name!r}") from None
     if (
         not gpu
         or gpu.type != device.type
@@ -54,8 +59,6 @@ def _quietly(name: str) -> Iterator[None]:
         raise
     except Exception as error:
         reason = str(error).strip().partition("\n")[0][:200] or type(error).__name__
-        if "trust_remote_code" in str(error):
-            reason = "it needs code of its own, which is never run"
         raise DataError(f"not usable as a text encoder: {reason}", name) from None
     finally:
         log.set_verbosity(level)
@@ -64,14 +67,16 @@ def _quietly(name: str) -> Iterator[None]:
 
 
 @contextmanager
-def _computing() -> Iterator[None]:
+def _without_openmp() -> Iterator[int]:
+    """Gives the number of threads that PyTorch had, and meanwhile leaves it one.
+
+    OpenMP's threads spin while they wait for each other, which is ruinous on a busy machine, and a
+    forked process waits for them for ever. Threads of our own run a batch each instead.
+    """
     before = torch.get_num_threads()
-    torch.set_num_threads(current_runtime().threads or before)
+    torch.set_num_threads(1)
     try:
-        with torch.inference_mode():
-            yield
-    except torch.OutOfMemoryError:
-        raise MemoryError("the device cannot hold this encoder; use --device cpu") from None
+        yield before
     finally:
         torch.set_num_threads(before)
 
@@ -83,81 +88,65 @@ class Transformer:
         self.checkpoint, self.digest, self._device = checkpoint, digest, device
         self._lock = Lock()
         self.batch = _CPU_BATCH if device.type == "cpu" else _GPU_BATCH
-        with _quietly(checkpoint.name), _computing():
-            config = transformers.AutoConfig.from_pretrained(checkpoint.folder, **_SAFELY)
-            is_tagger = any("TokenClassification" in kind for kind in config.architectures or ())
-            self.labels = tuple(config.id2label[k] for k in range(config.num_labels * is_tagger))
-            self._load_tokenizer()
-            self._load_model(config)
+        with _quietly(checkpoint.name), _without_openmp(), torch.inference_mode():
+            config = load_config(checkpoint)
+            self._tokenizer = load_tokenizer(checkpoint, config)
+            self._network = load_network(checkpoint, config).to(device)
+            self.has_eight_bits = device.type == "cpu" and allow_eight_bits(self._network)
+            self.spaces_words = spaces_words(checkpoint, config, self._tokenizer)
+            self.head_input = checkpoint.head_input
+            n_labels = config.num_labels if self.head_input else 0
+            self.labels = tuple(str(config.id2label[k]) for k in range(n_labels))
+            sample = self._tokenizer("a", return_special_tokens_mask=True)
+            ids, own = (
+                sample["input_ids"],
+                np.flatnonzero(np.equal(sample["special_tokens_mask"], 0)),
+            )
+            self.opening, self.closing = ids[: own[0]], ids[own[-1] + 1 :]
             positions = getattr(config, "max_position_embeddings", 0)
             # RoBERTa's first two positions are not for pieces.
             room = min(positions - 2 if positions > 0 else np.inf, self._tokenizer.model_max_length)
-            self.window = int(min(_LONGEST_WINDOW, room)) - len(self._opening + self._closing)
-            states = self._run([np.array(self.pieces(["a"])[0])]).hidden_states
+            self.longest = int(min(_LONGEST_ROW, room))
+            states, _ = self._forward([np.array(ids)])
             self.n_layers, self.width = len(states) - 1, states[-1].shape[-1]
 
-    def _load_tokenizer(self) -> None:
-        """[SEP] in a text is only text."""
-        if not self.checkpoint.files(("tokenizer.json", "vocab.*", "*.model")):
-            raise ValueError("it has no tokenizer; save that in the same folder")
-        self._tokenizer = transformers.AutoTokenizer.from_pretrained(
-            self.checkpoint.folder, split_special_tokens=True, **_SAFELY
-        )
-        sample = self._tokenizer("a", return_special_tokens_mask=True)
-        own = np.flatnonzero(np.equal(sample["special_tokens_mask"], 0))
-        self._opening = sample["input_ids"][: own[0]]
-        self._closing = sample["input_ids"][own[-1] + 1 :]
-
-    def _load_model(self, config: Any) -> None:
-        kind = (
-            transformers.AutoModelForTokenClassification if self.labels else transformers.AutoModel
-        )
-        model, report = kind.from_pretrained(
-            self.checkpoint.folder,
-            use_safetensors=True,
-            dtype=torch.float32,
-            output_loading_info=True,
-            **_SAFELY,
-        )
-        used = "encoder." if config.is_encoder_decoder else ""
-        missing = [key for key in report["missing_keys"] if "pooler" not in key and used in key]
-        if missing:  # they would be drawn at random
-            raise ValueError(f"its weights lack {min(missing)}")
-        self._model = (model.get_encoder() if used else model).eval().to(self._device)
-        if self._device.type == "cpu":
-            use_eight_bits(self._model)
-
     def pieces(self, words: list[str]) -> list[list[int]]:
-        """A word that yields none, such as a soft hyphen, counts as unknown.
-
-        Each is cut as after a space. Not every tokenizer heeds add_prefix_space.
-        """
+        """A word that yields none, such as a soft hyphen, counts as unknown."""
         with self._lock:  # a call sets the tokenizer's padding and truncation
-            found = self._tokenizer(
-                [f" {x}" for x in words], add_special_tokens=False, verbose=False
-            )
+            found = self._tokenizer(words, add_special_tokens=False, verbose=False)
         return [pieces or [self._tokenizer.unk_token_id or 0] for pieces in found["input_ids"]]
 
-    def _run(self, rows: list[np.ndarray]) -> Any:
-        rows = [np.concatenate([self._opening, row, self._closing]) for row in rows]
+    def _forward(self, rows: Batch) -> tuple[Any, Any]:
+        """Each layer's states, and the head's logits."""
         lengths = np.array([len(row) for row in rows])
         mask = np.arange(lengths.max()) < lengths[:, None]
         ids = np.full(mask.shape, self._tokenizer.pad_token_id or 0, np.int64)
         ids[mask] = np.concatenate(rows)
-        return self._model(
+        output = self._network(
             input_ids=torch.from_numpy(ids).to(self._device),
             attention_mask=torch.from_numpy(mask.astype(np.int64)).to(self._device),
             output_hidden_states=True,
+            return_dict=True,
         )
+        states = output.get("encoder_hidden_states") or output.hidden_states
+        return states, output.logits if self.labels else states[0][:, :, :0]
 
-    def run(self, rows: list[np.ndarray], groups: Groups) -> tuple[list[Matrix], Matrix]:
-        def own(states: torch.Tensor) -> Matrix:
-            return states[:, len(self._opening) :].cpu().numpy()
+    def run(self, batches: Iterable[Batch], groups: Groups, eight_bits: bool) -> Iterator[Output]:
+        def run_one(rows: Batch) -> Output:
+            IN_EIGHT_BITS.set(eight_bits)
+            with torch.inference_mode():
+                states, logits = self._forward(rows)
+                sums = [reduce(torch.add, (states[k] for k in each)) for each in groups]
+                return [each.cpu().numpy() for each in sums], logits.cpu().numpy()
 
-        with _computing():
-            output = self._run(rows)
-            sums = [reduce(torch.add, (output.hidden_states[k] for k in each)) for each in groups]
-            return list(map(own, sums)), own(output.logits if self.labels else sums[0][:, :, :0])
+        try:
+            with _without_openmp() as threads:
+                threads = (
+                    (current_runtime().threads or threads) if self._device.type == "cpu" else 1
+                )
+                yield from ordered_map(run_one, batches, threads)
+        except torch.OutOfMemoryError:
+            raise MemoryError("the device cannot hold this encoder; use --device cpu") from None
 
 
 @lru_cache(2)

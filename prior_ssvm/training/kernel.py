@@ -99,9 +99,9 @@ def kmer_for(config: Config, prior: BaseModel | None) -> int:
 
 class KernelLearner:
     def __init__(self, config: Config, inputs: Inputs) -> None:
-        if len(inputs.priors) > 1:
+        if len(inputs.models) > 1:
             raise OptionError("a kernel SVM takes one --prior")
-        data, prior = inputs.target, inputs.priors[0] if inputs.priors else None
+        data, prior = inputs.target, inputs.models[0] if inputs.models else None
         kernel, dev = _choose_kernel(config, prior), inputs.dev
         if data.dense:
             raise DataError("a kernel SVM cannot read an encoder's or vectors' features", data.path)

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 class StructuralLearner:
     def __init__(self, config: Config, inputs: Inputs) -> None:
         target, source = inputs.target, inputs.source
-        priors = tuple(map(alignment.require_linear, inputs.priors))
+        priors = tuple(map(alignment.require_linear, inputs.models))
         prior = priors[0] if priors else None
         self._kind = method_named(config.method)
         if (source is not None) != (self._kind.NEEDS == "source"):

@@ -14,7 +14,7 @@ from support import DEMO, INPUTS, ROOT, sentences, settings, shell, text, weight
 
 import prior_ssvm
 from prior_ssvm.features import checkpoint
-from prior_ssvm.features.pieces import encode, windows
+from prior_ssvm.features.pieces import Procedure, encode, windows
 from prior_ssvm.features.words import Text
 
 SPORTS, TEST = DEMO / "sports.conll", DEMO / "sports-test.conll"
@@ -58,7 +58,8 @@ def test_rows_match_a_pass_without_windows_or_batches(encoded, seed):
     bounds = np.cumsum([0, *rng.integers(1, 9, 20), 3000])
     ids = rng.integers(len(distinct), size=bounds[-1]).astype(np.int32)
     network = stand_in.StandIn(checkpoint.find_checkpoint("tagger"), [])
-    (rows,), logits = encode(network, Text(distinct, ids, bounds), [(1, 4)], 24, None)
+    procedure = Procedure(24, precision="float32" if seed % 2 else None)
+    (rows,), logits, _ = encode(network, Text(distinct, ids, bounds), [(1, 4)], procedure, None)
     for start, end in pairwise(bounds):
         wanted = expected_rows([distinct[i] for i in ids[start:end]], (1, 4))
         np.testing.assert_allclose(rows[start:end], wanted[0], atol=1e-5)
@@ -245,7 +246,7 @@ def test_numbered_features_have_no_words(ssvm, encoded, option):
 def test_only_a_name_that_cannot_be_a_file_is_looked_up(ssvm, encoded, monkeypatch, news_model):
     asked = []
 
-    def download(name, revision):
+    def download(name, revision, digest):
         asked.append((name, revision))
         return str(Path("tagger").absolute())
 

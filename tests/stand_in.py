@@ -29,30 +29,45 @@ def head(states, n_labels):
 
 
 class StandIn:
-    n_layers, width, window, batch = 4, WIDTH, 24, 100
+    n_layers, width, longest, batch, spaces_words = 4, WIDTH, 24, 100, True
 
     def __init__(self, found, log):
         self.checkpoint, self.digest, self.log = found, found.digest(), log
-        self.labels = tuple(json.loads(Path(found.folder, "config.json").read_text())["labels"])
+        config = found.json("config.json")
+        self.labels, self.rounding = tuple(config["labels"]), config.get("rounding", 0)
+        self.head_input = found.head_input
+        self.has_eight_bits, self.opening, self.closing = bool(self.rounding), [], []
+        if config.get("specials"):
+            self.opening, self.closing = [1], [2]
 
     def pieces(self, words):
-        return [pieces_of(word) or [0] for word in words]
+        return [pieces_of(word.lstrip()) or [0] for word in words]
 
-    def run(self, rows, groups):
+    def run(self, batches, groups, eight_bits):
+        for rows in batches:
+            sums, logits = self.forward(rows, groups)
+            if eight_bits and self.rounding:
+                sums = [self.rounding * np.round(each / self.rounding) for each in sums]
+            yield sums, np.nanmean(logits, axis=1) if self.head_input == "documents" else logits
+
+    def forward(self, rows, groups):
         self.log += rows
         last = np.full((len(rows), max(map(len, rows)), WIDTH), np.nan, np.float32)
         sums = [last.copy() for _ in groups]
         for b, row in enumerate(rows):
-            assert len(row) <= self.window
+            assert len(row) <= self.longest
             for states, layers in zip(sums, groups, strict=True):
                 states[b, : len(row)] = sum(layer(row, number) for number in layers)
             last[b, : len(row)] = layer(row, self.n_layers)
         return sums, head(last, len(self.labels))
 
 
-def folder(name, labels=(), weights="weights"):
+def folder(name, labels=(), weights="weights", task="Token", **more):
+    """With labels it is a tagger, or for the task "Sequence" a classifier."""
     Path(name).mkdir(exist_ok=True)
-    Path(name, "config.json").write_text(json.dumps({"labels": labels}))
+    architectures = [f"StandInFor{task}Classification"] * bool(labels)
+    config = {"labels": labels, "architectures": architectures, **more}
+    Path(name, "config.json").write_text(json.dumps(config))
     Path(name, "model.safetensors").write_text(weights)
     return name
 
