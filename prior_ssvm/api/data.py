@@ -3,24 +3,31 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal, Protocol
 
 import numpy as np
 
 from ..data import in_memory
+from ..data.as_files import as_file, listed
 from ..data.checks import check_labels
 from ..data.dataset import Dataset
 from ..data.options import ReadOptions
+from ..data.tags.schemes import Nested
 from ..features.featuriser import conformed, featurised, with_own_extractors
 from ..features.reader import FeatureReader
 from ..features.templates import Template
+from ..models.base import BaseModel
 from ..system.errors import DataError, OptionError
 from ..system.resources import default_threads
 
-if TYPE_CHECKING:
-    from .model import Model
-
 Path = str | os.PathLike[str]
+
+
+class Trained(Protocol):
+    """A Model."""
+
+    @property
+    def _model(self) -> BaseModel: ...
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,6 +36,7 @@ class Data:
 
     _dataset: Dataset
     _nesting: Sequence[int] | None  # the lengths of the lists to return results in
+    _nested: Sequence[Nested] = ()  # gold entities that its tags cannot mark
 
     def __len__(self) -> int:
         return len(self._dataset)
@@ -65,7 +73,7 @@ def read(
     y: Iterable[Any] | None = None,
     *,
     lengths: Sequence[int] | None = None,
-    like: "Model | None" = None,
+    like: Trained | None = None,
     template: Path | None = None,
     format: str | None = None,
     structure: Literal["chain", "multiclass"] | None = None,
@@ -89,7 +97,9 @@ def read(
       - a list of dicts, one for each example;
       - a matrix or a list of rows, whose column 0 is SVM-light's feature first_index;
       - a list of strings, if kmer is given;
-      - a list of texts, with a class each in y.
+      - a list of texts, with a class or a list of (start, end, label) spans for each in y;
+      - a list of records, as JSON lines would hold them: what Model.tag gives, or spaCy's pairs;
+      - a pandas DataFrame, which is read as a table.
     lengths groups a matrix or a flat list into sequences. y is shaped like x.
     like is the model that the data is meant for, whose template is then used.
     unknown_label may stand among a file's numbered labels, for tokens that nobody labelled.
@@ -103,7 +113,12 @@ def read(
         if y is not None or lengths is not None or template is not None:
             raise OptionError("Data has its labels, lengths and features already")
         return replace(x, _dataset=conformed(x._dataset, schema)) if schema else x
-    if not isinstance(x, str | os.PathLike):
+    labels, file = like._model.labels if like else (), None
+    if not (is_path := isinstance(x, str | os.PathLike)):
+        x, y = listed(x), listed(y)
+        if lengths is None and not kmer:
+            file = as_file(x, y, schema.input if schema else None, labels, options.label_column)
+    if not (is_path or file):
         data, tokens, nesting = in_memory.from_objects(
             x, y, lengths, schema, first_index, options.kmer, format == "documents"
         )
@@ -112,17 +127,20 @@ def read(
         if data.targets is not None:
             check_labels(data, {}, like is not None)
         return Data(conformed(data, schema) if schema else with_own_extractors(data), nesting)
-    if y is not None or lengths is not None:
+    if file and file.label_column:
+        options = replace(options, label_column=file.label_column)
+    elif is_path and (y is not None or lengths is not None):
         raise OptionError("a file has its own labels and lengths")
     unknown = None if unknown_label is None else in_memory.label_text(unknown_label)
-    labels = like.labels if like else ()
-    data = FeatureReader(
-        os.fspath(x),
+    reader = FeatureReader(
+        file.name if file else os.fspath(x),
         options,
         schema,
         labels,
         needs_labels=False,
         unknown_label=unknown,
+        blocks=file.blocks if file else None,
         template=parsed,
-    ).read()
-    return Data(data, data.schema.structure.nesting(data.bounds))
+    )
+    data = reader.read()
+    return Data(data, data.schema.structure.nesting(data.bounds), reader.nested)

@@ -9,14 +9,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data import in_memory
+from ..data.as_files import is_frame, text_rows
+from ..data.structures import MULTICLASS
 from ..data.tags.matching import match_tags
 from ..evaluation.metrics import Tags
 from ..features.runtime import encoding
-from ..inference.options import TaggingOptions
+from ..inference.annotation import Annotator
+from ..inference.objects import annotate_objects
+from ..inference.options import TaggingOptions, no_calibration
 from ..inference.paths import Paths, best_labels, best_paths
+from ..inference.probabilities import class_probabilities
 from ..models.base import BaseModel
 from ..models.files import load_model, save_model
-from ..system.errors import DataError
+from ..system.errors import DataError, OptionError
 from ..system.resources import default_threads
 from .data import Data, Path, read
 
@@ -117,16 +122,17 @@ class Model:
     ) -> Any:
         """The objects that ssvm-classify --output-format jsonl writes: entities or classes.
 
-        x is a text, or a dict with a "text", which gives one object; or any number of those, or
-        Data, which give a list.
+        x is a text, or a dict with a "text", which gives one object; or any number of those, a
+        DataFrame or Data, which give a list.
         """
-        from ..inference.objects import annotate_objects
-
         given = [prior] if isinstance(prior, Model | str | os.PathLike) else prior
         priors = tuple((each if isinstance(each, Model) else load(each))._model for each in given)
         options = TaggingOptions.of(locals())
         is_single = isinstance(x, str | Mapping)
         with encoding(device):
+            if is_frame(x):
+                rows = text_rows(x, self._model.schema.input)
+                x = read(x, like=self) if rows is None else rows
             x = read(x, like=self)._dataset if isinstance(x, Data) else [x] if is_single else x
             found = annotate_objects(self._model, x, options, default_threads())
         return next(iter(found), None) if is_single else found
@@ -181,6 +187,19 @@ class Model:
         """Token × label scores, without transitions. A kernel model of many classes gives votes."""
         return self._model.scores(read(x, lengths=lengths, like=self)._dataset, default_threads())
 
+    def predict_proba(self, x: Any) -> NDArray[np.float64]:
+        """Example × label probabilities, of a classifier with a calibration. The best class gets
+        its confidence, and the others share the rest in the order of their scores."""
+        model, threads = self._model, default_threads()
+        if model.schema.structure is not MULTICLASS:
+            raise OptionError("predict_proba needs one class an example; tag() gives confidences")
+        if model.calibration is None:
+            raise DataError(no_calibration(model), model.path)
+        data = read(x, like=self)._dataset
+        sure = Annotator(model, TaggingOptions(), threads).annotate(data).confidences
+        assert sure is not None
+        return class_probabilities(model.scores(data, threads), np.minimum(sure, 0.9995))
+
     def score(
         self,
         x: Any,
@@ -200,7 +219,7 @@ class Model:
             self._best(given, constrain, None, beam),
             data.bounds,
         )
-        return tags.score(self._model.scheme is not None) / 100
+        return tags.with_nested(given._nested).score(self._model.scheme is not None) / 100
 
 
 def load(path: Path) -> Model:

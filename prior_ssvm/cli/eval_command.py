@@ -37,7 +37,7 @@ def _gold_labels(tags: Tags) -> list[str]:
 
 
 def _strict_scheme(options: dict[str, Any], scored: scored_files.Scored) -> str | None:
-    labels, gold, _, bounds = scored.tags
+    labels, gold, _, bounds = scored.tags[:4]
     scheme = options["scheme"]
     if scheme not in (None, "io") and len(labels) > 1 and not has_prefixes(labels):
         cause = f"no label is a tag of {scheme}, such as B-PER; for bare types, use --scheme io"

@@ -129,7 +129,7 @@ class Console:
     def write_json(self, path: str | None, report: dict[str, Any]) -> None:
         if path is None:
             return
-        import json
+        from ..system.json_text import json_text  # json is slow to import
 
         context = click.get_current_context()
         seconds = self.seconds | {"total": time.perf_counter() - self._started}
@@ -137,5 +137,5 @@ class Console:
         if isinstance(priors := options.get("prior"), tuple) and len(priors) < 2:
             options["prior"] = next(iter(priors), None)  # a list only where there are several
         head = {"command": context.command.name, "version": __version__, "options": options}
-        text = json.dumps(head | report | {"seconds": seconds}, indent=2, ensure_ascii=False)
+        text = json_text(head | report | {"seconds": seconds}, indent=2)
         write_text(path, text + "\n")

@@ -24,7 +24,6 @@ _MARKS = (
 _UNREADABLE = {
     b"PK\x03\x04": "a zip archive or spreadsheet; unpack it, or export it as CSV",
     b"\xd0\xcf\x11\xe0": "a spreadsheet or document; export it as CSV",
-    b"x\x9c": "zlib data, such as spaCy's DocBin; write json.dumps(doc.to_json()) for each doc",
     b"\x28\xb5\x2f\xfd": "zstd data; unpack it",
     b"PAR1\x15": "Parquet; export it as JSON lines, as a dataset's to_json does",
     b"ARROW1\0": "an Arrow file; export it as JSON lines, as a dataset's to_json does",
@@ -168,6 +167,18 @@ def _with_line_feeds(text: bytes, keep_inner_returns: bool) -> bytes:
     return text if keep_inner_returns else text.replace(b"\r", b"\n")
 
 
+def _good_lines_first(texts: Iterable[bytes | None]) -> Iterator[bytes | None]:
+    """Cuts before a line that is no text, so that those before it are passed on."""
+    for text in texts:
+        good = (text or b"").partition(b"\0")[0]
+        try:
+            good.decode()
+        except UnicodeDecodeError as error:
+            good = good[: error.start]
+        end = good.rfind(b"\n") + 1
+        yield from (text[:end], text[end:]) if text and 0 < end < len(text) else [text]
+
+
 def check_encoding(encoding: str | None) -> str | None:
     try:
         "".encode(encoding or "utf-8")
@@ -191,12 +202,14 @@ def read_blocks(
     """
     name, line = display_name(path), 1
     encoding = check_encoding(encoding)
-    for text in _whole_lines(
-        _utf8_pieces(pieces or raw_pieces(path, as_typed), encoding), as_typed
-    ):
+    texts = _whole_lines(_utf8_pieces(pieces or raw_pieces(path, as_typed), encoding), as_typed)
+    for text in _good_lines_first(texts) if as_typed else texts:
         if text is None:
             limit = limits.LINE_BYTES >> 20
             raise DataError(f"the line is longer than the limit of {limit} MiB", name, line)
+        if line == 1 and text.startswith(b"x\x9c") and not encoding:
+            remedy = "write json.dumps(doc.to_json()) on a line for each of a DocBin's docs"
+            raise DataError("this is binary zlib data, such as spaCy's DocBin", name, remedy=remedy)
         n_lines, is_ascii = survey(text)
         if (zero := text.find(b"\0")) >= 0:
             raise EncodingError(

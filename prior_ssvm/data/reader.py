@@ -22,6 +22,7 @@ from .joining import DatasetBuilder
 from .options import ReadOptions
 from .reading import Reading
 from .schema import INPUT_KINDS, Schema
+from .tags.schemes import Nested
 from .tokens import Tokens, Words
 
 _HEAD_BYTES = 1 << 18
@@ -145,6 +146,7 @@ class Reader:
         self._told_of_costs = False
         self._label_lines: dict[str, int] = {}  # where each first occurs
         self.first: Chunk | None = None  # once the file is read
+        self.nested: list[Nested] = []  # likewise
 
     def _open_records(self, options: ReadOptions, model_labels: tuple[str, ...]) -> None:
         from .tools.opening import as_json_lines, fuller_head  # most files are spared its imports
@@ -193,8 +195,11 @@ class Reader:
 
     def read(self) -> Dataset:
         builder, longest, starts_at_top = DatasetBuilder(), (0, 0), False
+        before = 0
         for chunk in self.chunks():
             builder.add(chunk.data)
+            self.nested += (Nested(before + a, before + b, x) for a, b, x in chunk.rows.nested)
+            before += chunk.data.n_tokens
             if not self.first and len(chunk.data):
                 self.first = chunk
             if len(lengths := np.diff(chunk.data.bounds)):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..data.dataset import Ids, Offsets
 from ..data.structures import MULTILABEL
-from ..data.tags.schemes import Entities, Tagset
+from ..data.tags.schemes import Entities, Nested, Tagset, has_prefixes
 
 ABSENT = ""  # no label is empty
 
@@ -49,6 +49,7 @@ class Tags(NamedTuple):
     gold: Ids
     predicted: Ids
     bounds: Offsets
+    nested: Sequence[Nested] = ()  # more gold entities
 
     @classmethod
     def of(
@@ -67,6 +68,23 @@ class Tags(NamedTuple):
             return SetTags.of_flags(list(place), gold, predicted)
         return cls(list(place), moved[gold], predicted, bounds)
 
+    def with_nested(self, nested: Sequence[Nested]) -> "Tags":
+        """A type that only they have gets a label. Types are matched as the tags' were."""
+        if not nested:
+            return self
+        tagset = Tagset(self.labels)
+        known = {kind.casefold(): kind for kind in tagset.types}
+        types = {
+            x.type: known.get(x.type.casefold(), x.type)
+            for x in nested
+            if x.type not in tagset.types
+        }
+        new = sorted(set(types.values()) - set(tagset.types))
+        if has_prefixes(self.labels):
+            new = [tagset.spelling.spell("B", kind) for kind in new]
+        renamed = [x._replace(type=types.get(x.type, x.type)) for x in nested]
+        return self._replace(labels=[*self.labels, *new], nested=renamed)
+
     def entities(self, strict: str | None = None) -> tuple[Entities, Entities, Entities]:
         """The correct, the predicted and the gold entities."""
         tagset = Tagset(self.labels)
@@ -76,6 +94,15 @@ class Tags(NamedTuple):
         ends, types = np.full((2, len(self.gold)), -1)
         ends[gold.firsts], types[gold.firsts] = gold.lasts, gold.types
         right = (ends[found.firsts] == found.lasts) & (types[found.firsts] == found.types)
+        if self.nested:
+            place = {kind: i for i, kind in enumerate(tagset.types)}
+            more = [
+                (first, last, place[kind]) for first, last, kind in self.nested if kind in place
+            ]
+            spans, inner = zip(*(array.tolist() for array in found), strict=True), set(more)
+            right |= np.array([span in inner for span in spans], bool)
+            every = np.column_stack([np.array(gold), np.array(more, int).reshape(-1, 3).T])
+            gold = Entities(*every[:, every[0].argsort(kind="stable")])
         return Entities(*(array[right] for array in found)), found, gold
 
     def correct_by_example(self) -> Offsets:

@@ -18,7 +18,7 @@ from ..data.reader import Reader, Text, open_text
 from ..data.schema import Schema
 from ..data.structures import CHAIN, MULTICLASS
 from ..data.tags.matching import are_io_tags, match_tags
-from ..data.tags.schemes import possible_schemes
+from ..data.tags.schemes import Nested, possible_schemes
 from ..data.tags.spelling import marks_entities, outside_label, spelt_tags
 from ..data.tokens import Tokens, Words
 from ..data.tools.lines import sample_objects
@@ -41,6 +41,7 @@ class Gold(NamedTuple):
     data: Dataset
     format: str
     words: list[str] | None
+    nested: list[Nested]
 
 
 def _refuse_scores(columns: Columns, path: str) -> None:
@@ -130,7 +131,7 @@ class _WordKeeper(Reader):
 def _read_labels(path: str, options: ReadOptions, text: Text | None, with_words: bool) -> Gold:
     kind = _WordKeeper if with_words else Reader
     reader = kind(path, options, features=Names(), blocks=text and text.blocks)
-    return Gold(reader.read(), reader.format, getattr(reader, "words", None))
+    return Gold(reader.read(), reader.format, getattr(reader, "words", None), reader.nested)
 
 
 def _changed_field(gold: Text, predicted: Text, path: str) -> str | None:
@@ -235,7 +236,9 @@ def _read_predictions(path: str, text: Text, gold: Gold, options: ReadOptions) -
             f"{len(predicted)} predictions, but {data.path} has {data.n_tokens} labels", name
         )
     tags = Tags.of(data.labels, data.gold, labels, predicted, data.bounds)
-    return Scored(_in_one_spelling(tags, data.path), name, lines, gold.words)
+    return Scored(
+        _in_one_spelling(tags, data.path).with_nested(gold.nested), name, lines, gold.words
+    )
 
 
 def check_paired(first: Scored, second: Scored) -> None:

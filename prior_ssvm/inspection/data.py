@@ -49,6 +49,7 @@ def describe_data(reader: Reader, model: BaseModel | None) -> Facts:
         "labels": len(data.labels),
         "scheme": scheme,
         "entities": scheme and len(Tagset(data.labels).entities(data.gold, data.bounds).firsts),
+        "more entities, nested": len(reader.nested) or None,
     }
     if model:
         known = model.features.ids_of(data.features) >= 0

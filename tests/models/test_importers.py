@@ -93,6 +93,12 @@ def test_a_pickle_is_never_opened(ssvm, protocol):
     assert "crf.modelfile.name" in ssvm("classify", INTEROP / "seq.test", model, status=1).err
 
 
+def test_a_wapiti_model_that_takes_each_line_alone_is_refused():
+    write("model", text(INTEROP / "wapiti.model").replace("#rdr#9/1/0", "#rdr#9/1/1"))
+    with pytest.raises(prior_ssvm.DataError, match=r"model:2: .* --me.* --type maxent"):
+        prior_ssvm.load("model")
+
+
 def test_a_model_reads_only_its_templates_columns_of_a_wider_file(ssvm):
     model, expected = INTEROP / "crfpp-pairs.model", tags(INTEROP / "crfpp-pairs.pred")
     rows = [line.split() for line in text(INTEROP / "conll.test").splitlines()]

@@ -24,9 +24,9 @@ Document = tuple[int, str, str, Fields]  # line, text, label or nothing, fields 
 
 
 def _classes(value: Any) -> list[str] | None:
-    """None if it is neither a class nor a list of them."""
+    """None if it is neither a class nor a list of them. NaN is none."""
     values = value if isinstance(value, list) else [value]
-    if not all(isinstance(each, str | int | float) for each in values):
+    if not all(isinstance(each, str | int | float) and each == each for each in values):
         return None
     return [str(int(x) if isinstance(x, float) and x.is_integer() else x) for x in values]
 

@@ -44,7 +44,11 @@ def read(data: bytes, path: str) -> LinearModel:
     kind, n_weights = header.groups()
     if kind == _MEMM:
         raise DataError("a MEMM normalises at each token, so it is not a linear model", path, 1)
-    n_patterns = int(lines.take(1, rb"#rdr#([0-9]{1,9})/[0-9/]+", "#rdr# and counts")[0][1])
+    counts = lines.take(1, rb"#rdr#([0-9]{1,9})/[0-9]+(?:/([0-9]+))?", "#rdr# and counts")[0]
+    n_patterns = int(counts[1])
+    if (counts[2] or b"").strip(b"0"):
+        cause = "it was trained with --me, so it takes each line for a sequence, and is not read"
+        raise DataError(cause, path, 2, remedy="train it with --type maxent instead")
     if not n_patterns:
         raise DataError("only a Wapiti model that was trained with patterns can be read", path, 2)
     schema = template_schema(lines.strings(n_patterns, "a pattern"), 3, path)
