@@ -86,27 +86,23 @@ class Encoder:
     blocks: tuple[tuple[str, Projection], ...] = ()
 
     @classmethod
-    def fitted(
-        cls, network: Network, data: Dataset, is_prior: bool = True
-    ) -> tuple["Encoder", Dataset]:
+    def fitted(cls, network: Network, data: Dataset) -> tuple["Encoder", Dataset]:
         """Standardised on that data, which gets its features and is encoded only this once."""
         n, is_chain, text = network.n_layers, data.schema.structure.is_sequence, tokens_of(data)
-        classifies = is_prior and network.head_input == "documents"
-        usual = min(network.longest, _USUAL_ROW) - len(network.opening + network.closing)
         encoder = cls(
             network.checkpoint.name,
             network.checkpoint.revision,
             network.digest,
             tuple(range(n // 2 + 1, n + 1)),
-            _procedure(network, "documents") if classifies else Procedure(usual),
+            _procedure(network, data.schema.input),
             tuple(range(n // 2 + 1)) * is_chain,
             _REACH * is_chain,
         )
-        may_round = classifies and network.has_eight_bits and current_runtime().device != FLOAT_CPU
+        may_round = network.has_eight_bits and current_runtime().device != FLOAT_CPU
         if may_round and encoder.rounding_error(network, _sample(text)) <= _TOLERATED_ERROR:
             encoder = encoder.with_precision("int8")
         matrices, blocks = encoder._matrices(network, text, data.path), []
-        if not (classifies or network.head_input == data.schema.input == "columns"):
+        if network.head_input != data.schema.input:
             matrices.pop("head", None)
         for kind, rows in matrices.items():
             views = WITH_NEIGHBOURS if is_chain and kind == "words" else OWN_ROW

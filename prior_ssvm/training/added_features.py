@@ -58,7 +58,7 @@ def _with_encoder(network: "Network", data: Dataset, needs_head: bool) -> tuple[
     if present:
         cause = f"the prior's encoder is {present[0].name}; the model will need both, and run both"
         warn(cause, network.checkpoint.name)
-    encoder, data = Encoder.fitted(network, data, needs_head)
+    encoder, data = Encoder.fitted(network, data)
     schema = replace(data.schema, extractors=(*data.schema.extractors, encoder))
     return encoder, replace(data, schema=schema)
 

@@ -15,6 +15,8 @@ from safetensors.torch import load_file
 from support import settings, text, weights, write
 from tiny import SPORTS, TEST, change_config, saved
 
+import prior_ssvm
+
 COMMIT = "1" * 40
 
 
@@ -207,3 +209,15 @@ def test_a_partly_cached_encoder_is_completed(ssvm, hub, lost):
     shutil.rmtree("cache/models--owner--name/trees", ignore_errors=True)  # older clients keep none
     ssvm("classify", TEST, "model", "after")
     assert text("after") == text("before")
+
+
+def test_pooling_is_fetched_for_documents_and_is_not_needed_again(hub):
+    Path(saved("bert"), "1_Pooling").mkdir()
+    write("tiny/modules.json", '[{"type": "models.Pooling", "path": "1_Pooling"}]')
+    write("tiny/1_Pooling/config.json", '{"pooling_mode": "cls"}')
+    texts = ["a fine match", "a poor match"]
+    prior_ssvm.train(texts, ["fine", "poor"], C=1e4, encoder="owner/name").save("model")
+    assert settings("model", "encoder.2")["pooling"] == "cls"
+    shutil.rmtree(Path("cache/models--owner--name/snapshots", COMMIT, "1_Pooling"))
+    hub.failure = "", 503, ""
+    assert prior_ssvm.load("model").predict(texts) == ["fine", "poor"]

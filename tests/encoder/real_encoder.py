@@ -46,7 +46,8 @@ def by_the_library(name, words, kind=transformers.AutoModel, space=True):
     return np.array([states[each].mean(axis=0) for each in own]), output, np.argmax(own, axis=1)
 
 
-@pytest.mark.parametrize("kind", ["bert", "roberta", "gpt2", "t5"])
+# ConvBERT and FNet mix padding into their rows.
+@pytest.mark.parametrize("kind", ["bert", "roberta", "gpt2", "t5", "convbert", "fnet"])
 def test_rows_are_the_librarys_for_each_family(kind):
     rows = encoded(saved(kind), [WORDS * 2, WORDS]).means[0][-len(WORDS) :]
     np.testing.assert_allclose(rows, by_the_library("tiny", WORDS)[0], atol=1e-4)
@@ -94,6 +95,19 @@ def test_the_encoder_of_a_t5_may_be_saved_alone():
     np.testing.assert_allclose(encoded("alone", [WORDS]).means[0], wanted, atol=1e-4)
 
 
+def test_minilms_sentence_vector_is_its_own():
+    tokenizer = transformers.AutoTokenizer.from_pretrained(MINI)
+    model, found = (
+        transformers.AutoModel.from_pretrained(MINI),
+        encoded(MINI, TEXTS, list("abab")).pooled,
+    )
+    for each, row in zip(TEXTS, found, strict=True):
+        wanted = model(**tokenizer(each, return_tensors="pt")).last_hidden_state[0].mean(0).detach()
+        assert (
+            np.linalg.norm(row) == pytest.approx(1) and row @ wanted.numpy() > 0.995 * wanted.norm()
+        )
+
+
 @pytest.mark.parametrize("kind", ["bert", "roberta", "gpt2", "bart"])
 def test_a_classifiers_head_is_the_prior(kind):
     names = {0: "b", 1: "N/A"}
@@ -110,7 +124,7 @@ def test_a_classifiers_head_is_the_prior(kind):
 
 @pytest.mark.parametrize(
     ("kind", "way"),
-    [("bert", "own"), ("t5", "own"), *(("roberta", x) for x in ("spaced", "old"))],
+    [("bert", "own"), ("t5", "own"), *(("roberta", x) for x in ("own", "spaced", "old", "plain"))],
 )
 def test_a_taggers_head_is_the_prior_on_words_cut_as_it_was_trained(kind, way):
     saved(kind, "ForTokenClassification", id2label=dict(enumerate(HEAD)), initializer_range=0.5)
@@ -166,6 +180,29 @@ def test_eight_bits_stay_near_the_exact_product():
         eight_bit.IN_EIGHT_BITS.set(True)
         errors = (model(rows) - exact).norm(dim=2) / exact.norm(dim=2)
     assert ((errors > 0) & (errors < 0.02)).all()
+
+
+def test_a_network_with_outlying_columns_stays_in_floats(ssvm):
+    if not opened(saved("bert", initializer_range=0.1, **WIDE)).has_eight_bits:
+        pytest.skip("needs a CPU with VNNI")
+    ssvm("learn", "-c", 1, "--encoder", "tiny", SPORTS, "model")
+    assert settings("model", "encoder.1")["precision"] == "int8"
+    model = transformers.AutoModel.from_pretrained("tiny")
+    model.embeddings.LayerNorm.bias.data[0] = 300  # as RoBERTa has, it takes the others' digits
+    for name, weights in model.encoder.layer[0].attention.self.named_parameters():
+        if name.endswith("weight"):
+            weights.data[:, 0] = 0
+    model.save_pretrained("tiny")
+    ssvm("learn", "-c", 1, "--encoder", "tiny", SPORTS, "model")
+    assert settings("model", "encoder.1")["precision"] == "float32"
+
+
+def test_a_pytorch_without_the_private_product_runs_in_floats(ssvm, monkeypatch):
+    monkeypatch.delattr(torch, "_int_mm")
+    ssvm("learn", "-c", 1, "--encoder", saved("bert", **WIDE), SPORTS, "model")
+    assert settings("model", "encoder.1")["precision"] == "float32"
+    write("rounded", text("model").replace("float32", "int8"))
+    assert prior_ssvm.load("rounded").predict(TEST) == prior_ssvm.load("model").predict(TEST)
 
 
 def test_a_forked_process_tags_after_its_parent_has():
