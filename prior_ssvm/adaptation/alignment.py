@@ -7,6 +7,7 @@ import numpy as np
 
 from .._native.names import Names
 from ..data.dataset import Dataset, label_order
+from ..data.structures import MULTILABEL
 from ..data.tags.schemes import in_scheme, split_tag
 from ..data.tags.spelling import outside_label, with_type
 from ..evaluation.metrics import Tags, Tally
@@ -30,7 +31,7 @@ def require_linear(prior: BaseModel) -> LinearModel:
 
 
 def require_two_labels(data: Dataset) -> None:
-    if len(data.labels) < 2:
+    if len(data.labels) < 2 and data.schema.structure is not MULTILABEL:
         raise DataError(
             f"only one class occurs ({data.labels[0]!r}); training without a prior needs two",
             data.path,
@@ -79,7 +80,7 @@ def renaming(
     names = renamed(prior.labels, label_map)
     labels = label_order(list(set(names)))
     new = np.array([*map(Names(labels).get, names)], np.int64)
-    uses = np.bincount(prior.predict(target, threads), minlength=len(names)) + 1e-3
+    uses = prior.schema.structure.counts(prior.predict(target, threads), len(names)) + 1e-3
     shares = uses / np.bincount(new, uses)[new]
     return labels, Mixture(len(labels), np.arange(len(names)), new, shares)
 

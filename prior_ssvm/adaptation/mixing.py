@@ -55,9 +55,12 @@ def mixed(w0: PriorWeights, data: Dataset, given: tuple[float, ...]) -> PriorWei
     if given or n == 1:
         return replace(w0, shares=given or (1.0,))
     gold = data.labelled_by(w0.known).gold
+    alone = (replace(w0, shares=tuple(row)).source_model(data) for row in np.eye(n).tolist())
+    if gold.ndim == 2:  # each label of a set is a choice between two classes
+        pairs = [np.outer(one.scores(data), [0, 1]) for one in alone]
+        return replace(w0, shares=fitted_shares(pairs, gold.ravel().astype(np.int32)))
     if not (used := (gold >= 0) & data.is_known).any():
         return replace(w0, shares=equal_shares(n))
-    alone = (replace(w0, shares=tuple(row)).source_model(data) for row in np.eye(n).tolist())
     return replace(w0, shares=fitted_shares([one.scores(data)[used] for one in alone], gold[used]))
 
 

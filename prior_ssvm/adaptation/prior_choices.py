@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ..data.structures import MULTILABEL
 from ..models import decoders
 from ..models.prior_weights import PriorWeights
 from ..problems.task import two_digits
@@ -46,7 +47,7 @@ def prior_choices(method: TargetOnly, w0: PriorWeights) -> dict[str, tuple[Any, 
     free = options.search and not options.c
     has_new_labels = len(w0.labels) > len(w0.known)
     seeding: tuple[bool, ...] = (bool(options.seed_labels),)
-    if free and options.seed_labels is None:
+    if free and options.seed_labels is None and target.schema.structure is not MULTILABEL:
         seeding = (True,) if target.schema.structure.is_sequence else (True, False)
     learns = options.learn_seeds
     if learns is None:

@@ -6,7 +6,7 @@ A method turns some of the target's examples into a Task, and that Task's result
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -26,6 +26,9 @@ from ..problems.task import Task, two_digits
 from .class_weights import label_weights
 from .unknown_labels import allowed_labels
 
+if TYPE_CHECKING:
+    from .class_names import ClassNames
+
 
 class Variant(NamedTuple):
     """A method's choices besides C."""
@@ -36,12 +39,14 @@ class Variant(NamedTuple):
     stiffness: float = 0.0
     learn_seeds: bool = False
     prior_weights: tuple[float, ...] = ()  # of several priors; none, to fit them to the examples
+    name_prior: bool = False
 
     def as_options(self) -> list[str]:
         shares = ",".join(f"{share:.15g}" for share in self.prior_weights)
         words = [f"--prior-weights {shares}"] * bool(shares)
         words += [f"--prior-scale {self.prior_scale:.15g}"] * (self.prior_scale != 1)
         words += ["--seed-labels"] * self.seed_labels + ["--learn-seeds"] * self.learn_seeds
+        words += ["--name-prior"] * self.name_prior
         words += [f"--stiffness {self.stiffness:.15g}"] * bool(self.stiffness)
         return words + ([] if self.source_share is None else [f"--lambda {self.source_share:.15g}"])
 
@@ -49,8 +54,11 @@ class Variant(NamedTuple):
 class TargetOnly:
     NEEDS: ClassVar[str | None] = None  # prior or source
     USES_WEIGHTS: ClassVar[bool] = False  # of its priors, so that it must have their orders
-    TAKES: ClassVar[set[str]] = {"standardise", "constrain_training"}  # of Config's METHOD_OPTIONS
+    # Of Config's METHOD_OPTIONS.
+    TAKES: ClassVar[set[str]] = {"standardise", "constrain_training", "name_prior"}
     OUTCOMES: ClassVar[str | None] = None  # the choice for which one fit gives every value
+
+    names: "ClassNames | None" = None
 
     def __init__(
         self,
@@ -111,6 +119,16 @@ class TargetOnly:
     def _w0(self, data: Dataset, variant: Variant) -> Weights:
         return Weights.zeros(len(data.features), len(data.labels), self.has_transitions)
 
+    def _with_names(self, w0: Weights, data: Dataset, variant: Variant) -> Weights:
+        if not (variant.name_prior and self.names):
+            return w0
+        return w0.plus(self.names.weights(data, self.formulation.margin(self.loss_scale)))
+
+    @property
+    def threshold(self) -> float:
+        """A multi-label model's, until held-out examples give another."""
+        return self.priors[0].threshold if self.priors else 0.0
+
     def featured(self, data: Dataset, variant: Variant) -> Dataset:
         """Some of the target's examples, with any features that the variant adds."""
         return data
@@ -128,9 +146,10 @@ class TargetOnly:
             costs, losses = data.schema.structure.weighted(weights, data.gold)
             if costs is not None:
                 data = replace(data, costs=costs * (1 if data.costs is None else data.costs))
+        w0 = self._with_names(self._w0(data, variant), data, variant)
         return Task(
             data=self.featured(data, variant),
-            w0=self.formulation.lifted(self._w0(data, variant), data),
+            w0=self.formulation.lifted(w0, data),
             loss_scale=self.loss_scale,
             scheme=self.scheme,
             allowed=allowed,

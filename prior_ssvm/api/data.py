@@ -51,7 +51,7 @@ class Data:
         return (
             None
             if data.targets is None
-            else self._shaped([data.labels[i] for i in data.targets.tolist()])
+            else self._shaped(data.schema.structure.named(data.targets, data.labels))
         )
 
     def _shaped(self, by_token: list[Any]) -> list[Any]:
@@ -76,9 +76,10 @@ def read(
     like: Trained | None = None,
     template: Path | None = None,
     format: str | None = None,
-    structure: Literal["chain", "multiclass"] | None = None,
+    structure: Literal["chain", "multiclass", "multilabel"] | None = None,
     encoding: str | None = None,
     label_column: int | str | None = None,
+    label_separator: str | None = None,
     word_column: int | str | None = None,
     ignore_columns: int | str | Sequence[int | str] | None = None,
     sentence_column: int | str | None = None,

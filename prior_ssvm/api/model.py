@@ -103,9 +103,8 @@ class Model:
             return [[] for _ in x]
         with encoding(device):
             data = read(x, lengths=lengths, like=self)
-        return data._shaped(
-            [self.labels[i] for i in self._best(data, constrain, pins, beam).tolist()]
-        )
+        best = self._best(data, constrain, pins, beam)
+        return data._shaped(self._model.schema.structure.named(best, self.labels))
 
     def tag(
         self,

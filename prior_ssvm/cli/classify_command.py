@@ -51,7 +51,8 @@ def _writer(output: Output, path: str) -> Callable[[bytes], object]:
 @click.option(
     "--output-format",
     type=click.Choice(OUTPUT_FORMATS),
-    help="jsonl gives each text with its entities or class, and their confidences.  "
+    help="jsonl gives each text with its entities or class, and their confidences. csv adds a "
+    "label and a confidence to each row.  "
     "[default: jsonl for --format text, else columns]",
 )
 @click.option(
@@ -101,7 +102,8 @@ def _writer(output: Output, path: str) -> Callable[[bytes], object]:
 @click.option(
     "--decision-values",
     is_flag=True,
-    help="For two classes, write only the decision value, as svm_classify does.",
+    help="For two classes, write only the decision value, as svm_classify does. "
+    "A multi-label model has one for each label.",
 )
 @click.option(
     "--b",
@@ -142,15 +144,15 @@ def command(**options: Any) -> None:
         encoding(options["device"], threads),
     ):
         tagger.run(_writer(output, path) if output else None, report)
-    tally = tagger.tally
-    console.write_json(
-        options["json"],
-        {"tokens": tagger.n_tokens, "scores": tally.as_dict() if tally.tokens else None},
-    )
+    tally, coverage = tagger.tally, tagger.coverage
+    facts = {"tokens": tagger.n_tokens, "scores": tally.as_dict() if tally.tokens else None}
+    console.write_json(options["json"], facts | ({"kept": coverage.as_dict()} if coverage else {}))
+    covered = coverage.lines(" on test set") if coverage else []
     if tally.tokens:
-        console.result(
-            *_summary(tally, model), f"Runtime in cpu-seconds: {time.process_time():.2f}"
-        )
+        runtime = f"Runtime in cpu-seconds: {time.process_time():.2f}"
+        console.result(*_summary(tally, model), *covered, runtime)
+    elif covered:
+        console.result(*covered)
     elif not (path and tagger.reads_text):
         hint = "" if path else "; name a PREDICTIONS file, or -, to get the labels"
         console.log(f"{tagger.n_tokens:,} predictions, with no labels to score them by{hint}")

@@ -10,7 +10,9 @@ from ..data.checks import offer_io_scheme
 from ..data.options import ReadOptions
 from ..data.tags.schemes import has_prefixes, marks_entities, possible_schemes
 from ..evaluation import reports, scored_files
-from ..evaluation.metrics import Tags, Tally
+from ..evaluation.answers import LEFT_OUT
+from ..evaluation.coverage import Coverage
+from ..evaluation.metrics import SetTags, Tags, Tally
 from ..evaluation.mismatch import check_shared_labels
 from ..evaluation.significance import bootstrap_interval, paired_t_test
 from ..system.errors import DataError, OptionError
@@ -48,6 +50,15 @@ def _strict_scheme(options: dict[str, Any], scored: scored_files.Scored) -> str 
     if not fitting:
         raise DataError("--strict needs entity tags such as B-PER; or name a --scheme", scored.path)
     return fitting[0]
+
+
+def _coverage(tags: Tags) -> list[str]:
+    """Where ssvm-classify left some answers out."""
+    if LEFT_OUT not in tags.labels or LEFT_OUT in _gold_labels(tags):
+        return []
+    coverage = Coverage()
+    coverage.add(tags.predicted != list(tags.labels).index(LEFT_OUT), tags)
+    return ["", *coverage.lines()] if coverage.kept < coverage.total else []
 
 
 def _difference(
@@ -128,7 +139,7 @@ def command(**options: Any) -> None:
     if len(files) == 2:
         scored_files.check_paired(*files)
     strict, tags = _strict_scheme(options, files[0]), files[0].tags
-    by_entities = bool(
+    by_entities = not isinstance(tags, SetTags) and bool(
         options["scheme"]
         or strict
         or (options["conlleval"] and has_prefixes(tags.labels))
@@ -150,6 +161,7 @@ def command(**options: Any) -> None:
                 else reports.score_report(tally, options["confusions"])
             )
         )
+        console.result(*_coverage(scored.tags))
     report: dict[str, Any] = {
         "scores": [
             tally.as_dict()

@@ -17,6 +17,12 @@ feature_options = group(
         help="Add a frozen transformer's features: a folder, or a name on the Hugging Face Hub.",
     ),
     click.option(
+        "--name-prior/--no-name-prior",
+        default=None,
+        help="With an encoder, start each new class from its name.  "
+        "[default: without -c, if it helps]",
+    ),
+    click.option(
         "--vectors", metavar="FILE", help="Add word vectors: word2vec, GloVe or fastText text."
     ),
     click.option(

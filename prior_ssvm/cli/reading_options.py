@@ -30,7 +30,12 @@ reading_options = group(
     click.option(
         "--structure",
         type=click.Choice(list(STRUCTURES)),
-        help="Read the data as sequences or as single examples.",
+        help="Read the data as sequences, or as examples with a class or a set of labels each.",
+    ),
+    click.option(
+        "--label-separator",
+        metavar="TEXT",
+        help="This joins an example's several labels in one cell.  [default: the model's]",
     ),
     click.option(
         "--label-column",

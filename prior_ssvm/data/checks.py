@@ -8,6 +8,7 @@ import numpy as np
 
 from ..system.errors import warn
 from .dataset import Dataset, Ids
+from .label_sets import joined_label
 from .tags.spelling import marks_entities, outside_label, spelt_tags
 from .tokens import Tokens
 
@@ -67,7 +68,11 @@ def _slips(counts: Mapping[str, int]) -> dict[str, str]:
 
 def check_labels(data: Dataset, first_lines: Mapping[str, int], has_model: bool) -> None:
     """first_lines gives the line at which each label first occurs, where that is known."""
-    counts = dict(zip(data.labels, np.bincount(data.gold).tolist(), strict=True))
+    counts = dict(zip(data.labels, data.label_counts().tolist(), strict=True))
+    if not data.schema.structure.is_sequence and (joined := joined_label(data.labels)):
+        cause = f"the label {joined[0][:60]!r} looks like several labels, but is read as one"
+        remedy = f"for multi-label data, use --label-separator {joined[1]!r}"
+        warn(f"{cause}; {remedy}", data.path, first_lines.get(joined[0]))
     for label, meant in list(_slips(counts).items())[:_MOST_SLIPS]:
         times = "only here" if counts[label] == 1 else f"{counts[label]} times"
         cause = f"the label {label!r} occurs {times}; is it a slip for {meant!r}?"

@@ -19,6 +19,7 @@ class ReadOptions:
     encoding: str | None = None
     # A column is a number from 1 or from −1, or its name in a header.
     label_column: str | None = None  # or misc:KEY, or "none"
+    label_separator: str | None = None  # of a set's labels, in one cell
     word_column: str | None = None
     sentence_column: str | None = None  # or "none"
     ignore_columns: str | None = None  # separated by commas, or "none"
@@ -37,7 +38,13 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         if self.structure not in (None, *STRUCTURES):
-            raise OptionError(f"the structure must be {' or '.join(STRUCTURES)}")
+            raise OptionError(f"the structure must be one of {', '.join(STRUCTURES)}")
+        if self.label_separator is not None:
+            if not self.label_separator.isprintable() or not self.label_separator:
+                raise OptionError("--label-separator must be printable text, such as | or a comma")
+            if self.structure not in (None, "multilabel"):
+                raise OptionError(f"--label-separator is for multilabel data, not {self.structure}")
+            object.__setattr__(self, "structure", "multilabel")
         object.__setattr__(self, "encoding", check_encoding(self.encoding))
         if self.scheme not in (None, *SCHEMES):
             raise OptionError(f"the scheme must be one of {', '.join(SCHEMES)}")

@@ -12,9 +12,9 @@ import numpy as np
 
 from .._native.names import Names
 from ..system.errors import DataError, OptionError, warn
-from . import checks, limits
+from . import checks, label_sets, limits
 from .blocks import Block, display_name, in_smaller_blocks, read_blocks, sequence_too_long
-from .dataset import Dataset, Ids, Offsets
+from .dataset import Dataset, Flags, Ids, Offsets
 from .formats.parser import Rows, Sparse
 from .formats.registry import FORMATS, detect_format, parser_of
 from .formats.unsupported import refuse_unsupported
@@ -22,6 +22,7 @@ from .joining import DatasetBuilder
 from .options import ReadOptions
 from .reading import Reading
 from .schema import INPUT_KINDS, Schema
+from .structures import MULTILABEL
 from .tags.schemes import Nested
 from .tokens import Tokens, Words
 
@@ -134,6 +135,9 @@ class Reader:
         self._check_options(options)
         self.parser = parser_of(self.format)(self._reading)
         self.schema = replace(self.parser.schema.plain(), scheme=options.scheme)
+        self._sets: label_sets.SetNumbering | None = None
+        if MULTILABEL in (self._reading.wanted_structure, self.schema.structure):
+            self._read_sets()
         if schema and self.schema.structure != schema.structure:
             raise DataError(
                 f"this is {self.schema.structure} data, but the model is a {schema.structure} "
@@ -156,6 +160,15 @@ class Reader:
         if self._is_converted or not self._is_filter:
             head, blocks = fuller_head(self._text.head, self._text.blocks)
             self._text = self._text._replace(head=head, blocks=blocks)
+
+    def _read_sets(self) -> None:
+        reading, model = self._reading, self._reading.model_schema
+        if self.schema.input == "columns" or self.schema.structure.is_sequence:
+            cause = f"it is read as {self.format}, which holds no sets of labels"
+            raise DataError(cause, self.path, remedy="for texts, use --format documents")
+        separator = reading.options.label_separator or (model.label_separator if model else None)
+        self.schema = replace(self.schema, structure=MULTILABEL, label_separator=separator)
+        self._sets = label_sets.SetNumbering(self.path, reading.grow)
 
     def _check_options(self, options: ReadOptions) -> None:
         has_columns = self.format in ("conll", "csv", "table")
@@ -217,7 +230,11 @@ class Reader:
         self._check_features(data)
         if data.targets is None:
             return data
-        if starts_at_top and data.schema.input != "indices":
+        if not data.labels:
+            if self._reading.needs_labels:
+                raise DataError("no example has a label", self.path)
+            return replace(data, targets=None)
+        if starts_at_top and data.schema.input != "indices" and not self._sets:
             self._suspect_header(data)
         data = data.without_unused_labels()
         checks.check_labels(data, self._label_lines, bool(self._reading.model_labels))
@@ -256,7 +273,7 @@ class Reader:
             features,
             *sparse,
             bounds,
-            labels=tuple(self._labels),
+            labels=tuple(self._sets.labels if self._sets else self._labels),
             targets=targets,
             costs=self._costs(rows),
             path=self.path,
@@ -275,7 +292,27 @@ class Reader:
             f"{limits.LATTICE_CELLS:,}; split the sequence",
         )
 
-    def _targets(self, rows: Rows) -> Ids | None:
+    def _flags(self, rows: Rows, places: Ids) -> Flags:
+        assert self._sets
+        sets, separator = [], label_sets.separator_of(self.schema, self._reading.model_labels)
+        for i, cell in enumerate(rows.label_names):
+            try:
+                parts = label_sets.split_labels(cell, separator)
+                sets.append([self.parser.canonical_label(part.strip()) for part in parts])
+            except ValueError as error:
+                line = int(rows.lines[np.argmax(places == i)])
+                raise DataError(str(error), self.path, line) from None
+        return self._sets.flags(sets, places, int(rows.lines[-1]))
+
+    def _refuse_lists(self, rows: Rows, places: Ids) -> None:
+        is_several = np.array([*map(label_sets.is_several, rows.label_names), False])[places]
+        remedy = "for multi-label data, use --structure multilabel"
+        if self._reading.model_schema:
+            remedy = "multi-label data needs a model, or a prior, that was trained on such data"
+        cause = "expected one class, not several"
+        self.parser.refuse_first(is_several, rows.lines, cause, remedy)
+
+    def _targets(self, rows: Rows) -> Ids | Flags | None:
         if (
             rows.labels is None
             or not len(rows.labels)
@@ -283,6 +320,10 @@ class Reader:
         ):
             return None
         labels, parser = rows.labels, self.parser
+        if self._sets:
+            return self._flags(rows, labels)
+        if self.schema.input == "documents":
+            self._refuse_lists(rows, labels)
         places = np.full(len(rows.label_names) + 1, -1, np.int32)
         limit = self.schema.structure.most_labels
         for i in range(len(rows.label_names)):

@@ -37,5 +37,11 @@ class Reading:
     def first_line(self) -> int:
         return self.opening.first_line
 
+    @property
+    def wanted_structure(self) -> Structure | None:
+        """The one that the options ask for, or else the model's."""
+        model = self.model_schema
+        return STRUCTURES.get(self.options.structure or "", model.structure if model else None)
+
     def structure(self, default: Structure) -> Structure:
         return STRUCTURES.get(self.options.structure or "", default)

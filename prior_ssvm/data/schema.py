@@ -37,6 +37,7 @@ class Schema:
     roles: tuple[str, ...] = ()  # of each column, if any is neither a feature nor the label
     headings: tuple[str, ...] = ()  # their names, if they had any
     label_field: str | None = None  # misc:KEY, or a field that CoNLL-U Plus adds
+    label_separator: str | None = None  # of a set's labels, if the user gave one
     scheme: str | None = field(default=None, compare=False)  # of the tags, if the user named it
     conventions: Conventions | None = field(default=None, compare=False)  # to tokenise text by
 

@@ -16,13 +16,14 @@ from ..data.formats.svmlight import class_number
 from ..data.options import ReadOptions
 from ..data.reader import Reader, Text, open_text
 from ..data.schema import Schema
-from ..data.structures import CHAIN, MULTICLASS
+from ..data.structures import CHAIN, MULTICLASS, MULTILABEL
 from ..data.tags.matching import are_io_tags, match_tags
 from ..data.tags.schemes import Nested, possible_schemes
 from ..data.tags.spelling import marks_entities, outside_label, spelt_tags
 from ..data.tokens import Tokens, Words
 from ..data.tools.lines import sample_objects
 from ..system.errors import DataError, warn
+from .answers import is_written_table, read_classes, read_sets
 from .metrics import Tags
 from .tag_columns import Columns, TagFile, open_predictions
 
@@ -176,6 +177,10 @@ def read_against_gold(
         )
         options = replace(options, label_column=next(filter(None, fields), None))
     gold = _read_labels(gold_path, options, gold_text, with_words)
+    if gold.data.schema.structure is MULTILABEL:
+        names = list(map(display_name, paths))
+        sets = zip(read_sets(list(zip(texts, names, strict=True)), gold.data), names, strict=True)
+        return [Scored(tags, name, np.zeros(0, np.int64), gold.words) for tags, name in sets]
     return [_read_predictions(*pair, gold, options) for pair in zip(paths, texts, strict=True)]
 
 
@@ -212,6 +217,8 @@ def _predicted_column(file: TagFile, gold: Gold) -> int:
 def _read_predictions(path: str, text: Text, gold: Gold, options: ReadOptions) -> Scored:
     """Laid out as ssvm-classify writes them for that format, or a label a line."""
     name, data, plain = display_name(path), gold.data, ReadOptions(encoding=options.encoding)
+    if data.schema.structure is MULTICLASS and is_written_table(text):
+        return Scored(read_classes(text, name, data), name, np.zeros(0, np.int64), gold.words)
     if gold.format == "conllu" or _kind(text) == "jsonl":
         field = options.label_column if gold.format == "conllu" else None
         for record in sample_objects(text.head[:1]):  # it may have passed gold fields on too

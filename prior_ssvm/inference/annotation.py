@@ -12,6 +12,7 @@ import numpy as np
 from .._native.entity_text import entity_lists, text_heads
 from .._native.names import Names
 from ..data.dataset import Dataset, Flags, Ids, Offsets, Reals
+from ..data.structures import MULTILABEL
 from ..data.tags.schemes import Entities, Tagset
 from ..data.tokeniser import Passages
 from ..models.base import BaseModel
@@ -28,13 +29,14 @@ _UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 @dataclass(frozen=True, eq=False)
 class Annotation:
     data: Dataset
-    labels: Ids
-    margins: Reals | None  # by token
-    found: Entities  # the decisions: entities, or else tokens or examples
+    labels: np.ndarray  # by token; for sets, this and the margins are by example and label
+    margins: Reals | None
+    found: Entities  # the decisions: entities, a set's labels, or else tokens or examples
     names: Sequence[str]  # of their types
     confidences: Reals | None
     kept: Flags  # by decision: whether it is sure enough
     explanations: list[dict[str, Any]] | None  # by decision that is kept
+    rejected: Flags  # by token: whether its example belongs to no class
 
 
 class Annotator:
@@ -50,8 +52,11 @@ class Annotator:
             assert isinstance(model, LinearModel)
             self._explainer = Explainer(model, options)
 
-    def _decode(self, data: Dataset) -> tuple[Ids, Reals | None]:
+    def _decode(self, data: Dataset) -> tuple[np.ndarray, Reals | None]:
         model, options = self._model, self._options
+        if model.schema.structure is MULTILABEL:
+            scores = model.scores(data, self._threads)
+            return scores > 0, np.abs(scores)
         if not self._needs_margins:
             return best_labels(model, data, self._threads, options.constrain, options.beam), None
         if isinstance(model, LinearModel):
@@ -71,17 +76,22 @@ class Annotator:
         else:
             labels, margins = self._decode(data)
         found, names = decisions(model, labels, data.bounds)
-        sure, kept, explanations = None, np.ones(len(found.firsts), bool), None
+        rejected = np.zeros(data.n_tokens, bool)
+        sure, kept, explanations = None, ~rejected[found.firsts], None
         if model.calibration and margins is not None:
             sure = confidences(model, margins, found, names, data.bounds)
-            kept = sure >= (least or 0)
+            kept &= sure >= (least or 0)
         if self._explainer and margins is not None:
             chosen = _some(found, kept)
             explanations = self._explainer.explain(data, labels, margins, chosen, pins, lines)
-        return Annotation(data, labels, margins, found, names, sure, kept, explanations)
+        return Annotation(data, labels, margins, found, names, sure, kept, explanations, rejected)
 
-    def sure_labels(self, annotation: Annotation) -> Ids:
-        """An entity that was not kept becomes the outside label, and any other decision −1."""
+    def sure_labels(self, annotation: Annotation) -> np.ndarray:
+        """An entity that was not kept becomes the outside label, and a token or class −1."""
+        if annotation.labels.ndim == 2:
+            labels, (examples, _, types) = annotation.labels.copy(), annotation.found
+            labels[examples, types] = annotation.kept
+            return labels
         outside = -1
         if self._model.scheme:
             outside = next(
@@ -147,7 +157,24 @@ class Annotator:
         return lists
 
     def _classes(self, annotation: Annotation, firsts: Offsets) -> list[bytes]:
-        """The fields of each text's class."""
+        """The fields of each text's class, or of its set."""
+        tails = self._sets(annotation) if annotation.labels.ndim == 2 else self._single(annotation)
+        spans, rejected = pairwise(firsts.tolist()), annotation.rejected.tolist()
+        return [tails[a] if a < end and not rejected[a] else b'"label": null' for a, end in spans]
+
+    def _sets(self, annotation: Annotation) -> list[bytes]:
+        """Each field is a list, with an item for each label."""
+        examples, _, types = _some(annotation.found, annotation.kept)
+        fields: dict[str, list[Any]] = {"label": [annotation.names[k] for k in types.tolist()]}
+        if annotation.confidences is not None:
+            fields["confidence"] = annotation.confidences[annotation.kept].tolist()
+        extras, options = self._extras(annotation) or [], self._options
+        for key in ["margin"] * options.margins + ["explanation"] * options.explain:
+            fields[key] = [extra[key] for extra in extras]
+        spans = pairwise(np.searchsorted(examples, np.arange(len(annotation.labels) + 1)).tolist())
+        return [_encode({key: x[a:b] for key, x in fields.items()})[1:-1] for a, b in spans]
+
+    def _single(self, annotation: Annotation) -> list[bytes]:
         names, extras = list(map(_encode, annotation.names)), self._extras(annotation)
         pairs = zip(annotation.labels.tolist(), annotation.kept.tolist(), strict=True)
         tails = [b'"label": %b' % (names[label] if kept else b"null") for label, kept in pairs]
@@ -156,8 +183,7 @@ class Annotator:
             tails = [b'%b, "confidence": %.3f' % pair for pair in zip(tails, sure, strict=True)]
         for i, extra in zip(np.flatnonzero(annotation.kept).tolist(), extras or (), strict=False):
             tails[i] += b", " + _encode(extra)[1:-1]
-        spans = pairwise(firsts.tolist())
-        return [tails[first] if first < end else b'"label": null' for first, end in spans]
+        return tails
 
 
 def _some(found: Entities, chosen: Flags) -> Entities:

@@ -32,8 +32,11 @@ def decisions(model: BaseModel, labels: Ids, bounds: Offsets) -> tuple[Entities,
 
 
 def _decisions(
-    names: Sequence[str], scheme: str | None, labels: Ids, bounds: Offsets
+    names: Sequence[str], scheme: str | None, labels: np.ndarray, bounds: Offsets
 ) -> tuple[Entities, Sequence[str]]:
+    if labels.ndim == 2:  # each label of a set is one
+        examples, types = labels.nonzero()
+        return Entities(examples, examples, types.astype(np.int32)), names
     if scheme is None:
         tokens = np.arange(len(labels))
         return Entities(tokens, tokens, labels), names
@@ -42,6 +45,9 @@ def _decisions(
 
 
 def least_margins(margins: Reals, found: Entities) -> Reals:
+    """margins are by token, or for sets by example and label."""
+    if margins.ndim == 2:
+        return margins[found.firsts, found.types]
     if not len(found.firsts):
         return np.zeros(0)
     edges = np.column_stack([found.firsts, found.lasts + 1]).ravel()
@@ -50,10 +56,11 @@ def least_margins(margins: Reals, found: Entities) -> Reals:
 
 def _predictors(unit: float, margins: Reals, found: Entities, bounds: Offsets) -> Reals:
     """[decision, (1, √m, √n)], as Calibration defines them."""
-    own = least_margins(margins, found)
-    before, after = np.append(np.inf, margins), np.append(margins, np.inf)
-    before[bounds] = after[bounds] = np.inf
-    wider = np.minimum(own, np.minimum(before[found.firsts], after[found.lasts + 1]))
+    own = wider = least_margins(margins, found)
+    if len(bounds) <= len(margins):  # some tokens have neighbours
+        before, after = np.append(np.inf, margins), np.append(margins, np.inf)
+        before[bounds] = after[bounds] = np.inf
+        wider = np.minimum(own, np.minimum(before[found.firsts], after[found.lasts + 1]))
     scaled = np.minimum(np.column_stack([own, wider]) / unit, _LARGEST_MARGIN)
     return np.column_stack([np.ones(len(own)), np.sqrt(scaled)])
 
@@ -98,6 +105,14 @@ def evidence(task: Task, table: Table, held_out: Dataset) -> Evidence:
     predictors = _predictors(task.margin, margins, found, bounds)
     two_classes = table.n_labels == 2 and not task.scheme
     return Evidence(predictors[judged], right[judged], found.types[judged], names, two_classes)
+
+
+def set_evidence(values: Reals, gold: Flags, names: Sequence[str]) -> Evidence:
+    """From [example, label] decision values, in margins above the threshold."""
+    bounds = np.arange(len(values) + 1)
+    found = _decisions(names, None, values > 0, bounds)[0]
+    predictors = _predictors(1, values, found, bounds)
+    return Evidence(predictors, gold[values > 0], found.types, names, False)
 
 
 def _fitted(x: Reals, types: Ids, targets: Reals, usual: Reals) -> tuple[Reals, Reals]:

@@ -22,6 +22,7 @@ from .paths import FREE, best_paths, forbidding
 LONGEST_SEQUENCE = 1000  # each decision costs a search of its whole sequence
 LISTED_PARTS = 20
 _BATCH = 20_000  # tokens to search at a time
+_ABSENT = np.array([-1], np.int32)
 
 
 def _gains(weights: Weights, ids: Ids, label: int, rival: int) -> Reals:
@@ -61,6 +62,10 @@ class Explainer:
             return []
         model, options = self._model, self._options
         data = data.numbered_by(model.features)
+        if labels.ndim == 2:  # a label of a set has no rival but its absence
+            leads = margins[found.firsts, found.types].tolist()
+            triples = zip(found.firsts.tolist(), found.types[:, None], leads, strict=True)
+            return [self._account(data, None, i, k, _ABSENT, lead) for i, k, lead in triples]
         pins = np.full(data.n_tokens, FREE, np.int32) if pins is None else pins
         tops = best_paths(model, data, 1, False, options.constrain, pins, options.beam).scores[:, 0]
         examples = np.searchsorted(data.bounds, found.firsts, "right") - 1
@@ -187,6 +192,7 @@ class Explainer:
             rest = difference - sum(part[0] for part in parts.values())
             name = "<source's labels>" if self._model.KIND == "stacked" else "<longer contexts>"
             parts[None, name] += (rest, 0)
+        parts[None, "<threshold>"] -= (self._model.threshold * self._model.unit, 0)
         ranked = sorted(
             (pair for pair in parts.items() if pair[1].any()), key=lambda p: -abs(p[1][0])
         )
@@ -201,7 +207,7 @@ class Explainer:
             fields["prior"] = prior if self._options.priors else None
             return {key: value for key, value in fields.items() if value is not None}
 
-        runner_up: Any = names[rival[0]]
+        runner_up: Any = None if rival is _ABSENT else names[rival[0]]
         if data.schema.structure.is_sequence:
             runner_up = [
                 {"token": t}

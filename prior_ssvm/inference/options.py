@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
+from ..data.structures import MULTICLASS, MULTILABEL
 from ..models.base import BaseModel
 from ..system.errors import DataError, OptionError
 from .paths import check_search
 
-OUTPUT_FORMATS = ("jsonl", "columns")
+OUTPUT_FORMATS = ("jsonl", "columns", "csv")
 MOST_SELECTED = 100_000
 
 
@@ -40,22 +41,33 @@ class TaggingOptions:
         given = {**options, **more}
         return cls(**{f.name: given[f.name] for f in fields(cls) if f.name in given})
 
+    @property
+    def declines(self) -> bool:
+        """Whether some answers may be left out."""
+        return self.min_confidence is not None
+
     def check(self, model: BaseModel) -> None:
         check_search(model, self.n_best or 1, self.beam)
-        if self.decision_values and (model.schema.structure.is_sequence or len(model.labels) != 2):
-            raise OptionError("--decision-values needs a model of two classes")
+        of_sets = model.schema.structure is MULTILABEL
+        is_binary = model.schema.structure is MULTICLASS and len(model.labels) == 2
+        if self.decision_values and not (is_binary or of_sets):
+            raise OptionError("--decision-values needs a model of two classes, or of sets")
+        if of_sets and (self.n_best or self.pin or self.constrain):
+            raise OptionError("a multi-label model has no paths to rank, pin or constrain")
         if self.decision_values and (self.n_best or self.margins or self.pin):
             raise OptionError("--decision-values does not go with --nbest, --margins or --pin")
-        selects = self.min_confidence is not None or self.least_sure is not None
+        selects = self.declines or self.least_sure is not None
         if (self.n_best or self.decision_values) and (
-            selects or self.explain or self.output_format == "jsonl"
+            selects or self.explain or self.output_format not in (None, "columns")
         ):
             raise OptionError(
-                "--nbest and --decision-values do not go with --output-format jsonl, "
+                "--nbest and --decision-values do not go with --output-format jsonl or csv, "
                 "--min-confidence, --least-sure or --explain"
             )
-        if self.explain and self.output_format == "columns":
-            raise OptionError("--explain writes JSON lines, not columns")
+        if self.explain and self.output_format in ("columns", "csv"):
+            raise OptionError(f"--explain writes JSON lines, not {self.output_format}")
+        if self.margins and self.output_format in ("csv", *["columns"] * of_sets):
+            raise OptionError("these --margins need --output-format jsonl")
         if self.explain and model.KIND == "kernel":
             raise OptionError("--explain needs weights of features, and a kernel model has none")
         if self.priors and not self.explain:

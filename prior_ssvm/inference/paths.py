@@ -8,6 +8,7 @@ from .._native.corpus import Corpus
 from .._native.stop import Stop
 from .._native.table import Table
 from ..data.dataset import Dataset, Flags, Ids, Reals
+from ..data.structures import MULTILABEL
 from ..data.tags.schemes import legal_paths
 from ..models import decoders
 from ..models.base import BaseModel
@@ -59,6 +60,8 @@ def restricted_search(
 def _linear(model: BaseModel) -> LinearModel:
     if not isinstance(model, LinearModel):
         raise OptionError("a kernel model has no paths to rank, pin or constrain")
+    if model.schema.structure is MULTILABEL:
+        raise OptionError("a multi-label model has no paths to rank, pin or constrain")
     return model
 
 

@@ -16,6 +16,7 @@ class LeastSure:
 
     def add(self, items: Sequence[bytes], margins: Reals, firsts: Offsets) -> None:
         """Item i stands for the tokens from firsts[i] to firsts[i + 1]."""
+        margins = margins.min(axis=1) if margins.ndim == 2 else margins  # of a set's labels
         filled = np.flatnonzero(np.diff(firsts))
         least = np.append(self._margins, np.minimum.reduceat(margins, firsts[filled]))
         pool = self.items + [items[i] for i in filled.tolist()]

@@ -10,22 +10,28 @@ import numpy as np
 from .._native.names import Names
 from ..data.dataset import Ids, Offsets, Reals
 from ..data.formats.parser import Predictions
+from ..data.label_sets import joined_sets
 from ..data.options import ReadOptions
 from ..data.reader import Chunk
+from ..data.structures import MULTILABEL
 from ..data.tags.matching import TagMatcher
 from ..data.tokens import Tokens
-from ..evaluation.metrics import Tags, Tally
+from ..evaluation.coverage import Coverage
+from ..evaluation.metrics import ABSENT, Tags, Tally
 from ..evaluation.mismatch import check_overlap, check_skill
 from ..features.reader import FeatureReader
 from ..models.base import BaseModel
 from ..system.errors import DataError, OptionError, warn
 from ..system.resources import ordered_map
+from .familiarity import check_words_are_familiar
 from .options import TaggingOptions, no_calibration
 from .paths import Paths, best_labels, best_paths, too_many_labels
 from .selection import LeastSure
 
 if TYPE_CHECKING:
     from ..data.tokeniser import Passages
+    from .annotation import Annotation
+    from .csv_output import CsvWriter
 
 _CELLS = 2_000_000  # a chunk's bytes × the labels and scores that each token gets
 _TEXT_BYTES = 1 << 17  # running text has several times the tokens of as many bytes of columns
@@ -33,9 +39,10 @@ _TEXT_BYTES = 1 << 17  # running text has several times the tokens of as many by
 
 class _Tagged(NamedTuple):
     chunk: Chunk
-    labels: Ids  # to be scored
+    labels: np.ndarray  # to be scored
     text: bytes = b""
     choices: tuple[list[bytes], Reals, Offsets] | None = None  # for LeastSure.add
+    annotation: "Annotation | None" = None
 
 
 class FileTagger:
@@ -57,15 +64,21 @@ class FileTagger:
         scheme = model.scheme or (reading.scheme if model.schema.structure.is_sequence else None)
         self._matched = TagMatcher(model.labels, scheme)
         self.tally = Tally(by_entities=scheme is not None)
-        self.n_tokens = 0
+        self.coverage = Coverage() if options.declines else None
+        self.n_tokens, self._of_sets = 0, model.schema.structure is MULTILABEL
         self.reads_text = self._reader.format == "text"
         self._as_json = self._writes_json()
         self._annotator, self._at_once = None, 1
-        if self._as_json or options.least_sure or options.min_confidence is not None:
+        self._csv: CsvWriter | None = None
+        if options.output_format == "csv":
+            from . import csv_output
+
+            self._csv = csv_output.CsvWriter(model, self._reader.path)
+        if self._as_json or self._csv or options.least_sure or options.declines:
             from .annotation import Annotator
 
             # Reading ahead would keep a pipe's writer waiting for its answer.
-            if os.path.isfile(path) and path != "-" and not options.explain:
+            if os.path.isfile(path) and path != "-" and not (options.explain or self._csv):
                 self._at_once = self._threads
             self._annotator = Annotator(model, options, self._threads // self._at_once)
 
@@ -77,7 +90,7 @@ class FileTagger:
             return options.output_format == "jsonl"
         if options.least_sure and (kind != "columns" or self._reader.format == "jsonl"):
             return True
-        return options.explain or self.reads_text
+        return options.explain or self.reads_text or (self._of_sets and options.margins)
 
     def _chunk_bytes(self) -> int | None:
         model, options = self._model, self._options
@@ -93,18 +106,26 @@ class FileTagger:
     def run(self, write: Callable[[bytes], object] | None, report: Callable[[int], None]) -> None:
         """write gets each chunk's output as soon as it is ready."""
         model, options, n_known, n_features = self._model, self._options, 0, 0
-        if write and self._as_json and model.calibration is None and not options.least_sure:
+        has_confidences = write and (self._as_json or self._csv) and not options.least_sure
+        if has_confidences and model.calibration is None:
             warn(no_calibration(model), model.path)
         selection = LeastSure(options.least_sure or 0)
-        for chunk, labels, text, choices in self._tagged(write is not None):
-            data = chunk.data
+        for chunk, labels, text, choices, annotation in self._tagged(write is not None):
+            data, tags = chunk.data, None
+            if not self.n_tokens and data.n_tokens:
+                check_words_are_familiar(model, data)
+                if write and self._csv:
+                    write(self._csv.header(text or b"".join(choices[0] if choices else ())))
             if choices:
                 selection.add(*choices)
             elif write:
                 write(text)
             if data.targets is not None and not options.pin:
                 gold = self._matched(data)
-                self.tally.add(Tags.of(gold.labels, gold.gold, model.labels, labels, data.bounds))
+                tags = Tags.of(gold.labels, gold.gold, model.labels, labels, data.bounds)
+                self.tally.add(tags)
+            if self.coverage and annotation:
+                self._cover(self.coverage, annotation, tags)
             n_known += int(np.count_nonzero(data.ids < len(model.features)))
             n_features += len(data.ids)
             self.n_tokens += data.n_tokens
@@ -113,16 +134,22 @@ class FileTagger:
             write(b"\n".join([*selection.items, b""]))
         self._check_fit(n_known, n_features)
 
+    def _cover(self, coverage: Coverage, annotation: "Annotation", tags: Tags | None) -> None:
+        """The usual scores count only the entities, or a set's labels, that were kept."""
+        coverage.add(annotation.kept, None if self._of_sets or self._model.scheme else tags)
+
     def _check_fit(self, n_known: int, n_features: int) -> None:
         model, path = self._model, self._reader.path
         numbered = model.schema.input == "indices"
         if not self.reads_text or self.n_tokens >= 100:
             check_overlap(n_known, n_features, path, "model", numbered)
-        given = {gold for gold, _ in self.tally.confusions}
+        given = {gold for gold, _ in self.tally.confusions} - {ABSENT}
         # SVM-light writes 0 for no label, and a FASTA header may be only a name.
         placeholders = (numbered and given == {"0"}) or self._reader.format == "fasta"
-        if placeholders and given.isdisjoint(model.labels):
+        if (placeholders or not given) and given.isdisjoint(model.labels):
             self.tally = Tally(self.tally.by_entities)
+            if self.coverage:
+                self.coverage.tally = self.tally
         elif unseen := sorted(given - set(model.labels)):
             listed = ", ".join(unseen[:8]) + ", ..." * (len(unseen) > 8)
             warn(f"labels that the model lacks count as errors: {listed}", path)
@@ -136,6 +163,10 @@ class FileTagger:
         return ordered_map(self._annotated, chunks, self._at_once)
 
     def _plain(self, chunk: Chunk, for_output: bool) -> _Tagged:
+        if self._of_sets:
+            values = self._model.decision_values(self._model.scores(chunk.data, self._threads))
+            text = self._text(chunk, values > 0, values) if for_output else b""
+            return _Tagged(chunk, values > 0, text)
         labels, scores = self._predict(chunk, for_output)
         return _Tagged(
             chunk, labels[:, 0], self._text(chunk, labels, scores) if for_output else b""
@@ -186,9 +217,13 @@ class FileTagger:
             raise DataError(cause, data.path, int(lines[np.argmax(stuck)]))
         return paths
 
-    def _text(self, chunk: Chunk, labels: Ids, scores: Reals) -> bytes:
+    def _text(self, chunk: Chunk, labels: np.ndarray, scores: Reals) -> bytes:
         if self._options.decision_values:
-            return "".join(f"{value:.8g}\n" for value in scores[:, 0].tolist()).encode()
+            rows = ("\t".join(f"{value:.8g}" for value in row) for row in scores.tolist())
+            return "".join(f"{row}\n" for row in rows).encode()
+        if self._of_sets:
+            sets = joined_sets(labels, self._model.schema, self._model.labels)
+            return "".join(f"{each}\n" for each in sets).encode()
         return self._reader.parser.write(chunk.rows, Predictions(self._names, labels, scores))
 
     def _annotated(self, chunk: Chunk) -> _Tagged:
@@ -199,18 +234,21 @@ class FileTagger:
         pinned = None if pins is None else (pins, self._search(chunk, pins, True))
         annotation = annotator.annotate(data, pinned, chunk.rows.lines)
         labels, margins = annotator.sure_labels(annotation), annotation.margins
-        tagged = _Tagged(chunk, np.where(labels < 0, annotation.labels, labels))
+        scored = np.where(labels < 0, annotation.labels, labels)
+        tagged = _Tagged(chunk, scored, annotation=annotation)
         if self._as_json:
             passages = _passages(chunk)
             numbers = None if passages else chunk.rows.lines[data.bounds[:-1]]
             items = annotator.json_lines(annotation, passages, numbers)
             firsts = passages.firsts if passages else data.bounds
+        elif self._csv:
+            items, firsts = self._csv.examples(chunk.rows, annotation, labels), data.bounds
         elif options.least_sure:
             items, firsts = self._sentences(chunk, tagged.labels), data.bounds
         else:
             wanted = margins is not None and options.margins
             scores = np.c_[margins] if wanted else np.zeros((data.n_tokens, 0))
-            return tagged._replace(text=self._text(chunk, labels[:, None], scores))
+            return tagged._replace(text=self._text(chunk, np.c_[labels], scores))
         if options.least_sure and margins is not None:
             return tagged._replace(choices=(items, margins, firsts))
         return tagged._replace(text=b"\n".join([*items, b""]))

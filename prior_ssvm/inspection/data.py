@@ -59,7 +59,7 @@ def describe_data(reader: Reader, model: BaseModel | None) -> Facts:
             "labels new to the model": " ".join(x for x in data.labels if x not in model.labels)
             or "none",
         }
-    counts = [] if data.targets is None else np.bincount(data.targets).tolist()
+    counts = [] if data.targets is None else data.label_counts().tolist()
     return {
         "settings": {key: value for key, value in settings.items() if value is not None},
         "counts": dict(zip(data.labels, counts, strict=True)),

@@ -1,4 +1,4 @@
-"""A chain or multiclass model: one table of weights by feature and label."""
+"""A chain, multiclass or multi-label model: one table of weights by feature and label."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -13,6 +13,7 @@ from ..data.corpus import unlabelled_corpus
 from ..data.dataset import Dataset, Ids, Reals
 from ..data.schema import Schema
 from ..data.sections import Sections, Settings, list_section, matrix_section, number_within, one_of
+from ..data.structures import MULTILABEL
 from ..system.errors import DataError
 from . import decoders
 from .base import BaseModel, read_header
@@ -34,6 +35,7 @@ class LinearModel(BaseModel):
     seeded: SeededWeights | None = None  # a shorter form of weights, for as long as it gives them
     statistics: Weights | None = None
     precedence: tuple[str, ...] = ()  # classes in the order that they win ties, if not their own
+    threshold: float = 0.0  # in margins: a set has the labels whose weights score above it
 
     @cached_property
     def _cache(self) -> Table:
@@ -77,21 +79,27 @@ class LinearModel(BaseModel):
         )
         return order[scores[:, order].argmax(axis=1)], scores
 
-    def predict(self, data: Dataset, threads: int = 1) -> Ids:
+    def predict(self, data: Dataset, threads: int = 1) -> np.ndarray:
+        if self.schema.structure is MULTILABEL:
+            return self.scores(data, threads) > 0
         if self.precedence:
             return self.classify(data, threads)[0]
         return decoders.best_labels(*self.decoder_input(data), threads, self.limits)
 
     def scores(self, data: Dataset, threads: int = 1) -> Reals:
-        return decoders.emission_scores(*self.decoder_input(data), threads)
+        scores = decoders.emission_scores(*self.decoder_input(data), threads)
+        return scores - self.threshold * self.unit if self.threshold else scores
 
     def decision_values(self, scores: Reals) -> Reals:
+        if self.schema.structure is MULTILABEL:
+            return scores / self.unit
         return (scores[:, 1] - scores[:, 0]) / self.unit
 
     def sections(self, prefix: str = "", threads: int = 1) -> Iterator[bytes]:
         constraints = self.constraints if self.scheme else None
         settings = {"loss-scale": self.loss_scale, "constrain": "yes" if constraints else None}
-        yield from self.header_sections(prefix, settings | {"margin": self.margin})
+        settings |= {"margin": self.margin, "threshold": self.threshold or None}
+        yield from self.header_sections(prefix, settings)
         labels, seeded = Names(self.labels), self.short_form()
         if constraints and constraints.exceptions:
             yield from constraints.sections(prefix, self.labels)
@@ -118,7 +126,9 @@ class LinearModel(BaseModel):
         header = read_header(sections, prefix, settings)
         loss_scale = settings.required("loss-scale", number_within(float, 1e-30, 1e30))
         margin = settings.optional("margin", number_within(float, 0, 1e30))
-        constraints = None
+        constraints = threshold = None
+        if header["schema"].structure is MULTILABEL:
+            threshold = settings.optional("threshold", number_within(float, -1e6, 1e6))
         if settings.optional("constrain", one_of("yes", "no")) == "yes":
             constraints = Constraints()
         settings.finish()
@@ -167,6 +177,7 @@ class LinearModel(BaseModel):
             weights=seeded.weights if seeded else weights,
             loss_scale=loss_scale,
             margin=margin,
+            threshold=threshold or 0.0,
             precedence=precedence,
             constraints=constraints,
             seeded=seeded,

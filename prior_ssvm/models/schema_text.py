@@ -28,6 +28,7 @@ def schema_settings(schema: Schema) -> dict[str, object]:
         "column-roles": " ".join(schema.roles) or None,
         "column-names": "\t".join(schema.headings) or None,
         "label-field": schema.label_field,
+        "label-separator": schema.label_separator and f"({schema.label_separator})",
         "more-columns": "yes" if schema.more_columns else None,
         "joiner": None if schema.joiner == "=" else schema.joiner,
         "kmer": schema.kmer or None,
@@ -53,6 +54,13 @@ def _headings(text: str, width: int) -> tuple[str, ...]:
     if text.count("\t") + 1 != width:
         raise ValueError(text)
     return tuple(text.split("\t"))
+
+
+def _bracketed(text: str) -> str:
+    """The brackets keep a space from being trimmed."""
+    if len(text) < 3 or text[0] + text[-1] != "()":
+        raise ValueError(text)
+    return text[1:-1]
 
 
 def read_schema(sections: Sections, prefix: str, settings: Settings) -> Schema:
@@ -84,6 +92,7 @@ def read_schema(sections: Sections, prefix: str, settings: Settings) -> Schema:
         roles=roles,
         headings=headings,
         label_field=settings.optional("label-field", str),
+        label_separator=settings.optional("label-separator", _bracketed),
     )
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from ..data.dataset import Dataset, Flags, Reals
+from ..data.structures import MULTILABEL
 from ..models.constraints import Constraints, Limits
 from ..models.linear import LinearModel
 from ..models.weights import Weights
@@ -60,6 +61,10 @@ class Task:
     def problem(self, threads: int) -> Problem:
         assert not self.is_transformed
         parts = self.data, self.w0, self.loss_scale, threads, self.allowed, self.losses
+        if self.data.schema.structure is MULTILABEL:
+            from .multilabel import MultilabelProblem
+
+            return MultilabelProblem(*parts[:4])
         if self.formulation.is_plain:
             return ChainProblem(*parts)
         from .higher import HigherProblem  # its native modules would slow every start

@@ -3,14 +3,33 @@
 import numpy as np
 
 from ..data.dataset import Dataset
+from ..data.structures import MULTICLASS, MULTILABEL
+from ..evaluation.metrics import Tags
 from ..features.standardisation import bad_scaling
 from ..models.base import BaseModel
-from ..system.errors import warn
+from ..system.errors import OptionError, warn
 from .config import Config
 
 _SAFE_SKEW = 8  # the commonest class over the mean of the others
 _LEAST_TOKENS = 20  # below this, chance explains too much
+_POOR_F1 = 30
 _SAMPLE_VALUES = 200_000
+
+
+def check_multilabel_options(config: Config) -> None:
+    given = {
+        "-o": config.rescaling != "margin",
+        "-p": config.slack_power != 1,
+        "-l": config.loss_number is not None,
+        "--label-costs": config.label_costs is not None,
+        "--class-weight": config.class_weight,
+        "--unknown-label": config.unknown_label is not None,
+        "--seed-labels": config.seed_labels,
+        f"--metric {config.metric}": config.metric not in (None, "macro-f1"),
+        "--method pred": config.method == "pred",
+    }
+    for flag in filter(given.__getitem__, given):
+        raise OptionError(f"{flag} does not apply to multi-label data")
 
 
 def check_scaling(data: Dataset, remedy: str) -> None:
@@ -20,7 +39,7 @@ def check_scaling(data: Dataset, remedy: str) -> None:
 
 def check_skew(data: Dataset, config: Config) -> None:
     weighted = config.class_weight or config.positive_weight != 1 or data.costs is not None
-    if weighted or data.schema.structure.is_sequence or data.unknown is not None:
+    if weighted or data.schema.structure is not MULTICLASS or data.unknown is not None:
         return
     counts = np.bincount(data.gold)
     top, others = int(counts.max()), np.count_nonzero(counts) - 1
@@ -38,13 +57,19 @@ def check_learning(model: BaseModel, data: Dataset, config: Config) -> None:
         return
     step = min(1 + data.n_values // _SAMPLE_VALUES, max(1, len(data) // 500))
     sample = data if step == 1 else data.take(np.arange(0, len(data), step))
-    counts, predicted = np.bincount(sample.gold), model.predict(sample, config.threads)
+    counts, predicted = sample.label_counts(), model.predict(sample, config.threads)
+    remedy = "leave out -c" if config.c else "the features may say nothing of the labels"
+    if data.schema.structure is MULTILABEL:
+        f1 = Tags.of(sample.labels, sample.gold, model.labels, predicted, sample.bounds).score(True)
+        if f1 < _POOR_F1:
+            cause = f"the model's micro F1 on its own training data is only {f1:.1f}"
+            warn(f"{cause}; {remedy}", data.path)
+        return
     correct = sample.labelled_by(model.labels).gold == predicted
     if np.count_nonzero(counts) < 2 or correct.sum() > counts.max():
         return
     if config.class_weight and len(np.unique(predicted)) > 1:
         return
-    remedy = "leave out -c" if config.c else "the features may say nothing of the labels"
     warn(
         f"the model gets {correct.mean():.1%} of its own training data right, no better than "
         f"always answering {data.labels[counts.argmax()]!r}; {remedy}",

@@ -32,3 +32,4 @@ class Choice:
     estimates: dict[str, float] = field(default_factory=dict)
     settled: list[str] = field(default_factory=list)  # further flags that repeat the run
     calibration: Calibration | None = None
+    threshold: float | None = None  # of a multi-label model

@@ -23,6 +23,7 @@ METHOD_OPTIONS = {
     ),
     "learn_seeds": f"--learn-seeds needs {_NEEDS_PRIOR}",
     "constrain_training": "--constrain-training goes with neither --no-constrain nor a baseline",
+    "name_prior": "--name-prior does not go with --method {}",
     "standardise": "--standardise does not go with --method {}",
     **dict.fromkeys(
         ("prior_scale", "seed_labels"), f"--prior-scale and --seed-labels need {_NEEDS_PRIOR}"
@@ -82,6 +83,7 @@ class Config:
     counts: bool | None = _option("--counts", only="structural")
 
     encoder: str | None = _option("--encoder", only="structural")
+    name_prior: bool | None = _option("--name-prior", only="structural")
     vectors: str | None = _option("--vectors", only="structural")
     gazetteer: tuple[str, ...] = _option("--gazetteer", (), only="structural")
     device: str | None = _option("--device", only="structural")

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..data.dataset import Dataset
+from ..data.structures import MULTILABEL
 from .config import Config
 
 _TOLERANCES = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100)
@@ -13,7 +14,9 @@ _TOLERANCES = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100)
 def _tolerance(data: Dataset, loss_scale: float | None) -> float:
     """ε is a loss per example. Allow 1 wrong token in 200, or 1 wrong class in 1,000; and less
     where nearly all have one label, since the rare ones would hide within that."""
-    structure, rare = data.schema.structure, 1 - np.bincount(data.gold).max() / data.n_tokens
+    structure, rare = data.schema.structure, 1 - data.label_counts().max() / data.n_tokens
+    if structure is MULTILABEL:  # the common answer is to leave a label out
+        rare = data.label_counts().sum() / len(data)
     share = min(structure.tolerated_errors, max(0.05 * rare, 1e-5))
     wanted = share * data.n_tokens / len(data) * structure.loss
     if 0.04 < wanted < 0.3:

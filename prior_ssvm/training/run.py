@@ -5,8 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Protocol
 
+import numpy as np
+
 from ..data.dataset import Dataset
+from ..data.structures import MULTICLASS
 from ..models.base import BaseModel
+from ..models.linear import LinearModel
 from ..solvers.control import Control
 from ..system.errors import warn
 from .checks import check_learning, check_skew
@@ -70,7 +74,10 @@ class Run:
             self.learner = KernelLearner(config, inputs)
         else:
             self.learner = StructuralLearner(config, inputs)
-        check_skew(self.learner.target, config)
+        check_skew(target := self.learner.target, config)
+        known = {label for prior in inputs.models for label in prior.labels}
+        alone = {target.labels[k] for k in np.flatnonzero(target.label_counts() == 1)} - known
+        self._is_one_shot = target.schema.structure is MULTICLASS and 2 * len(alone) > len(target)
 
     def choose(self, control: Control, report: Report = lambda total: None) -> Choice:
         config, learner, target = self._config, self.learner, self.learner.target
@@ -80,6 +87,10 @@ class Run:
         listed = len(config.c) > 1 or len(config.gamma) > 1
         if learner.dev is None and len(target) < (2 if listed else LEAST_EXAMPLES):
             warn(f"{len(target)} examples are too few to cross-validate", target.path)
+            return fallback
+        if learner.dev is None and self._is_one_shot and not listed:
+            if config.calibrate:
+                warn("most classes have one example, so none can be held out", target.path)
             return fallback
         from .search.held_out import HeldOut
 
@@ -94,11 +105,13 @@ class Run:
         choice = self.choose(control, report)
         choice.candidate = learner.settled(choice.candidate)
         choice.settled = settled_options(self._config, learner.config)
-        if choice.calibration and not self._config.calibrate:
+        if (choice.calibration or choice.threshold is not None) and not self._config.calibrate:
             choice.settled.append("--calibrate")
         chosen = time.perf_counter()
         model, solution = learner.fit(choice.candidate, control)
         model = replace(model, calibration=choice.calibration)
+        if isinstance(model, LinearModel) and choice.threshold is not None:
+            model = replace(model, threshold=choice.threshold)
         if learner.target.words:
             from ..inference.conventions import with_conventions
 

@@ -9,6 +9,8 @@ from ..adaptation.methods import method_named
 from ..adaptation.target_only import TargetOnly, Variant
 from ..adaptation.unknown_labels import mark_unknown
 from ..data.dataset import Dataset
+from ..data.label_sets import check_size
+from ..data.structures import MULTILABEL
 from ..data.tags.matching import check_has_entities, match_tags
 from ..data.tags.schemes import scheme_of
 from ..features.featuriser import with_bias
@@ -17,7 +19,7 @@ from ..models.linear import LinearModel
 from ..solvers.certificate import Solution
 from ..solvers.control import Control
 from ..system.errors import DataError, OptionError
-from .checks import check_scaling
+from .checks import check_multilabel_options, check_scaling
 from .choice import Candidate, Choice
 from .config import Config
 from .defaults import with_defaults
@@ -27,6 +29,7 @@ from .inputs import Inputs
 from .search.space import Space
 
 if TYPE_CHECKING:
+    from ..adaptation.class_names import ClassNames
     from .search.held_out import HeldOut
 
 
@@ -44,6 +47,10 @@ class StructuralLearner:
             raise OptionError(f"--method {config.method} takes one --prior")
         if len(config.prior_weights) not in (0, len(priors)):
             raise OptionError("--prior-weights needs a number for each --prior")
+        if target.schema.structure is MULTILABEL:
+            check_multilabel_options(config)
+            labels = set(target.labels).union(*(each.labels for each in priors))
+            check_size(len(target), len(labels), target.path)
         self._given, self._given_priors = config, priors
         self._renamed: dict[str, dict[str, float]] = {}  # each label's shares of a prior's own
         source_labels = source.labels if source else [x for each in priors for x in each.labels]
@@ -78,9 +85,25 @@ class StructuralLearner:
             priors = tuple(self._aligned(each, source_map) for each in priors)
         self._priors, self._source = priors, source and self._completed(source)
         self._formulation = formulation_for(config, target, priors * self._kind.USES_WEIGHTS)
+        self._names = self._class_names()
+
+    def _class_names(self) -> "ClassNames | None":
+        """They are encoded here, while the run's device is set."""
+        config, target = self.config, self.target
+        is_wanted = not config.c if config.name_prior is None else config.name_prior
+        if is_wanted and config.takes("name_prior") and target.dense:
+            from ..adaptation.class_names import ClassNames
+
+            if names := ClassNames.of(target, {x for each in self._priors for x in each.labels}):
+                return names
+        if config.name_prior:
+            raise OptionError("--name-prior needs texts, an encoder and new classes with names")
+        return None
 
     def _method_for(self, data: Dataset) -> TargetOnly:
-        return self._kind(data, self.config, self._formulation, self._priors, self._source)
+        method = self._kind(data, self.config, self._formulation, self._priors, self._source)
+        method.names = self._names
+        return method
 
     def _aligned(self, prior: LinearModel, label_map: alignment.LabelMap) -> LinearModel:
         if self.config.transitions == 0 and prior.weights.transitions is not None:
@@ -119,7 +142,10 @@ class StructuralLearner:
 
     @property
     def has_choices(self) -> bool:
-        return self._space.size > 1 or bool(self.config.calibrate)
+        holds_out = self.config.calibrate
+        if holds_out is None:  # a set's threshold comes with its calibration
+            holds_out = self.target.schema.structure is MULTILABEL and not self.config.c
+        return self._space.size > 1 or holds_out
 
     def choose(self, held_out: "HeldOut") -> Choice | None:
         from .search.trials import Trials  # a fit with nothing to choose starts sooner without it
@@ -139,6 +165,7 @@ class StructuralLearner:
             "prior-weights": ",".join(map(repr, variant.prior_weights)),
             "prior-scale": variant.prior_scale != 1 and repr(variant.prior_scale),
             "seed-labels": variant.seed_labels and "yes",
+            "name-prior": variant.name_prior and "yes",
             "learn-seeds": variant.learn_seeds and "yes",
             "prior-labels": self.method.origins(variant, self._renamed),
             "constrain-training": config.constrain_training and "yes",
@@ -160,4 +187,5 @@ class StructuralLearner:
         task, as_change = self.method.task(None, variant), self.method.keeps_change(variant)
         fitted, solution = fit(task, c, self.config, control, as_change)
         model = self.method.finish(fitted, variant)
-        return replace(model, record=self._record(variant) | fitted.record), solution
+        record = self._record(variant) | fitted.record
+        return replace(model, record=record, threshold=self.method.threshold), solution

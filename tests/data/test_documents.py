@@ -72,7 +72,6 @@ def test_two_possible_classes_are_not_guessed_between(ssvm):
         ("json", '{"text": "a b c"', "broken JSON"),
         ("json", '{"label": "bad"}', 'the field "text" is missing'),
         ("json", '{"text": "a b c"}', "this line has no label"),
-        ("doccano", '{"text": "a b c", "label": ["x", "y"]}', "a document has one class"),
         ("csv", "a, b and c,bad", "'a,b and c,bad' has 3 columns"),
     ],
 )

@@ -4,21 +4,25 @@ text,label
 "Slow, and cold.",negative
 """
 
+import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from ..._native.names import Names
 from ...system.errors import DataError, OptionError, warn
 from ..blocks import Block
-from ..reading import Reading
+from ..reading import Reading, share
 from ..schema import Schema
-from ..structures import MULTICLASS
+from ..structures import MULTICLASS, MULTILABEL
+from ..tables.column import n_words
 from ..tables.dialect import Dialect, find_dialect
-from ..tables.headings import named_headings
+from ..tables.flags import FlagColumns
+from ..tables.headings import CLASS_HEADINGS, is_heading, named_headings
 from ..tables.sample import Sample
-from ..tables.texts import TextSniffer, holds_texts, sample_texts
+from ..tables.texts import TextSniffer, holds_sets, holds_texts, sample_texts
+from ..tables.thresholds import PROSE_WORDS
 from ..tokeniser import Passages
 from ..tools.lines import json_title_lines, sample_objects
 from .json_documents import Document, JsonDocuments, are_documents
@@ -28,6 +32,10 @@ from .text import check_lengths
 
 def _is_json(lines: list[str]) -> bool:
     return 2 * len(sample_objects(lines[:20])) >= len(lines[:20])
+
+
+def _are_ids(labels: Sequence[str]) -> bool:
+    return share(labels[:200], lambda x: re.search("[0-9]", x) or n_words(x) > PROSE_WORDS) > 0.5
 
 
 class DocumentParser(Parser):
@@ -44,18 +52,22 @@ class DocumentParser(Parser):
         super().__init__(reading)
         if reading.options.structure == "chain":
             raise OptionError("documents are single examples, not chains")
-        self.schema = Schema("documents", MULTICLASS)
-        self._n_documents = 0
+        self._n_documents, self._names_seem_ids = 0, False
         filled = [line for line in reading.head if line.strip()]
         line = reading.first_line + (reading.head.index(filled[0]) if filled else 0)
         self._dialect: Dialect | None = None
         self._json = None
+        self._cells: list[list[str]] = []  # of the rows in the batch
         if _is_json(filled) or reading.options.format == "jsonl":
             self._json = JsonDocuments(reading, line)
             self.title_lines = json_title_lines(reading.head)
+            self.schema = Schema("documents", MULTILABEL if self._json.has_sets else MULTICLASS)
             return
         sample = self._sample_rows(line)
-        self._layout = TextSniffer(reading, sample).layout()
+        flags = self._flags = FlagColumns.find(reading, sample, beside_text=True)
+        self._layout = TextSniffer(flags.hidden(reading) if flags else reading, sample).layout()
+        has_sets = flags or holds_sets(reading, sample, self._layout.label)
+        self.schema = Schema("documents", MULTILABEL if has_sets else MULTICLASS)
         self._names = list(sample.headings)
         self._text, self._label = self._layout.features[0], self._layout.label
         if self._dialect and not self._names and self._label is None:
@@ -81,21 +93,20 @@ class DocumentParser(Parser):
     def describe(self) -> str | None:
         if self._json:
             return self._json.describe()
+        if self._flags:
+            return f"{self._text + 1} text, labels in {', '.join(self._flags.labels.values())}"
         return self._layout.describe("text") if self._dialect else None
 
     def _from_row(self, line: int, cells: list[str]) -> Document:
-        text = cells[self._text]
+        text, label = cells[self._text], "" if self._label is None else cells[self._label]
         fields = {
             name: cells[c]
             for c, name in enumerate(self._names)
             if c not in (self._text, self._label)
         }
-        return (
-            line,
-            text,
-            "" if self._label is None else cells[self._label],
-            fields | {"text": text},
-        )
+        self._cells.append(cells)
+        label = self._flags.spelling(cells, line) if self._flags else label
+        return line, text, label, fields | {"text": text}
 
     def _batches(self, blocks: Iterator[Block]) -> Iterator[list[Document]]:
         dialect, path = self._dialect, self.reading.path
@@ -120,13 +131,23 @@ class DocumentParser(Parser):
                 np.array([names.add(label) for label in labels], np.int32) if are_examples else None
             )
             opens = np.ones(len(batch), bool)
-            yield Rows(passages.tokens(), opens, np.array(lines), names, ids, passages=passages)
+            found = Rows(passages.tokens(), opens, np.array(lines), names, ids, passages=passages)
+            if self._cells:
+                found.table, self._cells = (self._layout.titles("text"), self._cells), []
+            self._names_seem_ids = _are_ids(labels)
+            yield found
 
     def canonical_label(self, spelling: str) -> str:
         return unicodedata.normalize("NFC", " ".join(spelling.split()))
 
     def check_labels(self, n_labels: int, line: int) -> None:
-        if self.reading.needs_labels and n_labels >= 20 and n_labels > 0.8 * self._n_documents:
+        """One example a class is fine, unless the column was a guess and holds ids or prose."""
+        layout = self._json.layout if self._json else self._layout
+        heading = layout.headings[layout.label or 0] if layout.headings else ""
+        if self.reading.options.label_column or is_heading(heading, CLASS_HEADINGS):
+            return
+        is_own = n_labels >= 20 and n_labels > 0.8 * self._n_documents
+        if self.reading.needs_labels and is_own and self._names_seem_ids:
             cause = "nearly every text has a class of its own"
             remedy = "--label-column says which holds the class"
             raise DataError(cause, self.reading.path, line, remedy=remedy)

@@ -11,7 +11,7 @@ from ..blocks import Block
 from ..reading import Reading
 from ..tables.headings import CLASS_HEADINGS, TEXT_HEADINGS, is_heading
 from ..tables.sample import Sample
-from ..tables.texts import TextSniffer
+from ..tables.texts import TextSniffer, holds_sets
 from ..tags.spelling import marks_entities
 from ..tools.label_studio import LabelStudioMin
 from ..tools.records import Records, Reports
@@ -79,14 +79,11 @@ class JsonDocuments:
         texts = [c.heading for c in sample.columns if c.is_prose or c.is_headed(TEXT_HEADINGS)]
         if not (texts or reading.needs_labels or reading.options.word_column):
             raise DataError('the field "text" is missing', reading.path, line)
-        layout = TextSniffer(self._with_choice(objects, texts, line), sample).layout()
+        self.layout = layout = TextSniffer(self._with_choice(objects, texts, line), sample).layout()
         self._text = keys[layout.features[0]]
         self._label = None if layout.label is None else keys[layout.label]
-        given = reading.options.structure or (
-            reading.model_schema and reading.model_schema.structure.name
-        )
-        self._has_sets = given == "multilabel"
-        self._no_labels: tuple[Any, ...] = (None,) if self._has_sets else (None, [])
+        self.has_sets = holds_sets(reading, sample, layout.label)
+        self._no_labels: tuple[Any, ...] = (None,) if self.has_sets else (None, [])
 
     def _with_choice(self, objects: list[Fields], texts: list[str], line: int) -> Reading:
         """A tool's own fields say where the class is."""
@@ -132,11 +129,10 @@ class JsonDocuments:
                     if label is not None and _classes(label) is None:
                         cause = f"expected a class or a list of classes, found {str(label)[:60]}"
                         raise DataError(cause, reading.path, line)
-                    if isinstance(label, list) and len(label) > 1 and not self._has_sets:
-                        cause = f"a document has one class, not {str(label)[:60]}"
-                        raise DataError(
-                            cause, reading.path, line, remedy="use --structure multilabel"
-                        )
+                    if self.has_sets and isinstance(label, list):  # none of its items is split
+                        label = json.dumps(_classes(label))
+                    elif self.has_sets and key and are_examples and key not in fields:
+                        raise DataError(f'the field "{key}" is missing', reading.path, line)
                     batch.append((line, text, _spelling(label), given))
                 yield batch, are_examples
         self._reports.sum_up()

@@ -1,6 +1,6 @@
 """What the parsers of all formats have in common."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
@@ -50,6 +50,7 @@ class Rows:
     echo: Echo | None = None
     passages: "Passages | None" = None  # the running text that the tokens lie in
     nested: list[Nested] = field(default_factory=list)
+    table: tuple[Sequence[str], Iterable[Sequence[str]]] | None = None  # headings and rows
 
 
 class Predictions(NamedTuple):

@@ -47,7 +47,7 @@ def class_number(spelling: str) -> str | None:
         return str(int(float(spelling)))
     raise ValueError(
         f"the label {spelling[:40]!r} is not one whole number; "
-        "regression and multi-label data are not supported"
+        "regression is not supported, and multi-label data needs --structure multilabel"
     )
 
 

@@ -16,10 +16,11 @@ from ..blocks import Block
 from ..dataset import Reals, offsets_of
 from ..reading import Reading
 from ..schema import Schema
-from ..structures import CHAIN, MULTICLASS
+from ..structures import CHAIN, MULTICLASS, MULTILABEL
 from ..tables.column import is_number
 from ..tables.dialect import find_dialect
 from ..tables.file import ColumnFile
+from ..tables.flags import FlagColumns
 from ..tables.headings import named_headings
 from ..tables.numbers import NUMBERS, NumberSniffer, holds_numbers
 from ..tables.separators import find_syntax
@@ -30,6 +31,10 @@ from .svmlight import class_number
 
 def _as_class(spelling: str) -> str:
     return class_number(re.sub(",0+$", "", spelling)) or spelling
+
+
+def _as_text(cells: Cells) -> Iterator[list[str]]:
+    return ([cells.text[a:b].decode() for a, b in row.tolist()] for row in cells.spans)
 
 
 class TableParser(Parser):
@@ -52,11 +57,13 @@ class TableParser(Parser):
         self._file = ColumnFile(reading.path, syntax, reading.opening, n_sampled=200)
         self.title_lines = syntax.title_lines
         self._columns, _, self._line = self._file.sample
-        self._layout = NumberSniffer(reading, self._file.sample, _as_class).layout()
+        self._flags = FlagColumns.find(reading, self._file.sample, beside_text=False)
+        shown = self._flags.hidden(reading) if self._flags else reading
+        self._layout = NumberSniffer(shown, self._file.sample, _as_class).layout()
         self.roles, self._features = self._layout.roles, self._layout.features
         self._comma = self._has_decimal_commas()
-        usual = CHAIN if "sentence" in self.roles else MULTICLASS
-        structure = reading.structure(model.structure if model else usual)
+        usual = MULTILABEL if self._flags else CHAIN if "sentence" in self.roles else MULTICLASS
+        structure = reading.structure(model.structure if model and not self._flags else usual)
         self._file.end_sentences_by(self.roles, False)
         kept = model if model and "label" not in self.roles else self._layout
         self.schema = Schema("indices", structure, roles=kept.roles, headings=kept.headings)
@@ -116,6 +123,10 @@ class TableParser(Parser):
             filled = table != 0
             sparse = Sparse(offsets_of(filled.sum(1)), ids[filled.nonzero()[1]], table[filled])
             rows = Rows(sparse, cells.opens, cells.lines)
-            if label is not None:
+            rows.table = self._layout.titles(), _as_text(cells)
+            if self._flags:
+                spellings = map(self._flags.spelling, _as_text(cells), cells.lines.tolist())
+                rows.labels = np.fromiter(map(rows.label_names.add, spellings), np.int32)
+            elif label is not None:
                 rows.labels = number_cells(cells.text, cells.spans[:, label], rows.label_names)
             yield rows

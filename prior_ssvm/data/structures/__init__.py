@@ -7,4 +7,4 @@ from .multilabel import MULTILABEL
 
 __all__ = ["CHAIN", "MULTICLASS", "MULTILABEL", "STRUCTURES", "Structure"]
 
-STRUCTURES: dict[str, Structure] = {each.name: each for each in (CHAIN, MULTICLASS)}
+STRUCTURES: dict[str, Structure] = {each.name: each for each in (CHAIN, MULTICLASS, MULTILABEL)}

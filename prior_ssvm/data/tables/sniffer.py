@@ -1,6 +1,7 @@
 """A sample of rows in, a Layout out: the options come first, then the model, then the cells."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple, NoReturn
 
 from ...system.errors import DataError, OptionError, warn
@@ -25,6 +26,11 @@ class Layout(NamedTuple):
     def features(self) -> list[int]:
         """The columns that are read, with the word or the text first."""
         return [c for read in ("word", "feature") for c, x in enumerate(self.roles) if x == read]
+
+    def titles(self, word: str = "word") -> Sequence[str]:
+        """The headings, or for a table without any, names to write above its columns."""
+        names = {"word": word, "label": "label"}
+        return self.headings or [names.get(x, f"column {c + 1}") for c, x in enumerate(self.roles)]
 
     def describe(self, word: str = "word") -> str:
         """Many features are only counted."""

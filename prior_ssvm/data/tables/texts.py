@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from ...system.errors import DataError, OptionError
-from ..reading import share
+from ..label_sets import is_several
+from ..reading import Reading, share
+from ..structures import MULTILABEL
 from .column import Column, n_words
 from .dialect import Dialect, find_dialect
 from .headings import CLASS_HEADINGS, TEXT_HEADINGS, is_heading
@@ -46,6 +48,13 @@ def sample_texts(
     if cells and is_header(cells[0], cells[1:], named, of_texts=True):
         return Sample.of(cells[1:], [x.strip() for x in cells[0]], line), rows[0][0] + 1
     return Sample.of(cells, (), line), dialect.title_lines
+
+
+def holds_sets(reading: Reading, sample: Sample, label: int | None) -> bool:
+    """The option comes first, then the model, then any list of several labels."""
+    if reading.options.structure or reading.model_schema:
+        return reading.wanted_structure is MULTILABEL
+    return label is not None and any(map(is_several, sample.columns[label].counts))
 
 
 class TextSniffer(Sniffer):

@@ -32,6 +32,10 @@ def make_folds(data: Dataset, seed: int, count: int | None = None) -> list[Fold]
         fold_of = np.arange(n) * count // n
     else:
         order = shuffled(n, seed)
+        classes = data.gold
+        if classes.ndim == 2:  # a set counts as its rarest label
+            rarest_first = np.argsort(data.label_counts(), kind="stable")
+            classes = classes[:, rarest_first].argmax(axis=1)
         fold_of = np.empty(n, np.int64)
-        fold_of[order[np.argsort(data.gold[order], kind="stable")]] = np.arange(n) % count
+        fold_of[order[np.argsort(classes[order], kind="stable")]] = np.arange(n) % count
     return [Fold(np.flatnonzero(fold_of != i), np.flatnonzero(fold_of == i)) for i in range(count)]

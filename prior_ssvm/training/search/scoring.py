@@ -1,13 +1,21 @@
 """The measure by which a search compares candidates."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from ..._native.table import Table
 from ...adaptation.class_weights import ClassWeight, label_weights
+from ...data.corpus import unlabelled_corpus
 from ...data.dataset import Dataset, Flags, Ids, Offsets, gather
 from ...evaluation.metrics import Tags, Tally
+from ...inference.confidence import calibrate, evidence
+from ...models.calibration import Calibration
+from ...models.decoders import best_labels
+from ...problems.task import Task
 from ...system.errors import DataError
 
 
@@ -30,6 +38,17 @@ class Scorer:
         if self.marks_entities and self.metric != "accuracy":
             return "F1"
         return "weighted accuracy" if self.class_weight else "accuracy"
+
+    def answers(self, task: Task, table: Table, held_out: Dataset, threads: int) -> np.ndarray:
+        """What score takes as predicted."""
+        return best_labels(table, unlabelled_corpus(held_out, table), threads, task.limits)
+
+    def evidence(self, task: Task, table: Table, held_out: Dataset) -> Any:
+        return evidence(task, table, held_out)
+
+    def calibrated(self, folds: Sequence[Any]) -> tuple[Calibration | None, float | None]:
+        """From each fold's evidence, with the threshold if there is one to choose."""
+        return calibrate(folds), None
 
     def _tags(self, examples: Offsets, predicted: Ids) -> Tags:
         data = self.data

@@ -41,6 +41,8 @@ class Space:
     def of(cls, config: Config, method: TargetOnly, has_dev: bool) -> "Space":
         """Lists that the user gives with -c are tried in every combination."""
         values, n_outcomes = method.choices(), 1
+        if method.names and (config.name_prior or method.names.suit(method.target)):
+            values["name_prior"] = (True,) if config.name_prior else (True, False)
         if name := method.OUTCOMES:
             n_outcomes, values[name] = len(values[name]), values[name][:1]
         open_c = not config.c

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from ...adaptation.target_only import TargetOnly, Variant
-from ...data.corpus import unlabelled_corpus
 from ...data.dataset import Ids
-from ...inference.confidence import Evidence, calibrate, evidence
+from ...data.structures import MULTILABEL
+from ...inference.confidence import Evidence
 from ...models.calibration import Calibration
-from ...models.decoders import best_labels
 from ...problems.task import Task, two_digits
 from ...system.errors import warn
 from ...system.resources import memory_limit
@@ -24,6 +23,7 @@ from .folds import Fold
 from .held_out import HeldOut
 from .scoring import Scorer
 from .space import Space
+from .threshold import SetScorer
 
 _LOOSER = 5
 _FURTHER_CS = 3
@@ -54,6 +54,8 @@ class Trials:
         self._scorer = Scorer(
             method.target, config.metric, bool(whole.scheme), config.class_weight, whole.allowed
         )
+        if whole.data.schema.structure is MULTILABEL:
+            self._scorer = SetScorer(method.target, config.metric, usual=method.threshold)
 
     def _try_out(self, jobs: Sequence[Job], folds: slice = slice(None)) -> None:
         """A fold keeps C/n, and climbs the Cs by warm starts that never saw its held-out part."""
@@ -67,18 +69,17 @@ class Trials:
             held_out = method.featured(method.target.take(fold.held_out), variant)
             held_out = task.coordinates.of_data(held_out) if task.coordinates else held_out
             task, predictions = task.transformed(), {}
-            solver, limits = solver_for(task, config, search.control), task.limits
+            solver = solver_for(task, config, search.control)
             for c in cs:
                 solution = solver.solve(c * len(task.data) / self._n_examples, self._tolerance)
                 if search.control.stop.requested:
                     break
                 for outcome, table in method.outcomes(solution.weights, variant):
-                    corpus = unlabelled_corpus(held_out, table)
-                    labels = best_labels(table, corpus, config.threads, limits)
+                    labels = self._scorer.answers(task, table, held_out, config.threads)
                     predictions[Candidate(c, outcome)] = labels
                     if self._calibrates and c == cs[0]:
                         kept = self._evidence[Candidate(c, outcome)]
-                        kept[int(fold.held_out[0])] = evidence(task, table, held_out)
+                        kept[int(fold.held_out[0])] = self._scorer.evidence(task, table, held_out)
                 search.count_fit()
             return predictions
 
@@ -105,15 +106,15 @@ class Trials:
         if space.size == 1:  # the folds were for the calibration alone
             choice = Choice(space.default, "given" if self._config.c else "scaled")
         if self._calibrates:
-            choice.calibration = self._calibration(choice.candidate)
+            choice.calibration, choice.threshold = self._calibration(choice.candidate)
         return choice
 
-    def _calibration(self, candidate: Candidate) -> Calibration | None:
+    def _calibration(self, candidate: Candidate) -> tuple[Calibration | None, float | None]:
         """From cold fits alone, so that it does not depend on what else was tried."""
         if candidate not in self._evidence:
             self._try_out([(candidate.variant, [candidate.c])])
         by_fold = self._evidence[candidate]
-        return calibrate([by_fold[n] for n in sorted(by_fold)]) if by_fold else None
+        return self._scorer.calibrated([by_fold[n] for n in sorted(by_fold)])
 
     def _trial(self, candidate: Candidate) -> Trial | None:
         self._try_out([(candidate.variant, [candidate.c])])
@@ -165,7 +166,7 @@ class Trials:
         data, alone = method.target.take(held_out), policy.best_variant(own, nothing)
         task = method.task(search.folds[0].train, Variant(prior_weights=variant.prior_weights))
         source = scorer.score(held_out, task.model(task.w0).predict(data))
-        commonest = np.full_like(data.gold, np.bincount(data.gold).argmax())
+        commonest = np.full_like(data.gold, data.label_counts().argmax())
         constant = scorer.score(held_out, commonest)[0]
         if policy.prior_hurts(alone, best, source, constant):
             self._report_harm(alone, best)

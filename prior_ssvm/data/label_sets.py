@@ -1,0 +1,93 @@
+"""Sets of labels as files spell them: a list in brackets, or labels joined by a separator."""
+
+import ast
+import json
+import re
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from ..system.errors import DataError
+from .dataset import Flags
+from .schema import Schema
+from .structures import MULTILABEL
+
+_SEPARATORS = ",|;"
+
+
+def listed_labels(cell: str) -> list[str] | None:
+    """The items of a list as JSON or Python writes it, or None if the cell is no such list."""
+    if not re.fullmatch(r"(?s)\s*\[.*\]\s*", cell):
+        return None
+    parsers: list[Callable[[str], object]] = [json.loads, ast.literal_eval]
+    for parse in parsers:
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            items = parse(cell.strip())
+            if isinstance(items, list) and all(isinstance(x, str | int) for x in items):
+                return list(map(str, items))
+    return None
+
+
+def is_several(cell: str) -> bool:
+    """A class may be named for an interval such as [0, 5], so the items must be quoted."""
+    return cell.startswith(('["', "['")) and len(listed_labels(cell) or ()) > 1
+
+
+def separator_of(schema: Schema, labels: Sequence[str]) -> str:
+    """Unless the user gave one, the first that no label holds."""
+    free = (sign for sign in _SEPARATORS if not any(sign in label for label in labels))
+    return schema.label_separator or next(free, "\t")
+
+
+def joined_sets(flags: Flags, schema: Schema, labels: Sequence[str]) -> list[str]:
+    return list(map(separator_of(schema, labels).join, MULTILABEL.named(flags, labels)))
+
+
+def split_labels(cell: str, separator: str) -> list[str]:
+    listed = listed_labels(cell)
+    return [x for x in (cell.split(separator) if listed is None else listed) if x.strip()]
+
+
+def joined_label(labels: Sequence[str]) -> tuple[str, str] | None:
+    """A label that looks like several, and the sign that joins them."""
+    known = set(labels)
+    for sign in (*_SEPARATORS, *"+/& "):
+        enough = any if sign in _SEPARATORS else all
+        for label in labels:
+            if sign in label and enough(part.strip() in known for part in label.split(sign)):
+                return label, sign
+    return None
+
+
+class SetNumbering:
+    """Turns sets of labels into rows of flags, numbering the labels as they arrive."""
+
+    def __init__(self, path: str | None = None, is_held: bool = True) -> None:
+        """is_held: whether all the rows will be in memory together."""
+        self.labels: dict[str, int] = {}
+        self._path, self._is_held, self._n_examples = path, is_held, 0
+
+    def flags(
+        self, sets: Iterable[Sequence[str]], places: np.ndarray, line: int | None = None
+    ) -> Flags:
+        """Example i has the set at places[i], and none if that is −1."""
+        numbered = [[self.labels.setdefault(x, len(self.labels)) for x in each] for each in sets]
+        self._n_examples = self._n_examples * self._is_held + len(places)
+        check_size(self._n_examples, len(self.labels), self._path, line)
+        table = np.zeros((len(numbered) + 1, len(self.labels)), bool)
+        for row, own in zip(table, numbered, strict=False):
+            row[own] = True
+        return table[places]
+
+
+def check_size(n_examples: int, n_labels: int, path: str | None, line: int | None = None) -> None:
+    if n_labels > MULTILABEL.most_labels or n_examples * n_labels > MULTILABEL.most_cells:
+        raise DataError(
+            f"{n_labels:,} labels and {n_examples:,} examples are over the limits of multi-label "
+            f"data: {MULTILABEL.most_labels:,} labels, and {MULTILABEL.most_cells:,} for the two "
+            "multiplied",
+            path,
+            line,
+            remedy="leave out the rarest labels, or train a model for each group of them",
+        )

@@ -1,0 +1,68 @@
+"""Columns of 0 and 1, each headed by a label that a row has or lacks."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from ...system.errors import DataError
+from ..reading import Reading
+from ..structures import MULTILABEL
+from .column import Column
+from .headings import CLASS_HEADINGS, column_index
+from .sample import Sample
+
+_FLAGS = dict.fromkeys(("1", "1.0", "1,0", "true", "yes", "y", "x"), True)
+_FLAGS |= dict.fromkeys(("0", "0.0", "0,0", "false", "no", "n", ""), False)
+
+
+def _flags_in(column: Column) -> set[bool | None]:
+    return {_FLAGS.get(cell.strip().lower()) for cell in column.counts}
+
+
+def _unasked(reading: Reading, columns: Sequence[Column], beside_text: bool) -> list[Column]:
+    """Beside numbers, such a column may as well be a feature, unless the model has its label."""
+    wanted = reading.wanted_structure
+    if wanted not in (None, MULTILABEL) or any(c.is_headed(CLASS_HEADINGS) for c in columns):
+        return []
+    ignored = (reading.options.ignore_columns or "").split(",")
+    found = [
+        c
+        for c in columns
+        if c.heading and any(c.cells) and None not in _flags_in(c)
+        if (beside_text or c.heading in reading.model_labels)
+        and {c.heading, str(c.place + 1)}.isdisjoint(ignored)
+    ]
+    return found if wanted or sum(len(_flags_in(c)) > 1 for c in found) > 1 else []
+
+
+class FlagColumns(NamedTuple):
+    path: str
+    labels: dict[int, str]  # by column
+
+    @classmethod
+    def find(cls, reading: Reading, sample: Sample, beside_text: bool) -> "FlagColumns | None":
+        (columns, headings, _), choice, path = sample, reading.options.label_column, reading.path
+        if choice is None:
+            places = [column.place for column in _unasked(reading, columns, beside_text)]
+        elif "," in choice and choice not in headings:
+            places = [column_index(x, len(columns), path, headings) for x in choice.split(",")]
+            if not headings:
+                raise DataError("several label columns need a header that names them", path)
+        else:
+            return None
+        return cls(path, {c: headings[c] for c in places}) if places else None
+
+    def hidden(self, reading: Reading) -> Reading:
+        """For a sniffer, which knows of one label's column."""
+        first, *others = (str(c + 1) for c in self.labels)
+        ignored = [*others, *filter(None, [reading.options.ignore_columns])]
+        options = replace(reading.options, label_column=first, ignore_columns=",".join(ignored))
+        return replace(reading, options=options)
+
+    def spelling(self, cells: Sequence[str], line: int) -> str:
+        flags = {c: _FLAGS.get(cells[c].strip().lower()) for c in self.labels}
+        for c in (c for c in flags if flags[c] is None):
+            cause = f"expected 0 or 1 for the label {self.labels[c]!r}, found {cells[c][:60]!r}"
+            raise DataError(cause, self.path, line)
+        return json.dumps([label for c, label in self.labels.items() if flags[c]])

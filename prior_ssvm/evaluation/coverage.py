@@ -1,0 +1,43 @@
+"""How much was answered, where a model may decline to, and how well."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..data.dataset import Flags
+from ..data.structures.base import counted
+from .metrics import SetTags, Tags, Tally
+
+
+@dataclass
+class Coverage:
+    kept: int = 0
+    total: int = 0
+    tally: Tally = field(default_factory=lambda: Tally(False))  # of what was kept
+
+    def add(self, kept: Flags, tags: Tags | None = None) -> None:
+        """With tags, kept has a flag for each token, or for each set."""
+        self.kept, self.total = self.kept + int(kept.sum()), self.total + len(kept)
+        if isinstance(tags, SetTags):
+            self.tally.add(SetTags.of_flags(tags.labels[:-1], *(x[kept] for x in tags.flags())))
+        elif tags:
+            bounds = np.arange(kept.sum() + 1)
+            self.tally.add(Tags(tags.labels, tags.gold[kept], tags.predicted[kept], bounds))
+
+    @property
+    def share(self) -> float:
+        return 100 * self.kept / max(1, self.total)
+
+    def lines(self, where: str = "") -> list[str]:
+        tally, counts = self.tally, f"{self.kept} kept, {self.total - self.kept} left out"
+        lines = [f"Coverage{where}: {self.share:.2f}% ({counts}, {self.total} total)"]
+        if tally.tokens and tally.of_sets:
+            lines.append(f"Micro F1 of those kept: {tally.overall().describe()}")
+        elif tally.tokens:
+            right = counted(tally.correct_tokens, tally.tokens)
+            lines.append(f"Accuracy of those kept: {tally.accuracy:.2f}% {right}")
+        return lines
+
+    def as_dict(self) -> dict[str, object]:
+        scores = self.tally.as_dict() if self.tally.tokens else None
+        return {"coverage": self.share, "kept": self.kept, "total": self.total, "scores": scores}

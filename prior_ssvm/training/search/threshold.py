@@ -1,0 +1,73 @@
+"""Scores sets of labels at the threshold that suits their held-out scores.
+
+Most examples lack any one label, so training leans toward leaving it out, and F1 is usually best
+somewhat below 0.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._native.table import Table
+from ...data.corpus import unlabelled_corpus
+from ...data.dataset import Dataset, Flags, Offsets, Reals
+from ...inference.confidence import calibrate, set_evidence
+from ...models.calibration import Calibration
+from ...models.decoders import emission_scores
+from ...problems.task import Task
+from .scoring import Scorer
+
+_THRESHOLDS = np.arange(-19, 20) / 20  # in margins
+_WINDOW = np.array([1, 2, 3, 2, 1]) / 9
+
+
+def _curve(scores: NDArray, gold: Flags, is_macro: bool) -> Reals:
+    """F1 at each threshold."""
+    n_labels, n_bins = gold.shape[1], len(_THRESHOLDS) + 1
+    cells = np.searchsorted(_THRESHOLDS, scores) * n_labels + np.arange(n_labels)
+    binned = (np.bincount(x, minlength=n_bins * n_labels) for x in (cells[gold], cells.ravel()))
+    correct, predicted = (x.reshape(n_bins, -1)[:0:-1].cumsum(axis=0)[::-1] for x in binned)
+    totals = predicted + gold.sum(axis=0)
+    if is_macro and gold.any():
+        return (200 * correct / np.maximum(1, totals))[:, gold.any(axis=0)].mean(axis=1)
+    return 200 * correct.sum(axis=1) / np.maximum(1, totals.sum(axis=1))
+
+
+@dataclass(frozen=True, eq=False)
+class SetScorer(Scorer):
+    """Its predictions are [example, label] scores, in margins."""
+
+    usual: float = 0.0  # the threshold to stay near where the examples say little
+
+    @property
+    def name(self) -> str:
+        return "macro F1" if self.metric == "macro-f1" else "micro F1"
+
+    def _best(self, scores: NDArray, gold: Flags) -> tuple[float, float, float]:
+        """The threshold, its F1 and the noise in that."""
+        curve = _curve(scores, gold, self.metric == "macro-f1")
+        noise = math.sqrt(curve.max() * max(0, 100 - curve.max()) / max(1, gold.sum())) / 2
+        smooth = np.convolve(np.pad(curve, len(_WINDOW) // 2, "edge"), _WINDOW, "valid")
+        best = np.argmax(smooth - (2 * noise + 1e-6) * np.abs(_THRESHOLDS - self.usual))
+        return float(_THRESHOLDS[best]), float(curve[best]), noise
+
+    def score(self, examples: Offsets, predicted: NDArray) -> tuple[float, float]:
+        return self._best(predicted, self.data.gold[examples])[1:]
+
+    def answers(self, task: Task, table: Table, held_out: Dataset, threads: int) -> NDArray:
+        scores = emission_scores(table, unlabelled_corpus(held_out, table), threads)
+        return (scores / task.margin).astype(np.float32)
+
+    def evidence(self, task: Task, table: Table, held_out: Dataset) -> tuple[NDArray, Flags]:
+        return self.answers(task, table, held_out, 1), held_out.gold
+
+    def calibrated(self, folds: Sequence[Any]) -> tuple[Calibration | None, float | None]:
+        if not folds:
+            return None, None
+        scores, gold = map(np.concatenate, zip(*folds, strict=True))
+        threshold = self._best(scores, gold)[0]
+        return calibrate([set_evidence(scores - threshold, gold, self.data.labels)]), threshold
