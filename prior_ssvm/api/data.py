@@ -62,10 +62,10 @@ class Data:
             by_token[end - length : end] for end, length in zip(ends, self._nesting, strict=True)
         ]
 
-    def _labelled(self) -> Dataset:
+    def _labelled(self, cut: bool = True) -> Dataset:
         if self._dataset.targets is None:
             raise DataError("the data has no labels", self._dataset.path)
-        return self._dataset
+        return self._dataset.known(cut)
 
 
 def read(

@@ -210,12 +210,12 @@ class Model:
     ) -> float:
         """Entity F1 if the labels follow a tag scheme, and otherwise accuracy, from 0 to 1."""
         given = read(x, y, lengths=lengths, like=self)
-        data = match_tags(given._labelled(), self.labels, self._model.scheme)
+        data = match_tags(given._labelled(cut=False), self.labels, self._model.scheme)
         tags = Tags.of(
             data.labels,
             data.gold,
             self.labels,
-            self._best(given, constrain, None, beam),
+            self._best(given, constrain, None, beam)[given._dataset.is_known],
             data.bounds,
         )
         return tags.with_nested(given._nested).score(self._model.scheme is not None) / 100

@@ -52,7 +52,7 @@ def _writer(output: Output, path: str) -> Callable[[bytes], object]:
     "--output-format",
     type=click.Choice(OUTPUT_FORMATS),
     help="jsonl gives each text with its entities or class, and their confidences. csv adds a "
-    "label and a confidence to each row.  "
+    "label and a confidence to each row. conllu writes any tagged words as CoNLL-U.  "
     "[default: jsonl for --format text, else columns]",
 )
 @click.option(

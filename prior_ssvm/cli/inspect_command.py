@@ -6,8 +6,9 @@ from typing import Any
 import click
 
 from .._native.weight_text import escape
-from ..data.blocks import raw_pieces, read_blocks
+from ..data.blocks import read_blocks
 from ..data.options import ReadOptions
+from ..data.reader import data_pieces
 from ..evaluation.reports import table
 from ..features.reader import FeatureReader
 from ..features.templates import Template
@@ -109,7 +110,7 @@ def command(**options: Any) -> None:
         [path, options["diff"], options["model"], options["template"]],
     )
     console = Console(1, options["output"], options["json"])
-    pieces = raw_pieces(path)  # a pipe can be read only once
+    pieces = data_pieces(path, reading)  # a pipe can be read only once
     head = next(pieces, b"")
     pieces = chain([head], pieces)
     if is_model(head):

@@ -41,7 +41,8 @@ reading_options = group(
         "--label-column",
         metavar="COLUMN",
         help="The label's column: its number from 1, its name in a header, a CoNLL-U field such as "
-        "xpos or misc:KEY, or none.  [default: the model's, else from the content]",
+        "xpos or misc:KEY, several as in upos,feats, or none.  "
+        "[default: the model's, else from the content]",
     ),
     click.option(
         "--word-column",

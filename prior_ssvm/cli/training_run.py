@@ -73,7 +73,7 @@ def read_data(
     reader = FeatureReader(
         path, reading, schema, labels, unknown_label=unknown_label, template=parsed
     )
-    data = reader.read()
+    data = reader.read().known()
     size = data.schema.structure.size(len(data), data.n_tokens)
     counts = f"{len(data.labels):,} labels, {len(data.features):,} features"
     console.log(f"{data.path}: {reader.format}, {size}, {counts}")

@@ -25,8 +25,7 @@ _UNREADABLE = {
     b"PK\x03\x04": "a zip archive or spreadsheet; unpack it, or export it as CSV",
     b"\xd0\xcf\x11\xe0": "a spreadsheet or document; export it as CSV",
     b"\x28\xb5\x2f\xfd": "zstd data; unpack it",
-    b"PAR1\x15": "Parquet; export it as JSON lines, as a dataset's to_json does",
-    b"ARROW1\0": "an Arrow file; export it as JSON lines, as a dataset's to_json does",
+    b"ARROW1\0": "an Arrow file; export it as a dataset's to_parquet or to_json does",
 }
 
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -13,9 +14,11 @@ from .tags.spelling import marks_entities, outside_label, spelt_tags
 from .tokens import Tokens
 
 _LONG_SENTENCE = 100
+_HEADED_ROWS = 20  # under a header, with no break, are more likely a table than one sentence
 _UNUSUAL_LENGTH = 10_000
 _CLOSE_BY_DESIGN = {"PRON", "PROPN"}
 _MOST_SLIPS = 10
+_STRAY_SIGNS = " .,;:!?\"'"
 
 
 def _one_slip_apart(one: str, other: str) -> bool:
@@ -44,6 +47,12 @@ def _slips(counts: Mapping[str, int]) -> dict[str, str]:
             return are_entities or (
                 "O" in (label, meant) and 2 * counts[meant] > sum(counts.values())
             )
+        if (
+            meant[-1].isalnum()
+            and not are_entities
+            and label.strip(_STRAY_SIGNS).casefold() == meant.casefold()
+        ):
+            return len(label) > 1
         if not _one_slip_apart(label, meant):
             return False
         if are_entities:  # B-X is no slip for I-X, but b-X and B_X are for B-X
@@ -94,23 +103,29 @@ def offer_io_scheme(labels: Sequence[str], tags: Ids, path: str | None) -> None:
     outside = outside_label(labels)
     if outside is None or len(labels) < 2 or marks_entities(labels):
         return
-    if (outside == "O" or (outside.isalpha() and len(labels) > 2)) and np.mean(
-        tags == labels.index(outside)
-    ) > 0.5:
+    are_types = len(labels) > 2 and all(
+        re.match(r"[^\W\d][^=]*$", x) for x in labels if x != outside
+    )
+    if (outside == "O" or are_types) and np.mean(tags == labels.index(outside)) > 0.5:
         cause = "its labels look like entity types with no B- or I-; --scheme io scores entities"
         warn(cause, path)
 
 
-def check_lengths(data: Dataset, longest: int, line: int, sample: Tokens | None) -> None:
+def check_lengths(
+    data: Dataset, longest: int, line: int, sample: Tokens | None, is_split: bool, is_headed: bool
+) -> None:
     """The longest sequence starts at that line. sample holds the first tokens."""
+    splitting = "--split-sentences to end them at full stops, "
     remedy = (
-        " Use --split-sentences to end them at full stops, --sentence-column for a column of ids, "
-        "or --structure multiclass if each row stands alone"
+        f"{' --split-sentences needs full stops that are tokens of their own.' * is_split}"
+        f" Use {splitting * (not is_split)}--sentence-column for a column of ids, "
+        "or, if each row stands alone, --format documents or --structure multiclass"
     )
+    is_one_table = is_headed and len(data) == 1 and longest >= _HEADED_ROWS
     if longest > _UNUSUAL_LENGTH:
         cause = f"a sequence of {longest:,} tokens starts here; are separators missing?"
         warn(cause + remedy * bool(sample), data.path, line)
-    elif sample and data.schema.input == "columns" and data.n_tokens > _LONG_SENTENCE * len(data):
+    elif sample and (is_one_table or data.n_tokens > _LONG_SENTENCE * len(data)):
         mean = data.n_tokens / len(data)
         if len(data) == 1 or sample.after_full_stops().mean() * mean > 4:
             cause = f"no blank lines part its sentences: a sequence has about {mean:,.0f} tokens."
@@ -130,3 +145,20 @@ def check_words(sample: Tokens, path: str | None) -> None:
                     "from the features; remove it, as sed can",
                     path,
                 )
+
+
+def check_wrapping(lines: Sequence[str], path: str, first_line: int) -> None:
+    """In wrapped prose, the next word would not have fitted, and sentences end within lines."""
+    pairs = [(a.rstrip(), b.split()[0]) for a, b in pairwise(lines) if a.strip() and b.strip()]
+    if len(pairs) < 5:
+        return
+    width = sorted(len(line) for line, _ in pairs)[len(pairs) * 9 // 10]
+    cut = [x for x, word in pairs if len(x) + len(word) > 0.85 * width and x[-1] not in '.!?"”)']
+    n_inner_ends = sum(bool(re.search(r"\w\w ?[.!?][\"”)]? +\w", line)) for line, _ in pairs)
+    if 30 <= width <= 132 and len(cut) > 0.6 * len(pairs) and n_inner_ends > 0.1 * len(pairs):
+        warn(
+            "the text looks hard-wrapped, and each line is read alone, which cuts sentences and "
+            "names; join each paragraph's lines first, as awk -v RS= '{$1=$1}1' does",
+            path,
+            first_line + [line.rstrip() for line in lines].index(cut[0]),
+        )

@@ -113,6 +113,21 @@ class Dataset:
             dense=tuple(block.take(tokens) for block in self.dense),
         )
 
+    def known(self, cut: bool = True) -> "Dataset":
+        """Without the tokens that nobody labelled. To learn no false transitions, cut at them."""
+        if self.unknown is None:
+            return self
+        bounds = np.union1d(self.bounds, np.flatnonzero(np.diff(self.unknown)) + 1)
+        runs = replace(self, bounds=bounds, unknown=None, costs=None)
+        data = runs.take(np.flatnonzero(self.is_known[bounds[:-1]])).without_unused_labels()
+        return (
+            data
+            if cut
+            else replace(
+                data, bounds=np.unique(np.append(0, np.cumsum(self.is_known))[self.bounds])
+            )
+        )
+
     def numbered_by(self, features: Names, grow: bool = False) -> "Dataset":
         if features is self.features:
             return self

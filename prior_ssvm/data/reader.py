@@ -3,6 +3,8 @@
 Tokens of text get no features here; features/reader.py adds those.
 """
 
+import os
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
@@ -13,7 +15,14 @@ import numpy as np
 from .._native.names import Names
 from ..system.errors import DataError, OptionError, warn
 from . import checks, label_sets, limits
-from .blocks import Block, display_name, in_smaller_blocks, read_blocks, sequence_too_long
+from .blocks import (
+    Block,
+    display_name,
+    in_smaller_blocks,
+    raw_pieces,
+    read_blocks,
+    sequence_too_long,
+)
 from .dataset import Dataset, Flags, Ids, Offsets
 from .formats.parser import Rows, Sparse
 from .formats.registry import FORMATS, detect_format, parser_of
@@ -40,11 +49,33 @@ class Text(NamedTuple):
     blocks: Iterator[Block]  # the whole file
 
 
+def data_pieces(path: str, options: ReadOptions, as_typed: bool = False) -> Iterator[bytes]:
+    """A file's bytes. A folder or Parquet becomes text, whose mark overrides --encoding."""
+    pieces, is_text = raw_pieces(path, as_typed), options.format == "text"
+    if path != "-" and os.path.isdir(path) and not is_text:
+        from .folders import folder_lines
+
+        return chain([BOM_UTF8], folder_lines(path, options.encoding))
+    pieces = chain([head := next(pieces, b"")], pieces)
+    if head.startswith(b"PAR1\x15") and not is_text:
+        from .parquet import parquet_lines
+
+        return chain([BOM_UTF8], parquet_lines(path, pieces))
+    return pieces
+
+
 def open_text(
     path: str, options: ReadOptions, blocks: Iterator[Block] | None = None, as_typed: bool = False
 ) -> Text:
     """as_typed waits for no more than the first line."""
-    blocks = blocks or read_blocks(path, options.encoding, options.skip_lines, as_typed=as_typed)
+    blocks = blocks or read_blocks(
+        path,
+        options.encoding,
+        options.skip_lines,
+        True,
+        as_typed,
+        data_pieces(path, options, as_typed),
+    )
     first: list[Block] = []
     n_lines = size = 0
     for block in blocks:
@@ -66,11 +97,22 @@ def _may_hold_records(text: Text) -> bool:
     return first.startswith(("{", "[")) or b"__label__" in text.opening.text[:5000]
 
 
-def without_title(text: Text, n_lines: int, path: str) -> Iterator[Block]:
+def _may_hold_spans(text: Text) -> bool:
+    is_json = text.opening.text.startswith(b"{") or len(text.head) < 2
+    return not is_json and any(start in text.opening.text for start in (b"[{", b"[(", b"[["))
+
+
+def without_title(text: Text, n_lines: int, path: str, is_plain: bool = False) -> Iterator[Block]:
+    """is_plain says that the last of those lines is a header beyond doubt."""
     first_line = text.opening.first_line + n_lines
-    if n_lines:
-        title = " ".join(text.head[n_lines - 1].split())
-        warn(f"skipped as a title or header: {title[:60]!r}", path, first_line - 1)
+    doubtful = [n for n, line in enumerate(text.head[: n_lines - is_plain]) if line.strip(" \t,;")]
+    if doubtful:
+        title = " ".join(text.head[doubtful[-1]].split())
+        warn(
+            f"skipped as a title or header: {title[:60]!r}",
+            path,
+            text.opening.first_line + doubtful[-1],
+        )
     for block in text.blocks:
         if block.first_line >= first_line:
             yield block
@@ -103,9 +145,13 @@ class Reader:
             raise OptionError(f"the format must be one of {', '.join(FORMATS)}")
         self._is_filter = options.format in ("text", "jsonl") and not needs_labels
         self._text, self._is_converted = open_text(path, options, blocks, self._is_filter), False
+        if options.format in (None, "csv") and _may_hold_spans(self._text):
+            options = self._open_span_cells(options)
         if options.format in (None, "jsonl", "documents") and _may_hold_records(self._text):
             self._open_records(options, model_labels)
         head, opening, _ = self._text
+        if options.format == "text":
+            checks.check_wrapping(head, self.path, opening.first_line)
         first_line = opening.first_line
         expected = schema.input if schema else "strings" if options.kmer else None
         self.format = detect_format(head, expected, options.format)
@@ -170,6 +216,14 @@ class Reader:
         self.schema = replace(self.schema, structure=MULTILABEL, label_separator=separator)
         self._sets = label_sets.SetNumbering(self.path, reading.grow)
 
+    def _open_span_cells(self, options: ReadOptions) -> ReadOptions:
+        from .formats.span_cells import as_json_lines  # most files are spared its imports
+
+        if not (lines := as_json_lines(*self._text, self.path, options)):
+            return options
+        self._text, self._is_converted = open_text(self.path, options, lines), True
+        return replace(options, format="jsonl")
+
     def _check_options(self, options: ReadOptions) -> None:
         has_columns = self.format in ("conll", "csv", "table")
         has_fields = has_columns or self.format in ("conllu", "paired", "jsonl", "documents")
@@ -189,13 +243,15 @@ class Reader:
     def chunks(self, most_bytes: int | None = None) -> Iterator[Chunk]:
         """most_bytes asks for chunks of about that much text, if they are usually larger."""
         n_tokens = 0
-        blocks = without_title(self._text, self.parser.title_lines, self.path)
+        blocks = without_title(
+            self._text, self.parser.title_lines, self.path, self.parser.has_plain_header
+        )
         if most_bytes:
             blocks = in_smaller_blocks(blocks, most_bytes)
         try:
             for rows in self.parser.parse(blocks):
                 n_tokens += len(rows.lines)
-                yield Chunk(self._dataset(rows), rows)
+                yield Chunk(self._with_gaps(self._dataset(rows)), rows)
         except DataError as error:
             if error.line != self._reading.first_line or error.remedy:
                 raise
@@ -224,7 +280,8 @@ class Reader:
         data = builder.build()
         sample = self.first.rows.content if self.first else None
         tokens = sample if isinstance(sample, Tokens) and data.schema.input == "columns" else None
-        checks.check_lengths(data, *longest, tokens)
+        is_split, is_headed = self._reading.options.split_sentences, self.parser.title_lines > 0
+        checks.check_lengths(data, *longest, tokens, is_split, is_headed)
         if tokens:
             checks.check_words(tokens, self.path)
         self._check_features(data)
@@ -237,8 +294,17 @@ class Reader:
         if starts_at_top and data.schema.input != "indices" and not self._sets:
             self._suspect_header(data)
         data = data.without_unused_labels()
-        checks.check_labels(data, self._label_lines, bool(self._reading.model_labels))
+        if (data := self._with_gaps(data)).unknown is not None:
+            gap, n_gaps = str(self.parser.gap), data.n_tokens - data.is_known.sum()
+            cause = f"{gap} is no label, so tokens with it are left out ({n_gaps:,} in all)"
+            warn(cause, self.path, self._label_lines.get(gap))
+        checks.check_labels(data.known(), self._label_lines, bool(self._reading.model_labels))
         return data
+
+    def _with_gaps(self, data: Dataset) -> Dataset:
+        if self.parser.gap not in data.labels or data.targets is None:
+            return data
+        return replace(data, unknown=data.targets == data.labels.index(self.parser.gap))
 
     def _suspect_header(self, data: Dataset) -> None:
         line = self._reading.first_line

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -88,7 +89,7 @@ def read_conlleval_input(
         cause = f"{holder} holds one label; name the gold file with --gold"
         raise DataError(cause, name, text.opening.first_line)
     file = TagFile(path, text, options, count_markers)
-    if len(file.columns) < 2:
+    if sum(not re.fullmatch(_SCORE, "".join(x.cells[:1])) for x in file.columns) < 2:
         cause = "expected the gold and the predicted label as the last columns; or use --gold FILE"
         raise DataError(cause, name, text.opening.first_line)
     columns = file.read((file.gold_column(), len(file.columns) - 1), with_words)
@@ -242,10 +243,9 @@ def _read_predictions(path: str, text: Text, gold: Gold, options: ReadOptions) -
         raise DataError(
             f"{len(predicted)} predictions, but {data.path} has {data.n_tokens} labels", name
         )
-    tags = Tags.of(data.labels, data.gold, labels, predicted, data.bounds)
-    return Scored(
-        _in_one_spelling(tags, data.path).with_nested(gold.nested), name, lines, gold.words
-    )
+    known, words = data.known(cut=False), gold.words and list(compress(gold.words, data.is_known))
+    tags = Tags.of(known.labels, known.gold, labels, predicted[data.is_known], known.bounds)
+    return Scored(_in_one_spelling(tags, data.path).with_nested(gold.nested), name, lines, words)
 
 
 def check_paired(first: Scored, second: Scored) -> None:

@@ -22,6 +22,7 @@ from .._native.weight_text import escape, unescape
 from ..data.blocks import Block, display_name, located, utf8_blocks
 from ..data.dataset import Dataset, Offsets, gather, offsets_of
 from ..data.sections import Sections
+from ..data.tables.phrases import tabbed_phrases
 from ..system.errors import DataError, warn
 from .words import Text, words_of
 
@@ -54,7 +55,7 @@ class Gazetteer:
             name = display_name(path)
             blocks = utf8_blocks(path, "not UTF-8 text; save the gazetteer as that")
             stem = re.sub("[\t\n]", " ", os.path.basename(name).split(".")[0])
-            found = _entries(blocks, name, stem or "listed")
+            found = _entries(tabbed_phrases(blocks, name), name, stem or "listed")
             if not found:
                 raise DataError("the gazetteer holds no phrases", name)
             phrases, types = ({entry.split("\t")[i] for entry in found} for i in (0, 1))

@@ -7,6 +7,7 @@ of 0.70 0.57 -0.47
 
 import hashlib
 import os
+import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -15,7 +16,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from ..data.blocks import utf8_blocks
+from ..data.blocks import raw_pieces, utf8_blocks
 from ..data.dataset import Dataset
 from ..data.sections import Sections, settings_section
 from ..system.errors import DataError, OptionError, warn
@@ -51,7 +52,13 @@ class VectorFile(NamedTuple):
 
 
 def _numbered_lines(path: str, digest: "hashlib._Hash") -> Iterator[tuple[int, bytes]]:
-    cause = "not UTF-8 text; save binary vectors as text, as in fastText's .vec files"
+    is_binary = re.search(rb"[\0-\x08]", next(raw_pieces(path), b""))
+    cause = "not UTF-8 text; " + (
+        "save binary vectors as text, as in fastText's .vec files"
+        if is_binary
+        else "convert its encoding, as iconv -f latin1 -t utf-8 does, or drop such words "
+        "with LC_ALL=C.UTF-8 grep -ax '.*'"
+    )
     for block in utf8_blocks(path, cause):
         digest.update(block.text)
         text = block.text.replace(b"\t", b" ")

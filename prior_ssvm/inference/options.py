@@ -9,7 +9,7 @@ from ..models.base import BaseModel
 from ..system.errors import DataError, OptionError
 from .paths import check_search
 
-OUTPUT_FORMATS = ("jsonl", "columns", "csv")
+OUTPUT_FORMATS = ("jsonl", "columns", "csv", "conllu")
 MOST_SELECTED = 100_000
 
 
@@ -61,13 +61,15 @@ class TaggingOptions:
             selects or self.explain or self.output_format not in (None, "columns")
         ):
             raise OptionError(
-                "--nbest and --decision-values do not go with --output-format jsonl or csv, "
+                "--nbest and --decision-values do not go with --output-format other than columns, "
                 "--min-confidence, --least-sure or --explain"
             )
         if self.explain and self.output_format in ("columns", "csv"):
             raise OptionError(f"--explain writes JSON lines, not {self.output_format}")
         if self.margins and self.output_format in ("csv", *["columns"] * of_sets):
             raise OptionError("these --margins need --output-format jsonl")
+        if self.output_format == "conllu" and (self.explain or self.margins or self.least_sure):
+            raise OptionError("CoNLL-U has no place for --explain, --margins or --least-sure")
         if self.explain and model.KIND == "kernel":
             raise OptionError("--explain needs weights of features, and a kernel model has none")
         if self.priors and not self.explain:

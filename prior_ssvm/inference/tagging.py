@@ -31,6 +31,7 @@ from .selection import LeastSure
 if TYPE_CHECKING:
     from ..data.tokeniser import Passages
     from .annotation import Annotation
+    from .conllu_output import ConlluWriter
     from .csv_output import CsvWriter
 
 _CELLS = 2_000_000  # a chunk's bytes × the labels and scores that each token gets
@@ -74,11 +75,20 @@ class FileTagger:
             from . import csv_output
 
             self._csv = csv_output.CsvWriter(model, self._reader.path)
+        self._conllu: ConlluWriter | None = None
+        if options.output_format == "conllu" and self._reader.format != "conllu":
+            from . import conllu_output
+
+            self._conllu = conllu_output.ConlluWriter(model)
         if self._as_json or self._csv or options.least_sure or options.declines:
             from .annotation import Annotator
 
             # Reading ahead would keep a pipe's writer waiting for its answer.
-            if os.path.isfile(path) and path != "-" and not (options.explain or self._csv):
+            if (
+                os.path.isfile(path)
+                and path != "-"
+                and not (options.explain or self._csv or self._conllu)
+            ):
                 self._at_once = self._threads
             self._annotator = Annotator(model, options, self._threads // self._at_once)
 
@@ -121,11 +131,13 @@ class FileTagger:
             elif write:
                 write(text)
             if data.targets is not None and not options.pin:
-                gold = self._matched(data)
-                tags = Tags.of(gold.labels, gold.gold, model.labels, labels, data.bounds)
+                gold = self._matched(data.known(cut=False))
+                tags = Tags.of(
+                    gold.labels, gold.gold, model.labels, labels[data.is_known], gold.bounds
+                )
                 self.tally.add(tags)
             if self.coverage and annotation:
-                self._cover(self.coverage, annotation, tags)
+                self._cover(self.coverage, annotation, tags if data.unknown is None else None)
             n_known += int(np.count_nonzero(data.ids < len(model.features)))
             n_features += len(data.ids)
             self.n_tokens += data.n_tokens
@@ -224,6 +236,8 @@ class FileTagger:
         if self._of_sets:
             sets = joined_sets(labels, self._model.schema, self._model.labels)
             return "".join(f"{each}\n" for each in sets).encode()
+        if self._conllu and (passages := _passages(chunk)):
+            return self._conllu.text(passages, chunk.data.bounds, labels[:, 0])
         return self._reader.parser.write(chunk.rows, Predictions(self._names, labels, scores))
 
     def _annotated(self, chunk: Chunk) -> _Tagged:

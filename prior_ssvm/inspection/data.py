@@ -33,7 +33,7 @@ def _sample(chunk: Chunk) -> Facts:
 
 
 def describe_data(reader: Reader, model: BaseModel | None) -> Facts:
-    data = reader.read()
+    data = reader.read().known(cut=False)
     scheme = scheme_of(data, model.scheme if model else None)
     check_has_entities(data, model.scheme if model else "iob2")
     settings = {

@@ -16,12 +16,6 @@ with open(EXPORTS / "cases.tsv", encoding="utf-8") as file:
 OTHERS = ("gazetteer.csv", "attached-stops.conll", "legacy-vectors.vec", "unnamed-labels.py")
 # Of the cases that allow a refusal, those that get one.
 REFUSED = ()
-PENDING = (
-    "spans-in-cell.csv", "joined-classes.tsv", "title-and-body.csv", "entity-ids.conll",
-    "io-zero.conll", "wrapped.txt", "short-texts.csv", "stray-class.csv", "columns-for-crf.conll",
-    "coded-lines.txt", "single-quotes.csv", "folder", "spare-columns.csv", "to-score.csv",
-)  # fmt: skip
-pending = pytest.mark.xfail(reason="not read rightly yet")
 
 
 @pytest.fixture
@@ -39,7 +33,7 @@ def run(ssvm, tmp_path, monkeypatch):
     return run
 
 
-@pytest.mark.parametrize("name", [name for name in CASES if name not in OTHERS + PENDING])
+@pytest.mark.parametrize("name", [name for name in CASES if name not in OTHERS])
 def test_an_export_has_the_right_outcome(run, tmp_path, name):
     command, (kind, _, pattern) = CASES[name]["command"], CASES[name]["expect"].partition(":")
     output = run(command, int(kind == "error" or name in REFUSED))
@@ -50,19 +44,16 @@ def test_an_export_has_the_right_outcome(run, tmp_path, name):
         assert found and found == weights(tmp_path / "model")
 
 
-@pending
 def test_a_gazetteer_in_csv_is_read(run):
     output = run("ssvm-learn -c 10 --gazetteer gazetteer.csv clean.conll $OUT/model")
     assert "none of its phrases" not in output
 
 
-@pending
 def test_an_option_that_was_given_is_not_advised(run):
     output = run("ssvm-learn -c 10 --split-sentences attached-stops.conll $OUT/model")
     assert "Use --split-sentences" not in output
 
 
-@pending
 def test_vectors_with_a_few_latin_1_words_are_not_called_binary(run):
-    output = run("ssvm-learn -c 10 --vectors legacy-vectors.vec clean.conll $OUT/model")
-    assert "binary" not in output
+    output = run("ssvm-learn -c 10 --vectors legacy-vectors.vec clean.conll $OUT/model", 1)
+    assert "binary" not in output and "iconv" in output

@@ -252,7 +252,7 @@ REFUSED = [
     ("a\tX\nb\tY\n".encode("utf-16-le"), 1, "--encoding utf-16"),
     ("a\tX\nb\tY\n".encode("utf-16") + b"\x00\xd8", 3, "not valid"),
     ("A\tw=a\tp=b\nB\tw=b\tp=c\nA\tw=http://x\tp=c\n", 3, "write a colon"),
-    (text(SAMPLES / "sample.conllu").replace("AUX", "_"), 4, "no label"),
+    (text(SAMPLES / "sample.conllu").replace("AUX", ""), 4, "no label"),
     (SWAPPED, 1, "--label-column 1"),
     ("a\tX\n" + "b" * 70000 + "\tY\n", 2, "64 KiB"),
     (gzip.compress(BINARY.encode())[:-20], None, "cut off"),

@@ -149,8 +149,7 @@ def test_conllu_is_scored_in_the_field_that_was_predicted(ssvm, learn):
     accuracy = ssvm("classify", gold, "model", "out").value("Accuracy on test set:")
     assert ssvm("eval", "--gold", gold, "out").value("Accuracy:") == accuracy < 100
     gap = EDGES / "xpos-gap.conllu"
-    assert "--label-column none" in ssvm("classify", gap, "model", "out", status=1).err
-    ssvm("classify", "--label-column", "none", gap, "model", "out")
+    assert ssvm("classify", gap, "model", "out").value("Accuracy on test set:") == 100
     assert text("out") == text(EDGES / "xpos-train.conllu")
 
 

@@ -1,11 +1,14 @@
 """What the fuzzer feeds. The bare parsers take microseconds, so they get most of the inputs."""
 
+import io
+import json
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow.parquet
 
 import prior_ssvm
 from prior_ssvm._native import crfsuite, svmlight, weight_text
@@ -80,6 +83,8 @@ CSV_SEEDS = (
     b'text,label\n"Slow, and very cold.",bad\n"A ""fine""\nold place",good\nNot at all bad,good\n',
     b"id;size;weight;kind\n1;1,5;2;a\n2;0,25;3;b\n3;2;4,5;a\n4;1;1;b\n5;3;0;a\n",
     b"tokens,tags\n\"['Mirra', 'left']\",\"['B-PER', 'O']\"\n\"['So', ',']\",\"['O', 'O']\"\n",
+    b'n,note,found\n1,Mirra left,"[(0, 5, \'PER\')]"\n2,So did we,[]\n3,Not Tam,"[[4, 7, 1]]"\n',
+    b"bad;'slow; cold, and late'\ngood;a fine old place\nbad;'it''s not; at all'\n",
 )
 DATA_SEEDS = (
     "inputs/*.[cd]*",
@@ -179,7 +184,7 @@ def template_lines(data, path, seed, rng):
 def reading_options(rng):
     choices = {
         "format": [*FORMATS, *[None] * 50],
-        "label_column": ["1", "2", "xpos", "misc:name", "tag", *[None] * 40],
+        "label_column": ["1", "2", "xpos", "misc:name", "upos,feats:Case", "tag", *[None] * 40],
         "word_column": ["2", "word", *[None] * 50],
         "ignore_columns": ["1", "2-3", "none", *[None] * 50],
         "sentence_column": ["1", "none", *[None] * 50],
@@ -193,6 +198,19 @@ def reading_options(rng):
 @target(60, *DATA_SEEDS, most_bytes=250)
 def data_files(data, path, seed, rng):
     Reader(str(path), ReadOptions(**reading_options(rng)), needs_labels=rng.random() < 0.8).read()
+
+
+def parquet_seed():
+    features = {"tags": [{"names": ["O", "B-PER"], "_type": "ClassLabel"}]}
+    metadata = {"huggingface": json.dumps({"info": {"features": features}})}
+    table = pyarrow.table({"tokens": [["Mirra", "left"]], "tags": [[1, 0]]}, metadata=metadata)
+    pyarrow.parquet.write_table(table, file := io.BytesIO(), compression="none")
+    return file.getvalue()
+
+
+@target(2, parquet_seed())
+def parquet_files(data, path, seed, rng):
+    Reader(str(path), ReadOptions(), needs_labels=rng.random() < 0.8).read()
 
 
 @target(
@@ -219,6 +237,8 @@ def tag(model, path, rng, **reading):
     options = TaggingOptions(3, True) if searching else TaggingOptions()
     if rng.random() < 0.2:
         options = TaggingOptions(output_format="jsonl", explain=rng.random() < 0.3)
+    elif rng.random() < 0.2:
+        options = TaggingOptions(output_format="conllu")
     FileTagger(model._model, str(path), ReadOptions(**reading), options).run(len, int)
 
 
@@ -300,6 +320,11 @@ def label_costs(data, path, seed, rng):
     trained_with("multi.test", path, label_costs=path)
 
 
-@target(1, b"New York\tLOC\nthe\nOak Mills\tORG\n", b"3 2\nthe 0.5 -1\n. 1e-2 3\nin 0 1\n")
+@target(
+    1,
+    b"New York\tLOC\nthe\nOak Mills\tORG\n",
+    b'name,type\n"Oak, Mills",ORG\nFenby,LOC\n',
+    b"3 2\nthe 0.5 -1\n. 1e-2 3\nin 0 1\n",
+)
 def word_lists(data, path, seed, rng):
-    trained_with("conll.test", path, **{"gazetteer" if b"\t" in data else "vectors": path})
+    trained_with("conll.test", path, **{"vectors" if data[:1].isdigit() else "gazetteer": path})

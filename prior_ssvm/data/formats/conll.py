@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from ..._native import prediction_text
-from ..._native.columns import number_cells
+from ..._native.columns import AS_IT_IS, number_cells
 from ..._native.names import Names
 from ...system.errors import DataError, warn
 from ..blocks import Block
+from ..dataset import Ids
 from ..reading import Reading, share
 from ..schema import Schema
 from ..structures import CHAIN
@@ -20,6 +21,7 @@ from ..tables.matching import TokenMatcher
 from ..tables.separators import csv_dialect, find_syntax
 from ..tables.sniffer import Layout
 from ..tables.syntax import Cells, Syntax
+from ..tables.thresholds import STRAY
 from ..tables.tokens import TokenSniffer, plain_roles
 from ..tags.spelling import outside_label
 from ..tokens import Tokens
@@ -40,7 +42,6 @@ class ConllParser(Parser):
     def __init__(self, reading: Reading) -> None:
         super().__init__(reading)
         self.schema = reading.model_schema or Schema("columns", CHAIN)
-        self._field = -1  # the column that predictions replace
         self._blank_label = ""
         self._fillers: list[int] = []  # columns that were left out for never varying
         self._file = ColumnFile(reading.path, self._find_syntax(), reading.opening)
@@ -101,6 +102,17 @@ class ConllParser(Parser):
         refuse_marked_up_text(lines, self.reading.path, self.reading.first_line)
         fitting = share(lines, lambda x: x[0] in "#-" or len(x.split()) == syntax.n_columns)
         is_ragged = fitting <= 0.5 and share(lines, lambda line: len(line.split()) > 2) > 0.5
+        odd = [
+            x
+            for x in self.reading.head[syntax.title_lines : 200]
+            if x.strip() and not syntax.fits(x)
+        ]
+        widths = [
+            len(x.split())
+            for x in odd
+            if syntax.judge(x.encode(), 0) is AS_IT_IS and x[0] not in "#-"
+        ]
+        is_ragged |= len(widths) > STRAY * len(lines) and len({n for n in widths if n > 3}) > 1
         model, options = self.reading.model_schema, self.reading.options
         is_short = len(lines) < 3 and model and syntax.n_columns > model.n_columns + 1
         if is_ragged or (
@@ -109,7 +121,8 @@ class ConllParser(Parser):
         ):
             raise DataError(
                 "this looks like running text, not a token on each line; ssvm-classify tags such "
-                "text with --format text, and to learn, its tags must follow it after a tab",
+                "text with --format text. To learn, put a tab between each text and its class, or "
+                "its tags: if the class is the first word, sed 's/ /\\t/' does that",
                 self.reading.path,
                 self.reading.first_line,
             )
@@ -141,9 +154,9 @@ class ConllParser(Parser):
             text, spans, lines, opens, markers = cells
             features = [spans[:, c] for c in self._features]
             rows = Rows(Tokens(text, features), opens, lines)
-            rows.echo = Echo(block, "\t" if syntax.tabs else " ", self._field, markers)
+            rows.echo = Echo(block, "\t" if syntax.tabs else " ", markers)
             if self._label is not None:
-                rows.labels = number_cells(text, spans[:, self._label], rows.label_names)
+                rows.labels = self._labels_in(cells, rows.label_names)
                 if len(self._first_cells) < 10_000:
                     number_cells(text, features[0], self._first_cells)
             self._check_fillers(cells)
@@ -151,6 +164,9 @@ class ConllParser(Parser):
                 unquoted = False
                 self._check_quoting(block)
             yield rows
+
+    def _labels_in(self, cells: Cells, names: Names) -> Ids:
+        return number_cells(cells.text, cells.spans[:, self._label], names)
 
     def _check_fillers(self, cells: Cells) -> None:
         for place in list(self._fillers):
@@ -177,22 +193,9 @@ class ConllParser(Parser):
         lines = rows.lines - echo.block.first_line
         text, separator = echo.block.text, ord(echo.separator)
         syntax = self._file.syntax
-        if echo.field < 0 and (syntax.dialect or (syntax.n_columns > 1 and b"\t\n" in text)):
+        if syntax.dialect or (syntax.n_columns > 1 and b"\t\n" in text):
             return self._write_cells(echo, lines.tolist(), predictions)
-        if echo.field >= 0:
-            best = np.ascontiguousarray(labels[:, :1])
-            text = prediction_text.into_lines(
-                text,
-                lines,
-                *self._fillings(rows, names, best),
-                np.zeros((len(lines), 0)),
-                separator,
-                echo.field,
-            )
-            if not scores.shape[1]:
-                return text
-            labels = np.ascontiguousarray(labels[:, 1:])
-        elif n := len(echo.markers):  # conlleval wants as many fields there as on any line
+        if n := len(echo.markers):  # conlleval wants as many fields there as on any line
             outside, zeros = (
                 np.zeros((n, labels.shape[1]), np.int32),
                 np.zeros((n, scores.shape[1])),
@@ -201,10 +204,6 @@ class ConllParser(Parser):
                 text, echo.markers, Names("O"), outside, zeros, separator, -1
             )
         return prediction_text.into_lines(text, lines, names, labels, scores, separator, -1)
-
-    def _fillings(self, rows: Rows, names: Names, best: np.ndarray) -> tuple[Names, np.ndarray]:
-        """What goes into the field that predictions replace."""
-        return names, best
 
     def _write_cells(self, echo: Echo, places: list[int], predictions: Predictions) -> bytes:
         """For lines that may end in empty cells, or need quoting."""

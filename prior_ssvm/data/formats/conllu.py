@@ -1,23 +1,28 @@
 """CoNLL-U files: ten fields, or those that `# global.columns` lists. The word gives the features,
-and one other field the label."""
+and one or more other fields the label."""
 
 import re
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
+from ..._native import prediction_text
 from ..._native.names import Names
 from ...system.errors import DataError, OptionError, warn
 from .. import limits
+from ..dataset import Ids
 from ..reading import share
+from ..schema import Schema
 from ..tables.headings import CONLLU_FIELDS, column_index
 from ..tables.sniffer import Layout
-from ..tables.syntax import Syntax
+from ..tables.syntax import Cells, Syntax
 from ..tags.spelling import marks_entities, outside_label
 from .conll import ConllParser
-from .parser import Rows
+from .parser import Predictions, Rows
 
 _OPTIONAL_FIELDS = ("feats", "misc")  # lists of KEY=VALUE, in which `_` is the empty list
+_TAB = ord("\t")
 _WORD_LINE = r"[0-9]+(?:[-.][0-9]+)?(?:\t[^\t]*){9}\s*"
 
 
@@ -35,6 +40,45 @@ def conllu_syntax(head: list[str]) -> Syntax:
 
 def pairs_in(cell: str) -> dict[str, str]:
     return {key: value for key, _, value in (x.partition("=") for x in cell.split("|")) if value}
+
+
+def _named_fields(choice: str) -> list[tuple[str, str]]:
+    """Each field's name, and the key within it if any."""
+    parts = [part.strip() for part in choice.split(",")]
+    splits = (part.partition(":") for part in parts)
+    return [
+        (name.lower(), key) if name.lower() in _OPTIONAL_FIELDS else (name + colon + key, "")
+        for name, colon, key in splits
+    ]
+
+
+def label_fields(schema: Schema) -> list[tuple[str, str]]:
+    return _named_fields(schema.label_field or CONLLU_FIELDS[(schema.conllu_label or 4) - 1])
+
+
+def with_label(cell: str, name: str, key: str, label: str) -> str:
+    """A field's new text. Its other keys stay, and FEATS keeps them in order."""
+    if not key:
+        return label
+    items = [x for x in cell.strip().split("|") if x not in ("", "_")]
+    at = next((n for n, x in enumerate(items) if x.partition("=")[0] == key), len(items))
+    items[at : at + 1] = [f"{key}={label}"] * (label != "_" or f"{key}=_" in items)
+    return "|".join(sorted(items, key=str.lower) if name == "feats" else items) or "_"
+
+
+class _Field(NamedTuple):
+    place: int
+    name: str
+    key: str  # within FEATS or MISC, if any
+    blank: str  # the label where it has `_` or lacks the key; empty if there is then none
+
+    def __str__(self) -> str:
+        return ":".join(filter(None, [self.name, self.key]))
+
+    def label_in(self, cell: str) -> str:
+        if self.key:
+            return pairs_in(cell).get(self.key, self.blank).strip()
+        return self.blank if cell == "_" else cell.strip()
 
 
 class ConlluParser(ConllParser):
@@ -65,64 +109,61 @@ class ConlluParser(ConllParser):
         if not options.word_column and "form" not in fields:
             raise DataError("global.columns lists no FORM; name the --word-column", path)
         word = self._index(options.word_column or "form", "--word-column")
-        self._field, self._key = self._label_field()
-        if self._field == word or fields[self._field] == "id":
+        self._fields = [self._field(name, key) for name, key in self._label_fields()]
+        first, names = self._fields[0], [str(field) for field in self._fields]
+        if any(field.place == word or field.name == "id" for field in self._fields):
             raise OptionError("--label-column: a CoNLL-U label is in field 3 to 10")
-        name = fields[self._field]
-        is_usual = name in CONLLU_FIELDS[2:] and not self._key
-        self.schema = replace(
-            self.schema,
-            conllu_label=CONLLU_FIELDS.index(name) + 1 if is_usual and name != "upos" else None,
-            label_field=None if is_usual else ":".join(filter(None, [name, self._key])),
-        )
+        if len(set(names)) < len(names):
+            raise OptionError("--label-column names a field twice")
+        is_usual = names == [first.name] and first.name in CONLLU_FIELDS[2:]
+        number = CONLLU_FIELDS.index(first.name) + 1 if is_usual and first.name != "upos" else None
+        label_field = None if is_usual else ",".join(names)
+        self.schema = replace(self.schema, conllu_label=number, label_field=label_field)
         roles = ["ignored"] * len(fields)
         roles[word] = "word"
-        if options.label_column != "none" and (not self._key or self._has_key()):
-            roles[self._field] = "label"
-        if name not in CONLLU_FIELDS:  # a field of entity tags may have no other outside tag
-            tags = self._file.sample.columns[self._field]
-            self._blank_label = "_" * bool(tags.entity_types and outside_label(tags.counts) == "_")
+        needed = [field for field in self._fields if not field.blank]
+        if options.label_column != "none" and not any(field.key for field in needed):
+            roles[first.place] = "label"
+        # Where no token has a label, the file is one to be tagged.
+        if needed and all(set(self._file.sample.columns[x.place].counts) - {"_"} for x in needed):
+            self.gap = None if self.reading.unknown_label else "_"
         if not self.reading.model_schema and not options.label_column:
             self._offer_entities()
         return Layout(tuple(roles), fields)
 
-    def _label_field(self) -> tuple[int, str]:
-        """Its place, and the key within it if any."""
+    def _label_fields(self) -> list[tuple[str, str]]:
         fields, choice = self._file.syntax.headings, self.reading.options.label_column
-        if choice in (None, "none"):
-            choice = self.schema.label_field or CONLLU_FIELDS[(self.schema.conllu_label or 4) - 1]
-            if choice not in fields and choice.partition(":")[0] not in fields:
-                if self.schema.label_field or self.schema.conllu_label or len(fields) > 3:
-                    raise DataError(
-                        f"it has no {choice.upper()} field; name one of {', '.join(fields)[:200]} "
-                        "with --label-column",
-                        self.reading.path,
-                    )
-                choice = "-1"
-        name, _, key = str(choice).partition(":")
-        if name.lower() in _OPTIONAL_FIELDS and key:
-            return self._index(name, "--label-column"), key
-        return self._index(str(choice), "--label-column"), ""
-
-    def _values_by_key(self, place: int) -> dict[str, set[str]]:
-        found: dict[str, set[str]] = {}
-        for cell in set(self._file.syntax.split(self.reading.opening, "", True).column(place)):
-            for key, value in pairs_in(cell).items():
-                found.setdefault(key, set()).add(value)
-        return found
-
-    def _has_key(self) -> bool:
-        found = self._values_by_key(self._field)
-        values = sorted(found.get(self._key, ()))
-        # Many corpora mark only the entities.
-        self._blank_label = outside_label(values) or ("O" if marks_entities(values) else "_")
-        if not values and (self.reading.needs_labels or not self.reading.model_schema):
+        if choice and choice != "none":
+            return _named_fields(choice)
+        if not (missing := [name for name, _ in label_fields(self.schema) if name not in fields]):
+            return label_fields(self.schema)
+        if self.schema.label_field or self.schema.conllu_label or len(fields) > 3:
+            remedy = f"name one of {', '.join(fields)[:200]} with --label-column"
             raise DataError(
-                f"no {self._key}= is in the {self._file.syntax.headings[self._field].upper()} "
-                f"field, whose keys are: {', '.join(sorted(found))[:200] or 'none'}",
-                self.reading.path,
+                f"it has no {missing[0].upper()} field", self.reading.path, remedy=remedy
             )
-        return bool(values)
+        return [("-1", "")]
+
+    def _field(self, choice: str, key: str) -> _Field:
+        place, reading = self._index(choice, "--label-column"), self.reading
+        name, tags = self._file.syntax.headings[place], self._file.sample.columns[place]
+        if not key:  # a field of entity tags may have no other outside tag
+            is_outside = (
+                name not in CONLLU_FIELDS
+                and tags.entity_types
+                and outside_label(tags.counts) == "_"
+            )
+            return _Field(place, name, key, "_" if is_outside or name in _OPTIONAL_FIELDS else "")
+        cells = set(self._file.syntax.split(reading.opening, "", True).column(place))
+        pairs = [pairs_in(cell) for cell in cells]
+        values = sorted({each[key] for each in pairs if key in each})
+        if not values and (reading.needs_labels or not reading.model_schema):
+            keys = ", ".join(sorted({key for each in pairs for key in each}))[:200] or "none"
+            cause = f"no {key}= is in the {name.upper()} field, whose keys are: {keys}"
+            raise DataError(cause, reading.path)
+        # Many corpora mark only the entities.
+        blank = outside_label(values) or ("O" if marks_entities(values) else "_")
+        return _Field(place, name, key, blank * bool(values))
 
     def _offer_entities(self) -> None:
         fields, choices = self._file.syntax.headings, []
@@ -132,17 +173,17 @@ class ConlluParser(ConllParser):
         if fields[-1] == "misc" and any("=B-" in line for line in self.reading.head):
             keys = {found[1] for x in self.reading.head if (found := re.search(tagged, x))}
             choices += [f"misc:{key}" for key in sorted(keys)]
-        if choices and choices[0] != fields[self._field]:
+        if choices and choices[0] != self._fields[0].name:
             warn(
-                f"the label is {fields[self._field].upper()}; for its entity tags, "
+                f"the label is {self._fields[0].name.upper()}; for its entity tags, "
                 f"use --label-column {choices[0]}",
                 self.reading.path,
             )
 
     def describe(self) -> str:
-        fields = [field.upper() for field in self._file.syntax.headings]
-        label = "".join([fields[self._field], *([":", self._key] if self._key else [])])
-        return f"{fields[self._features[0]]} word" + f", {label} label" * (self._label is not None)
+        word = self._file.syntax.headings[self._features[0]].upper()
+        label = ",".join(str(x._replace(name=x.name.upper())) for x in self._fields)
+        return f"{word} word" + f", {label} label" * (self._label is not None)
 
     def may_be_title(self, line: str) -> bool:
         return "\t" not in line
@@ -150,29 +191,41 @@ class ConlluParser(ConllParser):
     def check_labels(self, n_labels: int, line: int) -> None:
         """Its fields cannot be swapped."""
 
+    def _labels_in(self, cells: Cells, names: Names) -> Ids:
+        """Several fields are spelt with tabs between them."""
+        if len(self._fields) == 1:
+            return super()._labels_in(cells, names)
+        spellings = zip(*(cells.column(field.place) for field in self._fields), strict=True)
+        return np.array([names.add("\t".join(each)) for each in spellings], np.int32)
+
     def canonical_label(self, spelling: str) -> str:
-        """CoNLL-U's `_` means no label, except in FEATS and MISC, where it is a value."""
-        if self._key:
-            return pairs_in(spelling).get(self._key, self._blank_label).strip()
-        if spelling == "_" and self._file.syntax.headings[self._field] not in _OPTIONAL_FIELDS:
-            return self._blank_label
-        return spelling.strip()
+        """Several fields make one label, with spaces between them."""
+        cells = spelling.split("\t")
+        labels = [field.label_in(cell) for field, cell in zip(self._fields, cells, strict=True)]
+        if any(" " in label for label in labels[:-1]):
+            raise ValueError("of the fields that make one label, only the last may hold a space")
+        if all(labels):
+            return " ".join(labels)
+        return (self.reading.unknown_label or self.gap or "") if "_" in cells else ""
 
-    def _fillings(self, rows: Rows, names: Names, best: np.ndarray) -> tuple[Names, np.ndarray]:
-        """The field's other keys stay."""
-        if not self._key:
-            return names, best
+    def write(self, rows: Rows, predictions: Predictions) -> bytes:
+        """The best labels replace their fields, and any others and the scores follow."""
         assert rows.echo is not None
-        lines, cells = rows.echo.block.lines(), Names()
-        places = (rows.lines - rows.echo.block.first_line).tolist()
-
-        def filled(place: int, label: int) -> int:
-            cell = lines[place].split("\t")[self._field : self._field + 1]
-            items = [x for x in "".join(cell).strip().split("|") if x not in ("", "_")]
-            own = [x.partition("=")[0] == self._key for x in items]
-            at = own.index(True) if any(own) else len(items)
-            items[at : at + 1] = [f"{self._key}={names[label]}"]
-            return cells.add("|".join(items))
-
-        ids = list(map(filled, places, best[:, 0].tolist()))
-        return cells, np.array(ids, np.int32).reshape(-1, 1)
+        (names, labels, scores), text = predictions, rows.echo.block.text
+        lines, no_scores = rows.lines - rows.echo.block.first_line, np.zeros((len(labels), 0))
+        split = [(x.split(" ", len(self._fields) - 1) + ["_"] * len(self._fields)) for x in names]
+        for n, (place, name, key, _) in enumerate(self._fields):
+            cells, best = Names(), labels[:, 0]
+            if key:
+                own = text.decode().split("\n")
+                old = ("".join(own[at].split("\t")[place : place + 1]) for at in lines.tolist())
+                pairs = zip(old, best.tolist(), strict=True)
+                ids = [cells.add(with_label(cell, name, key, split[i][n])) for cell, i in pairs]
+            else:
+                ids = np.array([*(cells.add(parts[n]) for parts in split), -1])[best].tolist()
+            filled = np.array(ids, np.int32).reshape(-1, 1)
+            text = prediction_text.into_lines(text, lines, cells, filled, no_scores, _TAB, place)
+        if not scores.shape[1]:
+            return text
+        rest = np.ascontiguousarray(labels[:, 1:])
+        return prediction_text.into_lines(text, lines, names, rest, scores, _TAB, -1)

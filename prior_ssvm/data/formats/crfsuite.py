@@ -1,7 +1,7 @@
 """CRFsuite's files of named attributes."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -29,6 +29,17 @@ def _holds_the_labels(rows: list[list[str]], place: int) -> bool:
     if len(values) < 2 or share(values, _ATTRIBUTE.match) > 0.1 or marks_entities(firsts):
         return False
     return marks_entities(values) or len(firsts) > 2 * len(values)
+
+
+def _are_tagged_words(rows: list[list[str]], labels: Sequence[str]) -> bool:
+    """Attributes may be bare names too, but then the first field holds the labels."""
+    firsts, lasts = ([row[c] for row in rows] for c in (0, -1))
+    if share(firsts, {"", *labels}.__contains__) > 0.5 or marks_entities(sorted(set(firsts))):
+        return False
+    are_tags = share(lasts, set(labels).__contains__) > 0.5 or marks_entities(sorted(set(lasts)))
+    return are_tags or (
+        share(lasts, _ATTRIBUTE.match) < 0.1 and len(set(firsts)) > 2 * len(set(lasts))
+    )
 
 
 def _looks_like_attributes(lines: list[str]) -> bool:
@@ -60,6 +71,15 @@ class CrfsuiteParser(Parser):
                 "cut -f2- does, or use --format conll --label-column 2 (--format crfsuite insists)",
                 reading.path,
                 reading.first_line,
+            )
+        rows = [row for row in _fields(reading.head[:200]) if len(row) > 1]
+        if model and not reading.options.format and _are_tagged_words(rows, reading.model_labels):
+            raise DataError(
+                "this looks like columns of words and their tags, but the model reads named "
+                "features (CRFsuite)",
+                reading.path,
+                reading.first_line,
+                remedy="make them as they were made for the model, with the label first",
             )
 
     def parse(self, blocks: Iterator[Block]) -> Iterator[Rows]:

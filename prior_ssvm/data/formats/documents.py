@@ -19,8 +19,9 @@ from ..structures import MULTICLASS, MULTILABEL
 from ..tables.column import n_words
 from ..tables.dialect import Dialect, find_dialect
 from ..tables.flags import FlagColumns
-from ..tables.headings import CLASS_HEADINGS, is_heading, named_headings
+from ..tables.headings import CLASS_HEADINGS, TEXT_HEADINGS, is_heading, named_headings
 from ..tables.sample import Sample
+from ..tables.sniffer import Layout
 from ..tables.texts import TextSniffer, holds_sets, holds_texts, sample_texts
 from ..tables.thresholds import PROSE_WORDS
 from ..tokeniser import Passages
@@ -46,7 +47,7 @@ class DocumentParser(Parser):
     def recognises_head(cls, head: list[str], lines: list[str], expected_input: str | None) -> bool:
         if expected_input is not None:
             return expected_input == "documents"
-        return are_documents(head) if _is_json(lines) else holds_texts(lines)
+        return are_documents(head) if _is_json(lines) else holds_texts(head, lines)
 
     def __init__(self, reading: Reading) -> None:
         super().__init__(reading)
@@ -61,22 +62,33 @@ class DocumentParser(Parser):
         if _is_json(filled) or reading.options.format == "jsonl":
             self._json = JsonDocuments(reading, line)
             self.title_lines = json_title_lines(reading.head)
-            self.schema = Schema("documents", MULTILABEL if self._json.has_sets else MULTICLASS)
+            self.schema = self._schema(self._json.layout, self._json.has_sets)
             return
         sample = self._sample_rows(line)
         flags = self._flags = FlagColumns.find(reading, sample, beside_text=True)
         self._layout = TextSniffer(flags.hidden(reading) if flags else reading, sample).layout()
         has_sets = flags or holds_sets(reading, sample, self._layout.label)
-        self.schema = Schema("documents", MULTILABEL if has_sets else MULTICLASS)
+        self.schema = self._schema(self._layout, bool(has_sets))
         self._names = list(sample.headings)
         self._text, self._label = self._layout.features[0], self._layout.label
         if self._dialect and not self._names and self._label is None:
             self._settle_bare_rows(self._dialect)
 
+    def _schema(self, layout: Layout, has_sets: bool) -> Schema:
+        """A model records the columns that options chose, so that scoring reads the same ones."""
+        options, model = self.reading.options, self.reading.model_schema
+        is_chosen = (options.word_column or options.label_column) and layout.label is not None
+        kept = layout if is_chosen else model or Layout(())
+        headings = tuple(" ".join(heading.split()) for heading in kept.headings)
+        structure = MULTILABEL if has_sets else MULTICLASS
+        return Schema("documents", structure, roles=kept.roles, headings=headings)
+
     def _sample_rows(self, line: int) -> Sample:
         head, named = self.reading.head, named_headings(self.reading.options)
         dialect = find_dialect(head) or Dialect("\0", False, 1)
         sample, self.title_lines = sample_texts(head, dialect, named, line)
+        usual = f"{TEXT_HEADINGS}|{CLASS_HEADINGS}"
+        self.has_plain_header = any(is_heading(heading, usual) for heading in sample.headings)
         if not sample.columns:
             raise DataError("the file holds no examples", self.reading.path)
         self._dialect = dialect if dialect.width > 1 else Dialect(",", True, 1)

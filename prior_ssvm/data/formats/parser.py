@@ -25,7 +25,6 @@ class Echo(NamedTuple):
 
     block: Block
     separator: str
-    field: int  # the one to fill, from 0; −1 to append
     markers: Offsets  # lines of the block that mark documents
 
 
@@ -70,6 +69,8 @@ class Parser:
 
     schema: Schema
     title_lines = 0  # to be skipped
+    has_plain_header = False  # the last of those lines, which then needs no notice
+    gap: str | None = None  # the label of a token that nobody labelled, if the format has one
 
     def __init__(self, reading: Reading) -> None:
         self.reading = reading

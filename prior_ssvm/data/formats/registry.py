@@ -16,7 +16,12 @@ FORMATS: dict[str, tuple[str, str, str | None, str | None]] = {
     "inline": ("inline", "InlineParser", None, r"\S[/|_\\]\S"),
     "paired": ("paired", "PairedParser", None, r"[\t,;|].* | .*[\t,;|]|\x02"),
     "table": ("table", "TableParser", None, r'[0-9]"?[\t,;| ]+"?[-+.]?[0-9]'),
-    "documents": ("documents", "DocumentParser", "documents", r" .* |[^\0-\x7f]{4}|^\s*\{"),
+    "documents": (
+        "documents",
+        "DocumentParser",
+        "documents",
+        r" .* |\S \S.*[\t,;|]|[\t,;|].*\S \S|[^\0-\x7f]{4}|^\s*\{",
+    ),
     "jsonl": ("jsonl", "JsonLinesParser", None, None),
     "crfsuite": ("crfsuite", "CrfsuiteParser", "attributes", r"\t.*[=:]"),
     "csv": ("conll", "CsvParser", None, r'^[^\t,;|]*[,;|][^\t]*$|^"|[\t ]"'),

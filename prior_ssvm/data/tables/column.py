@@ -168,20 +168,23 @@ class Column:
     def gives_away(self, label: "Column", word: "Column") -> bool:
         """Whether it tells the label, or where the entities are, better than a feature could."""
         n_tokens, n_commonest = len(self.cells), max(label.counts.values())
-        if n_tokens - n_commonest < limit.ENOUGH_ROWS or 2 * len(self.counts) > len(word.counts):
+        if n_tokens - n_commonest < limit.ENOUGH_ROWS:
             return False
+        if self.shadows(label) or 2 * len(self.counts) > len(word.counts):
+            return self.shadows(label)
         pairs, best = Counter(zip(self.cells, label.cells, strict=True)), Counter[str]()
         for (value, _), n in pairs.items():
             best[value] = max(best[value], n)
         seen_once = sum(n == 1 for n in self.counts.values())
         wrong, room = n_tokens - best.total(), n_tokens - n_commonest
-        return (wrong <= limit.LEAK * room and seen_once <= 0.3 * room) or self.shadows(label)
+        return wrong <= limit.LEAK * room and seen_once <= limit.SOME * room
 
     def shadows(self, label: "Column") -> bool:
         """Whether it is filled just where the label marks an entity."""
         if not (outside := outside_label(label.counts)):
             return False
-        blank = outside_label(self.counts) or ""
+        beside = Counter(a for a, b in zip(self.cells, label.cells, strict=True) if b == outside)
+        [(blank, _)] = beside.most_common(1)  # such as O, -1, NIL or nothing
         pairs = Counter(
             (a == blank, b == outside) for a, b in zip(self.cells, label.cells, strict=True)
         )

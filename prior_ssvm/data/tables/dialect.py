@@ -22,12 +22,15 @@ class Dialect:
     quoted: bool = True
     width: int = 0
     title_lines: int = 0  # before the header or the first row
+    quote: str = '"'
 
     def _rows(self, lines: Iterable[str], first_line: int) -> Iterator[Row]:
         reader = csv.reader(
             lines,
             delimiter=self.separator,
             quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
+            quotechar=self.quote,
+            escapechar="\\" if self.quote == "'" else None,  # as Weka writes
             skipinitialspace=True,
             strict=True,
         )
@@ -88,7 +91,9 @@ class Dialect:
         if not self.quoted:
             return "".join(f"{self.separator.join(row)}\n" for row in rows).encode()
         out = io.StringIO()
-        csv.writer(out, delimiter=self.separator, lineterminator="\n").writerows(rows)
+        csv.writer(
+            out, delimiter=self.separator, quotechar=self.quote, lineterminator="\n"
+        ).writerows(rows)
         return out.getvalue().encode()
 
 
@@ -161,6 +166,10 @@ def find_dialect(head: Sequence[str], separators: str = "\t,;|") -> Dialect | No
             quotings = [False]
         for quoted in quotings:
             found.append(_measured(Dialect(separator, quoted), head))
+            if found[-1][0] < 1 and any(f"{separator}'" in x or x[:1] == "'" for x in head):
+                share, single = _measured(Dialect(separator, quote="'"), head)
+                if share == 1 and single.width <= found[-1][1].width:
+                    return single
             if found[-1][0] > NEARLY_ALL:
                 return found[-1][1]
     share, dialect = max(found, key=lambda pair: pair[0], default=(0, None))

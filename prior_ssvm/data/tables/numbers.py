@@ -8,7 +8,7 @@ from ..reading import Reading, share
 from .column import Column
 from .dialect import find_dialect
 from .headings import LABEL_HEADINGS, ROW_HEADINGS
-from .sample import Sample
+from .sample import Sample, has_breaks
 from .sniffer import OVERRIDES, Layout, Roles, Sniffer
 from .thresholds import A_FEW_ROWS, MANY, MORE_VARIED, MOST_CLASSES
 
@@ -31,9 +31,8 @@ def holds_numbers(head: list[str], lines: list[str], is_expected: bool) -> bool:
     if is_expected or len(words) == 2:  # names and classes, or words and their tags
         return is_expected or (n_reals > 3 and len(words[0].counts) == len(words[0].cells))
     # Whole numbers in sentences may be the ids of words.
-    has_breaks = sum(not line.strip() for line in "\n".join(head).strip().split("\n")) > 1
     is_varied = any(len(c.counts) > max(A_FEW_ROWS, len(c.cells) / MORE_VARIED) for c in words)
-    return not is_varied and (n_reals > 0 or (len(columns) > 2 and not has_breaks))
+    return not is_varied and (n_reals > 0 or (len(columns) > 2 and not has_breaks(head)))
 
 
 class NumberSniffer(Sniffer):
@@ -87,7 +86,10 @@ class NumberSniffer(Sniffer):
         ends = [c for c in free if c in (free[0], free[-1]) and self._holds_classes(c)]
         # Measurements may be called y or polarity.
         likely = [c for c in headed if not c.holds_reals] or texts or headed or ends
-        return likely or (free[-1:] if self._reading.needs_labels else [])
+        is_last = self._reading.needs_labels or (
+            self._seeks_label and free and not free[-1].holds_reals
+        )
+        return likely or (free[-1:] if is_last else [])
 
     def _around(self, label: int | None) -> Roles:
         found = self._idle | self._given | ({} if label is None else {label: "label"})

@@ -44,6 +44,11 @@ class Sample(NamedTuple):
         return cls(columns, headings, line)
 
 
+def has_breaks(head: list[str]) -> bool:
+    """Whether empty rows part sentences. One may only follow a title."""
+    return sum(not line.strip(" \t,;|") for line in "\n".join(head).strip().split("\n")) > 1
+
+
 def names_both(cells: Sequence[str]) -> bool:
     """Whether one is a heading for what is read, and one for its label."""
     kinds = LABEL_HEADINGS, f"{WORD_HEADINGS}|{TEXT_HEADINGS}"
@@ -58,9 +63,9 @@ def _is_no_tag(cell: str, column: Sequence[str]) -> bool:
     return marks_entities(values) and not any(map(cell.lower().endswith, kinds))
 
 
-def _holds_numbers(column: Sequence[str]) -> bool:
+def _holds_numbers(column: Sequence[str], least: int) -> bool:
     filled = [cell for cell in column[:50] if cell]
-    return len(filled) >= A_FEW_ROWS and sum(map(is_number, filled)) >= NEARLY_ALL * len(filled)
+    return len(filled) >= least and sum(map(is_number, filled)) >= NEARLY_ALL * len(filled)
 
 
 def is_header(
@@ -83,6 +88,7 @@ def is_header(
             return max(map(n_words, cells)) <= PROSE_WORDS
         is_terse = all(re.fullmatch(r"\s*\w*\s*", cell) for cell in cells)
         return is_terse and len(cells) > 1 and len(rows) >= ENOUGH_ROWS
-    above = [(cell, column) for cell, column in pairs if _holds_numbers(column)]
+    least = 1 if any(is_heading(cell, CLASS_HEADINGS) for cell in cells) else A_FEW_ROWS
+    above = [(cell, column) for cell, column in pairs if _holds_numbers(column, least)]
     n_named = sum(x not in c and not is_number(x) and any(map(str.isalpha, x)) for x, c in above)
     return len(cells) > 1 and (2 * n_named > len(above) or any(_is_no_tag(*x) for x in pairs))

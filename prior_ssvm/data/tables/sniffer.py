@@ -51,6 +51,9 @@ class Sniffer:
         self._reading, self._options, self._model = reading, reading.options, reading.model_schema
         self._columns, self._headings, self._line = sample
         self._known = set(reading.model_labels)
+        self._seeks_label = (
+            reading.needs_labels or not self._model
+        )  # ssvm-inspect reads as training does
         ignored = [x.strip() for x in (self._options.ignore_columns or "").split(",") if x]
         self._keeps_all = "none" in ignored or bool(self._options.template)
         self._given = {c: "ignored" for x in ignored if x != "none" for c in self._ignored(x)}

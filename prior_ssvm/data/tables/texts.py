@@ -11,16 +11,29 @@ from ..structures import MULTILABEL
 from .column import Column, n_words
 from .dialect import Dialect, find_dialect
 from .headings import CLASS_HEADINGS, TEXT_HEADINGS, is_heading
-from .sample import Sample, is_header, names_both
+from .sample import Sample, has_breaks, is_header, names_both
 from .sniffer import Layout, Roles, Sniffer
-from .thresholds import ENOUGH_ROWS, PROSE_WORDS
+from .thresholds import ENOUGH_ROWS, MOST, PROSE_WORDS, SOME
 
 
-def holds_texts(lines: list[str]) -> bool:
-    wordy = share(lines, lambda line: max(map(n_words, line.split("\t"))) >= PROSE_WORDS)
-    if wordy <= 0.4 or not (dialect := find_dialect(lines)):
+def _are_short_texts(head: list[str], columns: list[Column]) -> bool:
+    """A header names their class, and nothing marks sentences or tags. Tokens may hold spaces."""
+    if has_breaks(head) or not any(is_heading(c.cells[0], CLASS_HEADINGS) for c in columns):
+        return False
+    if any(c.entity_types or c.holds_io_tags or "." in c.counts for c in columns):
+        return False
+    is_tokens = (is_heading(c.cells[0], "words?|tokens?|forms?|sent(ence)?.+") for c in columns)
+    return not any(is_tokens) and any(share(c.cells, lambda x: " " in x) > SOME for c in columns)
+
+
+def holds_texts(head: list[str], lines: list[str]) -> bool:
+    if not (dialect := find_dialect(lines)):
         return False
     columns = Sample.of([cells for _, cells in dialect.full_rows(lines)], (), 0).columns
+    if _are_short_texts(head, columns):
+        return True
+    if share(lines, lambda line: max(map(n_words, line.split("\t"))) >= PROSE_WORDS) <= 0.4:
+        return False
     named = [c for c in columns if is_heading(c.cells[0], TEXT_HEADINGS) and len(c.cells) > 1]
     prose = [c for c in columns if c.is_prose or (c in named and Column(0, c.cells[1:]).is_prose)]
     is_spaced = len(lines) >= ENOUGH_ROWS and len({len(line.split()) for line in lines}) == 1
@@ -69,6 +82,21 @@ class TextSniffer(Sniffer):
         except (DataError, OptionError):
             return range(0)
 
+    def _recorded(self) -> Roles:
+        """Files of texts differ too freely for a model's layout to be more than a preference."""
+        return ()
+
+    def _as_trained(self, role: str) -> list[Column]:
+        """The column that an option chose for the model, by its heading or else its place."""
+        model = self._model
+        if not model or model.input != "documents" or role not in model.roles:
+            return []
+        place = model.roles.index(role)
+        if model.headings:
+            return [c for c in self._free if c.heading.split() == model.headings[place].split()][:1]
+        is_alike = not self._headings and len(self._columns) == len(model.roles)
+        return [c for c in self._free if is_alike and c.place == place]
+
     @cached_property
     def _text(self) -> Column:
         if given := [self._columns[c] for c, role in self._given.items() if role == "word"]:
@@ -76,34 +104,41 @@ class TextSniffer(Sniffer):
         if not (free := self._free):
             self._refuse("no column is left for the text; check --label-column")
         prose = [c for c in free if c.is_prose]
-        named = [c for c in free if c.is_headed("text")]
+        free = [c for c in free if c.is_prose or not c.is_headed(CLASS_HEADINGS)] or free
+        named = self._as_trained("word") or [c for c in free if c.is_headed("text")]
         named = named or [c for c in prose or free if c.is_headed(TEXT_HEADINGS)]
         return max(named or free, key=lambda column: sum(map(len, column.cells)))
 
     def _candidates(self) -> list[Column]:
-        needed = self._reading.needs_labels
         free = [c for c in self._free if c is not self._text and (any(c.cells) or not c.cells)]
-        found = [c for c in free if c.is_headed("label")]
+        found = [c for c in self._as_trained("label") if c in free]
+        found = found or [c for c in free if c.is_headed("label")]
         found = found or [c for c in free if c.is_headed(CLASS_HEADINGS)]
         if len(found) != 1:
             is_known = self._known.__contains__
             hits = [c for c in found or free if share(c.cells, lambda x: is_known(x.strip())) > 0.5]
             found = hits or found
-        if found or (self._known and not needed):
+        if found or not self._seeks_label:
             return found
-        repeating = [c for c in free if 1 < len(c.counts) < len(c.cells)]
-        return repeating or (free if len(free) == 1 and needed else [])
+        # A spreadsheet has spare columns that a few cells spilt into.
+        free = [c for c in free if c.share_in([""]) < MOST] or free
+        return [c for c in free if 1 < len(c.counts) < len(c.cells)] or free * (len(free) == 1)
 
     def _around(self, label: int | None) -> Roles:
         roles = {label: "label", self._text.place: "word"}
         return tuple(roles.get(c, "ignored") for c in range(len(self._columns)))
 
     def _check(self, layout: Layout) -> None:
-        text, options = self._text, self._options
+        text, options = self._columns[layout.features[0]], self._options
         is_chosen = options.label_column or options.word_column or text.is_headed(TEXT_HEADINGS)
         if layout.label is None and self._headings[1:] and not (is_chosen or text.is_prose):
             self._warn(f"only {text} is read, each row as a whole document")
-        others = ", ".join(repr(c.heading) for c in self._free if c.is_prose and c is not text)
-        if others and self._headings and not options.word_column:
-            cause = f"the text is {text.heading!r}, and {others} is not read"
-            self._warn(f"{cause}; --word-column chooses")
+        unread = [c for c in self._free if c.is_prose and layout.roles[c.place] == "ignored"]
+        is_table = self._headings or layout.label is not None  # and no prose with commas
+        if unread and is_table and not (options.word_column or self._as_trained("word")):
+            one, *others = (
+                repr(c.heading) if c.heading else f"column {c.place + 1}" for c in (text, *unread)
+            )
+            self._warn(
+                f"the text is {one}, and {', '.join(others)} is not read; --word-column chooses"
+            )

@@ -4,6 +4,7 @@
 NEARLY_ALL = 0.9
 MOST = 0.8  # where the sample may be a handful of rows or sentences
 MANY = 0.6  # where a test only has to beat the other readings
+SOME = 0.3  # more than any corpus of tokens has of a thing that it rarely holds
 COUNTING = 0.95  # of a counter's steps add one or restart; numbered tags come near NEARLY_ALL
 RISING = 0.85  # of the steps of offsets rise; they fall at any sentence break that is not marked
 STRAY = 0.1  # of a column's cells may be of another kind

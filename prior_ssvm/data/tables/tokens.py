@@ -27,7 +27,12 @@ class TokenSniffer(Sniffer):
 
     def _candidates(self) -> list[Column]:
         is_bare = len(self._columns) == 1 and not self._reading.needs_labels
-        return [] if is_bare or not self._free else self._likeliest(self._free)
+        found = [] if is_bare or not self._free else self._likeliest(self._free)
+        others = [column for column in self._free if column.marks_names and column not in found]
+        if len(found) == 1 and others and self._seeks_label:
+            cause = f"the label is {found[0]}, though {others[0]} holds entity tags too"
+            self._warn(f"{cause}; --label-column chooses")
+        return found
 
     def _likeliest(self, free: list[Column]) -> list[Column]:
         last = free[-1]
