@@ -39,6 +39,8 @@ cdef class Separator:
     cdef double* augmented
     cdef int32_t* path
     cdef Buffer tails
+    cdef int64_t* latest  # by oldest label: the last tail that was kept
+    cdef double* to_beat  # and its plain score
 
     cdef int separate(self, int64_t i) except -1 nogil
     cdef double consider(self) noexcept nogil
@@ -46,5 +48,7 @@ cdef class Separator:
     cdef double threshold(self, double weight, double least, double most,
                           double* loss) noexcept nogil
     cdef int search(self) except -1 nogil
+    cdef int count_mistakes(self, double unit, int64_t most) except -1 nogil
     cdef int enumerate_above(self, double floor, double weight, double gold) except -1 nogil
-    cdef int64_t thin_out(self, int64_t first, double weight) noexcept nogil
+    cdef int extend(self, int64_t t, int64_t first, int64_t end, double floor,
+                    double weight) except -1 nogil

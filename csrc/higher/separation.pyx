@@ -7,8 +7,9 @@ A labelling with loss L and margin m = w·δΨ is violated by
 
 Only the first adds up over tokens. For the others, Viterbi gives max_y (λL − m) at any weight λ.
 A labelling that beats the best violation so far must have λL − m above a threshold, so a maximum
-at or below that threshold is a proof. A search over λ brings the two close. If a gap remains, the
-few labellings within it are listed by a Viterbi over states and losses together.
+at or below that threshold is a proof. A search over λ brings the two close. If a gap remains, a
+Viterbi over states and losses together closes it: in full where the loss counts mistakes in a short
+first-order chain, and otherwise as lists of the labellings within the gap.
 """
 
 cimport cython
@@ -18,9 +19,11 @@ from libc.stdlib cimport free, qsort
 from .corpus cimport example_at, loss_at
 from .higher_table cimport as_higher
 from .labelling cimport Change
-from .memory cimport append, release, zeroed
+from .memory cimport append, release, reserve, zeroed
 from .stop cimport Stop
 from .trellis cimport arrival, n_states
+from .vector cimport vector_path
+from .viterbi cimport best_label
 from .windows cimport Window, describe, full_margin
 
 import numpy as np
@@ -34,7 +37,8 @@ cdef enum:
 # The labels from one token to the end. Its score is that of the best whole path that ends so.
 cdef struct Tail:
     double score, loss
-    int64_t state, rest
+    int32_t group, label  # its state is group × K + label
+    int64_t rest
 
 
 @cython.final
@@ -61,17 +65,17 @@ cdef int open_labelling(Labelling* labelling, int64_t longest) except -1:
     return 0
 
 
-cdef int by_state_then_loss(const void* one, const void* other) noexcept nogil:
+cdef int by_group_then_loss(const void* one, const void* other) noexcept nogil:
     """Larger losses first, then higher scores."""
     cdef const Tail* a = <const Tail*> one
     cdef const Tail* b = <const Tail*> other
-    if a.state != b.state:
-        return 1 if a.state > b.state else -1
+    if a.group != b.group:
+        return 1 if a.group > b.group else -1
     if a.loss != b.loss:
         return 1 if a.loss < b.loss else -1
     if a.score != b.score:
         return 1 if a.score < b.score else -1
-    return (a.rest > b.rest) - (a.rest < b.rest)
+    return (a.label > b.label) - (a.label < b.label)
 
 
 @cython.final
@@ -82,12 +86,16 @@ cdef class Separator:
         self.trellis = Trellis(self.table, longest, None, stop)
         self.augmented = <double*> zeroed(longest * self.trellis.stride * sizeof(double))
         self.path = <int32_t*> zeroed(longest * sizeof(int32_t))
+        self.latest = <int64_t*> zeroed(self.trellis.k * sizeof(int64_t))
+        self.to_beat = <double*> zeroed(self.trellis.k * sizeof(double))
         open_labelling(&self.found, longest)
         open_labelling(&self.tried, longest)
 
     def __dealloc__(self):
         release(self.augmented)
         release(self.path)
+        release(self.latest)
+        release(self.to_beat)
         release(self.found.changes)
         release(self.found.windows)
         release(self.tried.changes)
@@ -163,7 +171,7 @@ cdef class Separator:
     cdef int search(self) except -1 nogil:
         """The gap between the maximum and the threshold is convex in λ, and its slope is the
         maximiser's loss less the threshold's. So each try shows on which side the least gap is."""
-        cdef double least = INFINITY, most = 0, largest, loss, aim = 0, top = 0, floor = 0
+        cdef double least = INFINITY, most = 0, greatest = 0, largest, loss, aim = 0, top = 0, floor = 0
         cdef int64_t t
         cdef int c, tries
         for t in range(self.example.n_tokens):
@@ -171,7 +179,7 @@ cdef class Separator:
             for c in range(self.trellis.k):
                 loss = loss_at(&self.example, t, c)
                 largest, least = max(largest, loss), min(least, loss if loss > 0 else least)
-            most += largest
+            most, greatest = most + largest, max(greatest, largest)
         if most == 0:
             least = most = 1
         # Each side of the bracket has a weight, and the loss and margin that it gave.
@@ -206,6 +214,12 @@ cdef class Separator:
                     break
                 following = 4 * low if low > 0 else high / 4
         t = self.example.n_tokens - 1
+        if greatest == least and self.trellis.chain != NULL and t < LONG_SEQUENCE:
+            # Every labelling has m ≥ weight × L − top, which rules out the larger losses.
+            while most > aim and violation_of(self.constraints, most,
+                                              weight * most - top) <= self.violation:
+                most -= least
+            return self.count_mistakes(least, <int64_t> (most / least + 0.5))
         largest = self.trellis.best[t * self.trellis.layer + self.trellis.best_end()]
         # A long sequence has many labellings within the gap. Its nearest few narrow the gap.
         cdef double share = 1.0 / 4096 if t >= LONG_SEQUENCE else 1
@@ -214,34 +228,62 @@ cdef class Separator:
             floor, share = self.threshold(weight, least, most, &aim), 8 * share
         return 0
 
+    cdef int count_mistakes(self, double unit, int64_t most) except -1 nogil:
+        """Consider the most violated path with up to so many mistakes, where each costs unit.
+
+        best[t, n, c] is the score of the best path to label c at token t with n mistakes.
+        """
+        cdef int64_t t, n, c, winner = -1, last = self.example.n_tokens - 1
+        cdef int64_t stride = self.trellis.stride, layer = (most + 2) * stride
+        cdef const double* scores = self.trellis.scores
+        cdef double value, top = self.violation, gold = scores[self.example.gold[0]]
+        reserve(&self.tails, (last + 1) * layer * sizeof(double))
+        cdef double* best = <double*> self.tails.data
+        cdef double* out
+        for t in range(last + 1):
+            out = best + t * layer
+            for c in range(stride):  # every label is first counted as a mistake
+                out[c], out[stride + c] = -INFINITY, scores[c]
+            for n in range(min(t, most) + 1 if t else 0):
+                vector_path.advance(self.trellis.chain, out - layer + n * stride,
+                                    scores + t * stride, out + (n + 1) * stride)
+            for c in range(self.trellis.k):
+                for n in range(0 if loss_at(&self.example, t, c) else min(t, most) + 1):
+                    out[n * stride + c], out[(n + 1) * stride + c] = (
+                        out[(n + 1) * stride + c], -INFINITY)
+            if t:
+                gold += scores[t * stride + self.example.gold[t]] + self.trellis.edges[
+                    self.example.gold[t - 1] * stride + self.example.gold[t]]
+        for n in range(min(last + 1, most) + 1):
+            c = best_label(out + n * stride, self.trellis.k)
+            value = violation_of(self.constraints, n * unit, gold - out[n * stride + c])
+            if value > top:
+                top, winner, self.path[last] = value, n, c
+        if winner >= 0:
+            for t in range(last, 0, -1):
+                winner -= loss_at(&self.example, t, self.path[t]) != 0
+                self.path[t - 1] = vector_path.predecessor(
+                    self.trellis.chain, best + (t - 1) * layer + winner * stride, self.path[t])
+            self.consider()
+        return 0
+
     cdef int enumerate_above(self, double floor, double weight, double gold) except -1 nogil:
         """Consider the most violated path of those that score above floor in the trellis, where
         the right labels score gold."""
-        cdef int64_t j, a, state, group, first = 0, end, t = self.example.n_tokens - 1, winner = -1
-        cdef int k = self.trellis.k, label
+        cdef int64_t j, state, first = 0, end, t = self.example.n_tokens - 1, winner = -1
+        cdef int k = self.trellis.k
         cdef double score, top = self.violation
-        cdef Tail tail, later
+        cdef Tail tail
         self.tails.size = 0
         for state in range(n_states(self.trellis, t)):
             score = self.trellis.best[t * self.trellis.layer + state]
             if score > floor:
-                tail = Tail(score, loss_at(&self.example, t, state % k), state, -1)
+                tail = Tail(score, loss_at(&self.example, t, state % k), state // k, state % k, -1)
                 append(&self.tails, &tail, sizeof(Tail))
         end = self.tails.size // sizeof(Tail)
-        while t > 0 and not self.trellis.stop.requested:
-            for j in range(first, end):
-                later = (<Tail*> self.tails.data)[j]
-                group, label = later.state // k, later.state % k
-                state = self.trellis.best_before(t, later.state)
-                for a in range(k if t >= self.table.order else 1):
-                    tail = Tail(later.score, later.loss, a * self.trellis.n_groups + group, j)
-                    if tail.state != state:
-                        tail.score -= (arrival(self.trellis, t, state, label)
-                                       - arrival(self.trellis, t, tail.state, label))
-                    if tail.score > floor:
-                        tail.loss += loss_at(&self.example, t - 1, tail.state % k)
-                        append(&self.tails, &tail, sizeof(Tail))
-            t, first, end = t - 1, end, self.thin_out(end, weight)
+        while t > 0 and end > first and not self.trellis.stop.requested:
+            self.extend(t, first, end, floor, weight)
+            t, first, end = t - 1, end, self.tails.size // sizeof(Tail)
             if end > MOST_TAILS:
                 with gil:
                     raise MemoryError("-o 1 and -p 2 need shorter sequences, or rounder costs")
@@ -254,22 +296,42 @@ cdef class Separator:
         if winner >= 0:
             for t in range(self.example.n_tokens):
                 tail = (<Tail*> self.tails.data)[winner]
-                self.path[t], winner = tail.state % k, tail.rest
+                self.path[t], winner = tail.label, tail.rest
             self.consider()
         return 0
 
-    cdef int64_t thin_out(self, int64_t first, double weight) noexcept nogil:
-        """Drop each tail that another from its state matches in both loss and plain score.
-        Returns the number of tails left in all."""
-        cdef Tail* tails = <Tail*> self.tails.data + first
-        cdef int64_t j, n = self.tails.size // sizeof(Tail) - first, kept = 0
-        if n > 1:
-            qsort(tails, n, sizeof(Tail), by_state_then_loss)
-        for j in range(n):
-            if kept == 0 or tails[j].state != tails[kept - 1].state or (
-                    tails[j].score - weight * tails[j].loss
-                    > tails[kept - 1].score - weight * tails[kept - 1].loss):
-                tails[kept] = tails[j]
-                kept += 1
-        self.tails.size = (first + kept) * sizeof(Tail)
-        return first + kept
+    cdef int extend(self, int64_t t, int64_t first, int64_t end, double floor,
+                    double weight) except -1 nogil:
+        """Add the tails from token t − 1 that go on with those from first to end.
+
+        A tail is left out if another from its state matches it in both loss and plain score. Larger
+        losses come first, so only the last one kept can.
+        """
+        cdef int64_t j, state, group = -1
+        cdef int a, k = self.trellis.k, n_before = k if t >= self.trellis.order else 1
+        cdef double taken, score, plain
+        cdef Tail tail, later
+        qsort(<Tail*> self.tails.data + first, end - first, sizeof(Tail), by_group_then_loss)
+        for j in range(first, end):
+            later = (<Tail*> self.tails.data)[j]
+            if later.group != group:
+                group = later.group
+                for a in range(n_before):
+                    self.latest[a], self.to_beat[a] = -1, -INFINITY
+            state = self.trellis.best_before(t, group * k + later.label)
+            taken = arrival(self.trellis, t, state, later.label)
+            for a in range(n_before):
+                state = a * self.trellis.n_groups + group
+                score = later.score - (taken - arrival(self.trellis, t, state, later.label))
+                plain = score - weight * later.loss
+                if not (score > floor) & (plain > self.to_beat[a]):
+                    continue
+                tail = Tail(score, later.loss + loss_at(&self.example, t - 1, state % k), state // k,
+                            state % k, j)
+                if self.latest[a] >= 0 and (<Tail*> self.tails.data)[self.latest[a]].loss == tail.loss:
+                    (<Tail*> self.tails.data)[self.latest[a]] = tail
+                else:
+                    self.latest[a] = self.tails.size // sizeof(Tail)
+                    append(&self.tails, &tail, sizeof(Tail))
+                self.to_beat[a] = plain
+        return 0

@@ -19,8 +19,8 @@ cdef inline int append_number(Buffer* out, uint64_t digits, int decimals) except
 
 
 cdef int append_string(Buffer* out, const char* text, Py_ssize_t size) except -1 nogil:
-    """JSON allows DEL, C1 controls and line separators as they are, but terminals and Python's
-    splitlines() act on them, so they are escaped too."""
+    """JSON allows DEL, C1 controls, line separators and the marks that reorder a line as they
+    are, but terminals and Python's splitlines() act on them, so they are escaped too."""
     cdef Py_ssize_t at = 0
     cdef uint32_t code
     cdef const char* digits = b"0123456789abcdef"
@@ -32,8 +32,8 @@ cdef int append_string(Buffer* out, const char* text, Py_ssize_t size) except -1
         code = read_character(text, size, &at)
         if code == c'"' or code == c'\\':
             p[0], p[1], p = c'\\', <char> code, p + 2
-        elif code < 0x20 or 0x7F <= code < 0xA0 or 0x2028 <= code <= 0x2029 or (
-                0xD800 <= code <= 0xDFFF):
+        elif code < 0x20 or 0x7F <= code < 0xA0 or 0x2028 <= code <= 0x202E or (
+                0x2066 <= code <= 0x2069 or 0xD800 <= code <= 0xDFFF):
             p[0], p[1] = c'\\', c'u'
             for i in range(4):
                 p[2 + i] = digits[(code >> (12 - 4 * i)) & 15]
