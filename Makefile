@@ -6,7 +6,7 @@ NATIVE := $(wildcard csrc/*/*) setup.py pyproject.toml
 DEMO := data_formats/demo
 WITH_VENV := PATH="$(abspath $(BIN)):$$PATH"
 
-.PHONY: install demo test test-encoder lint format packages fuzz bench accuracy reproduce clean needs-data
+.PHONY: install demo test test-encoder test-versions lint format packages fuzz bench accuracy reproduce clean needs-data
 
 install: $(VENV)/.built
 
@@ -41,6 +41,13 @@ test: install $(VENV)/.extra-test
 # Downloads all-MiniLM-L6-v2.
 test-encoder: install $(VENV)/.extra-test $(VENV)/.extra-encoder
 	$(BIN)/python -m pytest tests/encoder/real_*.py
+
+# Add ENCODER=yes for test-encoder too, which installs PyTorch twice.
+OLDEST ?= python3.10
+NEWEST ?= python3.14
+test-versions:
+	bash .ci/check_versions "$(OLDEST)" lowest $(if $(ENCODER),encoder)
+	bash .ci/check_versions "$(NEWEST)" latest $(if $(ENCODER),encoder)
 
 lint: install $(VENV)/.extra-dev
 	$(BIN)/ruff check .

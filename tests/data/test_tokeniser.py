@@ -125,3 +125,7 @@ def test_a_model_keeps_its_conventions_where_release_1_passes_over_them():
         headings = re.findall(r"(?m)^\[(.*)\]$", file.read())
     assert headings == ["model", "training", "labels", "template", "transitions", "weights", "end"]
     assert not any("tokeniser" in key for key in loaded.training)
+
+
+def test_a_conjunct_is_one_character():
+    assert Tokeniser(Conventions(characters=True)).split(["क्षत्रिय"]).words() == ["क्ष", "त्रि", "य"]
