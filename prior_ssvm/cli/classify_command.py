@@ -52,7 +52,8 @@ def _writer(output: Output, path: str) -> Callable[[bytes], object]:
     "--output-format",
     type=click.Choice(OUTPUT_FORMATS),
     help="jsonl gives each text with its entities or class, and their confidences. csv adds a "
-    "label and a confidence to each row. conllu writes any tagged words as CoNLL-U.  "
+    "label and a confidence to each row. conllu writes any tagged words as CoNLL-U. "
+    "doccano, prodigy and label-studio write suggestions for that tool to import.  "
     "[default: jsonl for --format text, else columns]",
 )
 @click.option(

@@ -240,18 +240,31 @@ class Reader:
                 option = f"--{name.replace('_', '-')}"
                 raise OptionError(f"{option} is for column files; {self.path} is {self.format}")
 
-    def chunks(self, most_bytes: int | None = None) -> Iterator[Chunk]:
-        """most_bytes asks for chunks of about that much text, if they are usually larger."""
-        n_tokens = 0
+    def answer_every_line(self, as_json: bool, is_pipe: bool) -> bool:
+        """Keeps the JSON records that are no examples, for output that has a place for them.
+        Returns whether the writer may be waiting for each answer, a blank line's too."""
+        is_waiting = is_pipe and self._is_filter and not self._is_converted
+        self._reading.keeps_left_out = as_json and not self._reading.needs_labels
+        if is_waiting:
+            self._reading.keeps_blank_lines, self.parser.title_lines = True, 0
+        return is_waiting
+
+    def blocks(self, most_bytes: int | None = None) -> Iterator[Block]:
+        """most_bytes asks for blocks of about that much text, if they are usually larger."""
         blocks = without_title(
             self._text, self.parser.title_lines, self.path, self.parser.has_plain_header
         )
-        if most_bytes:
-            blocks = in_smaller_blocks(blocks, most_bytes)
+        return in_smaller_blocks(blocks, most_bytes) if most_bytes else blocks
+
+    def chunks_in(self, blocks: Iterator[Block]) -> Iterator[Chunk]:
+        return (Chunk(self._with_gaps(self._dataset(x)), x) for x in self.parser.parse(blocks))
+
+    def chunks(self, most_bytes: int | None = None) -> Iterator[Chunk]:
+        n_tokens = 0
         try:
-            for rows in self.parser.parse(blocks):
-                n_tokens += len(rows.lines)
-                yield Chunk(self._with_gaps(self._dataset(rows)), rows)
+            for chunk in self.chunks_in(self.blocks(most_bytes)):
+                n_tokens += chunk.data.n_tokens
+                yield chunk
         except DataError as error:
             if error.line != self._reading.first_line or error.remedy:
                 raise

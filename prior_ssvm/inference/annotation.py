@@ -1,7 +1,6 @@
 """A model's decisions on some examples, with their confidences, and as JSON lines."""
 
 import json
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -17,13 +16,10 @@ from ..data.tags.schemes import Entities, Tagset
 from ..data.tokeniser import Passages
 from ..models.base import BaseModel
 from ..models.linear import LinearModel
+from ..system.json_text import json_text
 from .confidence import confidences, decisions, least_margins
 from .options import TaggingOptions
 from .paths import Paths, best_labels, best_paths
-
-_as_json = json.JSONEncoder(ensure_ascii=False).encode
-# Python's splitlines() and terminals act on these, which JSON allows as they are.
-_UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,6 +114,9 @@ class Annotator:
             if is_chain
             else self._classes(annotation, firsts)
         )
+        if passages and passages.records and not is_chain:  # even an empty row was an example
+            pairs = zip(tails, passages.texts(), strict=True)
+            tails = [tail if text.strip() else b'"label": null' for tail, text in pairs]
         layout = b'%b"entities": %b}' if is_chain else b"%b%b}"
         return [layout % pair for pair in zip(heads, tails, strict=True)]
 
@@ -207,4 +206,4 @@ def _heads(passages: Passages, is_chain: bool) -> list[bytes]:
 
 
 def _encode(value: object) -> bytes:
-    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", _as_json(value)).encode()
+    return json_text(value).encode()

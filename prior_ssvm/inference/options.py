@@ -9,7 +9,8 @@ from ..models.base import BaseModel
 from ..system.errors import DataError, OptionError
 from .paths import check_search
 
-OUTPUT_FORMATS = ("jsonl", "columns", "csv", "conllu")
+TOOL_FORMATS = ("doccano", "prodigy", "label-studio")
+OUTPUT_FORMATS = ("jsonl", "columns", "csv", "conllu", *TOOL_FORMATS)
 MOST_SELECTED = 100_000
 
 
@@ -70,6 +71,11 @@ class TaggingOptions:
             raise OptionError("these --margins need --output-format jsonl")
         if self.output_format == "conllu" and (self.explain or self.margins or self.least_sure):
             raise OptionError("CoNLL-U has no place for --explain, --margins or --least-sure")
+        if self.output_format in TOOL_FORMATS:
+            if self.explain or self.margins:
+                raise OptionError(f"{self.output_format} has no place for --explain or --margins")
+            if model.schema.input not in ("columns", "documents"):
+                raise OptionError(f"{self.output_format} shows text, and the model reads none")
         if self.explain and model.KIND == "kernel":
             raise OptionError("--explain needs weights of features, and a kernel model has none")
         if self.priors and not self.explain:

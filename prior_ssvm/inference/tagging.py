@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
+from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -23,8 +25,9 @@ from ..features.reader import FeatureReader
 from ..models.base import BaseModel
 from ..system.errors import DataError, OptionError, warn
 from ..system.resources import ordered_map
+from . import coprocess
 from .familiarity import check_words_are_familiar
-from .options import TaggingOptions, no_calibration
+from .options import TOOL_FORMATS, TaggingOptions, no_calibration
 from .paths import Paths, best_labels, best_paths, too_many_labels
 from .selection import LeastSure
 
@@ -33,6 +36,7 @@ if TYPE_CHECKING:
     from .annotation import Annotation
     from .conllu_output import ConlluWriter
     from .csv_output import CsvWriter
+    from .suggestions import Suggester
 
 _CELLS = 2_000_000  # a chunk's bytes × the labels and scores that each token gets
 _TEXT_BYTES = 1 << 17  # running text has several times the tokens of as many bytes of columns
@@ -80,15 +84,18 @@ class FileTagger:
             from . import conllu_output
 
             self._conllu = conllu_output.ConlluWriter(model)
+        self._suggester: Suggester | None = None
+        if options.output_format in TOOL_FORMATS:
+            from . import suggestions
+
+            self._suggester = suggestions.Suggester(options.output_format, model)
+        is_pipe = path == "-" or not os.path.isfile(path)
+        self._is_coprocess = self._reader.answer_every_line(self._as_json, is_pipe)
         if self._as_json or self._csv or options.least_sure or options.declines:
             from .annotation import Annotator
 
             # Reading ahead would keep a pipe's writer waiting for its answer.
-            if (
-                os.path.isfile(path)
-                and path != "-"
-                and not (options.explain or self._csv or self._conllu)
-            ):
+            if not (is_pipe or options.explain or self._csv or self._conllu):
                 self._at_once = self._threads
             self._annotator = Annotator(model, options, self._threads // self._at_once)
 
@@ -97,7 +104,7 @@ class FileTagger:
         if options.output_format == "columns" and options.least_sure and kind != "columns":
             raise OptionError("--least-sure writes these examples as JSON lines, not columns")
         if options.output_format or options.n_best or options.decision_values:
-            return options.output_format == "jsonl"
+            return options.output_format in ("jsonl", *TOOL_FORMATS)
         if options.least_sure and (kind != "columns" or self._reader.format == "jsonl"):
             return True
         return options.explain or self.reads_text or (self._of_sets and options.margins)
@@ -115,10 +122,19 @@ class FileTagger:
 
     def run(self, write: Callable[[bytes], object] | None, report: Callable[[int], None]) -> None:
         """write gets each chunk's output as soon as it is ready."""
-        model, options, n_known, n_features = self._model, self._options, 0, 0
+        model, options = self._model, self._options
         has_confidences = write and (self._as_json or self._csv) and not options.least_sure
-        if has_confidences and model.calibration is None:
+        if has_confidences and model.calibration is None and not self._suggester:
             warn(no_calibration(model), model.path)
+        with (
+            self._suggester.framing(write)
+            if self._suggester and write
+            else nullcontext(write) as write
+        ):
+            self._run(write, report)
+
+    def _run(self, write: Callable[[bytes], object] | None, report: Callable[[int], None]) -> None:
+        model, options, n_known, n_features = self._model, self._options, 0, 0
         selection = LeastSure(options.least_sure or 0)
         for chunk, labels, text, choices, annotation in self._tagged(write is not None):
             data, tags = chunk.data, None
@@ -135,7 +151,7 @@ class FileTagger:
                 tags = Tags.of(
                     gold.labels, gold.gold, model.labels, labels[data.is_known], gold.bounds
                 )
-                self.tally.add(tags)
+                self.tally.add(tags.with_nested(chunk.rows.nested))
             if self.coverage and annotation:
                 self._cover(self.coverage, annotation, tags if data.unknown is None else None)
             n_known += int(np.count_nonzero(data.ids < len(model.features)))
@@ -169,10 +185,10 @@ class FileTagger:
             check_skill(self.tally, path, "model", numbered)
 
     def _tagged(self, for_output: bool) -> Iterator[_Tagged]:
-        chunks = self._reader.chunks(self._chunk_bytes())
-        if self._annotator is None:
-            return (self._plain(chunk, for_output) for chunk in chunks)
-        return ordered_map(self._annotated, chunks, self._at_once)
+        tag = self._annotated if self._annotator else partial(self._plain, for_output=for_output)
+        if self._is_coprocess:
+            return coprocess.answers(self._reader, tag, self._chunk_bytes())
+        return ordered_map(tag, self._reader.chunks(self._chunk_bytes()), self._at_once)
 
     def _plain(self, chunk: Chunk, for_output: bool) -> _Tagged:
         if self._of_sets:
@@ -255,6 +271,8 @@ class FileTagger:
             numbers = None if passages else chunk.rows.lines[data.bounds[:-1]]
             items = annotator.json_lines(annotation, passages, numbers)
             firsts = passages.firsts if passages else data.bounds
+            if self._suggester and passages:
+                items = self._suggester.lines(items, passages)
         elif self._csv:
             items, firsts = self._csv.examples(chunk.rows, annotation, labels), data.bounds
         elif options.least_sure:

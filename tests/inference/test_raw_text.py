@@ -241,3 +241,27 @@ def test_saved_conventions_calibrations_and_frequencies_give_their_old_output(ss
     assert text("out") == text(FROZEN / f"{name}.jsonl")
     prior_ssvm.load(model).save("again")
     assert sorted(text("again").split("\n")) == sorted(text(model).split("\n"))
+
+
+@pytest.mark.parametrize("form", ["text", "jsonl"])
+def test_a_coprocess_answers_every_line_before_a_bad_one(adapted, form):
+    good = [line if form == "text" else json.dumps({"text": line}) for line in LINES[:2]]
+    bad = [b"\xff"] if form == "text" else [b'{"txt": "a"}', b"{", b"\0"]
+    sent = b"\n".join([good[0].encode(), b"", good[1].encode(), *bad, b""])
+    command = ["ssvm-classify", "--format", form, "--output-format", "jsonl", "-", adapted, "-"]
+    done = subprocess.run(command, env=ENVIRONMENT, input=sent, capture_output=True)
+    assert [line["text"] for line in objects(done.stdout.decode())] == [LINES[0], "", LINES[1]]
+    assert done.returncode == 1 and done.stderr.startswith(b"<stdin>:4: ")
+
+
+def test_what_is_passed_on_stays_json_and_cannot_steer_a_terminal(ssvm):
+    prior_ssvm.train(["The soup was cold", "We loved it"], ["bad\x9b", "good"], C=100).save("model")
+    first = '{"text": "NaN \u202e soup", "a": [1e999, -1e999, NaN], "label": "bad\x9b"}\n'
+    write("in", first + '{"text": " ", "label": "good"}\n')
+    ssvm("classify", "--output-format", "jsonl", "--json", "report", "in", "model", "out")
+    assert not set(text("out") + text("report")) & set("\x9b\u202e")
+    found = [json.loads(line, parse_constant=pytest.fail) for line in text("out").splitlines()]
+    assert found == [
+        {"text": "NaN \u202e soup", "a": [np.inf, -np.inf, None], "label": "bad\x9b"},
+        {"text": " ", "label": None},
+    ]
