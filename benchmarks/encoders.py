@@ -9,6 +9,7 @@ from corpora import CROSSNER, Corpora, command_line
 from measure import run, script
 
 TAGGER = "dslim/bert-base-NER"
+CLASSIFIER = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 MINI = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "google-bert/bert-base-multilingual-cased"
 CPU, F1 = "Runtime in cpu-seconds:", "Entity F1 on test set:"
@@ -85,6 +86,37 @@ class Bench:
             scores.append(run(["ssvm-eval", "--conlleval", path]).value("FB1:"))
         print(f"3,000 tokens: F1 {scores[0]:.2f} at the start and {scores[1]:.2f} at the end")
 
+    def _beside_untouched(self, name: str, train: list[str], test: list[str]) -> float:
+        """The gain over the library's own answers, with their two names paired in its favour."""
+        from transformers import pipeline
+
+        files = self.corpora.write("few.tsv", train), self.corpora.write("scored.tsv", test)
+        run(["ssvm-adapt", "--threads", 1, "--prior", CLASSIFIER, files[0], self.model])
+        ours = run(["ssvm-classify", "--threads", 1, files[1], self.model])
+        texts, labels = zip(*(line.rsplit("\t", 1) for line in test), strict=True)
+        answers = pipeline("text-classification", CLASSIFIER)(list(texts), batch_size=16)
+        pairs = zip(answers, labels, strict=True)
+        same = statistics.mean((x["label"] == "POSITIVE") == (y == labels[0]) for x, y in pairs)
+        before, after = 100 * max(same, 1 - same), ours.value("Accuracy on test set:")
+        print(f"{name:<28}{len(train):>5} {after:9.2f}  accuracy, against {before:.2f} untouched")
+        return after - before
+
+    def classifier(self) -> None:
+        """Sentiment, which the prior knows, and then a question that it cannot answer."""
+
+        def topics(split: str | None, size: int) -> list[str]:
+            return [
+                line.rpartition("\t")[0] + f"\t{topic}"
+                for topic in ("restaurants", "phones")
+                for line in self.corpora.examples(f"texts/{topic}", split)[:size]
+            ]
+
+        train, test = (self.corpora.examples("texts/restaurants", x) for x in ("train", None))
+        kept = self._beside_untouched("texts/restaurants", train[:40], test)
+        gain = self._beside_untouched("restaurant or phone", topics("train", 20), topics(None, 200))
+        if kept < -0.5 or gain < 10:
+            raise SystemExit("the first may lose only half a point, and the second must gain ten")
+
     def curve(self) -> None:
         target, sizes = "ner-en/crossner-ai", (25, 50, 100)
         rows = [self.adapt(target, size, "--prior", TAGGER) for size in sizes]
@@ -111,7 +143,7 @@ def plot(path: Path, sizes: tuple[int, ...], lines: dict[str, list[float]]) -> N
 
 
 if __name__ == "__main__":
-    jobs = ["tagger", "minilm", "tweets", "korean", "long"]
+    jobs = ["tagger", "minilm", "tweets", "korean", "long", "classifier"]
     parser = command_line(__doc__, "accuracy")
     parser.add_argument("--jobs", nargs="+", choices=[*jobs, "curve"], default=jobs)
     parser.add_argument("--finetune", action="store_true", help="run the baseline: over an hour")
