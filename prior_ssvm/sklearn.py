@@ -10,14 +10,16 @@ from numpy.typing import NDArray
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin
-    from sklearn.utils.multiclass import check_classification_targets
+    from sklearn.utils.multiclass import check_classification_targets, is_multilabel
     from sklearn.utils.validation import check_is_fitted, validate_data
 except ImportError as error:
     raise ImportError("prior_ssvm.sklearn needs scikit-learn 1.6 or later") from error
 
 from . import api
+from ._native.names import Names
 from .api.training import ClassWeight, Metric
 from .data.in_memory import label_text
+from .data.structures import MULTILABEL
 from .features.featuriser import with_bias
 
 __all__ = ["KernelSVC", "SSVMClassifier", "SSVMTagger"]
@@ -86,14 +88,20 @@ class _Classifier(ClassifierMixin, BaseEstimator):
     """Column j of X is feature j + 1 of SVM-light files, and of models trained on them."""
 
     prior: Prior
+    _flag_type: Any = None  # of y, if it was a matrix
 
     def _train(self, data: api.Data, prior: api.Model | None) -> api.Model:
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any) -> "_Classifier":
-        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64)
+        of_sets = self.__sklearn_tags__().classifier_tags.multi_label and is_multilabel(y)
+        X, y = validate_data(
+            self, X, y, accept_sparse="csr", dtype=np.float64, multi_output=of_sets
+        )
         check_classification_targets(y)
-        prior = _loaded(self.prior)
+        prior, self._flag_type = _loaded(self.prior), y.dtype if of_sets else None
+        if of_sets:
+            return self._fit_sets(X, y, prior)
         self.model_ = self._train(api.read(X, y, like=prior), prior)
         # Classes that only the prior has stay available, in the type of y if they fit it.
         classes = {label_text(value): value for value in np.unique(y).tolist()}
@@ -109,14 +117,32 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         )
         return self
 
+    def _fit_sets(self, X: Any, y: Any, prior: api.Model | None) -> "_Classifier":
+        """Column j of y is the label j, or the prior's j-th label if it has one for each column."""
+        names = [str(j) for j in range(y.shape[1])]
+        if prior and len(prior.labels) == len(names):
+            names = list(prior.labels)
+        elif prior and not set(prior.labels) <= set(names):
+            raise ValueError(f"y needs a column for each of the prior's {len(prior.labels)} labels")
+        flags = y.toarray() if hasattr(y, "toarray") else y
+        sets = MULTILABEL.named(flags > 0, names)
+        self.model_ = self._train(api.read(X, sets, like=prior, structure="multilabel"), prior)
+        self._columns = Names(self.model_.labels).ids_of(Names(names))
+        self.classes_ = np.arange(len(names))
+        return self
+
     def decision_function(self, X: Any) -> NDArray[np.float64]:
         check_is_fitted(self)
         X = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
         scores = self.model_.decision_function(X)[:, self._columns]
+        if self._flag_type is not None:  # a label that no example had is never given
+            return np.where(self._columns < 0, -1, self.model_._model.decision_values(scores))
         return self.model_._model.decision_values(scores) if len(self.classes_) == 2 else scores
 
     def predict(self, X: Any) -> NDArray[Any]:
         scores = self.decision_function(X)
+        if self._flag_type is not None:
+            return (scores > 0).astype(self._flag_type)
         return self.classes_[
             (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
         ]
@@ -128,7 +154,8 @@ class _Classifier(ClassifierMixin, BaseEstimator):
 
 
 class SSVMClassifier(_Classifier):
-    """The multiclass structural SVM. With a prior, the intercept is the prior's affair."""
+    """The multiclass structural SVM, or for a matrix y of 0 and 1 the multi-label one. With a
+    prior, the intercept is the prior's affair."""
 
     def __init__(
         self,
@@ -153,7 +180,13 @@ class SSVMClassifier(_Classifier):
         if self.fit_intercept and prior is None:
             data = api.Data(with_bias(data._dataset), None)
         standardise = None if self.fit_intercept else False  # centring needs the constant
-        return _fit_structural(self, data, prior, standardise=standardise, calibrate=False)
+        calibrate = False if self._flag_type is None else None  # a threshold comes with it
+        return _fit_structural(self, data, prior, standardise=standardise, calibrate=calibrate)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
 
 
 class KernelSVC(_Classifier):

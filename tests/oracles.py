@@ -40,6 +40,15 @@ def chain_constraints(x, y, lengths, n_labels, loss):
     ]
 
 
+def set_constraints(x, y, loss):
+    """For each example, (δΨ, L) of every set of labels."""
+    sets = np.array(list(itertools.product([0, 1], repeat=y.shape[1])))
+    return [
+        [(np.outer(row, gold - other).ravel(), loss * np.sum(gold != other)) for other in sets]
+        for row, gold in zip(x, y.astype(int), strict=True)
+    ]
+
+
 def primal(w, prior, constraints, budgets):
     slacks = [max(loss - w @ delta for delta, loss in example) for example in constraints]
     return (w - prior) @ (w - prior) / 2 + np.dot(budgets, slacks)

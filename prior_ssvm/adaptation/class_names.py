@@ -35,7 +35,7 @@ def _members(data: Dataset) -> tuple[np.ndarray, ...]:
 
 
 class ClassNames(NamedTuple):
-    block: int  # the encoder's place among the data's dense blocks
+    blocks: list[int]  # the places of the encoder's rows among the data's dense blocks
     directions: dict[str, Reals]
     known: Collection[str]  # the priors' labels, which keep their own weights
 
@@ -52,13 +52,15 @@ class ClassNames(NamedTuple):
             return None
         named = Dataset.without_features(data.schema, np.arange(len(labels) + 1))
         named = encoder.added_to(replace(named, words=Words(texts, ids)), True)
-        first, rows = data.features.get(named.features[0]), named.dense[0].rows.astype(float)
-        block = [each.ids[0, 0] for each in data.dense].index(first)
-        return cls(block, dict(zip(labels, _unit(rows - rows.mean(axis=0)), strict=True)), known)
+        own = named.dense[: sum(kind != "head" for kind, _ in encoder.blocks)]  # a head comes last
+        firsts = [data.features[each.ids[0, 0]] for each in data.dense]
+        blocks = [firsts.index(named.features[each.ids[0, 0]]) for each in own]
+        rows = np.hstack([each.rows for each in own], dtype=float)
+        return cls(blocks, dict(zip(labels, _unit(rows - rows.mean(axis=0)), strict=True)), known)
 
     def _rows(self, data: Dataset) -> tuple[np.ndarray, Reals]:
         """Of the examples, and of the names of the data's labels."""
-        rows = data.dense[self.block].rows
+        rows = np.hstack([data.dense[b].rows for b in self.blocks])
         return rows, np.array([self.directions.get(x, 0 * rows[0]) for x in data.labels], float)
 
     def suit(self, data: Dataset) -> bool:
@@ -77,6 +79,6 @@ class ClassNames(NamedTuple):
         np.add.at(sums, labels[alone], rows[examples[alone]])
         is_new = np.array([label not in self.known for label in data.labels])
         table = (margin * (_SCORE / length * _unit(sums)).round(5) * is_new[:, None]).T
-        ids, k = data.dense[self.block].ids[0], len(names)
+        ids, k = np.concatenate([data.dense[b].ids[0] for b in self.blocks]), len(names)
         entries = np.repeat(ids, k), np.tile(np.arange(k), len(ids)), table.ravel()
         return Weights.from_entries((len(data.features), k), *entries)

@@ -101,6 +101,7 @@ def read(
       - a list of texts, with a class or a list of (start, end, label) spans for each in y;
       - a list of records, as JSON lines would hold them: what Model.tag gives, or spaCy's pairs;
       - a pandas DataFrame, which is read as a table.
+    For multi-label data, y has a list of labels for each example, or is a matrix of 0 and 1.
     lengths groups a matrix or a flat list into sequences. y is shaped like x.
     like is the model that the data is meant for, whose template is then used.
     unknown_label may stand among a file's numbered labels, for tokens that nobody labelled.
@@ -114,15 +115,25 @@ def read(
         if y is not None or lengths is not None or template is not None:
             raise OptionError("Data has its labels, lengths and features already")
         return replace(x, _dataset=conformed(x._dataset, schema)) if schema else x
-    labels, file = like._model.labels if like else (), None
+    labels, file, sets = like._model.labels if like else (), None, None
+    of_sets = (options.structure or (schema and schema.structure.name)) == "multilabel"
     if not (is_path := isinstance(x, str | os.PathLike)):
         x, y = listed(x), listed(y)
+        if lengths is None and (sets := in_memory.label_sets(x, y, of_sets)) is not None:
+            y, of_sets, options = sets, True, replace(options, structure="multilabel")
         if lengths is None and not kmer:
             file = as_file(x, y, schema.input if schema else None, labels, options.label_column)
     if not (is_path or file):
         data, tokens, nesting = in_memory.from_objects(
-            x, y, lengths, schema, first_index, options.kmer, format == "documents"
+            x,
+            None if of_sets else y,
+            lengths,
+            schema,
+            first_index,
+            options.kmer,
+            of_sets or format == "documents",
         )
+        data = in_memory.with_sets(data, sets) if of_sets else data
         data = featurised(data, tokens, parsed) if tokens else data
         data = replace(data, schema=replace(data.schema, scheme=scheme))
         if data.targets is not None:

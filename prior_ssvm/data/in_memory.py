@@ -5,6 +5,7 @@ import numbers
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,9 @@ from .._native.names import Names
 from ..system.errors import DataError
 from . import limits
 from .dataset import Dataset, Offsets, offsets_of
+from .label_sets import SetNumbering
 from .schema import Schema
-from .structures import CHAIN, MULTICLASS, Structure
+from .structures import CHAIN, MULTICLASS, MULTILABEL, Structure
 from .tokens import Tokens
 
 
@@ -182,6 +184,45 @@ def _with_labels(data: Dataset, y: Iterable[Any], nested: Sequence[int] | None) 
     ):
         raise DataError(f"{len(names):,} labels are over the limit for this data")
     return replace(data, labels=tuple(names), targets=targets).without_unused_labels()
+
+
+def _is_set(item: object) -> bool:
+    is_list = isinstance(item, list | tuple | set | frozenset) or getattr(item, "ndim", 0) == 1
+    return is_list and all(isinstance(each, str | numbers.Real) for each in item)  # type: ignore[attr-defined]
+
+
+def label_sets(x: Any, y: Any, is_wanted: bool) -> list[list[str]] | None:
+    """y as sets, if x has single examples and y has lists of labels, or rows of 0 and 1."""
+    first = x[0] if isinstance(x, list) and x else ""
+    if y is None or not (isinstance(first, str | Mapping) or _is_row_of_numbers(first)):
+        return None
+    names, is_table = getattr(y, "columns", None), is_matrix(y)
+    if not isinstance(y, list):
+        y = (y.toarray() if hasattr(y, "toarray") else np.asarray(y)).tolist()
+    widths = {len(each) if _is_set(each) else -1 for each in y}
+    if len(widths) == 1 and max(widths) > 1 and all(set(each) <= {0, 1} for each in y):
+        names = range(max(widths)) if names is None else names
+        return [[label_text(name) for name in compress(names, each)] for each in y]
+    if not is_wanted and (max(widths, default=0) < 1 or (widths == {1} and names is not None)):
+        return None
+    if is_table:
+        raise DataError("a matrix of labels must hold only 0 and 1, with a column for each label")
+    return [list(map(label_text, each if _is_set(each) else [each])) for each in y]
+
+
+def with_sets(data: Dataset, sets: list[list[str]] | None) -> Dataset:
+    if data.schema.structure.is_sequence:
+        raise DataError("sets of labels are for single examples, not sequences")
+    data = replace(data, schema=replace(data.schema, structure=MULTILABEL))
+    if sets is None:
+        return data
+    if len(sets) != len(data):
+        raise DataError(f"{len(sets)} sets of labels for {len(data)} examples")
+    numbering = SetNumbering()
+    flags = numbering.flags(sets, np.arange(len(sets)))
+    if not numbering.labels:
+        raise DataError("no example has a label")
+    return replace(data, labels=tuple(numbering.labels), targets=flags).without_unused_labels()
 
 
 def from_objects(

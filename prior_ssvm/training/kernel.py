@@ -11,7 +11,7 @@ from ..adaptation.alignment import check_prior_suits, require_two_labels
 from ..adaptation.class_weights import label_weights
 from ..data.dataset import Dataset, Ids, Offsets
 from ..data.formats.strings import DEFAULT_KMER
-from ..data.structures import MULTICLASS
+from ..data.structures import MULTICLASS, MULTILABEL
 from ..features.featuriser import conformed
 from ..features.standardisation import StandardColumns
 from ..models.base import BaseModel
@@ -131,6 +131,8 @@ class KernelLearner:
             )
         if inputs.source is not None:
             raise OptionError("--source does not apply to a kernel prior")
+        if data.schema.structure is MULTILABEL:
+            raise DataError("a kernel SVM takes no multi-label data; use ssvm-learn", data.path)
         if data.schema.structure is not MULTICLASS:
             raise DataError(
                 "a kernel SVM classifies single examples; --structure multiclass reads tokens so",

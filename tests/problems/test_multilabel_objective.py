@@ -1,8 +1,6 @@
-import itertools
-
 import numpy as np
 import pytest
-from oracles import primal, structural_optimum
+from oracles import primal, set_constraints, structural_optimum
 
 from prior_ssvm._native.names import Names
 from prior_ssvm.data.dataset import Dataset
@@ -15,15 +13,6 @@ from prior_ssvm.solvers.control import Control
 from prior_ssvm.solvers.registry import make_solver
 
 N, F, K = 9, 4, 3
-
-
-def set_constraints(x, y, loss):
-    """For each example, (δΨ, L) of every set of labels."""
-    sets = np.array(list(itertools.product([0, 1], repeat=y.shape[1])))
-    return [
-        [(np.outer(row, gold - other).ravel(), loss * np.sum(gold != other)) for other in sets]
-        for row, gold in zip(x, y.astype(int), strict=True)
-    ]
 
 
 def dataset(x, y, costs):

@@ -34,6 +34,9 @@ class Multilabel(Structure):
         ends = np.cumsum(targets.sum(axis=1)).tolist()
         return [names[first:end] for first, end in zip([0, *ends], ends, strict=False)]
 
+    def size(self, n_examples: int, n_tokens: int) -> str:
+        return f"{n_examples:,} multi-label examples"
+
     def score_lines(self, tally: Any) -> list[str]:
         wrong, right = tally.tokens - tally.correct_tokens, tally.correct_examples
         return [

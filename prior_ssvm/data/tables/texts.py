@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 
-from ...system.errors import DataError, OptionError
+from ...system.errors import DataError, OptionError, warn
 from ..label_sets import is_several
 from ..reading import Reading, share
 from ..structures import MULTILABEL
@@ -24,6 +24,9 @@ def _are_short_texts(head: list[str], columns: list[Column]) -> bool:
         return False
     is_tokens = (is_heading(c.cells[0], "words?|tokens?|forms?|sent(ence)?.+") for c in columns)
     return not any(is_tokens) and any(share(c.cells, lambda x: " " in x) > SOME for c in columns)
+
+
+_FEW_LISTS = 0.03
 
 
 def holds_texts(head: list[str], lines: list[str]) -> bool:
@@ -67,7 +70,12 @@ def holds_sets(reading: Reading, sample: Sample, label: int | None) -> bool:
     """The option comes first, then the model, then any list of several labels."""
     if reading.options.structure or reading.model_schema:
         return reading.wanted_structure is MULTILABEL
-    return label is not None and any(map(is_several, sample.columns[label].counts))
+    cells = [] if label is None else sample.columns[label].cells
+    lists = list(filter(is_several, cells))
+    if lists and len(lists) < _FEW_LISTS * len(cells):
+        cause = f"it is read as multi-label, though few examples have a list like {lists[0][:60]}"
+        warn(f"{cause}; if they are slips, mend them", reading.path)
+    return bool(lists)
 
 
 class TextSniffer(Sniffer):
