@@ -13,6 +13,7 @@ from ..features.runtime import encoding
 from ..models.base import BaseModel
 from ..solvers.control import Control
 from ..system.errors import warn
+from ..system.output import check_outputs, write_text
 from ..system.resources import default_threads
 from ..training.config import Config
 from ..training.inputs import Inputs, has_kernel
@@ -46,6 +47,9 @@ def _train(
         unknown_label=None if unknown is None else label_text(unknown),
         **more,
     )
+    suspects = arguments.get("suspects") and os.fspath(arguments["suspects"])
+    given = (arguments.get(name) for name in ("x", "dev", "source", "prior"))
+    check_outputs([suspects], [os.fspath(x) for x in given if isinstance(x, str | os.PathLike)])
     model, kmer = common_input(priors), 0
     if config.machine == "kernel":
         from ..training.kernel import kmer_for
@@ -63,8 +67,11 @@ def _train(
             unknown_label=unknown,
         )._labelled()
         source, dev = (_beside(arguments.get(name), target, config) for name in ("source", "dev"))
-        run = Run(config, Inputs(target, priors, source, dev))
-    model = control.run(lambda: run.complete(control)).model
+        run = Run(config, Inputs(target, priors, source, dev), bool(suspects))
+    outcome = control.run(lambda: run.complete(control))
+    model = outcome.model
+    if suspects and outcome.suspects is not None:
+        write_text(suspects, outcome.suspects)
     if model.record.get("converged") == "no":
         warn(f"training did not converge: stopped by {model.record['stopped-by']}")
     return Model(model)
@@ -98,6 +105,7 @@ def train(
     constrain_training: bool | None = None,
     calibrate: bool | None = None,
     counts: bool | None = None,
+    suspects: Path | None = None,
     template: Path | None = None,
     encoder: Path | None = None,
     name_prior: bool | None = None,
@@ -147,6 +155,7 @@ def adapt(
     constrain_training: bool | None = None,
     calibrate: bool | None = None,
     counts: bool | None = None,
+    suspects: Path | None = None,
     template: Path | None = None,
     encoder: Path | None = None,
     name_prior: bool | None = None,

@@ -87,6 +87,11 @@ structural_options = group(
     selection_options,
     balance_options,
     click.option(
+        "--suspects",
+        metavar="FILE",
+        help="Write the examples whose labels held-out models dispute, the firmest first.",
+    ),
+    click.option(
         "--calibrate/--no-calibrate",
         default=None,
         help="Fit confidences on held-out data.  [default: whenever C is searched for]",

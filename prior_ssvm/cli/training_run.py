@@ -18,7 +18,7 @@ from ..models.base import BaseModel
 from ..models.files import save_model
 from ..solvers.control import Control
 from ..system.errors import warn
-from ..system.output import check_outputs, is_stream
+from ..system.output import check_outputs, is_stream, write_text
 from ..training.config import Config
 from ..training.inputs import Inputs, Priors
 from ..training.run import Outcome, Run
@@ -38,6 +38,7 @@ class Files:
     template: str | None = None
     label_costs: str | None = None
     json: str | None = None
+    suspects: str | None = None
 
     @classmethod
     def checked(cls, options: Mapping[str, Any], data: str) -> "Files":
@@ -45,8 +46,8 @@ class Files:
         files = cls(**{f.name: options.get(f.name) for f in fields(cls)} | {"data": data})  # type: ignore[arg-type]
         lists = [files.label_costs, options.get("vectors"), *options.get("gazetteer", ())]
         inputs = [data, files.dev, files.source, files.template, *lists]
-        check_outputs([files.model, files.json], inputs)
-        check_outputs([files.json], files.prior)
+        check_outputs([files.model, files.json, files.suspects], inputs)
+        check_outputs([files.json, files.suspects], files.prior)
         return files
 
     def load_priors(self, threads: int) -> Priors:
@@ -87,7 +88,7 @@ def train(
     priors: Priors,
     verbosity: int,
 ) -> None:
-    console = Console(verbosity, files.model, files.json)
+    console = Console(verbosity, files.model, files.json, files.suspects)
     control, prior = Control(config.max_passes, config.max_time), common_input(priors)
     peer_flags.report_ignored()
     if config.machine == "kernel":
@@ -105,7 +106,7 @@ def train(
         source, dev = (
             read(path, like=target) if path else None for path in (files.source, files.dev)
         )
-        run = Run(config, Inputs(target, priors, source, dev))
+        run = Run(config, Inputs(target, priors, source, dev), bool(files.suspects))
     with click.get_current_context().obj.deferred(control.interrupt):
         with (
             console.progress("choosing", "fit") as tried,
@@ -115,6 +116,8 @@ def train(
             outcome = control.run(lambda: run.complete(control, lambda total: tried(total=total)))
         console.seconds.update(search=outcome.search_seconds, fit=outcome.fit_seconds)
         _save(console, outcome, files.model)
+        if files.suspects and outcome.suspects is not None:
+            write_text(files.suspects, outcome.suspects)
         console.write_json(files.json, as_json(outcome))
         print_outcome(console, outcome)
         sys.stdout.flush()

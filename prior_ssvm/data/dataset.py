@@ -66,6 +66,7 @@ class Dataset:
     unknown: Flags | None = None  # tokens that nobody labelled; their targets are stand-ins
     words: Words | None = None  # if the features were made from text
     dense: tuple[DenseBlock, ...] = ()  # further features, which every token has
+    lines: Offsets | None = None  # where each example starts, if this is a whole file
 
     @classmethod
     def without_features(cls, schema: Schema, bounds: Offsets) -> "Dataset":
@@ -111,6 +112,7 @@ class Dataset:
             unknown=None if self.unknown is None else self.unknown[tokens],
             words=self.words and self.words.take(tokens),
             dense=tuple(block.take(tokens) for block in self.dense),
+            lines=None,
         )
 
     def known(self, cut: bool = True) -> "Dataset":

@@ -277,11 +277,12 @@ class Reader:
 
     def read(self) -> Dataset:
         builder, longest, starts_at_top = DatasetBuilder(), (0, 0), False
-        before = 0
+        before, lines = 0, []
         for chunk in self.chunks():
             builder.add(chunk.data)
             self.nested += (Nested(before + a, before + b, x) for a, b, x in chunk.rows.nested)
             before += chunk.data.n_tokens
+            lines.append(chunk.rows.lines[chunk.data.bounds[:-1]])
             if not self.first and len(chunk.data):
                 self.first = chunk
             if len(lengths := np.diff(chunk.data.bounds)):
@@ -290,7 +291,7 @@ class Reader:
                 starts_at_top |= chunk.rows.lines[0] == self._reading.first_line
         if not longest[0]:
             raise DataError("the file holds no examples", self.path)
-        data = builder.build()
+        data = replace(builder.build(), lines=np.concatenate(lines))
         sample = self.first.rows.content if self.first else None
         tokens = sample if isinstance(sample, Tokens) and data.schema.input == "columns" else None
         is_split, is_headed = self._reading.options.split_sentences, self.parser.title_lines > 0

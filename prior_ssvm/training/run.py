@@ -12,7 +12,7 @@ from ..data.structures import MULTICLASS
 from ..models.base import BaseModel
 from ..models.linear import LinearModel
 from ..solvers.control import Control
-from ..system.errors import warn
+from ..system.errors import OptionError, warn
 from .checks import check_learning, check_skew
 from .choice import LEAST_EXAMPLES, Candidate, Choice
 from .config import Config
@@ -58,10 +58,14 @@ class Outcome:
     config: Config  # with its defaults settled
     search_seconds: float
     fit_seconds: float
+    suspects: str | None = None  # as JSON lines, if they were asked for and there was time
 
 
 class Run:
-    def __init__(self, config: Config, inputs: Inputs) -> None:
+    def __init__(self, config: Config, inputs: Inputs, finds_suspects: bool = False) -> None:
+        if finds_suspects and (config.machine == "kernel" or len(inputs.target) < 2):
+            raise OptionError("--suspects needs a linear model, and examples to hold out")
+        self._finds_suspects = finds_suspects
         if inputs.priors or config.encoder or config.vectors or config.gazetteer or config.device:
             from .added_features import with_added_features
 
@@ -119,4 +123,9 @@ class Run:
         if not solution.stopped_by:
             check_learning(model, learner.target, learner.config)
         seconds = chosen - started, time.perf_counter() - chosen
-        return Outcome(model, solution, choice, learner.config, *seconds)
+        suspects = None
+        if self._finds_suspects and isinstance(learner, StructuralLearner):
+            from .suspects import find_suspects
+
+            suspects = find_suspects(learner, choice, control)
+        return Outcome(model, solution, choice, learner.config, *seconds, suspects)

@@ -8,7 +8,7 @@ from ..adaptation import alignment
 from ..adaptation.methods import method_named
 from ..adaptation.target_only import TargetOnly, Variant
 from ..adaptation.unknown_labels import mark_unknown
-from ..data.dataset import Dataset
+from ..data.dataset import Dataset, Offsets
 from ..data.label_sets import check_size
 from ..data.structures import MULTILABEL
 from ..data.tags.matching import check_has_entities, match_tags
@@ -182,9 +182,13 @@ class StructuralLearner:
         }
         return {key: str(value) for key, value in record.items() if value}
 
-    def fit(self, candidate: Candidate, control: Control) -> tuple[LinearModel, Solution]:
+    def fit(
+        self, candidate: Candidate, control: Control, examples: Offsets | None = None
+    ) -> tuple[LinearModel, Solution]:
+        """A fit to some of the examples keeps C/n."""
         c, variant = candidate
-        task, as_change = self.method.task(None, variant), self.method.keeps_change(variant)
+        c *= 1 if examples is None else len(examples) / len(self.target)
+        task, as_change = self.method.task(examples, variant), self.method.keeps_change(variant)
         fitted, solution = fit(task, c, self.config, control, as_change)
         model = self.method.finish(fitted, variant)
         record = self._record(variant) | fitted.record

@@ -59,4 +59,6 @@ def test_flags_keywords_and_the_configuration_agree(command, function):
     names -= SHELL_ONLY | OTHER_SPELLINGS
     own = keywords(function) - {"x", "y", "lengths"}
     assert names - keywords(prior_ssvm.read) <= own <= names
-    assert own - {"prior", "source", "dev", "template"} <= {field.name for field in fields(Config)}
+    assert own - {"prior", "source", "dev", "template", "suspects"} <= {
+        field.name for field in fields(Config)
+    }

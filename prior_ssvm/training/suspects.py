@@ -1,0 +1,70 @@
+"""The training examples whose labels are most firmly disputed by models that never saw them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..data.dataset import Dataset, Reals
+from ..data.structures import MULTILABEL
+from ..inference.paths import FREE, best_paths
+from ..models.linear import LinearModel
+from ..solvers.control import Control
+from ..system.errors import warn
+from ..system.json_text import json_text
+from .choice import Choice
+from .search.folds import make_folds
+from .structural import StructuralLearner
+
+_FOLDS = 5
+
+
+def _of_sets(model: LinearModel, data: Dataset) -> tuple[np.ndarray, Reals]:
+    scores = model.scores(data)
+    return scores > 0, np.abs(scores * ((scores > 0) != data.gold)).max(axis=1)
+
+
+def _of_paths(model: LinearModel, data: Dataset) -> tuple[np.ndarray, Reals]:
+    """Given tags may break their scheme, so only the best path is held to it."""
+    pins = data.gold if data.unknown is None else np.where(data.unknown, FREE, data.gold)
+    best, given = best_paths(model, data), best_paths(model, data, constrain=False, pins=pins)
+    labels = best.labels[:, 0]
+    return np.where(pins == FREE, data.gold, labels), (best.scores - given.scores)[:, 0]
+
+
+def _disputes(model: LinearModel, data: Dataset) -> Iterator[tuple[int, dict[str, Any]]]:
+    """The margin is how much higher the model scores its own answer, in units of the loss."""
+    data, names = data.labelled_by(model.labels), np.array(model.labels, object)
+    of_sets = data.schema.structure is MULTILABEL
+    found, margins = (_of_sets if of_sets else _of_paths)(model, data)
+    words = data.words.texts() if data.words else []
+    differs = (found != data.gold).reshape(data.n_tokens, -1).any(axis=1)
+    for i in np.unique(np.searchsorted(data.bounds, np.flatnonzero(differs), "right") - 1).tolist():
+        first, end = data.bounds[i : i + 2].tolist()
+        fields: dict[str, Any] = {"text": " ".join(words[first:end])} if words else {}
+        at: Any = first
+        if data.schema.structure.is_sequence:
+            at = first + np.flatnonzero(differs[first:end])
+            fields["places"] = (at - first).tolist()
+            fields |= {"words": [words[t] for t in at]} if words else {}
+        label, predicted = (np.array(names[each[at]]).tolist() for each in (data.gold, found))
+        margin = round(float(margins[i]) / model.unit, 3)
+        yield i, fields | {"label": label, "predicted": predicted, "margin": margin}
+
+
+def find_suspects(learner: StructuralLearner, choice: Choice, control: Control) -> str | None:
+    """As JSON lines, the firmest first. Each fold is fitted as the model itself was."""
+    data, config, found = learner.target, learner.config, []
+    lines = np.arange(1, len(data) + 1) if data.lines is None else data.lines
+    for train, held_out in make_folds(data, config.seed, config.folds or _FOLDS):
+        model = None if control.stop.requested else learner.fit(choice.candidate, control, train)[0]
+        if model is None or control.stop.requested:
+            warn("the run was stopped before the suspects were found", data.path)
+            return None
+        if choice.threshold is not None:
+            model = replace(model, threshold=choice.threshold)
+        disputes = _disputes(model, data.take(held_out))
+        found += [{"line": int(lines[held_out[i]])} | fields for i, fields in disputes]
+    found.sort(key=lambda each: (-each["margin"], each["line"]))
+    return "".join(json_text(each) + "\n" for each in found)

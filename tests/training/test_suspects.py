@@ -1,0 +1,60 @@
+"""--suspects finds labels that were changed on purpose."""
+
+import json
+import random
+
+import pytest
+from support import DEMO, INTEROP, text, write
+
+import prior_ssvm
+
+TOPICS = {
+    "food": "soup bread rice stew",
+    "car": "tyre brake clutch gear",
+    "pet": "cat dog fish mouse",
+}
+
+
+def suspects():
+    return [json.loads(line) for line in text("suspects").splitlines()]
+
+
+@pytest.mark.parametrize("as_sets", [False, True])
+def test_changed_classes_come_first_with_their_lines(ssvm, as_sets):
+    rng = random.Random(0)
+    truth = [rng.choice(list(TOPICS)) for _ in range(90)]
+    texts = ["about the " + " ".join(rng.choices(TOPICS[x].split(), k=3)) for x in truth]
+    given = [min(set(TOPICS) - {x}) if n % 30 == 7 else x for n, x in enumerate(truth)]
+    rows = ["text,label", *(f"{a},{b}" for a, b in zip(texts, given, strict=True))]
+    options = ["--structure", "multilabel"] * as_sets
+    ssvm("learn", *options, "--suspects", "suspects", write("data", "\n".join(rows)), "model")
+    ssvm("learn", *options, "data", "plain")
+    assert text("model") == text("plain")
+    shown = (lambda x: [x]) if as_sets else str
+    assert sorted((x["line"], x["text"], x["label"], x["predicted"]) for x in suspects()[:3]) == [
+        (n + 2, texts[n], shown(given[n]), shown(truth[n])) for n in (7, 37, 67)
+    ]
+
+
+def test_a_changed_tag_is_named_by_its_word(news_model):
+    sentences, tags = [["So", "Fenby", "won", "."]] * 20, [["O", "B-ORG", "O", "O"]] * 20
+    tags[12] = ["?", "B-ORG", "I-PER", "O"]
+    prior_ssvm.adapt(news_model, sentences, tags, C=50, unknown_label="?", suspects="suspects")
+    (found,) = suspects()
+    assert found.pop("margin") > 0
+    assert found == {
+        "line": 13,
+        "text": "So Fenby won .",
+        "places": [2],
+        "words": ["won"],
+        "label": ["I-PER"],
+        "predicted": ["O"],
+    }
+
+
+def test_suspects_overwrite_no_input_and_need_a_linear_model(ssvm):
+    data = write("data", text(DEMO / "sports.conll"))
+    assert "overwrite" in ssvm("learn", "--suspects", data, data, "model", status=1).err
+    ssvm("kernel", "-t", "rbf", INTEROP / "binary.train", "prior")
+    options = ["--prior", "prior", "--suspects", "suspects", INTEROP / "binary.test", "model"]
+    assert "linear" in ssvm("adapt", *options, status=2).err
