@@ -88,6 +88,7 @@ class _Classifier(ClassifierMixin, BaseEstimator):
     """Column j of X is feature j + 1 of SVM-light files, and of models trained on them."""
 
     prior: Prior
+    _columns: NDArray[Any]  # the place of each class among the model's labels
     _flag_type: Any = None  # of y, if it was a matrix
 
     def _train(self, data: api.Data, prior: api.Model | None) -> api.Model:
