@@ -16,6 +16,7 @@ from ..models.base import BaseModel
 from ..system.errors import DataError, warn
 from .annotation import Annotator, own_fields
 from .options import TaggingOptions, no_calibration
+from .parts import schema_to_read
 from .selection import LeastSure
 
 _BATCH = 1000  # texts
@@ -28,8 +29,10 @@ def _text_of(item: object) -> str:
     return text
 
 
-def _batches(model: BaseModel, texts: Iterator[str]) -> Iterator[tuple[Dataset, Passages | None]]:
-    schema, features = model.schema, model.features
+def _batches(
+    model: BaseModel, texts: Iterator[str], explains: bool
+) -> Iterator[tuple[Dataset, Passages | None]]:
+    schema, features = schema_to_read(model.schema, explains), model.features
     if schema.input not in ("columns", "documents"):
         raise DataError(f"the model reads {INPUT_KINDS[schema.input]}, not text", model.path)
     check_reads_text(schema, model.path)
@@ -57,7 +60,7 @@ def annotate_objects(
         batches = iter([(x, x.words and Passages.of_words(x.words.texts(), x.bounds))])
     else:
         items = list(x)
-        batches = _batches(model, map(_text_of, items))
+        batches = _batches(model, map(_text_of, items), options.explain)
     annotator, selection = Annotator(model, options, threads), LeastSure(options.least_sure or 0)
     lines: list[bytes] = []
     for data, passages in batches:

@@ -15,6 +15,7 @@ from ..models.base import BaseModel
 from ..models.constraints import Limits
 from ..models.linear import LinearModel
 from ..system.errors import DataError, OptionError
+from .parts import encoded_parts
 
 if TYPE_CHECKING:
     from .._native.higher_search import HigherSearch
@@ -97,7 +98,8 @@ def best_labels(
         return model.predict(data, threads)
     linear = _linear(model)
     limits = _limits(linear, constrain)
-    return decoders.best_labels(*linear.decoder_input(data), threads, limits, beam)
+    parts = (linear.decoder_input(part) for _, part in encoded_parts(model.schema, data))
+    return np.concatenate([decoders.best_labels(*part, threads, limits, beam) for part in parts])
 
 
 def best_paths(
@@ -117,8 +119,13 @@ def best_paths(
     limits = _limits(linear, constrain)
     pins = np.full(data.n_tokens, FREE, np.int32) if pins is None else pins
     anything = np.ones(len(model.labels), bool)
-    search = restricted_search(*linear.decoder_input(data), pins, anything, limits, beam=beam)
-    return Paths(*search.run(n_best, margins))
+    searches = (
+        restricted_search(*linear.decoder_input(part), pins[tokens], anything, limits, beam=beam)
+        for tokens, part in encoded_parts(model.schema, data)
+    )
+    labels, scores, leads = zip(*(each.run(n_best, margins) for each in searches), strict=True)
+    joined = np.concatenate
+    return Paths(joined(labels), joined(scores), joined(leads) if margins else None)
 
 
 def too_many_labels(data: Dataset, n_best: int) -> str | None:

@@ -28,6 +28,7 @@ from ..system.resources import ordered_map
 from . import coprocess
 from .familiarity import check_words_are_familiar
 from .options import TOOL_FORMATS, TaggingOptions, no_calibration
+from .parts import has_encoder, schema_to_read
 from .paths import Paths, best_labels, best_paths, too_many_labels
 from .selection import LeastSure
 
@@ -60,7 +61,7 @@ class FileTagger:
         self._reader = FeatureReader(
             path,
             reading,
-            model.schema,
+            schema_to_read(model.schema, options.explain),
             model.labels,
             model.features,
             options.pin,
@@ -95,7 +96,8 @@ class FileTagger:
             from .annotation import Annotator
 
             # Reading ahead would keep a pipe's writer waiting for its answer.
-            if not (is_pipe or options.explain or self._csv or self._conllu):
+            in_turn = is_pipe or options.explain or self._csv or self._conllu
+            if not (in_turn or has_encoder(model.schema)):  # which has threads of its own
                 self._at_once = self._threads
             self._annotator = Annotator(model, options, self._threads // self._at_once)
 
@@ -114,7 +116,7 @@ class FileTagger:
         width = options.n_best or (
             1 if model.schema.structure.is_sequence else len(model.labels) // 50
         )
-        if any(each.KIND == "encoder" for each in model.schema.extractors):
+        if has_encoder(model.schema):
             return min(_CELLS // max(1, width), 1 << 16)  # seconds of work, and 6 KB a token
         if width > 4:
             return _CELLS // width

@@ -7,13 +7,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 import stand_in
-from support import DEMO, ROOT, settings, text, write
+from support import DEMO, ROOT, sentences, settings, text, write
 
 import prior_ssvm
 from prior_ssvm.features.checkpoint import find_checkpoint
+from prior_ssvm.features.encoder import Encoder
 from prior_ssvm.features.pieces import Procedure, encode
 from prior_ssvm.features.pooling import Pooling, declared_pooling
 from prior_ssvm.features.words import Text
+from prior_ssvm.inference import parts
 
 SPORTS, TEST = DEMO / "sports.conll", DEMO / "sports-test.conll"
 TEXTS = [f"{word} {'and so on ' * n}".strip() for n in range(12) for word in ("fine", "poor")]
@@ -65,6 +67,24 @@ def test_only_an_old_model_runs_in_padded_batches(ssvm, runs):
     runs.clear()
     ssvm("classify", TEST, "old")
     assert max(len(lengths) for _, lengths in runs) > 1 and all(each for each, _ in runs)
+
+
+@pytest.mark.parametrize(
+    "options", [[], ["--margins"], ["--output-format", "columns", "--nbest", 2]]
+)
+def test_a_long_line_is_encoded_in_parts_with_the_same_result(ssvm, monkeypatch, options):
+    ssvm("learn", "-c", 10, "--encoder", stand_in.folder("body"), SPORTS, "model")
+    write("line", line := " ".join(" ".join(words) for words in sentences(TEST)[0][:40]))
+    ssvm("classify", "--format", "text", *options, "line", "model", "whole")
+    model, sizes, added_to = prior_ssvm.load("model"), [], Encoder.added_to
+    wanted = model.tag(line, explain=True)["entities"]
+    monkeypatch.setattr(parts, "_PART", 50)
+    monkeypatch.setattr(Encoder, "added_to", lambda *x: sizes.append(x[1].n_tokens) or added_to(*x))
+    ssvm("classify", "--format", "text", *options, "line", "model", "parts")
+    assert text("parts") == text("whole")
+    found = model.tag(line)["entities"]
+    assert found and all(a.items() < b.items() for a, b in zip(found, wanted, strict=True))
+    assert len(sizes) > 10 and max(sizes) < 80
 
 
 def sentence_encoder(pooling, more=(), **prompts):
