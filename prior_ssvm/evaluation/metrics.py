@@ -199,7 +199,7 @@ class Tally:
             gold[truth] += count
             predicted[found] += count
             correct[truth] += count * (truth == found)
-        return _by_name(counters)
+        return {name: row for name, row in _by_name(counters).items() if name != ABSENT}
 
     def by_type(self) -> dict[str, Counts]:
         """Entity types, or labels where tags mark no entities."""
@@ -226,5 +226,5 @@ class Tally:
 
 
 def _by_name(counters: Sequence[Counter[str]]) -> dict[str, Counts]:
-    names = sorted({*counters[1], *counters[2]} - {ABSENT})
+    names = sorted({*counters[1], *counters[2]})
     return {name: Counts(*(counter[name] for counter in counters)) for name in names}
