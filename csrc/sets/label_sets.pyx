@@ -1,6 +1,7 @@
 """The loops of a multi-label problem, whose dual has one α for each example and label.
 
 With s = ±1 for a label that the example has or lacks, w_k = w0_k + Σ_i α_ik s_ik x_i.
+Where nobody says, s and α are 0.
 """
 
 from libc.stdint cimport int8_t, int32_t, int64_t
@@ -39,6 +40,8 @@ cdef int add_example(Table table, const Example* example, const Steps* steps) ex
     cdef const float* row
     cdef int64_t j
     cdef int v
+    if steps.count == 0:
+        return 0
     for j in range(example.starts[0], example.starts[1]):
         add_value(table, example.ids[j], example.values[j] if example.values else 1, steps)
     for v in range(example.n_views):
@@ -129,7 +132,7 @@ def sweep(Table table not None, Corpus corpus not None, const int8_t[:, ::1] sig
             emit(&table.layout, &example, &scores[0])
             for k in range(corpus.n_labels):
                 g = loss - signs[i, k] * scores[k]
-                if g <= 0 and alpha[i, k] == 0:
+                if (g <= 0 and alpha[i, k] == 0) or signs[i, k] == 0:
                     continue
                 gaps += budgets[i] * max(0.0, g) - alpha[i, k] * g
                 best = alpha[i, k] + g / norms[i] if norms[i] else budgets[i]
@@ -138,6 +141,5 @@ def sweep(Table table not None, Corpus corpus not None, const int8_t[:, ::1] sig
                 gain += step * (g - step * norms[i] / 2)
                 labels[steps.count], amounts[steps.count] = k, step * signs[i, k]
                 steps.count += step != 0
-            if steps.count:
-                add_example(table, &example, &steps)
+            add_example(table, &example, &steps)
     return gaps, gain

@@ -15,7 +15,7 @@ from .._native import decoding, label_sets
 from .._native.corpus import Corpus
 from .._native.stop import Stop
 from .._native.table import Table
-from ..data.dataset import Dataset, Reals
+from ..data.dataset import Dataset, Flags, Reals
 from ..models.weights import Weights
 from .chain import ChainProblem
 
@@ -28,10 +28,20 @@ class Flips(NamedTuple):
 
 
 class MultilabelProblem(ChainProblem):
-    def __init__(self, data: Dataset, prior: Weights, loss_scale: float, threads: int) -> None:
+    def __init__(
+        self,
+        data: Dataset,
+        prior: Weights,
+        loss_scale: float,
+        threads: int,
+        allowed: Flags | None = None,
+    ) -> None:
+        """allowed: the labels that the data does not mark, which keep the weights of w0."""
         stand_ins = np.zeros(len(data), np.int32)
         super().__init__(replace(data, targets=stand_ins), prior, loss_scale, threads)
         self._signs = np.where(data.gold, np.int8(1), np.int8(-1))
+        self._is_marked = np.ones(data.gold.shape[1], bool) if allowed is None else ~allowed
+        self._signs *= self._is_marked
         self._cut_size *= prior.n_labels
 
     def _margins(self, weights: Table) -> Reals:
@@ -44,7 +54,7 @@ class MultilabelProblem(ChainProblem):
         return self.most_violated(weights, stop)[1]
 
     def most_violated(self, weights: Table, stop: Stop) -> tuple[Flips, float]:
-        slacks = np.maximum(0, self._loss - self._margins(weights))
+        slacks = np.maximum(0, self._loss * self._is_marked - self._margins(weights))
         cut = Flips(np.packbits(slacks > 0), self._loss * self._mean((slacks > 0).sum(axis=1)))
         return cut, self._mean(slacks.sum(axis=1))
 

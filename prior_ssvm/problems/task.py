@@ -64,7 +64,7 @@ class Task:
         if self.data.schema.structure is MULTILABEL:
             from .multilabel import MultilabelProblem
 
-            return MultilabelProblem(*parts[:4])
+            return MultilabelProblem(*parts[:5])
         if self.formulation.is_plain:
             return ChainProblem(*parts)
         from .higher import HigherProblem  # its native modules would slow every start

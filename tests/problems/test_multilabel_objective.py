@@ -34,14 +34,17 @@ def test_warm_starts_reach_the_optimum_of_a_general_qp_solver(solver, seed):
     x[0], y = 0, rng.random((N, K)) < 0.4
     prior, loss = rng.normal(size=(F, K)) * (seed % 2), [1, 1, 2.5, 100][seed]
     costs = rng.choice([0, 0.5, 1, 3], N) if seed > 1 else np.ones(N)
-    problem = MultilabelProblem(dataset(x, y, costs), Weights.from_dense(prior), loss, 1)
-    solving, constraints = make_solver(solver, problem, 0, Control()), set_constraints(x, y, loss)
+    unmarked = np.array([False, seed == 1, False])
+    problem = MultilabelProblem(dataset(x, y, costs), Weights.from_dense(prior), loss, 1, unmarked)
+    solving = make_solver(solver, problem, 0, Control())
+    constraints, w0 = set_constraints(x, y[:, ~unmarked], loss), prior[:, ~unmarked].ravel()
     for c in (0.3 * loss, 50 * loss, 4 * loss):
         solution, budgets = solving.solve(c, 1e-6 * loss), c / N * costs
         saved, w = Weights.from_table(solution.weights), np.zeros((F, K))
         w[saved.features, saved.labels] = saved.values
-        measured = primal(w.ravel(), prior.ravel(), constraints, budgets)
+        assert (w == prior)[:, unmarked].all()
+        measured = primal(w[:, ~unmarked].ravel(), w0, constraints, budgets)
         assert solution.primal == pytest.approx(measured, rel=1e-11)
         assert solution.gap <= c * 1e-6 * loss
-        best = structural_optimum(prior.ravel(), constraints, budgets)
+        best = structural_optimum(w0, constraints, budgets)
         assert solution.dual - 1e-7 * best <= best <= solution.primal + 1e-7 * best

@@ -18,7 +18,7 @@ class Multilabel(Structure):
     most_cells = 50_000_000  # examples × labels, each of which has its own α
     loss = 1.0
     c_factor = 5
-    tolerated_errors = 0.01
+    tolerated_errors = 0.03
 
     def counts(self, targets: NDArray, n_labels: int) -> NDArray:
         return targets.sum(axis=0)
