@@ -14,7 +14,7 @@ from .tags.spelling import marks_entities, outside_label, spelt_tags
 from .tokens import Tokens
 
 _LONG_SENTENCE = 100
-_HEADED_ROWS = 20  # under a header, with no break, are more likely a table than one sentence
+_HEADED_ROWS = 12  # with no break are likelier a table than a sentence; so are twice as many words
 _UNUSUAL_LENGTH = 10_000
 _CLOSE_BY_DESIGN = {"PRON", "PROPN"}
 _MOST_SLIPS = 10
@@ -103,8 +103,9 @@ def offer_io_scheme(labels: Sequence[str], tags: Ids, path: str | None) -> None:
     outside = outside_label(labels)
     if outside is None or len(labels) < 2 or marks_entities(labels):
         return
-    are_types = len(labels) > 2 and all(
-        re.match(r"[^\W\d][^=]*$", x) for x in labels if x != outside
+    names = [label for label in labels if label != outside]
+    are_types = (len(names) > 1 or outside == "0") and all(
+        re.match(r"[^\W\d][^=]*$", x) for x in names
     )
     if (outside == "O" or are_types) and np.mean(tags == labels.index(outside)) > 0.5:
         cause = "its labels look like entity types with no B- or I-; --scheme io scores entities"
@@ -121,7 +122,9 @@ def check_lengths(
         f" Use {splitting * (not is_split)}--sentence-column for a column of ids, "
         "or, if each row stands alone, --format documents or --structure multiclass"
     )
-    is_one_table = is_headed and len(data) == 1 and longest >= _HEADED_ROWS
+    is_one_table = len(data) == 1 and _HEADED_ROWS * (2 - is_headed) <= longest <= _LONG_SENTENCE
+    if is_one_table and sample and not is_headed:
+        is_one_table = all(any(map(str.isalnum, cell)) for cell in sample.cells())
     if longest > _UNUSUAL_LENGTH:
         cause = f"a sequence of {longest:,} tokens starts here; are separators missing?"
         warn(cause + remedy * bool(sample), data.path, line)

@@ -10,7 +10,7 @@ from typing import Any
 from ..system.errors import DataError
 from .blocks import display_name
 from .tables.dialect import Dialect
-from .tables.headings import TEXT_HEADINGS, is_heading
+from .tables.headings import TEXT_HEADINGS, TOKEN_TABLE_HEADINGS, is_heading
 
 _BATCH_ROWS = 1_000
 
@@ -42,7 +42,7 @@ def _lines(file: Any) -> Iterator[bytes]:
         features = json.loads(schema.metadata[b"huggingface"])["info"]["features"]
     fields = [x for x in schema if not x.name.startswith("__index_level_")]  # pandas adds those
     names = [field.name for field in fields]
-    has_words = any(is_heading(name, "word|token|form") for name in names)
+    has_words = any(is_heading(name, TOKEN_TABLE_HEADINGS) for name in names)
     has_text = not has_words and any(is_heading(name, TEXT_HEADINGS) for name in names)
     as_json = has_text or any(types.is_nested(field.type) for field in fields)
     if not as_json:

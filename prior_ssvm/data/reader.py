@@ -4,6 +4,7 @@ Tokens of text get no features here; features/reader.py adds those.
 """
 
 import os
+import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from dataclasses import replace
@@ -98,8 +99,9 @@ def _may_hold_records(text: Text) -> bool:
 
 
 def _may_hold_spans(text: Text) -> bool:
-    is_json = text.opening.text.startswith(b"{") or len(text.head) < 2
-    return not is_json and any(start in text.opening.text for start in (b"[{", b"[(", b"[["))
+    opening = text.opening.text
+    is_json = opening.startswith(b"{") or len(text.head) < 2
+    return not is_json and b"[" in opening and bool(re.search(rb"\[\s*[\[({]", opening))
 
 
 def without_title(text: Text, n_lines: int, path: str, is_plain: bool = False) -> Iterator[Block]:
@@ -145,8 +147,9 @@ class Reader:
             raise OptionError(f"the format must be one of {', '.join(FORMATS)}")
         self._is_filter = options.format in ("text", "jsonl") and not needs_labels
         self._text, self._is_converted = open_text(path, options, blocks, self._is_filter), False
-        if options.format in (None, "csv") and _may_hold_spans(self._text):
-            options = self._open_span_cells(options)
+        has_tokens = not schema or schema.input == "columns"
+        if options.format in (None, "csv") and has_tokens and _may_hold_spans(self._text):
+            options = self._open_span_cells(options, schema is not None)
         if options.format in (None, "jsonl", "documents") and _may_hold_records(self._text):
             self._open_records(options, model_labels)
         head, opening, _ = self._text
@@ -216,10 +219,10 @@ class Reader:
         self.schema = replace(self.schema, structure=MULTILABEL, label_separator=separator)
         self._sets = label_sets.SetNumbering(self.path, reading.grow)
 
-    def _open_span_cells(self, options: ReadOptions) -> ReadOptions:
+    def _open_span_cells(self, options: ReadOptions, is_expected: bool) -> ReadOptions:
         from .formats.span_cells import as_json_lines  # most files are spared its imports
 
-        if not (lines := as_json_lines(*self._text, self.path, options)):
+        if not (lines := as_json_lines(*self._text, self.path, options, is_expected)):
             return options
         self._text, self._is_converted = open_text(self.path, options, lines), True
         return replace(options, format="jsonl")

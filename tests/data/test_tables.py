@@ -108,10 +108,11 @@ def test_a_measurement_called_y_is_not_the_class():
     assert prior_ssvm.read(write("data", saved(rows))).y == list("ab" * 6)
 
 
-@pytest.mark.parametrize("blank", ["-1", "NIL", "_"])
-def test_ids_at_entities_alone_are_left_out_or_get_a_warning(learn, learnt, blank):
+@pytest.mark.parametrize("blank", ["-1", "NIL", ""])
+@pytest.mark.parametrize("skipped", ["O", "OI"])
+def test_ids_at_entities_alone_are_left_out_or_get_a_warning(learn, learnt, blank, skipped):
     def entity(word, tag, n):
-        return blank if tag == "O" else f"Q{n}{len(word)}"
+        return blank if tag[0] in skipped else f"Q{n}{len(word)}"
 
     after = write("after", columns(lambda w, y, n: f"{w}\t{y}\t{entity(w, y, n)}"))
     assert learnt(after) == learnt(CLEAN)
@@ -158,14 +159,22 @@ def as_objects(spans):
         saved([("", "sentence", "entities"), *((n, *row) for n, row in enumerate(SPANNED))]),
         saved(((as_objects(y), x) for x, y in SPANNED), delimiter=";"),
         saved([("Batch 7",), (), ("note", "found"), *((x, json.dumps(y)) for x, y in SPANNED)]),
+        saved([("text", "found"), *((x, {"entities": y}) for x, y in SPANNED)]),
     ],
-    ids=["pandas", "no header", "a title"],
+    ids=["pandas", "no header", "a title", "spaCy"],
 )
 def test_a_list_of_spans_in_a_cell_is_read_as_spans(learn, learnt, content):
     assert learnt(write("data", content)) == learnt(CLEAN)
     line = content.count("\n") + 1
     broken = content + content.splitlines()[-1].replace("]", "")
     assert f"data:{line}: expected a list of spans" in learn(write("data", broken), status=1).err
+
+
+def test_spans_beside_a_class_are_read_only_when_asked_for(learnt):
+    rows = [(x, "ab"[n % 2], y) for n, (x, y) in enumerate(SPANNED)]
+    write("data", saved([("text", "intent", "slots"), *rows]))
+    assert documents_in("data") == [row[:2] for row in rows]
+    assert learnt("--label-column", "slots", "data") == learnt(CLEAN)
 
 
 def test_a_folder_for_each_class(ssvm, learn):
@@ -226,7 +235,7 @@ PLACES = [("Drumlow", "LOC"), ("Harlow, Mills", "ORG"), ("Colbrin", "LOC"), ("Qu
     "content",
     [
         saved(PLACES),
-        saved([("name", "type"), *PLACES], delimiter=";"),
+        saved([("id", "name", "type", "by"), *((1, *x, "me") for x in PLACES)], delimiter=";"),
         saved([("Type", "Phrase"), *(row[::-1] for row in PLACES)]),
         saved([("entity", "label"), *PLACES], delimiter="\t"),
     ],

@@ -1,5 +1,6 @@
 """CoNLL files: a token a line, in columns."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -14,7 +15,7 @@ from ..dataset import Ids
 from ..reading import Reading, share
 from ..schema import Schema
 from ..structures import CHAIN
-from ..tables.dialect import Dialect, late_quoting
+from ..tables.dialect import SINGLE_QUOTES, Dialect, late_quoting
 from ..tables.file import ColumnFile
 from ..tables.headings import named_headings
 from ..tables.matching import TokenMatcher
@@ -115,6 +116,9 @@ class ConllParser(Parser):
         is_ragged |= len(widths) > STRAY * len(lines) and len({n for n in widths if n > 3}) > 1
         model, options = self.reading.model_schema, self.reading.options
         is_short = len(lines) < 3 and model and syntax.n_columns > model.n_columns + 1
+        if is_ragged and share(lines, re.compile(r"(^|[,;])'.*[,;].*'([,;]|$)").search) > STRAY:
+            cause, path = "its cells' quoting is not understood", self.reading.path
+            raise DataError(cause, path, self.reading.first_line, remedy=SINGLE_QUOTES)
         if is_ragged or (
             is_short
             and not (options.word_column or (model and (model.roles or model.more_columns)))

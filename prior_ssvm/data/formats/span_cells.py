@@ -15,21 +15,21 @@ from ...system.errors import DataError
 from ..blocks import Block
 from ..options import ReadOptions
 from ..tables.dialect import Dialect, find_dialect
-from ..tables.headings import column_index
+from ..tables.headings import CLASS_HEADINGS, column_index, is_heading
 from .spans import span_fields
 
 
 def _spans(cell: str) -> list[Any] | None:
-    """In JSON or Python. None if the cell holds something else."""
-    if not cell.lstrip().startswith("["):
+    """A list of lists or objects, in JSON or Python. None if the cell holds something else."""
+    if not cell.lstrip().startswith(("[", "{")):
         return None if cell.strip() else []
     for parse in (json.loads, ast.literal_eval):
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        with suppress(ValueError, SyntaxError, TypeError, KeyError, RecursionError, MemoryError):
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
-                items = parse(cell.strip())
-            json.dumps(items)
-            return items if all(map(span_fields, items)) else None
+                items = parse(cell.strip().replace("}\n {", "}, {"))  # NumPy writes no commas
+            items = json.loads(json.dumps(items["entities"] if isinstance(items, dict) else items))
+            return items if all(isinstance(item, list | dict) for item in items) else None
     return None
 
 
@@ -58,19 +58,32 @@ def _records(
 
 
 def as_json_lines(
-    head: list[str], opening: Block, blocks: Iterator[Block], path: str, options: ReadOptions
+    head: list[str],
+    opening: Block,
+    blocks: Iterator[Block],
+    path: str,
+    options: ReadOptions,
+    is_expected: bool,
 ) -> Iterator[Block] | None:
-    """None if no column holds spans."""
+    """None if the labels are no spans. is_expected says that a model of tokens is to read it."""
     dialect = find_dialect(head)
     if not dialect or not (sample := [cells for _, cells in dialect.full_rows(head)]):
         return None
     columns = list(zip(*sample, strict=True))
     parsed = [list(map(_spans, column)) for column in columns]
     layers = [c for c, x in enumerate(parsed) if any(x) and 2 * x[1:].count(None) < len(x)]
+    layers = [
+        c for c in layers if len(columns) == 2 or any(span_fields(x[0]) for x in parsed[c] if x)
+    ]
     if not layers or len(layers) == len(columns):
         return None
     header = sample[0] if parsed[layers[0]][0] is None else []
     names = [name.strip() for name in header] or [f"column {c + 1}" for c in range(len(columns))]
+    classes = [c for c, name in enumerate(names) if is_heading(name, CLASS_HEADINGS)]
+    if options.label_column not in (None, "none"):
+        classes = [column_index(str(options.label_column), len(names), path, header)]
+    if classes and set(classes).isdisjoint(layers) and not is_expected:
+        return None
     if "text" not in names and not options.word_column:
         free = (c for c in range(len(columns)) if c not in layers)
         names[max(free, key=lambda c: sum(x.count(" ") + 0.01 * len(x) for x in columns[c]))] = (

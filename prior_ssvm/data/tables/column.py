@@ -180,7 +180,7 @@ class Column:
         return wrong <= limit.LEAK * room and seen_once <= limit.SOME * room
 
     def shadows(self, label: "Column") -> bool:
-        """Whether it is filled just where the label marks an entity."""
+        """Whether it is filled just where the label marks an entity. Ids may skip some."""
         if not (outside := outside_label(label.counts)):
             return False
         beside = Counter(a for a, b in zip(self.cells, label.cells, strict=True) if b == outside)
@@ -189,4 +189,6 @@ class Column:
             (a == blank, b == outside) for a, b in zip(self.cells, label.cells, strict=True)
         )
         n_both, n_missed, n_extra = pairs[False, False], pairs[True, False], pairs[False, True]
-        return n_both > 0 and n_missed <= limit.STRAY * n_both and n_extra <= limit.LEAK * n_both
+        are_ids = len(self.counts) > len(label.counts) + 1 and not self.entity_types
+        is_whole = n_missed <= limit.STRAY * n_both
+        return n_both > 0 and (is_whole or are_ids) and n_extra <= limit.LEAK * n_both

@@ -13,6 +13,7 @@ from .. import limits
 from ..blocks import Block
 from .thresholds import BEFORE_FAULT, MANY, NEARLY_ALL
 
+SINGLE_QUOTES = "put cells in double quotes, or double each quote inside a cell in single quotes"
 Row = tuple[int, list[str]]  # its first line, and its cells; an empty row has none
 
 
@@ -84,7 +85,8 @@ class Dialect:
         if len(cells) < self.width or "".join(cells[self.width :]).strip():
             row_text, plural = self.separator.join(cells)[:60], "s" * (len(cells) != 1)
             cause = f"{row_text!r} has {len(cells)} column{plural} where the file has {self.width}"
-            raise DataError(cause, path, line)
+            is_quoted = any(cell.startswith("'") for cell in cells)
+            raise DataError(cause, path, line, remedy=SINGLE_QUOTES * is_quoted)
         return cells[: self.width]
 
     def text(self, rows: Iterable[Sequence[str]]) -> bytes:

@@ -25,6 +25,7 @@ SENTENCE_HEADINGS = (
     r"(sent(ence)?|seq(uence)?|doc(ument)?|utt(erance)?|tweet|article)"
     r"[-_ .]?(#|id|idx|index|no\.?|num|number)?"
 )
+TOKEN_TABLE_HEADINGS = r"words?|tokens?|forms?|sent(ence)?[-_ .]?(#|id|idx|no\.?|num|number)"
 ROW_HEADINGS = r"id|index|row|unnamed: 0|[a-z]+[_ ]id"
 NOTE_HEADINGS = r"annotator([-_ ]?(id|name))?|notes?|comments?|confidence|score|timestamp"
 

@@ -7,7 +7,7 @@ from ...system.errors import warn
 from .. import limits
 from ..blocks import Block
 from .dialect import find_dialect
-from .headings import LABEL_HEADINGS, is_heading
+from .headings import LABEL_HEADINGS, ROW_HEADINGS, is_heading
 
 _TYPE_HEADINGS = rf"([a-z]+[-_ ]?)?(type|kind)|{LABEL_HEADINGS}"
 
@@ -32,8 +32,15 @@ def tabbed_phrases(blocks: Iterator[Block], path: str) -> Iterator[Block]:
         yield from chain([first], blocks)
         return
     first = first.without_lines(at + 1 if is_headed else dialect.title_lines)
-    step = -1 if is_headed and named == [0] else 1
+    order = list(range(len(top)))
+    if is_headed:
+        others = [c for c in order if c != named[0]]
+        order = [
+            next((c for c in others if not is_heading(top[c] or "id", ROW_HEADINGS)), others[0]),
+            *named,
+        ]
     for batch in dialect.rows(chain([first], blocks), path):
-        lines = ("\t".join(" ".join(x.split()) for x in cells[::step]) for _, cells in batch)
+        tidy = ([" ".join(x.split()) for x in cells] for _, cells in batch)
+        lines = ("\t".join([x[c] for c in order] if len(x) == len(top) else x) for x in tidy)
         text = "".join(f"{line}\n" for line in lines).encode()
         yield Block(text, batch[0][0], len(batch), text.isascii())

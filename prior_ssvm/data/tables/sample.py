@@ -86,7 +86,7 @@ def is_header(
             return False
         if any(is_heading(cell, f"{LABEL_HEADINGS}|{TEXT_HEADINGS}") for cell in cells):
             return max(map(n_words, cells)) <= PROSE_WORDS
-        is_terse = all(re.fullmatch(r"\s*\w*\s*", cell) for cell in cells)
+        is_terse = all(re.fullmatch(r"\s*(\w*|Unnamed: [0-9]+)\s*", cell) for cell in cells)
         return is_terse and len(cells) > 1 and len(rows) >= ENOUGH_ROWS
     least = 1 if any(is_heading(cell, CLASS_HEADINGS) for cell in cells) else A_FEW_ROWS
     above = [(cell, column) for cell, column in pairs if _holds_numbers(column, least)]

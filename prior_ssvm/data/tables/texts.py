@@ -10,7 +10,7 @@ from ..reading import Reading, share
 from ..structures import MULTILABEL
 from .column import Column, n_words
 from .dialect import Dialect, find_dialect
-from .headings import CLASS_HEADINGS, TEXT_HEADINGS, is_heading
+from .headings import CLASS_HEADINGS, TEXT_HEADINGS, TOKEN_TABLE_HEADINGS, is_heading
 from .sample import Sample, has_breaks, is_header, names_both
 from .sniffer import Layout, Roles, Sniffer
 from .thresholds import ENOUGH_ROWS, MOST, PROSE_WORDS, SOME
@@ -18,11 +18,13 @@ from .thresholds import ENOUGH_ROWS, MOST, PROSE_WORDS, SOME
 
 def _are_short_texts(head: list[str], columns: list[Column]) -> bool:
     """A header names their class, and nothing marks sentences or tags. Tokens may hold spaces."""
-    if has_breaks(head) or not any(is_heading(c.cells[0], CLASS_HEADINGS) for c in columns):
+    if has_breaks(head) or not any(
+        is_heading(x, CLASS_HEADINGS) for c in columns for x in c.cells[:2]
+    ):
         return False
     if any(c.entity_types or c.holds_io_tags or "." in c.counts for c in columns):
         return False
-    is_tokens = (is_heading(c.cells[0], "words?|tokens?|forms?|sent(ence)?.+") for c in columns)
+    is_tokens = (is_heading(c.cells[0], TOKEN_TABLE_HEADINGS) for c in columns)
     return not any(is_tokens) and any(share(c.cells, lambda x: " " in x) > SOME for c in columns)
 
 
@@ -130,7 +132,8 @@ class TextSniffer(Sniffer):
             return found
         # A spreadsheet has spare columns that a few cells spilt into.
         free = [c for c in free if c.share_in([""]) < MOST] or free
-        return [c for c in free if 1 < len(c.counts) < len(c.cells)] or free * (len(free) == 1)
+        found = [c for c in free if 1 < len(c.counts) < len(c.cells)]
+        return [c for c in found if not c.is_prose] or found or free * (len(free) == 1)
 
     def _around(self, label: int | None) -> Roles:
         roles = {label: "label", self._text.place: "word"}
@@ -138,6 +141,8 @@ class TextSniffer(Sniffer):
 
     def _check(self, layout: Layout) -> None:
         text, options = self._columns[layout.features[0]], self._options
+        if self._reading.needs_labels and text.cells and not any(map(str.strip, text.cells)):
+            self._refuse(f"{text} holds no text; --word-column names the column that does")
         is_chosen = options.label_column or options.word_column or text.is_headed(TEXT_HEADINGS)
         if layout.label is None and self._headings[1:] and not (is_chosen or text.is_prose):
             self._warn(f"only {text} is read, each row as a whole document")

@@ -22,14 +22,18 @@ class TokenSniffer(Sniffer):
         super().__init__(reading, sample)
         structure = reading.structure(self._model.structure if self._model else CHAIN)
         self._is_chain, self._has_word = structure.is_sequence, "word" in self._given.values()
-        for column in self._columns:  # examples that are sorted by class come in runs too
-            column.role = None if column.role == "sentence" and not self._is_chain else column.role
+        # Examples that are sorted by class come in runs too, and so do the ids of entities.
+        for column in (c for c in self._columns if c.role == "sentence"):
+            if not self._is_chain or any(
+                x.marks_names and column.shadows(x) for x in self._columns
+            ):
+                column.role = None
 
     def _candidates(self) -> list[Column]:
         is_bare = len(self._columns) == 1 and not self._reading.needs_labels
         found = [] if is_bare or not self._free else self._likeliest(self._free)
         others = [column for column in self._free if column.marks_names and column not in found]
-        if len(found) == 1 and others and self._seeks_label:
+        if len(found) == 1 and others and self._seeks_label and not others[0].shadows(found[0]):
             cause = f"the label is {found[0]}, though {others[0]} holds entity tags too"
             self._warn(f"{cause}; --label-column chooses")
         return found
