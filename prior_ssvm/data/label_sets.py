@@ -74,20 +74,22 @@ class SetNumbering:
         """Example i has the set at places[i], and none if that is −1."""
         numbered = [[self.labels.setdefault(x, len(self.labels)) for x in each] for each in sets]
         self._n_examples = self._n_examples * self._is_held + len(places)
-        check_size(self._n_examples, len(self.labels), self._path, line)
+        check_size(len(self.labels), self._n_examples, "examples", self._path, line)
         table = np.zeros((len(numbered) + 1, len(self.labels)), bool)
         for row, own in zip(table, numbered, strict=False):
             row[own] = True
         return table[places]
 
 
-def check_size(n_examples: int, n_labels: int, path: str | None, line: int | None = None) -> None:
-    if n_labels > MULTILABEL.most_labels or n_examples * n_labels > MULTILABEL.most_cells:
-        raise DataError(
-            f"{n_labels:,} labels and {n_examples:,} examples are over the limits of multi-label "
-            f"data: {MULTILABEL.most_labels:,} labels, and {MULTILABEL.most_cells:,} for the two "
-            "multiplied",
-            path,
-            line,
-            remedy="leave out the rarest labels, or train a model for each group of them",
-        )
+def check_size(
+    n_labels: int, count: int, counted: str, path: str | None, line: int | None = None
+) -> None:
+    if n_labels > MULTILABEL.most_labels:
+        cause = f"multi-label data may have up to {MULTILABEL.most_labels:,} labels"
+    elif n_labels * count > MULTILABEL.most_cells:
+        cause = f"{n_labels:,} labels times {count:,} {counted} are over the limit of "
+        cause += f"{MULTILABEL.most_cells:,} for multi-label data"
+    else:
+        return
+    remedy = "leave out the rarest labels, or train a model for each group of them"
+    raise DataError(cause, path, line, remedy=remedy)

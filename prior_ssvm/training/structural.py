@@ -50,7 +50,8 @@ class StructuralLearner:
         if target.schema.structure is MULTILABEL:
             check_multilabel_options(config)
             labels = set(target.labels).union(*(each.labels for each in priors))
-            check_size(len(target), len(labels), target.path)
+            check_size(len(labels), len(target), "examples", target.path)
+            check_size(len(labels), len(target.features), "features", target.path)
         self._given, self._given_priors = config, priors
         self._renamed: dict[str, dict[str, float]] = {}  # each label's shares of a prior's own
         source_labels = source.labels if source else [x for each in priors for x in each.labels]

@@ -251,7 +251,7 @@ BAD = {
         SPELLINGS["flags"][0] + SPELLINGS["flags"][0].partition("\n")[2] * 20 + "a b c,0,-1,0\n",
         "0 or 1 for the label 'login'",
     ),
-    "too many labels": (as_jsonl([("a b c", [f"k{n}" for n in range(5001)])]), "5,000 labels"),
+    "too many labels": (as_jsonl([("a b c", [f"k{n}" for n in range(1001)])]), "1,000 labels"),
     "tokens": ("a\tO\nb\tB-X\n", "no sets of labels", "--label-separator", "|"),
     "libsvm": ("1,3 5:1\n2 1:1\n", ":1: .*--structure multilabel"),
 }

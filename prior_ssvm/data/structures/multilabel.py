@@ -14,8 +14,8 @@ from .base import Structure, counted
 class Multilabel(Structure):
     name = "multilabel"
     is_sequence = False
-    most_labels = 5_000
-    most_cells = 50_000_000  # examples × labels, each of which has its own α
+    most_labels = 1_000
+    most_cells = 50_000_000  # labels × examples, or × features: α and w are nearly dense
     loss = 1.0
     c_factor = 5
     tolerated_errors = 0.03
