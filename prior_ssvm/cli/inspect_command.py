@@ -7,8 +7,8 @@ import click
 
 from .._native.weight_text import escape
 from ..data.blocks import read_blocks
+from ..data.data_files import data_pieces
 from ..data.options import ReadOptions
-from ..data.reader import data_pieces
 from ..evaluation.reports import table
 from ..features.reader import FeatureReader
 from ..features.templates import Template

@@ -3,12 +3,9 @@
 Tokens of text get no features here; features/reader.py adds those.
 """
 
-import os
 import re
-from codecs import BOM_UTF8
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -16,14 +13,8 @@ import numpy as np
 from .._native.names import Names
 from ..system.errors import DataError, OptionError, warn
 from . import checks, label_sets, limits
-from .blocks import (
-    Block,
-    display_name,
-    in_smaller_blocks,
-    raw_pieces,
-    read_blocks,
-    sequence_too_long,
-)
+from .blocks import Block, display_name, in_smaller_blocks, sequence_too_long
+from .data_files import Text, open_text, without_title
 from .dataset import Dataset, Flags, Ids, Offsets
 from .formats.parser import Rows, Sparse
 from .formats.registry import FORMATS, detect_format, parser_of
@@ -36,61 +27,10 @@ from .structures import MULTILABEL
 from .tags.schemes import Nested
 from .tokens import Tokens, Words
 
-_HEAD_BYTES = 1 << 18
-
 
 class Chunk(NamedTuple):
     data: Dataset  # its labels are those of the file so far, in order of arrival
     rows: Rows
-
-
-class Text(NamedTuple):
-    head: list[str]  # the first lines
-    opening: Block  # those, and as many more as were read with them
-    blocks: Iterator[Block]  # the whole file
-
-
-def data_pieces(path: str, options: ReadOptions, as_typed: bool = False) -> Iterator[bytes]:
-    """A file's bytes. A folder or Parquet becomes text, whose mark overrides --encoding."""
-    pieces, is_text = raw_pieces(path, as_typed), options.format == "text"
-    if path != "-" and os.path.isdir(path) and not is_text:
-        from .folders import folder_lines
-
-        return chain([BOM_UTF8], folder_lines(path, options.encoding))
-    pieces = chain([head := next(pieces, b"")], pieces)
-    if head.startswith(b"PAR1\x15") and not is_text:
-        from .parquet import parquet_lines
-
-        return chain([BOM_UTF8], parquet_lines(path, pieces))
-    return pieces
-
-
-def open_text(
-    path: str, options: ReadOptions, blocks: Iterator[Block] | None = None, as_typed: bool = False
-) -> Text:
-    """as_typed waits for no more than the first line."""
-    blocks = blocks or read_blocks(
-        path,
-        options.encoding,
-        options.skip_lines,
-        True,
-        as_typed,
-        data_pieces(path, options, as_typed),
-    )
-    first: list[Block] = []
-    n_lines = size = 0
-    for block in blocks:
-        if first or as_typed or not block.text.isspace():
-            first.append(block)
-            n_lines, size = n_lines + block.n_lines, size + len(block.text)
-            if as_typed or n_lines >= limits.HEAD_LINES or size >= _HEAD_BYTES:
-                break
-    if not first and not as_typed:
-        raise DataError("the file holds no examples", display_name(path))
-    text, is_ascii = b"".join(x.text for x in first), all(x.is_ascii for x in first)
-    opening = Block(text, first[0].first_line if first else 1, n_lines, is_ascii)
-    head = [line.decode() for line in text.split(b"\n", limits.HEAD_LINES)[:-1]]
-    return Text(head, opening, chain(first, blocks))
 
 
 def _may_hold_records(text: Text) -> bool:
@@ -102,24 +42,6 @@ def _may_hold_spans(text: Text) -> bool:
     opening = text.opening.text
     is_json = opening.startswith(b"{") or len(text.head) < 2
     return not is_json and b"[" in opening and bool(re.search(rb"\[\s*[\[({]", opening))
-
-
-def without_title(text: Text, n_lines: int, path: str, is_plain: bool = False) -> Iterator[Block]:
-    """is_plain says that the last of those lines is a header beyond doubt."""
-    first_line = text.opening.first_line + n_lines
-    doubtful = [n for n, line in enumerate(text.head[: n_lines - is_plain]) if line.strip(" \t,;")]
-    if doubtful:
-        title = " ".join(text.head[doubtful[-1]].split())
-        warn(
-            f"skipped as a title or header: {title[:60]!r}",
-            path,
-            text.opening.first_line + doubtful[-1],
-        )
-    for block in text.blocks:
-        if block.first_line >= first_line:
-            yield block
-        elif block.first_line + block.n_lines > first_line:
-            yield block.without_lines(first_line - block.first_line)
 
 
 class Reader:

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..data.data_files import Text
 from ..data.dataset import Dataset
 from ..data.label_sets import SetNumbering, separator_of, split_labels
-from ..data.reader import Text
 from ..system.errors import DataError
 from .metrics import SetTags, Tags
 

@@ -9,13 +9,14 @@ import numpy as np
 
 from .._native.names import Names
 from ..data.blocks import display_name
+from ..data.data_files import Text, open_text
 from ..data.dataset import Dataset, Ids, Offsets
 from ..data.formats.conllu import conllu_syntax, pairs_in
 from ..data.formats.parser import Sparse
 from ..data.formats.registry import detect_format
 from ..data.formats.svmlight import class_number
 from ..data.options import ReadOptions
-from ..data.reader import Reader, Text, open_text
+from ..data.reader import Reader
 from ..data.schema import Schema
 from ..data.structures import CHAIN, MULTICLASS, MULTILABEL
 from ..data.tags.matching import are_io_tags, match_tags

@@ -11,9 +11,9 @@ import numpy as np
 from .._native.columns import number_cells
 from .._native.names import Names
 from ..data.blocks import Block, display_name, read_blocks
+from ..data.data_files import Text, open_text, without_title
 from ..data.dataset import Ids, Offsets
 from ..data.options import ReadOptions
-from ..data.reader import Text, open_text, without_title
 from ..data.tables.column import Column
 from ..data.tables.dialect import late_quoting
 from ..data.tables.file import ColumnFile

@@ -239,4 +239,4 @@ class CsvParser(ConllParser):
 
     def _find_dialect(self) -> Dialect | None:
         dialect = csv_dialect(self.reading.head, insist=True) or Dialect("\t")
-        return replace(dialect, quoted=True) if dialect.separator == "\t" else dialect
+        return dialect._replace(quoted=True) if dialect.separator == "\t" else dialect

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from ...system.errors import DataError
 from .. import limits
@@ -17,8 +17,7 @@ SINGLE_QUOTES = "put cells in double quotes, or double each quote inside a cell 
 Row = tuple[int, list[str]]  # its first line, and its cells; an empty row has none
 
 
-@dataclass(frozen=True)
-class Dialect:
+class Dialect(NamedTuple):
     separator: str
     quoted: bool = True
     width: int = 0
@@ -148,7 +147,7 @@ def _measured(dialect: Dialect, head: Sequence[str]) -> tuple[float, Dialect]:
             break
         title_lines = place + 1
     n_lines = len(head) - n_empty - sum(place < title_lines for place, _ in filled)
-    found = replace(dialect, width=width, title_lines=title_lines)
+    found = dialect._replace(width=width, title_lines=title_lines)
     # Steady rows before a fault in the quoting count for less, but let that fault be reported.
     before_fault = BEFORE_FAULT * widths[width] / widths.total() if widths[width] > 2 else 0
     return max(widths[width] / max(1, n_lines), before_fault) * (width > 1), found
