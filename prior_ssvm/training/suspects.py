@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..data.dataset import Dataset, Reals
-from ..data.structures import MULTILABEL
+from ..data.structures import MULTICLASS, MULTILABEL
 from ..inference.paths import FREE, best_paths
 from ..models.linear import LinearModel
 from ..solvers.control import Control
@@ -18,11 +18,19 @@ from .search.folds import make_folds
 from .structural import StructuralLearner
 
 _FOLDS = 5
+_LEFT_OUT = 0.05  # of the examples, at most, in the second round
 
 
 def _of_sets(model: LinearModel, data: Dataset) -> tuple[np.ndarray, Reals]:
     scores = model.scores(data)
     return scores > 0, np.abs(scores * ((scores > 0) != data.gold)).max(axis=1)
+
+
+def _of_classes(model: LinearModel, data: Dataset) -> tuple[np.ndarray, Reals]:
+    """A hard example's class still scores above the others' mean, and a wrong class does not."""
+    labels, scores = model.classify(data, 1)
+    given = scores[np.arange(len(data)), data.gold]
+    return labels, scores.max(axis=1) - given + 2 * (scores.mean(axis=1) - given)
 
 
 def _of_paths(model: LinearModel, data: Dataset) -> tuple[np.ndarray, Reals]:
@@ -34,10 +42,10 @@ def _of_paths(model: LinearModel, data: Dataset) -> tuple[np.ndarray, Reals]:
 
 
 def _disputes(model: LinearModel, data: Dataset) -> Iterator[tuple[int, dict[str, Any]]]:
-    """The margin is how much higher the model scores its own answer, in units of the loss."""
+    """Firmness grows with how much higher the model scores its own answer than the given one."""
     data, names = data.labelled_by(model.labels), np.array(model.labels, object)
-    of_sets = data.schema.structure is MULTILABEL
-    found, margins = (_of_sets if of_sets else _of_paths)(model, data)
+    judge = {MULTICLASS: _of_classes, MULTILABEL: _of_sets}.get(data.schema.structure, _of_paths)
+    found, margins = judge(model, data)
     words = data.words.texts() if data.words else []
     differs = (found != data.gold).reshape(data.n_tokens, -1).any(axis=1)
     for i in np.unique(np.searchsorted(data.bounds, np.flatnonzero(differs), "right") - 1).tolist():
@@ -49,22 +57,24 @@ def _disputes(model: LinearModel, data: Dataset) -> Iterator[tuple[int, dict[str
             fields["places"] = (at - first).tolist()
             fields |= {"words": [words[t] for t in at]} if words else {}
         label, predicted = (np.array(names[each[at]]).tolist() for each in (data.gold, found))
-        margin = round(float(margins[i]) / model.unit, 3)
-        yield i, fields | {"label": label, "predicted": predicted, "margin": margin}
+        firmness = round(float(margins[i]) / model.unit, 3)
+        yield i, fields | {"label": label, "predicted": predicted, "firmness": firmness}
 
 
 def find_suspects(learner: StructuralLearner, choice: Choice, control: Control) -> str | None:
-    """As JSON lines, the firmest first. Each fold is fitted as the model itself was."""
-    data, config, found = learner.target, learner.config, []
+    """As JSON lines, the firmest first. Each fold is fitted as the model itself was, and then
+    again without the firmest suspects, which would mislead it about the others."""
+    data, config, found = learner.target, learner.config, list[tuple[int, dict[str, Any]]]()
+    for _ in range(2):
+        firmest, found = [i for i, _ in found[: int(_LEFT_OUT * len(data))]], []
+        for train, held_out in make_folds(data, config.seed, config.folds or _FOLDS):
+            model = learner.fit(choice.candidate, control, train[~np.isin(train, firmest)])[0]
+            if control.stop.requested:
+                warn("the run was stopped before the suspects were found", data.path)
+                return None
+            if choice.threshold is not None:
+                model = replace(model, threshold=choice.threshold)
+            found += [(held_out[i], x) for i, x in _disputes(model, data.take(held_out))]
+        found.sort(key=lambda pair: (-pair[1]["firmness"], pair[0]))
     lines = np.arange(1, len(data) + 1) if data.lines is None else data.lines
-    for train, held_out in make_folds(data, config.seed, config.folds or _FOLDS):
-        model = None if control.stop.requested else learner.fit(choice.candidate, control, train)[0]
-        if model is None or control.stop.requested:
-            warn("the run was stopped before the suspects were found", data.path)
-            return None
-        if choice.threshold is not None:
-            model = replace(model, threshold=choice.threshold)
-        disputes = _disputes(model, data.take(held_out))
-        found += [{"line": int(lines[held_out[i]])} | fields for i, fields in disputes]
-    found.sort(key=lambda each: (-each["margin"], each["line"]))
-    return "".join(json_text(each) + "\n" for each in found)
+    return "".join(json_text({"line": int(lines[i])} | fields) + "\n" for i, fields in found)

@@ -41,7 +41,7 @@ def test_a_changed_tag_is_named_by_its_word(news_model):
     tags[12] = ["?", "B-ORG", "I-PER", "O"]
     prior_ssvm.adapt(news_model, sentences, tags, C=50, unknown_label="?", suspects="suspects")
     (found,) = suspects()
-    assert found.pop("margin") > 0
+    assert found.pop("firmness") > 0
     assert found == {
         "line": 13,
         "text": "So Fenby won .",
