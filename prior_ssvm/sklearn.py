@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin
+    from sklearn.utils.metaestimators import available_if
     from sklearn.utils.multiclass import check_classification_targets, is_multilabel
     from sklearn.utils.validation import check_is_fitted, validate_data
 except ImportError as error:
@@ -156,7 +157,7 @@ class _Classifier(ClassifierMixin, BaseEstimator):
 
 class SSVMClassifier(_Classifier):
     """The multiclass structural SVM, or for a matrix y of 0 and 1 the multi-label one. With a
-    prior, the intercept is the prior's affair."""
+    prior, the intercept is the prior's affair. calibrate=True gives predict_proba."""
 
     def __init__(
         self,
@@ -171,9 +172,10 @@ class SSVMClassifier(_Classifier):
         max_passes: int | None = None,
         class_weight: ClassWeight = None,
         metric: Metric = None,
+        calibrate: bool = False,
     ) -> None:
         self.C, self.prior, self.epsilon, self.solver = C, prior, epsilon, solver
-        self.fit_intercept = fit_intercept
+        self.fit_intercept, self.calibrate = fit_intercept, calibrate
         self.seed, self.threads, self.max_passes = seed, threads, max_passes
         self.class_weight, self.metric = class_weight, metric
 
@@ -181,8 +183,14 @@ class SSVMClassifier(_Classifier):
         if self.fit_intercept and prior is None:
             data = api.Data(with_bias(data._dataset), None)
         standardise = None if self.fit_intercept else False  # centring needs the constant
-        calibrate = False if self._flag_type is None else None  # a threshold comes with it
+        calibrate = self.calibrate if self._flag_type is None else None  # a threshold comes with it
         return _fit_structural(self, data, prior, standardise=standardise, calibrate=calibrate)
+
+    @available_if(lambda self: self.calibrate)
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        check_is_fitted(self)
+        X = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
+        return self.model_.predict_proba(X)[:, self._columns]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,10 +1,15 @@
 """Checks against other programs' results on public corpora. They need --data."""
 
+import gzip
+import json
+import random
 import subprocess
 import sys
 
 import pytest
-from support import ROOT
+from support import ROOT, text
+
+import prior_ssvm
 
 
 @pytest.mark.parametrize(
@@ -28,6 +33,17 @@ def test_objectives_agree_with_svm_hmms_intervals(ssvm, corpora, corpus, interva
         result = ssvm("learn", "-c", c, "-e", 0.1, "train.dat", "/dev/null")
         assert result.value("dval=") <= primal and dual <= result.value("pval=")
         assert result.value("duality gap:") <= c * 0.1
+
+
+def test_suspects_find_most_changed_intents(corpora):
+    with gzip.open(corpora / "intents/clinc.train.jsonl.gz", "rt") as file:
+        rows = [json.loads(next(file)) for _ in range(1500)]
+    rng, classes = random.Random(0), sorted({row["label"] for row in rows})
+    for i in (changed := rng.sample(range(len(rows)), 75)):
+        rows[i]["label"] = rng.choice([x for x in classes if x != rows[i]["label"]])
+    prior_ssvm.train(rows, suspects="suspects")
+    first = [json.loads(line)["line"] - 1 for line in text("suspects").splitlines()[:75]]
+    assert len({*first} & {*changed}) >= 55
 
 
 def test_heart_matches_libsvm(ssvm, corpora):

@@ -113,6 +113,14 @@ def test_probabilities_match_how_often_each_class_is_right(n_classes):
     assert np.abs(gaps).sum() / found.size < 0.05 and np.ptp(found) > 0.9
 
 
+def test_the_estimators_probabilities_follow_its_classes():
+    estimator = pytest.importorskip("prior_ssvm.sklearn").SSVMClassifier
+    x, y = np.tile(np.eye(3), (10, 1)), ["9", "10", "a"] * 10
+    fitted = estimator(calibrate=True).fit(x, y)
+    assert fitted.classes_[fitted.predict_proba(x).argmax(axis=1)].tolist() == y
+    assert not hasattr(estimator(), "predict_proba")
+
+
 def test_probabilities_need_a_calibrated_classifier(tagger):
     with pytest.raises(prior_ssvm.DataError, match="--calibrate"):
         prior_ssvm.train(PROSE, CLASSES, C=1).predict_proba(PROSE)

@@ -22,10 +22,10 @@ from prior_ssvm.data.tables.dialect import Dialect, find_dialect
 from prior_ssvm.data.tables.syntax import Syntax
 from prior_ssvm.data.tags.schemes import SCHEMES, Tagset, legal_paths
 from prior_ssvm.data.tokeniser import Tokeniser
-from prior_ssvm.data.tools.lines import json_records
+from prior_ssvm.data.tools.lines import json_records, sample_objects
 from prior_ssvm.evaluation.scored_files import read_against_gold, read_conlleval_input
 from prior_ssvm.features.templates import Template
-from prior_ssvm.inference.options import TaggingOptions
+from prior_ssvm.inference.options import TOOL_FORMATS, TaggingOptions
 from prior_ssvm.inference.tagging import FileTagger
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -78,6 +78,14 @@ JSON_SEEDS = (
     b' "spans": [{"start": 0, "end": 5, "label": "PER"}, {"start": 6, "end": 8, "label": "X"}]}\n',
     b'["Mirra left.", {"entities": [[0, 5, "PER"], [2, 9, "X"]]}]\n["So.", {"entities": []}]\n',
     b'{"text": "slow, cold food", "label": "bad"}\n{"text": "a fine old place", "label": "ok"}\n',
+)
+TOOL_SEEDS = (
+    b'{"paragraphs": [{"sentences": [{"tokens": [{"orth": "Mirra", "ner": "U-PER"}]}]}]}\n',
+    b'{"text": "Mirra", "ents": [[0, 5, "PER"]], "tokens": [{"start": 0, "end": 5}]}\n',
+    b'{"fields": {"text": "So very cold"}, "responses": {"mood": [{"value": "bad"}]}}\n',
+    b'{"text": "Mirra left", "annotation": [["PER", 0, 5]], "annotation_agent": "a"}\n',
+    b'[{"data": {"text": "So very cold"},\n'
+    b'"annotations": [{"result": [{"value": {"choices": ["bad"]}}]}]}]\n',
 )
 CSV_SEEDS = (
     b'text,label\n"Slow, and very cold.",bad\n"A ""fine""\nold place",good\nNot at all bad,good\n',
@@ -240,6 +248,30 @@ def tag(model, path, rng, **reading):
     elif rng.random() < 0.2:
         options = TaggingOptions(output_format="conllu")
     FileTagger(model._model, str(path), ReadOptions(**reading), options).run(len, int)
+
+
+def reshaped(value, rng):
+    """JSON with a few parts of another type, which changed bytes would seldom give."""
+    if rng.random() < 0.03:
+        return rng.choice([None, True, -1, 2, 0.5, "", "a", [], [[]], [None], {}, [{}], [value]])
+    if isinstance(value, dict):
+        return {key: reshaped(x, rng) for key, x in value.items() if rng.random() < 0.98}
+    return [reshaped(x, rng) for x in value] if isinstance(value, list) else value
+
+
+@target(8, "exports/*.json*", "exports/fasttext.txt", *TOOL_SEEDS, most_bytes=400)
+def tool_exports(data, path, seed, rng):
+    records = sample_objects(as_block(data).lines())
+    if records and rng.random() < 0.7:
+        records = [reshaped(record, rng) for record in records * 2]
+        lines = "\n".join(map(json.dumps, records))
+        path.write_text(rng.choice([lines, json.dumps(records, indent=rng.choice([None, 1]))]))
+    if rng.random() < 0.8:
+        Reader(str(path), ReadOptions(), needs_labels=rng.random() < 0.7).read()
+        return
+    model = _model_of(rng.choice(["exports/clean.conll", "exports/documents.jsonl"]))._model
+    options = TaggingOptions(output_format=rng.choice([*TOOL_FORMATS, "jsonl"]))
+    FileTagger(model, str(path), ReadOptions(), options).run(len, int)
 
 
 def saved_and_loaded(model, path):
