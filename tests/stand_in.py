@@ -29,7 +29,8 @@ def head(states, n_labels):
 
 
 class StandIn:
-    n_layers, width, longest, batch, spaces_words = 4, WIDTH, 24, 100, True
+    n_layers, width, longest, batch = 4, WIDTH, 24, 100
+    spaces_words = ignores_padding = True
 
     def __init__(self, found, log):
         self.checkpoint, self.digest, self.log = found, found.digest(), log
@@ -44,7 +45,7 @@ class StandIn:
         return [pieces_of(word.lstrip()) or [0] for word in words]
 
     def run(self, batches, groups, eight_bits):
-        for rows in batches:
+        for rows, _ in batches:
             sums, logits = self.forward(rows, groups)
             if eight_bits and self.rounding:
                 sums = [self.rounding * np.round(each / self.rounding) for each in sums]

@@ -15,7 +15,7 @@ from .runtime import FLOAT_CPU, current_runtime
 from .words import Text
 
 Groups = Sequence[Sequence[int]]  # of layers; 0 is the embedding layer
-Batch = list[np.ndarray]  # rows of pieces, the special ones included
+Batch = tuple[list[np.ndarray], int]  # rows with their special pieces, and their padded length
 # The sum of each group's layers as [row, piece, :], and the head's logits by piece or by row.
 Output = tuple[list[Matrix], Matrix]
 
@@ -33,6 +33,7 @@ class Network(Protocol):
     batch: int  # pieces to run at a time
     spaces_words: bool  # whether it was trained with a space before each word
     has_eight_bits: bool
+    ignores_padding: bool  # some, such as ConvBERT, mix it into their rows
 
     def pieces(self, words: list[str]) -> list[list[int]]:
         """At least one for each word."""
@@ -46,7 +47,7 @@ class Procedure(NamedTuple):
 
     window: int  # the most pieces of text in a row
     space: bool = True  # before each word or document
-    precision: str | None = None  # int8 or float32; None is int8, in padded batches
+    precision: str | None = None  # int8 or float32; None is int8, in release 1.1's batches
     pooling: Pooling | None = None
 
 
@@ -81,14 +82,30 @@ def windows(bounds: Offsets, size: int) -> Iterator[Window]:
             yield Window(at, at + size, first, last)
 
 
-def batches(found: list[Window], n_pieces: int, pads: bool) -> Iterator[list[Window]]:
-    """The longest first. Padding leaks into some networks' rows, so a batch has one length."""
-    order = sorted(found, key=lambda window: window.start - window.end)
-    for _, group in groupby(order, lambda window: pads or window.end - window.start):
+def _padded(n_pieces: int) -> int:
+    """The next number of four significant bits, so that rows of about one length share a batch."""
+    step = 1 << max(0, n_pieces.bit_length() - 4)
+    return -(-n_pieces // step) * step
+
+
+def batches(
+    found: list[Window], network: Network, procedure: Procedure
+) -> Iterator[tuple[list[Window], int]]:
+    """The longest first, with the length to pad them to. Rounding magnifies the least trace of
+    padding, so a row's own length decides it. Only release 1.1 padded to the batch's longest."""
+
+    def length(window: Window) -> int:
+        if procedure.precision is None:
+            return 0
+        own = window.end - window.start
+        return min(_padded(own), procedure.window) if network.ignores_padding else own
+
+    for padded, group in groupby(sorted(found, key=lambda each: each.start - each.end), length):
         alike, at = list(group), 0
         while at < len(alike):
-            count = max(1, n_pieces // (alike[at].end - alike[at].start + 2))
-            yield alike[at : at + count]
+            size = padded or alike[at].end - alike[at].start
+            count = max(1, network.batch // (size + 2))
+            yield alike[at : at + count], size
             at += count
 
 
@@ -116,16 +133,19 @@ def encode(
     words = np.repeat(np.arange(len(counts)), counts)
     lead = network.opening + (prompt := prompt_pieces(network, pooling))
     runtime, found, done = current_runtime(), list(windows(starts[text.bounds], window)), 0
-    planned = list(batches(found, network.batch, precision is None))
+    planned, n_others = list(batches(found, network, procedure)), len(lead + network.closing)
     rows = (
-        [np.r_[lead, pieces[w.start : w.end], network.closing].astype(int) for w in b]
-        for b in planned
+        (
+            [np.array([*lead, *pieces[w.start : w.end], *network.closing]) for w in batch],
+            size + n_others,
+        )
+        for batch, size in planned
     )
     eight_bits = precision != "float32" and runtime.device != FLOAT_CPU
     runtime.report(0, len(found), path)
     outputs = network.run(rows, [*groups, *[[network.n_layers]] * bool(pooling)], eight_bits)
-    for batch, (sums, logits) in zip(planned, outputs, strict=True):
-        for b, (start, _, first, last) in enumerate(batch):
+    for (batch, _), (sums, logits) in zip(planned, outputs, strict=True):
+        for b, (start, end, first, last) in enumerate(batch):
             edges, shift = np.flatnonzero(np.diff(words[first:last], prepend=-1)), len(lead) - start
             own = words[first + edges]
             for totals, states in zip(means, sums, strict=False):
@@ -137,7 +157,8 @@ def encode(
                 begun = own[starts[own] >= first]
                 scores[begun] = logits[b, starts[begun] + shift]
             if pooling:
-                pooled[own[0]] += share * pooling.pooled(sums[-1][b], len(lead) * bool(prompt))
+                states = sums[-1][b, : end - start + n_others]
+                pooled[own[0]] += share * pooling.pooled(states, len(lead) * bool(prompt))
         done += len(batch)
         runtime.report(done, len(found), path)
     for totals, layers in zip(means, groups, strict=True):

@@ -81,6 +81,10 @@ def _without_openmp() -> Iterator[int]:
         torch.set_num_threads(before)
 
 
+def _is_same(plain: torch.Tensor, padded: torch.Tensor) -> bool:
+    return bool((padded[:, : plain.shape[1]] - plain).norm() <= 2e-5 * plain.norm())
+
+
 class Transformer:
     """A Network of pieces.py."""
 
@@ -107,7 +111,10 @@ class Transformer:
             # RoBERTa's first two positions are not for pieces.
             room = min(positions - 2 if positions > 0 else np.inf, self._tokenizer.model_max_length)
             self.longest = int(min(_LONGEST_ROW, room))
-            states, _ = self._forward([np.array(ids)])
+            (states, logits), padded = (self._forward([ids], len(ids) + n) for n in (0, 1))
+            self.ignores_padding = _is_same(states[-1], padded[0][-1]) and _is_same(
+                logits, padded[1]
+            )
             self.n_layers, self.width = len(states) - 1, states[-1].shape[-1]
 
     def pieces(self, words: list[str]) -> list[list[int]]:
@@ -116,10 +123,10 @@ class Transformer:
             found = self._tokenizer(words, add_special_tokens=False, verbose=False)
         return [pieces or [self._tokenizer.unk_token_id or 0] for pieces in found["input_ids"]]
 
-    def _forward(self, rows: Batch) -> tuple[Any, Any]:
+    def _forward(self, rows: list[np.ndarray], length: int) -> tuple[Any, Any]:
         """Each layer's states, and the head's logits."""
         lengths = np.array([len(row) for row in rows])
-        mask = np.arange(lengths.max()) < lengths[:, None]
+        mask = np.arange(length) < lengths[:, None]
         ids = np.full(mask.shape, self._tokenizer.pad_token_id or 0, np.int64)
         ids[mask] = np.concatenate(rows)
         output = self._network(
@@ -132,10 +139,10 @@ class Transformer:
         return states, output.logits if self.labels else states[0][:, :, :0]
 
     def run(self, batches: Iterable[Batch], groups: Groups, eight_bits: bool) -> Iterator[Output]:
-        def run_one(rows: Batch) -> Output:
+        def run_one(batch: Batch) -> Output:
             IN_EIGHT_BITS.set(eight_bits)
             with torch.inference_mode():
-                states, logits = self._forward(rows)
+                states, logits = self._forward(*batch)
                 sums = [reduce(torch.add, (states[k] for k in each)) for each in groups]
                 return [each.cpu().numpy() for each in sums], logits.cpu().numpy()
 

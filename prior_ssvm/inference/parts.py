@@ -13,7 +13,7 @@ from ..data.dataset import Dataset
 from ..data.schema import Schema
 from ..features.featuriser import completed
 
-_PART = 1 << 14  # tokens
+_PART = 1 << 13  # tokens
 
 
 def has_encoder(schema: Schema) -> bool:

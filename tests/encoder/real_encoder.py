@@ -49,8 +49,11 @@ def by_the_library(name, words, kind=transformers.AutoModel, space=True):
 # ConvBERT and FNet mix padding into their rows.
 @pytest.mark.parametrize("kind", ["bert", "roberta", "gpt2", "t5", "convbert", "fnet"])
 def test_rows_are_the_librarys_for_each_family(kind):
-    rows = encoded(saved(kind), [WORDS * 2, WORDS]).means[0][-len(WORDS) :]
-    np.testing.assert_allclose(rows, by_the_library("tiny", WORDS)[0], atol=1e-4)
+    saved(kind)
+    examples = [(WORDS * 3)[:n] for n in range(10, 20)]
+    wanted = [by_the_library("tiny", words)[0] for words in examples]
+    np.testing.assert_allclose(encoded("tiny", examples).means[0], np.vstack(wanted), atol=1e-4)
+    assert opened("tiny").ignores_padding == (kind not in ("convbert", "fnet"))
 
 
 @pytest.mark.parametrize("kind", ["bert", "roberta"])
@@ -62,8 +65,10 @@ def test_minilm_is_close_to_the_librarys_whatever_the_batch():
     alone = encoded(MINI, [WORDS], precision="int8").means[0]
     wanted = by_the_library(MINI, WORDS)[0]
     assert np.linalg.norm(alone - wanted) < 0.05 * np.linalg.norm(wanted)
-    beside = encoded(MINI, [WORDS * 5, WORDS[::-1], WORDS], precision="int8").means[0]
-    np.testing.assert_allclose(beside[-len(WORDS) :], alone, atol=1e-5)
+    examples = [(WORDS * 5)[:n] for n in range(15, 25)]
+    apart = [encoded(MINI, [words], precision="int8").means[0] for words in examples]
+    together = encoded(MINI, examples, precision="int8").means[0]
+    np.testing.assert_allclose(together, np.vstack(apart), atol=1e-5)
 
 
 def test_a_word_without_pieces_shifts_no_other():

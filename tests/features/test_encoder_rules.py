@@ -28,12 +28,12 @@ def encoded(monkeypatch):
 
 @pytest.fixture
 def runs(monkeypatch):
-    """For each batch: whether it was in 8 bits, and the lengths of its rows."""
+    """For each batch: whether it was in 8 bits, and each row's own length and padded one."""
     seen, run = [], stand_in.StandIn.run
 
     def watched(self, batches, groups, eight_bits):
         batches = list(batches)
-        seen.extend((eight_bits, set(map(len, rows))) for rows in batches)
+        seen.extend((eight_bits, {(len(row), n) for row in rows}) for rows, n in batches)
         return run(self, batches, groups, eight_bits)
 
     monkeypatch.setattr(stand_in.StandIn, "run", watched)
@@ -59,14 +59,16 @@ def test_eight_bits_need_a_small_error_and_tagging_keeps_to_the_record(
     assert settings("m", "encoder.1")["precision"] == "float32" and "[encoder.2]" not in text("m")
 
 
-def test_only_an_old_model_runs_in_padded_batches(ssvm, runs):
+def test_only_an_old_models_padding_depends_on_the_batch(ssvm, runs):
     ssvm("learn", "-c", 1, "--encoder", stand_in.folder("body"), SPORTS, "model")
     ssvm("classify", TEST, "model")
-    assert {len(lengths) for _, lengths in runs} == {1}
+    pairs = set().union(*(each for _, each in runs))
+    assert len(pairs) == len(dict(pairs)) and all(own <= n < own * 1.125 for own, n in pairs)
     write("old", text("model").replace("precision\tfloat32\n", ""))
     runs.clear()
     ssvm("classify", TEST, "old")
-    assert max(len(lengths) for _, lengths in runs) > 1 and all(each for each, _ in runs)
+    assert all(eight_bits and max(each)[0] == max(each)[1] for eight_bits, each in runs)
+    assert len(pairs := set().union(*(each for _, each in runs))) > len(dict(pairs))
 
 
 @pytest.mark.parametrize(
