@@ -78,6 +78,7 @@ JSON_SEEDS = (
     b' "spans": [{"start": 0, "end": 5, "label": "PER"}, {"start": 6, "end": 8, "label": "X"}]}\n',
     b'["Mirra left.", {"entities": [[0, 5, "PER"], [2, 9, "X"]]}]\n["So.", {"entities": []}]\n',
     b'{"text": "slow, cold food", "label": "bad"}\n{"text": "a fine old place", "label": "ok"}\n',
+    b'{"text": "slow, cold food", "label": ["slow", "cold"]}\n{"text": "a b c", "label": []}\n',
 )
 TOOL_SEEDS = (
     b'{"paragraphs": [{"sentences": [{"tokens": [{"orth": "Mirra", "ner": "U-PER"}]}]}]}\n',
@@ -88,6 +89,8 @@ TOOL_SEEDS = (
     b'"annotations": [{"result": [{"value": {"choices": ["bad"]}}]}]}]\n',
 )
 CSV_SEEDS = (
+    b"text,slow,cold\nslow and cold food,1,1\na fine old place,0,0\nthe soup was cold,0,1\n",
+    b"text,label\nslow and cold food,slow|cold\na fine old place,\nit was cold,['cold']\n",
     b'text,label\n"Slow, and very cold.",bad\n"A ""fine""\nold place",good\nNot at all bad,good\n',
     b"id;size;weight;kind\n1;1,5;2;a\n2;0,25;3;b\n3;2;4,5;a\n4;1;1;b\n5;3;0;a\n",
     b"tokens,tags\n\"['Mirra', 'left']\",\"['B-PER', 'O']\"\n\"['So', ',']\",\"['O', 'O']\"\n",
@@ -196,7 +199,8 @@ def reading_options(rng):
         "word_column": ["2", "word", *[None] * 50],
         "ignore_columns": ["1", "2-3", "none", *[None] * 50],
         "sentence_column": ["1", "none", *[None] * 50],
-        "structure": ["chain", "multiclass", *[None] * 50],
+        "structure": ["chain", "multiclass", "multilabel", *[None] * 50],
+        "label_separator": ["|", *[None] * 50],
         "split_sentences": [True, *[False] * 20],
         "scheme": ["io", "bioes", *[None] * 50],
     }
@@ -246,7 +250,7 @@ def tag(model, path, rng, **reading):
     if rng.random() < 0.2:
         options = TaggingOptions(output_format="jsonl", explain=rng.random() < 0.3)
     elif rng.random() < 0.2:
-        options = TaggingOptions(output_format="conllu")
+        options = TaggingOptions(output_format=rng.choice(["conllu", "csv"]))
     FileTagger(model._model, str(path), ReadOptions(**reading), options).run(len, int)
 
 

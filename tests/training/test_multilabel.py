@@ -222,6 +222,12 @@ def test_joined_classes_get_a_warning_that_names_the_option(ssvm, sign):
     assert f"--label-separator '{sign}'" in ssvm("learn", "-c", 1, "data", "model").err
 
 
+def test_lists_of_numbers_are_sets_unless_they_may_be_intervals():
+    for last, structure in (("[7]", "multilabel"), ("[7, 9]", "multiclass")):
+        write("data", f'text,label\nwe like tea,"[0, 5]"\nwe like rice too,"{last}"\n')
+        assert structure in repr(prior_ssvm.train("data", C=1))
+
+
 def test_a_stray_list_among_classes_is_pointed_out(ssvm):
     rows = [(words, x[0]) for words, x in tickets(300) if x]
     rows[50] = rows[50][0], LABELS
@@ -248,8 +254,8 @@ BAD = {
         ':61: the field "label" is missing',
     ),
     "a bad flag": (
-        SPELLINGS["flags"][0] + SPELLINGS["flags"][0].partition("\n")[2] * 20 + "a b c,0,-1,0\n",
-        "0 or 1 for the label 'login'",
+        SPELLINGS["flags"][0] + "a b c,0,-1,0\n",
+        ":62: .*0 or 1 for the label 'login'",
     ),
     "too many labels": (as_jsonl([("a b c", [f"k{n}" for n in range(1001)])]), "1,000 labels"),
     "tokens": ("a\tO\nb\tB-X\n", "no sets of labels", "--label-separator", "|"),

@@ -6,18 +6,22 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ...system.errors import DataError
-from ..reading import Reading
+from ..reading import Reading, share
 from ..structures import MULTILABEL
 from .column import Column
 from .headings import CLASS_HEADINGS, column_index
 from .sample import Sample
+from .thresholds import MOST
 
 _FLAGS = dict.fromkeys(("1", "1.0", "1,0", "true", "yes", "y", "x"), True)
 _FLAGS |= dict.fromkeys(("0", "0.0", "0,0", "false", "no", "n", ""), False)
 
 
-def _flags_in(column: Column) -> set[bool | None]:
-    return {_FLAGS.get(cell.strip().lower()) for cell in column.counts}
+def _flags_in(column: Column) -> set[bool]:
+    """Empty unless most filled cells are flags. A stray one is refused when its row is read."""
+    cells = [cell.strip().lower() for cell in column.cells]
+    is_flags = share(list(filter(None, cells)), _FLAGS.__contains__) > MOST
+    return {_FLAGS[cell] for cell in cells if cell in _FLAGS and is_flags}
 
 
 def _unasked(reading: Reading, columns: Sequence[Column], beside_text: bool) -> list[Column]:
@@ -29,7 +33,7 @@ def _unasked(reading: Reading, columns: Sequence[Column], beside_text: bool) -> 
     found = [
         c
         for c in columns
-        if c.heading and any(c.cells) and None not in _flags_in(c)
+        if c.heading and _flags_in(c)
         if (beside_text or c.heading in reading.model_labels)
         and {c.heading, str(c.place + 1)}.isdisjoint(ignored)
     ]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from ...system.errors import DataError, OptionError, warn
-from ..label_sets import is_several
+from ..label_sets import is_several, listed_labels
 from ..reading import Reading, share
 from ..structures import MULTILABEL
 from .column import Column, n_words
@@ -73,7 +73,9 @@ def holds_sets(reading: Reading, sample: Sample, label: int | None) -> bool:
     if reading.options.structure or reading.model_schema:
         return reading.wanted_structure is MULTILABEL
     cells = [] if label is None else sample.columns[label].cells
-    lists = list(filter(is_several, cells))
+    lengths = {cell: len(items) for cell in set(cells) if (items := listed_labels(cell))}
+    vary = len(set(lengths.values())) > 1  # as intervals such as [0, 5] do not
+    lists = [cell for cell in cells if lengths.get(cell, 0) > 1 and (vary or is_several(cell))]
     if lists and len(lists) < _FEW_LISTS * len(cells):
         cause = f"it is read as multi-label, though few examples have a list like {lists[0][:60]}"
         warn(f"{cause}; if they are slips, mend them", reading.path)
