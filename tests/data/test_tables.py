@@ -98,6 +98,13 @@ def test_scoring_reads_the_columns_that_training_was_given(ssvm, learn, has_head
     assert "1 text" in ssvm("inspect", "--model", "model", "data").out.replace(" (subject)", "")
 
 
+def test_a_table_of_tokens_as_the_target_of_a_model_of_documents_gets_a_warning(ssvm, learn):
+    learn(write("data", saved(ROWS)))
+    tokens = ROOT / "tests/fixtures/layouts/spreadsheet.csv"
+    found = ssvm("adapt", "-c", 1, "--prior", "model", tokens, "new")
+    assert "each row as a whole document" in found.err
+
+
 def test_inspect_finds_the_class_that_training_does(ssvm):
     write("data", "".join(f"{x}\t{y}\n" for x, y in ROWS[:3]))
     assert "1 text, 2 label" in ssvm("inspect", "data").out

@@ -146,7 +146,10 @@ class TextSniffer(Sniffer):
         if self._reading.needs_labels and text.cells and not any(map(str.strip, text.cells)):
             self._refuse(f"{text} holds no text; --word-column names the column that does")
         is_chosen = options.label_column or options.word_column or text.is_headed(TEXT_HEADINGS)
-        if layout.label is None and self._headings[1:] and not (is_chosen or text.is_prose):
+        is_doubtful = layout.label is None or (
+            text.is_headed(TOKEN_TABLE_HEADINGS) and not options.format
+        )
+        if is_doubtful and self._headings[1:] and not (is_chosen or text.is_prose):
             self._warn(f"only {text} is read, each row as a whole document")
         unread = [c for c in self._free if c.is_prose and layout.roles[c.place] == "ignored"]
         is_table = self._headings or layout.label is not None  # and no prose with commas
