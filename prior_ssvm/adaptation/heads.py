@@ -41,7 +41,7 @@ def require_head(prior: Checkpoint, labels: tuple[str, ...], target: Dataset) ->
     gives_sets = prior.json("config.json").get("problem_type") == "multi_label_classification"
     if len(set(labels)) < len(labels):
         raise DataError("its config.json gives two labels one name", prior.name)
-    if kind is None:
+    if not labels:
         cause = "it has no head for tagging tokens or classifying texts, so it cannot be a prior"
     elif kind == "columns" and (target.schema.input != kind or not structure.is_sequence):
         cause = "a tagger is a prior only for sequences of words"

@@ -5,6 +5,7 @@ Hub. So it never chooses the weights, and it gets only the settings that describ
 """
 
 import re
+from contextlib import suppress
 from typing import Any
 
 import torch
@@ -75,9 +76,8 @@ def _network_class(config: Any, head: str | None) -> Any:
     return found
 
 
-def load_network(checkpoint: Checkpoint, config: Any) -> Any:
-    """With its head, if it has one. Its weights are the files that the digest covers."""
-    head = checkpoint.head_input
+def _network(checkpoint: Checkpoint, config: Any, head: str | None) -> Any:
+    """Its weights are the files that the digest covers."""
     weights = {key: x for path in checkpoint.weights() for key, x in load_file(path).items()}
     network, report = _network_class(config, head).from_pretrained(
         None,
@@ -97,6 +97,15 @@ def load_network(checkpoint: Checkpoint, config: Any) -> Any:
     if missing:  # they would be drawn at random
         raise ValueError(f"its weights lack {min(missing)}")
     return network.eval()
+
+
+def load_network(checkpoint: Checkpoint, config: Any) -> tuple[Any, str | None]:
+    """With what its head reads. A classifier whose head is of its own design still has a body."""
+    if (head := checkpoint.head_input) == "documents":
+        with suppress(ValueError):
+            return _network(checkpoint, config, head), head
+        head = None
+    return _network(checkpoint, config, head), head
 
 
 def spaces_words(checkpoint: Checkpoint, config: Any, tokenizer: Any) -> bool:

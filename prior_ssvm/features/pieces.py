@@ -25,7 +25,7 @@ class Network(Protocol):
     digest: str
     n_layers: int
     width: int
-    head_input: str | None  # as its checkpoint gives it
+    head_input: str | None  # "columns" for a tagger, "documents" for a classifier
     labels: tuple[str, ...]  # of its head
     opening: list[int]  # the special pieces before a text
     closing: list[int]

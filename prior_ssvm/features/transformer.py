@@ -95,10 +95,10 @@ class Transformer:
         with _quietly(checkpoint.name), _without_openmp(), torch.inference_mode():
             config = load_config(checkpoint)
             self._tokenizer = load_tokenizer(checkpoint, config)
-            self._network = load_network(checkpoint, config).to(device)
+            network, self.head_input = load_network(checkpoint, config)
+            self._network = network.to(device)
             self.has_eight_bits = device.type == "cpu" and allow_eight_bits(self._network)
             self.spaces_words = spaces_words(checkpoint, config, self._tokenizer)
-            self.head_input = checkpoint.head_input
             n_labels = config.num_labels if self.head_input else 0
             self.labels = tuple(str(config.id2label[k]) for k in range(n_labels))
             sample = self._tokenizer("a", return_special_tokens_mask=True)

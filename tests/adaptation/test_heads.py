@@ -82,6 +82,15 @@ def test_a_classifier_takes_the_targets_names(ssvm, own, theirs, is_guess):
     assert agreement == 1 or (len(set(theirs)) < len(own) and agreement > 0.7)
 
 
+def test_only_a_head_for_sets_is_a_prior_for_sets():
+    names = ["b", "c", "a"]
+    sets = [sorted(np.array(names)[logits(each, 3).mean(axis=0) > 0].tolist()) for each in TEXTS]
+    head = classifier(names, problem_type="multi_label_classification")
+    assert prior_ssvm.adapt(head, TEXTS, sets, C=1e-9).predict(TEXTS) == sets
+    with pytest.raises(DataError, match="no prior for sets of labels"):
+        prior_ssvm.adapt(classifier(names), TEXTS, sets)
+
+
 def test_new_classes_join_a_classifiers_own():
     own = [f"class {k}" for k in range(12)]
     model = prior_ssvm.adapt(classifier(own), TEXTS[:4], ["x", "y", "x", "y"], C=1)

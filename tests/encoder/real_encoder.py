@@ -100,6 +100,14 @@ def test_the_encoder_of_a_t5_may_be_saved_alone():
     np.testing.assert_allclose(encoded("alone", [WORDS]).means[0], wanted, atol=1e-4)
 
 
+def test_a_classifier_with_a_head_of_its_own_design_is_only_an_encoder():
+    wanted = by_the_library(saved("bert"), WORDS)[0]
+    change_config(architectures=["BertForTwoStepSequenceClassification"])
+    np.testing.assert_allclose(encoded("tiny", [WORDS]).means[0], wanted, atol=1e-4)
+    with pytest.raises(prior_ssvm.DataError, match="it has no head"):
+        prior_ssvm.adapt("tiny", TEXTS, list("abab"))
+
+
 def test_minilms_sentence_vector_is_its_own():
     tokenizer = transformers.AutoTokenizer.from_pretrained(MINI)
     model, found = (
