@@ -137,6 +137,7 @@ REFUSED = {
     "two lists": (json_lines({"tokens": ["a"], "upos": ["X"], "xpos": ["Y"]}), 1, "--label-column"),
     "a JSON array": (json.dumps([SPAN, SPAN | {"text": "Mi"}], indent=1), 12, "lies outside"),
     "an array cut short": (json.dumps([SPAN, SPAN], indent=1)[:-2], 21, "broken JSON"),
+    "an array under a title": ("Notes\n" + json.dumps([SPAN], indent=1), 1, "--skip-lines 1"),
     "records in an object": (json.dumps({"rows": [SPAN, SPAN]}), 1, """jq '."rows"'"""),
     "brat": ("T1\tPER 0 5\tMirra\n", 1, "brat standoff"),
     "markup": ("<PER>Mirra</PER> left .\nSo did <PER>Tam</PER>\n", 1, "marked up inline"),
@@ -179,9 +180,10 @@ def test_a_fault_is_named_with_its_line(ssvm, name):
                 {"start": 0, "end": 9, "label": "PER", "text": "Mirra Oak", "confidence": 0.9}
             ],
         },
+        {"text": "Mirra Oak left.", "label": [[0.0, 9.0, "PER"]]},
         ["Mirra Oak left.", {"entities": [[0, 9, "PER"]]}],
     ],
-    ids=["doccano", "doccano with relations", "our own", "spaCy"],
+    ids=["doccano", "doccano with relations", "our own", "pandas", "spaCy"],
 )
 def test_spans_become_tags(record):
     expected = [("Mirra", "B-PER"), ("Oak", "I-PER"), ("left", "O"), (".", "O")]

@@ -193,6 +193,12 @@ def test_answers_are_found_after_a_thousand_tasks_without_any(ssvm):
     assert refusal.startswith("data:1: ") and "nobody has submitted a response" in refusal
 
 
+def test_flat_records_are_documents_whatever_their_fields_are_called(ssvm):
+    rows = [{"id": n, "text": f"{COLD} {n}", "coarse": n % 2, "fine": n % 3} for n in range(12)]
+    assert "--label-column" in ssvm("learn", write("data", json_lines(rows)), "model", status=1).err
+    assert prior_ssvm.read("data", label_column="fine").y == list("012" * 4)
+
+
 def test_yes_and_no_to_one_label_are_two_classes():
     tasks = [{"text": COLD, "label": "bad", "answer": x} for x in ("accept", "ignore", "reject")]
     assert prior_ssvm.read(write("data", json_lines(tasks))).y == ["bad", "NOT_bad"]
@@ -214,20 +220,23 @@ def test_fasttext_has_its_classes_anywhere():
     assert prior_ssvm.read(table).y == ["__label__bad", "__label__good"] * 2
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(12))
 def test_offsets_in_any_unit_give_the_same_tags(seed):
     rng, records, converted = random.Random(seed), [], []
-    utf16, one_line_end = seed & 1, seed & 2
+    utf16, (own_end, counted_end) = (
+        seed % 2,
+        [("\r\n", "\r\n"), ("\r\n", "\n"), ("\n", "\r\n")][seed % 3],
+    )
     for _ in range(12):
         line, spans = "", []
         for _ in range(8):
-            line += rng.choice(["🙂 ", "𝒜𝒜 ", "\r\n", "went ", "to ", ""])
+            line += rng.choice(["🙂 ", "𝒜𝒜 ", own_end, "went ", "to ", ""])
             spans += [[len(line), len(line) + 5, "PER"]] * (rng.random() < 0.4)
             line += "Mirra" + rng.choice([" ", ", "])
         records.append({"text": line, "label": spans})
 
         def counted(prefix):
-            prefix = prefix.replace("\r\n", "\n") if one_line_end else prefix
+            prefix = prefix.replace(own_end, counted_end)
             return len(prefix.encode("utf-16-le")) // 2 if utf16 else len(prefix)
 
         own = [[counted(line[:a]), counted(line[:b]), x] for a, b, x in spans]

@@ -259,7 +259,8 @@ def test_what_is_passed_on_stays_json_and_cannot_steer_a_terminal(ssvm):
     first = '{"text": "NaN \u202e soup", "a": [1e999, -1e999, NaN], "label": "bad\x9b"}\n'
     write("in", first + '{"text": " ", "label": "good"}\n')
     ssvm("classify", "--output-format", "jsonl", "--json", "report", "in", "model", "out")
-    assert not set(text("out") + text("report")) & set("\x9b\u202e")
+    raw = ssvm("classify", "--format", "text", write("raw", "a \u202e b"), "model", "-").out
+    assert not set(text("out") + text("report") + raw) & set("\x9b\u202e")
     found = [json.loads(line, parse_constant=pytest.fail) for line in text("out").splitlines()]
     assert found == [
         {"text": "NaN \u202e soup", "a": [np.inf, -np.inf, None], "label": "bad\x9b"},

@@ -17,7 +17,6 @@ from ..tools.label_studio import LabelStudioMin
 from ..tools.records import Records, Reports
 from ..tools.tool import Fields
 from .jsonl import pattern_for_tags
-from .spans import span_fields
 
 _TOKEN_KEYS = {"tokens", "words", "spans", "entities", "tags", "ner_tags"}
 Document = tuple[int, str, str, Fields]  # line, text, label or nothing, fields to pass on
@@ -49,8 +48,10 @@ def _is_document(record: Fields) -> bool | None:
         return False
     if any(marks_entities(sorted(set(_classes(each) or ()))) and "O" in each for each in lists):
         return False
-    if len(record) == 2 and not any(re.fullmatch("(?i)(.*_)?id", key) for key in record):
-        return all(map(_classes, record.values()))
+    own = [value for key, value in record.items() if not re.fullmatch("(?i)(.*_)?id", key)]
+    is_flat = len(own) > 1 and not any(isinstance(value, list | dict) for value in own)
+    if is_flat or (len(record) == len(own) == 2 and all(map(_classes, own))):
+        return True
     return any(map(_classes, named)) and all(each in named for each in lists)
 
 
@@ -61,7 +62,7 @@ def are_documents(head: list[str]) -> bool:
         x[key] for x in sample for key in records.answer_fields if x.get(key) not in (None, [])
     ]
     if answers or isinstance(records.tool, LabelStudioMin):
-        has_spans = any(isinstance(each, list) and span_fields(each[0]) for each in answers)
+        has_spans = any(isinstance(each, list) and not _classes(each) for each in answers)
         return not has_spans and not any("tokens" in x and "text" not in x for x in sample)
     votes = list(map(_is_document, sample[:200]))
     return votes.count(True) > votes.count(False) and not pattern_for_tags(sample[:200])

@@ -32,6 +32,8 @@ def span_fields(item: Any) -> tuple[int, int, str | int] | None:
     match item:
         case [int(start), int(end), (str(label) | int(label)) | [str(label)]]:
             return start, end, label
+        case [float(start), float(end), label] if start.is_integer() and end.is_integer():
+            return span_fields([int(start), int(end), label])  # as pandas may write them
     return None
 
 

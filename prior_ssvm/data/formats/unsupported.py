@@ -32,6 +32,12 @@ def refuse_unsupported(head: list[str], path: str, first_line: int) -> None:
         first = "".join(line for _, line in lines[:3])
     if re.fullmatch(r"\w[^\t|]*\t[^\t]*", first):  # most files; it saves compiling the patterns
         return
+    for n, _ in lines[1:6] if re.match(r"[^[{]*$", first) else ():
+        if re.match(r'\s*\[\s*\{\s*"\w+"\s*:', "".join(head[n : n + 3])[:200]):
+            remedy = f"use --skip-lines {first_line + n - 1}"
+            raise DataError(
+                "text comes before a JSON array", path, first_line + place, remedy=remedy
+            )
     for pattern, layout, remedy in _BY_FIRST_LINE:
         if re.match(pattern, first):
             raise DataError(

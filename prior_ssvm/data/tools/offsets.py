@@ -8,9 +8,10 @@ from itertools import accumulate
 from typing import NamedTuple
 
 CODE_POINTS, UTF_16 = "code points", "UTF-16 units"
-_ONE_LINE_END = ", with CR LF as one"  # as when a browser or a text-mode read has changed it
-_UNITS = (CODE_POINTS, UTF_16, CODE_POINTS + _ONE_LINE_END, UTF_16 + _ONE_LINE_END)
-_UNEVEN = re.compile("[\U00010000-\U0010ffff]|\r\n")
+# A browser, or a read in text mode, may have changed the line ends since they were counted.
+_AS_ONE, _AS_TWO = ", with CR LF as one", ", with each line end as two"
+_UNITS = [unit + ends for ends in ("", _AS_ONE, _AS_TWO) for unit in (CODE_POINTS, UTF_16)]
+_UNEVEN = re.compile("[\U00010000-\U0010ffff]|\r?\n")
 # Scripts without spaces show no words, and so give no evidence.
 _WITHIN_WORD = re.compile(r"[^\W_\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]{2}")
 
@@ -34,9 +35,9 @@ def offsets_in(text: str, unit: str) -> Sequence[int]:
     if unit == CODE_POINTS or not _UNEVEN.search(text):
         return range(len(text) + 1)
     widths = [1] * len(text)
+    more = {"\r\n": -(_AS_ONE in unit), "\n": _AS_TWO in unit}
     for found in _UNEVEN.finditer(text):
-        is_line_end = found[0] == "\r\n"
-        widths[found.start()] += -(_ONE_LINE_END in unit) if is_line_end else UTF_16 in unit
+        widths[found.start()] += more.get(found[0], UTF_16 in unit)
     return [0, *accumulate(widths)]
 
 
@@ -45,6 +46,8 @@ def _converted(text: str, spans: list[GivenSpan], unit: str) -> list[GivenSpan]:
     offsets = offsets_in(text, unit)
 
     def place(offset: int) -> int:
+        if offset > offsets[-1]:
+            return max(offset, len(offsets))
         return bisect_left(offsets, offset) if offset > 0 else offset
 
     return [span._replace(start=place(span.start), end=place(span.end)) for span in spans]
