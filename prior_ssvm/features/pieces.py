@@ -134,13 +134,11 @@ def encode(
     lead = network.opening + (prompt := prompt_pieces(network, pooling))
     runtime, found, done = current_runtime(), list(windows(starts[text.bounds], window)), 0
     planned, n_others = list(batches(found, network, procedure)), len(lead + network.closing)
-    rows = (
-        (
-            [np.array([*lead, *pieces[w.start : w.end], *network.closing]) for w in batch],
-            size + n_others,
-        )
-        for batch, size in planned
-    )
+
+    def row(window: Window) -> np.ndarray:
+        return np.array([*lead, *pieces[window.start : window.end], *network.closing])
+
+    rows = ((list(map(row, batch)), size + n_others) for batch, size in planned)
     eight_bits = precision != "float32" and runtime.device != FLOAT_CPU
     runtime.report(0, len(found), path)
     outputs = network.run(rows, [*groups, *[[network.n_layers]] * bool(pooling)], eight_bits)

@@ -1,7 +1,9 @@
 """Runs a frozen transformer. Only this module, loading.py and eight_bit.py import PyTorch."""
 
 import os
+from collections import deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import lru_cache, reduce
 from threading import Lock
@@ -12,7 +14,6 @@ import torch
 import transformers
 
 from ..system.errors import DataError, OptionError
-from ..system.resources import ordered_map
 from .checkpoint import Checkpoint
 from .eight_bit import IN_EIGHT_BITS, allow_eight_bits
 from .loading import load_config, load_network, load_tokenizer, spaces_words
@@ -102,19 +103,16 @@ class Transformer:
             n_labels = config.num_labels if self.head_input else 0
             self.labels = tuple(str(config.id2label[k]) for k in range(n_labels))
             sample = self._tokenizer("a", return_special_tokens_mask=True)
-            ids, own = (
-                sample["input_ids"],
-                np.flatnonzero(np.equal(sample["special_tokens_mask"], 0)),
-            )
+            ids = sample["input_ids"]
+            own = np.flatnonzero(np.equal(sample["special_tokens_mask"], 0))
             self.opening, self.closing = ids[: own[0]], ids[own[-1] + 1 :]
             positions = getattr(config, "max_position_embeddings", 0)
             # RoBERTa's first two positions are not for pieces.
             room = min(positions - 2 if positions > 0 else np.inf, self._tokenizer.model_max_length)
             self.longest = int(min(_LONGEST_ROW, room))
-            (states, logits), padded = (self._forward([ids], len(ids) + n) for n in (0, 1))
-            self.ignores_padding = _is_same(states[-1], padded[0][-1]) and _is_same(
-                logits, padded[1]
-            )
+            states, logits = self._forward([ids], len(ids))
+            padded, others = self._forward([ids], len(ids) + 1)
+            self.ignores_padding = _is_same(states[-1], padded[-1]) and _is_same(logits, others)
             self.n_layers, self.width = len(states) - 1, states[-1].shape[-1]
 
     def pieces(self, words: list[str]) -> list[list[int]]:
@@ -146,12 +144,15 @@ class Transformer:
                 sums = [reduce(torch.add, (states[k] for k in each)) for each in groups]
                 return [each.cpu().numpy() for each in sums], logits.cpu().numpy()
 
-        try:
-            with _without_openmp() as threads:
-                threads = (
-                    (current_runtime().threads or threads) if self._device.type == "cpu" else 1
-                )
-                yield from ordered_map(run_one, batches, threads)
+        threads = current_runtime().threads if self._device.type == "cpu" else 1
+        running: deque[Future[Output]] = deque()
+        try:  # the pool waits for its threads: to exit while one is in PyTorch aborts the process
+            with _without_openmp() as usual, ThreadPoolExecutor(threads or usual) as pool:
+                for batch in batches:
+                    running.append(pool.submit(run_one, batch))
+                    if len(running) > (threads or usual):
+                        yield running.popleft().result()
+                yield from (each.result() for each in running)
         except torch.OutOfMemoryError:
             raise MemoryError("the device cannot hold this encoder; use --device cpu") from None
 

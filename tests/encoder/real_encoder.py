@@ -218,6 +218,21 @@ def test_a_pytorch_without_the_private_product_runs_in_floats(ssvm, monkeypatch)
     assert prior_ssvm.load("rounded").predict(TEST) == prior_ssvm.load("model").predict(TEST)
 
 
+def test_an_error_while_other_threads_encode_ends_cleanly():
+    prior_ssvm.train(SPORTS, C=1, encoder=saved("bert")).save("model")
+    script = """
+from prior_ssvm import DataError, cli
+from prior_ssvm.features.runtime import Runtime
+def report(self, done, total, path):
+    if done: raise DataError("out of time")
+Runtime.report = report
+cli.classify()
+"""
+    write("script.py", script)
+    ended = shell(f"python script.py --threads 2 {TEST} model")
+    assert (ended.returncode, ended.stderr) == (1, "out of time\n")
+
+
 def test_a_forked_process_tags_after_its_parent_has():
     prior_ssvm.train(SPORTS, C=1, encoder=saved("bert", **WIDE)).save("model")
     script = f"""
