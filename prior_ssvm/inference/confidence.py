@@ -1,6 +1,7 @@
 """The probability that an entity or a class is right, from margins and held-out examples."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ _MOST_TOKENS = 20_000  # of one fold
 _USUAL = np.array([-1.5, 1.25, 1.25])
 _PRECISION = 0.5
 _OFFSET_PRECISION = 4
+_tagset = lru_cache(16)(Tagset)
 
 
 def decisions(model: BaseModel, labels: Ids, bounds: Offsets) -> tuple[Entities, Sequence[str]]:
@@ -40,7 +42,7 @@ def _decisions(
     if scheme is None:
         tokens = np.arange(len(labels))
         return Entities(tokens, tokens, labels), names
-    tagset = Tagset(names)
+    tagset = _tagset(tuple(names))
     return tagset.entities(labels, bounds), tagset.types
 
 

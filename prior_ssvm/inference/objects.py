@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -20,6 +21,8 @@ from .parts import schema_to_read
 from .selection import LeastSure
 
 _BATCH = 1000  # texts
+# Making these takes longer than tagging a sentence. Each pair serves one thread at a time.
+_IDLE: WeakKeyDictionary[BaseModel, list[tuple[TextCutter, Featuriser]]] = WeakKeyDictionary()
 
 
 def _text_of(item: object) -> str:
@@ -36,7 +39,11 @@ def _batches(
     if schema.input not in ("columns", "documents"):
         raise DataError(f"the model reads {INPUT_KINDS[schema.input]}, not text", model.path)
     check_reads_text(schema, model.path)
-    cutter, featuriser = TextCutter(schema), Featuriser(schema.plain(), features, False)
+    idle, plain = _IDLE.setdefault(model, []), schema.plain()
+    try:
+        cutter, featuriser = idle.pop()
+    except IndexError:
+        cutter, featuriser = TextCutter(schema), Featuriser(plain, features, False)
     while batch := list(islice(texts, _BATCH)):
         check_lengths(batch, None, range(len(batch)))
         passages = cutter.cut(batch)
@@ -44,8 +51,9 @@ def _batches(
         bounds = np.append(np.flatnonzero(opens), len(opens))
         sparse, words = featuriser.apply(passages.tokens(), bounds)
         sparse.ids[sparse.ids < 0] = len(features)
-        data = Dataset(schema.plain(), features, *sparse, bounds, words=words)
+        data = Dataset(plain, features, *sparse, bounds, words=words)
         yield completed(data, schema, False), passages
+    idle.append((cutter, featuriser))
 
 
 def annotate_objects(

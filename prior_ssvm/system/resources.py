@@ -4,6 +4,7 @@ import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from itertools import chain, islice
 from queue import SimpleQueue
 from threading import Thread
@@ -35,12 +36,17 @@ def _cgroup_settings(controller: str, *names: str, root: str = "") -> Iterator[l
                 yield [int(word) for word in words]
 
 
+@cache
+def _cpu_quotas(root: str) -> list[int]:
+    """Reading them takes longer than tagging a sentence."""
+    files = ("cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us")
+    return [math.ceil(x[0] / x[-1]) for x in _cgroup_settings("cpu", *files, root=root)]
+
+
 def default_threads(root: str = "") -> int:
     """The cores that affinity, cgroup quotas and OMP_NUM_THREADS all allow."""
     limits = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()]
-    files = ("cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us")
-    for numbers in _cgroup_settings("cpu", *files, root=root):
-        limits.append(math.ceil(numbers[0] / numbers[-1]))
+    limits += _cpu_quotas(root)
     requested = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     limits.append(int(requested) if requested.isdecimal() else None)
     return min((limit for limit in limits if limit), default=1)

@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -58,6 +59,11 @@ def test_a_model_adapts_to_its_own_output(news_model, tagger, classifier):
     assert adapted.score(TEXTS, SPANS) == 1 > prior_ssvm.load(news_model).score(TEXTS, SPANS)
     with pytest.warns(prior_ssvm.DataWarning, match='<records>:1: its "label" is empty'):
         assert prior_ssvm.read(classifier.tag(["", *PROSE]), like=classifier).y == CLASSES
+
+
+def test_texts_get_the_same_answer_alone_on_any_thread(tagger):
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(tagger.tag, TEXTS * 10)) == tagger.tag(TEXTS) * 10
 
 
 def test_a_bad_record_is_named_by_its_place():

@@ -173,6 +173,7 @@ def test_threads_and_memory_respect_cgroups_and_omp(monkeypatch):
     assert resources.default_threads(".") == 16
     write("sys/fs/cgroup/jobs/cpu.max", "250000 100000\n")
     write("sys/fs/cgroup/jobs/memory.max", "1000000\n")
+    resources._cpu_quotas.cache_clear()
     assert resources.default_threads(".") == 3 and resources.memory_limit(".") == 1000000
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
     assert resources.default_threads(".") == 2

@@ -5,6 +5,7 @@ import re
 import shlex
 
 import pytest
+import stand_in
 from support import ROOT, weights
 
 EXPORTS = ROOT / "tests/fixtures/exports"
@@ -14,8 +15,6 @@ with open(EXPORTS / "cases.tsv", encoding="utf-8") as file:
     }
 # These commands need a shell or PyTorch, and have tests of their own.
 OTHERS = ("gazetteer.csv", "attached-stops.conll", "legacy-vectors.vec", "unnamed-labels.py")
-# Of the cases that allow a refusal, those that get one.
-REFUSED = ()
 
 
 @pytest.fixture
@@ -36,12 +35,19 @@ def run(ssvm, tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", [name for name in CASES if name not in OTHERS])
 def test_an_export_has_the_right_outcome(run, tmp_path, name):
     command, (kind, _, pattern) = CASES[name]["command"], CASES[name]["expect"].partition(":")
-    output = run(command, int(kind == "error" or name in REFUSED))
+    output = run(command, int(kind == "error"))
     assert re.search(pattern, output), output
     if kind.startswith("same"):
         found = weights(tmp_path / "model")
         run(command.replace(name, CASES[name]["twin"]))
         assert found and found == weights(tmp_path / "model")
+
+
+def test_a_taggers_unnamed_labels_are_told_of(run, monkeypatch, tmp_path):
+    stand_in.install(monkeypatch)
+    stand_in.folder(tmp_path / "tagger", [f"LABEL_{n}" for n in range(7)])
+    output = run("ssvm-adapt -c 1 --prior $OUT/tagger clean.conll $OUT/model")
+    assert re.search(CASES["unnamed-labels.py"]["expect"].removeprefix("ok:"), output)
 
 
 def test_a_gazetteer_in_csv_is_read(run):
