@@ -165,10 +165,14 @@ CLASSES = {
         [COLD, {"cats": {"good": 0, "bad": 0}}],
     ),
 }
-WAYS = [json_lines, json.dumps, lambda x: json.dumps(x, indent=2).replace("\n", "\r\n")]
+WAYS = [
+    json_lines,
+    lambda x: json.dumps(x[:1]) + json.dumps(x[1:]),
+    lambda x: json.dumps(x, indent=2).replace("\n", "\r\n"),
+]
 
 
-@pytest.mark.parametrize("saved", WAYS, ids=["lines", "array", "indented"])
+@pytest.mark.parametrize("saved", WAYS, ids=["lines", "arrays", "indented"])
 @pytest.mark.parametrize(
     ("pair", "expected"),
     [
