@@ -285,6 +285,21 @@ def test_every_command_counts_the_same_gold_spans(ssvm, tagger):
     assert re.search(r"(?s)examples\s+2\n.*entities\s+3\n.*nested\s+3\n", ssvm("inspect", data).out)
 
 
+@pytest.mark.parametrize("name", ["doccano", "Prodigy", "Label Studio", "Argilla"])
+def test_answers_that_are_passed_on_are_not_scored_as_predictions(ssvm, name):
+    prior_ssvm.train([COLD, "A fine old place"], ["good", "bad"], C=100).save("model")
+    data = write("data", json_lines(CLASSES[name]))
+    scores = ssvm("classify", "--output-format", "jsonl", data, "model", "out").out
+    assert "(0 correct, 1 incorrect" in scores
+    if name != "doccano":  # its text without a class has one now
+        assert "Accuracy: 0.00 (0 of 1)" in ssvm("eval", "--gold", data, "out").out
+
+
+def test_a_question_may_be_chosen_by_its_name():
+    assert prior_ssvm.read(CLASSES["Argilla's feedback"], label_column="label").y == ["bad"]
+    assert prior_ssvm.read(SPANS["Prodigy"], label_column="spans").y == [TAGS]
+
+
 def exported(tool, written):
     """What the tool gives back when every suggestion is accepted."""
     if tool == "label-studio":

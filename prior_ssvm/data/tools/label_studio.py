@@ -37,7 +37,8 @@ class LabelStudio(Tool):
 
     @staticmethod
     def recognises(record: Fields) -> bool:
-        return isinstance(record.get("data"), dict) and not {"text", "tokens"} & record.keys()
+        is_task = "annotations" in record or not {"text", "tokens"} & record.keys()
+        return is_task and isinstance(record.get("data"), dict)
 
     def read(self, record: Fields) -> Answered:
         if not isinstance(data := record.get("data"), dict):

@@ -71,7 +71,7 @@ class Records:
         objects, self._choice = sample_objects(head), choice
         self.tool = tool_of(objects)(objects, model_labels)
         if choice and isinstance(self.tool, Prodigy):
-            self.tool = Prodigy([{}], ())
+            self.tool = Prodigy([{}], ())  # the chosen field holds the class, and not yes or no
         found = self.answered(objects)
         kept = [each for each in found if not each.left_out]
         self.unanswered = found[0].left_out if found and not kept else None  # why, if all are
@@ -84,9 +84,13 @@ class Records:
         return f", as {self.tool.NAME} writes them" if self.tool.NAME else ""
 
     def _read(self, part: Fields) -> Answered:
-        found = self.tool.read(part)
-        if self._choice in part and self.tool.NAME and not isinstance(part[self._choice], dict):
-            return found._replace(answers=found.answers | {self._choice: part[self._choice]})
+        """Our own output adds its "label" or "entities" to a record, beside the tool's answers."""
+        found, key = self.tool.read(part), self._choice or ""
+        if key not in part or not self.tool.NAME or isinstance(part[key], dict):
+            return found
+        is_ours = key in ("label", "entities") and f"{key}-suggestion" not in part
+        if is_ours or key not in found.answers:
+            return found._replace(answers=found.answers | {key: part[key]})
         return found
 
     def answered(self, objects: list[Fields]) -> list[Answered]:
