@@ -118,7 +118,7 @@ class Reader:
             )
         self._labels: dict[str, int] = {}
         self._labelled: bool | None = True if needs_labels else None
-        self._told_of_costs = False
+        self._told_of_costs, self.are_examples = False, self._reading.are_examples
         self._label_lines: dict[str, int] = {}  # where each first occurs
         self.first: Chunk | None = None  # once the file is read
         self.nested: list[Nested] = []  # likewise

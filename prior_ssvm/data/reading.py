@@ -1,7 +1,7 @@
 """What is known of a file before it is parsed."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from .._native.names import Names
 from .blocks import Block
@@ -32,6 +32,7 @@ class Reading:
     # For a caller who expects an answer to each line of JSON, though it be no example:
     keeps_left_out: bool = False
     keeps_blank_lines: bool = False
+    are_examples: bytearray = field(default_factory=bytearray)  # by JSON record read so far
 
     @property
     def first_line(self) -> int:

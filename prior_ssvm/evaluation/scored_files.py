@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._native.names import Names
-from ..data.blocks import display_name
+from ..data.blocks import display_name, read_blocks
 from ..data.data_files import Text, open_text
 from ..data.dataset import Dataset, Ids, Offsets
 from ..data.formats.conllu import conllu_syntax, pairs_in
@@ -45,6 +45,7 @@ class Gold(NamedTuple):
     format: str
     words: list[str] | None
     nested: list[Nested]
+    are_examples: bytearray  # by record, if it is JSON
 
 
 def _refuse_scores(columns: Columns, path: str) -> None:
@@ -134,7 +135,18 @@ class _WordKeeper(Reader):
 def _read_labels(path: str, options: ReadOptions, text: Text | None, with_words: bool) -> Gold:
     kind = _WordKeeper if with_words else Reader
     reader = kind(path, options, features=Names(), blocks=text and text.blocks)
-    return Gold(reader.read(), reader.format, getattr(reader, "words", None), reader.nested)
+    data, words = reader.read(), getattr(reader, "words", None)
+    return Gold(data, reader.format, words, reader.nested, reader.are_examples)
+
+
+def _of_examples(text: Text, path: str, gold: Gold) -> Text:
+    """JSON output answers even the records that the gold file leaves out."""
+    if all(gold.are_examples) or _kind(text) != "jsonl":
+        return text
+    lines = [f"{line}\n" for block in text.blocks for line in block.lines() if line.strip()]
+    if len(lines) == len(gold.are_examples):
+        lines = list(compress(lines, gold.are_examples))
+    return open_text(path, ReadOptions(), read_blocks(path, pieces=iter(["".join(lines).encode()])))
 
 
 def _changed_field(gold: Text, predicted: Text, path: str) -> str | None:
@@ -179,6 +191,7 @@ def read_against_gold(
         )
         options = replace(options, label_column=next(filter(None, fields), None))
     gold = _read_labels(gold_path, options, gold_text, with_words)
+    texts = [_of_examples(text, path, gold) for text, path in zip(texts, paths, strict=True)]
     if gold.data.schema.structure is MULTILABEL:
         names = list(map(display_name, paths))
         sets = zip(read_sets(list(zip(texts, names, strict=True)), gold.data), names, strict=True)

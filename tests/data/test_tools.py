@@ -291,8 +291,7 @@ def test_answers_that_are_passed_on_are_not_scored_as_predictions(ssvm, name):
     data = write("data", json_lines(CLASSES[name]))
     scores = ssvm("classify", "--output-format", "jsonl", data, "model", "out").out
     assert "(0 correct, 1 incorrect" in scores
-    if name != "doccano":  # its text without a class has one now
-        assert "Accuracy: 0.00 (0 of 1)" in ssvm("eval", "--gold", data, "out").out
+    assert "Accuracy: 0.00 (0 of 1)" in ssvm("eval", "--gold", data, "out").out
 
 
 def test_a_question_may_be_chosen_by_its_name():

@@ -84,12 +84,11 @@ class Records:
         return f", as {self.tool.NAME} writes them" if self.tool.NAME else ""
 
     def _read(self, part: Fields) -> Answered:
-        """Our own output adds its "label" or "entities" to a record, beside the tool's answers."""
+        """Our own output adds its "entities" to a record, beside the tool's answers."""
         found, key = self.tool.read(part), self._choice or ""
         if key not in part or not self.tool.NAME or isinstance(part[key], dict):
             return found
-        is_ours = key in ("label", "entities") and f"{key}-suggestion" not in part
-        if is_ours or key not in found.answers:
+        if (key == "entities" and f"{key}-suggestion" not in part) or key not in found.answers:
             return found._replace(answers=found.answers | {key: part[key]})
         return found
 
@@ -148,6 +147,7 @@ class Records:
                 and record.fields.get(label_key, 0) in no_labels
             ):
                 record = record._replace(left_out=f'its "{label_key}" is empty')
+            reading.are_examples.append(record.left_out is None)
             if record.left_out:
                 outcome = "not scored" if reading.keeps_left_out else "left out"
                 reports.add(f"{record.left_out}, so it is {outcome}", record.line)
