@@ -8,7 +8,7 @@ import numpy as np
 from .._native.names import Names
 from ..data.dataset import Dataset, label_order
 from ..data.structures import MULTILABEL
-from ..data.tags.schemes import in_scheme, split_tag
+from ..data.tags.schemes import Tagset, in_scheme, split_tag
 from ..data.tags.spelling import outside_label, with_type
 from ..evaluation.metrics import Tags, Tally
 from ..evaluation.mismatch import check_overlap, check_skill
@@ -16,9 +16,10 @@ from ..models.base import BaseModel
 from ..models.constraints import Constraints
 from ..models.linear import LinearModel
 from ..models.weights import Mixture
-from ..system.errors import DataError
+from ..system.errors import DataError, listed, warn
 
 LabelMap = Mapping[str, str]
+_MANY, _LARGE_SHARE = 5, 0.1  # of the entities that a prior finds
 
 
 def require_linear(prior: BaseModel) -> LinearModel:
@@ -92,7 +93,11 @@ def rename_model(
         frozenset(tuple(renamed(pair, label_map)) for pair in prior.constraints.exceptions)  # type: ignore[misc]
     )
     return replace(
-        prior, labels=labels, weights=prior.weights.mixed(mixture), constraints=constraints
+        prior,
+        labels=labels,
+        weights=prior.weights.mixed(mixture),
+        constraints=constraints,
+        means=prior.means and prior.means.moved(mixture),
     )
 
 
@@ -108,8 +113,8 @@ def in_same_scheme(prior: LinearModel, scheme: str | None, target: Dataset) -> L
     return replace(prior, labels=moved.labels, scheme=scheme, weights=weights, constraints=None)
 
 
-def check_prior_suits(prior: BaseModel, target: Dataset, threads: int) -> float:
-    """Warn of a likely mix-up, and return the prior's score on the target."""
+def check_prior_suits(prior: BaseModel, target: Dataset, threads: int) -> None:
+    """Warn of a likely mix-up."""
     data, numbered = target.numbered_by(prior.features), prior.schema.input == "indices"
     check_overlap(
         int(np.count_nonzero(data.ids < len(prior.features))),
@@ -123,4 +128,21 @@ def check_prior_suits(prior: BaseModel, target: Dataset, threads: int) -> float:
     tally.add(tags)
     if target.unknown is None:
         check_skill(tally, data.path, "prior", numbered)
-    return tally.overall().f1 if tally.by_entities else tally.accuracy
+        if prior.scheme:
+            _check_unmarked(tags, data.path)
+
+
+def _check_unmarked(tags: Tags, path: str | None) -> None:
+    """Either the prior's finds are false, or the user marked only the types that were wanted."""
+    tagset, (_, found, gold) = Tagset(tags.labels), tags.entities()
+    unmarked = ~np.isin(found.types, gold.types) & (tagset.type_of[tags.gold[found.firsts]] < 0)
+    if len(gold.types) and unmarked.sum() >= max(_MANY, _LARGE_SHARE * len(unmarked)):
+        lost, own = (
+            [tagset.types[k] for k in np.unique(x)] for x in (found.types[unmarked], gold.types)
+        )
+        warn(
+            f"the prior finds {unmarked.sum():,} entities of {listed(lost)}, which this file never "
+            f"marks, so adapting will unlearn them; if only some types were marked, add "
+            f"--complete-types {','.join(own)}",
+            path,
+        )

@@ -22,7 +22,10 @@ class Interpolation(Prior):
     """lin-int: λ × source + (1 − λ) × target."""
 
     TAKES: ClassVar = {"label_map", "source_shares"}
-    OUTCOMES = "source_share"
+    steps, without_prior = TargetOnly.steps, TargetOnly.without_prior
+
+    def fitted_as(self, variant: Variant) -> Variant:
+        return Variant()
 
     def choices(self) -> dict[str, tuple[Any, ...]]:
         return {"source_share": self.options.source_shares or _SOURCE_SHARES}

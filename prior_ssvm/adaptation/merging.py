@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..data.dataset import Ids, Reals
+from ..data.dataset import Flags, Ids, Reals
 from ..features.standardisation import Standardisation
 from ..models.linear import LinearModel
 from ..models.prior_weights import PriorWeights, column_names
@@ -47,10 +47,12 @@ def merged(
     scores: ScoreFeatures | None,
     counts: Reals | None,
     columns: Standardisation | None,
+    is_common: Flags,
 ) -> LinearModel:
     """If is_change, fitted holds w − w0, with any learnt seeds as the weights of scores.
 
-    The target's counts add to the priors', if all have some. Columns keep their standardisation.
+    The target's counts add to the priors', if all have some, and its class means pool with theirs.
+    Columns keep their standardisation.
     """
     features = w0.priors[0].features.copy()
     places = [np.arange(len(features), dtype=np.int32)]
@@ -63,6 +65,8 @@ def merged(
             mixture = mixture.plus(scores.as_mixture(fitted.weights))
             own[np.isin(own, scores.ids)] = -1
         seeded = SeededWeights(column_names(w0.priors), w0.table, mixture, fitted.weights.rows(own))
+        if not scores and any(prior.short_form() for prior in w0.priors):
+            seeded = seeded.shortened()
         weights = seeded.weights
     else:
         chosen = np.where(own < 0, np.arange(len(own)), len(own) + own)
@@ -75,4 +79,17 @@ def merged(
     for whole, part in zip(every_column, columns or (), strict=False):
         whole[own >= 0] = part[own[own >= 0]]
     statistics = statistics_of(weights, total, every_column)
-    return replace(fitted, features=features, weights=weights, seeded=seeded, statistics=statistics)
+    if means := fitted.means and fitted.means.rows(own):
+        for prior, rows in zip(w0.priors, w0.rows, strict=True):
+            means = (
+                means.plus(prior.means.on(rows, prior.labels, w0.labels)) if prior.means else means
+            )
+        means = means.largest(np.append(is_common, False)[own])
+    return replace(
+        fitted,
+        features=features,
+        weights=weights,
+        seeded=seeded,
+        statistics=statistics,
+        means=means,
+    )

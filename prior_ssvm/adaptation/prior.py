@@ -4,12 +4,17 @@ Labels and features are aligned by name. Training touches only the rows of the t
 and the others rejoin at the end.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from ..data.dataset import Dataset, label_order
+import numpy as np
+
+from ..data.dataset import Dataset, Offsets, label_order
 from ..features.standardisation import Standardisation
+from ..models.base import BaseModel
+from ..models.class_means import ClassMeans, common_features
 from ..models.linear import LinearModel
 from ..models.prior_weights import Origins, PriorWeights, pooled_labels
 from ..models.weights import Weights
@@ -17,11 +22,14 @@ from ..problems.coordinates import Coordinates
 from .learnt_seeds import ScoreFeatures, with_score_names
 from .merging import as_in_priors, merged, needs_short_form
 from .mixing import mixed
-from .prior_choices import prior_choices
+from .prior_choices import prior_choices, prior_steps
 from .prototypes import with_prototypes
+from .rehearsal import Rehearsal, add_features_of_means, priors_means
 from .seeds import seeded
 from .stiffness import stiffened
-from .target_only import TargetOnly, Variant
+from .target_only import Step, TargetOnly, Variant
+
+_STAND_INS = 500  # to estimate what is kept
 
 
 class Prior(TargetOnly):
@@ -29,14 +37,17 @@ class Prior(TargetOnly):
     USES_WEIGHTS = True
     TAKES = TargetOnly.TAKES | {
         *("label_map", "prior_weights", "prior_scale", "stiffness"),
-        *("seed_labels", "learn_seeds", "unknown_label"),
+        *("seed_labels", "learn_seeds", "unknown_label", "complete_types", "rehearse"),
     }
 
     def _prepared(self, target: Dataset) -> Dataset:
         labels = pooled_labels(self.priors)
         if not set(target.labels) <= set(labels):
             labels = label_order(list({*labels, *target.labels}))
-        return with_score_names(target, self.priors, self.formulation).labelled_by(labels)
+        target = with_score_names(target, self.priors, self.formulation).labelled_by(labels)
+        if self.options.rehearse:
+            add_features_of_means(self.priors, target)
+        return target
 
     @cached_property
     def _aligned(self) -> PriorWeights:
@@ -80,14 +91,54 @@ class Prior(TargetOnly):
     def featured(self, data: Dataset, variant: Variant) -> Dataset:
         return self._scores.added_to(data) if variant.learn_seeds else data
 
+    @cached_property
+    def _old_means(self) -> ClassMeans:
+        return priors_means(self._aligned, self.target, self._columns)
+
+    def rehearsal(self, data: Dataset) -> Rehearsal:
+        return Rehearsal(data, self._old_means, self._columns.centres != 0)
+
+    def rehearsed(self, data: Dataset, variant: Variant, seed: int) -> Dataset:
+        is_wanted = self.options.rehearse and variant.prior_scale
+        return self.rehearsal(data).with_stand_ins(seed) if is_wanted else data
+
+    def kept_on_stand_ins(self, model: BaseModel, variant: Variant) -> tuple[int, int]:
+        if not (places := [self.target.labels.index(label) for label in self.lacking]):
+            return 0, 0
+        labels = np.resize(np.array(places, np.int32), max(_STAND_INS, len(places)))
+        made = self.rehearsal(self.target).stand_ins(labels, self.options.seed + 10_000)
+        w0 = self.prior_weights(self.target, Variant(prior_weights=variant.prior_weights))
+        before = self.plain_task.model(w0.weights).predict(made) == labels
+        return int((before & (model.predict(made) == labels)).sum()), int(before.sum())
+
+    def source_answers(self, train: Offsets, held_out: Offsets, variant: Variant) -> np.ndarray:
+        data, w0 = self.target.take(held_out), self.prior_weights(self._part(train), variant)
+        return self.plain_task.model(w0.weights).predict(data)
+
+    def steps(self, variants: Sequence[Variant]) -> list[Step]:
+        return prior_steps(self, self._aligned, variants)
+
+    def without_prior(self, variant: Variant) -> Step | None:
+        if self.target.unknown is not None:
+            return None
+        given, c = self.options, 1 if self.target.schema.structure.is_sequence else 3
+        learns, stiffness = bool(given.learn_seeds), min(given.stiffness, default=0.0)
+        seeds = bool(given.seed_labels) and variant.seed_labels
+        return Step(
+            c,
+            variant._replace(
+                prior_scale=0.0, seed_labels=seeds, learn_seeds=learns, stiffness=stiffness
+            ),
+        )
+
     def choices(self) -> dict[str, tuple[Any, ...]]:
         return prior_choices(self, self._aligned)
 
     def origins(self, variant: Variant, renamed: Origins) -> str:
         return self.prior_weights(self.target, variant).origins(renamed)
 
-    def settled(self, variant: Variant) -> Variant:
-        shares = mixed(self._aligned, self.target, variant.prior_weights).shares
+    def settled(self, variant: Variant, examples: Offsets | None = None) -> Variant:
+        shares = mixed(self._aligned, self._part(examples), variant.prior_weights).shares
         return variant._replace(prior_weights=shares) if len(self.priors) > 1 else variant
 
     def keeps_change(self, variant: Variant) -> bool:
@@ -100,10 +151,11 @@ class Prior(TargetOnly):
             change = self._with_prototypes(model.weights, self.target, variant)
             model = replace(model, weights=self._with_names(change, self.target, variant))
         return merged(
-            model,
+            replace(model, means=self._means),
             self.prior_weights(self.target, variant),
             is_change,
             self._scores if variant.learn_seeds else None,
             self._counts if self.options.counts else None,
             self._columns if self.options.standardise else None,
+            common_features(self.target),
         )

@@ -1,5 +1,6 @@
 """The treatments of a prior that a search may try."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,18 @@ from ..models import decoders
 from ..models.prior_weights import PriorWeights
 from ..problems.task import two_digits
 from .learnt_seeds import can_learn_seeds
-from .mixing import equal_shares
-from .target_only import TargetOnly, Variant
+from .target_only import Step, TargetOnly, Variant
 
+# (C over the usual one, stiffness). They are in the order of Σ count × (w − w0)², which follows
+# the loss on the source's own domain more closely than the plain norm does.
+# A new label has nothing to start from, so it needs a freer first step.
+_LADDERS: dict[tuple[bool, bool], Sequence[tuple[float, float]]] = {
+    # by whether it is a tagger, and whether there are new labels
+    (True, False): ((0.3, 0.15), (1, 0.15), (1, 0.0)),
+    (True, True): ((0.3, 0.0), (1, 0.0)),
+    (False, False): ((0.3, 0.3), (3, 0.3), (3, 0.0)),
+    (False, True): ((3, 0.3), (3, 0.0)),
+}
 _CRF_LEAD = 0.9  # the median lead, in margins, that a CRF adapts best from
 _SAMPLE = 300  # examples
 
@@ -30,43 +40,48 @@ def _median_lead(method: TargetOnly, shares: tuple[float, ...]) -> float:
     return float(np.median(leads)) if len(leads) else _CRF_LEAD * task.loss_scale
 
 
-def _scales(method: TargetOnly) -> tuple[float, ...]:
+def _usual_scale(method: TargetOnly) -> float:
     """A prior's weights may keep another margin than the new model will."""
     priors, loss = method.priors, method.loss_scale
     margin = method.formulation.margin(loss)
     if any(prior.margin == 0 for prior in priors):
-        lead = _median_lead(method, method.options.prior_weights)
-        usual, steps = _CRF_LEAD * margin / lead, [1, 0.5, 2]
+        usual = _CRF_LEAD * margin / _median_lead(method, method.options.prior_weights)
     else:
-        usual, steps = margin / loss * priors[0].loss_scale / priors[0].unit, [1, 0.5]
-    return tuple(min(two_digits(usual * step), 100.0) for step in steps)
+        usual = margin / loss * priors[0].loss_scale / priors[0].unit
+    return min(two_digits(usual), 100.0)
 
 
 def prior_choices(method: TargetOnly, w0: PriorWeights) -> dict[str, tuple[Any, ...]]:
-    options, target, priors = method.options, method.target, method.priors
-    free = options.search and not options.c
-    has_new_labels = len(w0.labels) > len(w0.known)
-    seeding: tuple[bool, ...] = (bool(options.seed_labels),)
-    if free and options.seed_labels is None and target.schema.structure is not MULTILABEL:
-        seeding = (True,) if target.schema.structure.is_sequence else (True, False)
-    learns = options.learn_seeds
+    options, target = method.options, method.target
+    has_new_labels, seeds, learns = w0.has_new_labels, options.seed_labels, options.learn_seeds
+    if seeds is None:
+        seeds = not options.c and target.schema.structure is not MULTILABEL
     if learns is None:
-        learns = free and has_new_labels and seeding[0] and target.unknown is None
-        learns = learns and can_learn_seeds(priors, method.formulation)
-    # Held-out partial labels cannot show what a changed prior forgets.
-    varies = free and target.unknown is None
-    weights = [options.prior_weights]
-    if varies and len(priors) > 1 and not options.prior_weights:
-        weights.append(equal_shares(len(priors)))
-    # Stiffness keeps an entity tagger from forgetting its source. But it holds back a new label's
-    # weights too, of which the source says nothing.
-    stiffness = (0.15, 0.0, 0.3) if priors[0].scheme and not has_new_labels else (0.0, 0.15)
-    values = {
-        "prior_weights": weights,
-        "stiffness": options.stiffness or (stiffness if varies else (0.0,)),
-        "prior_scale": options.prior_scale
-        or ((1.0,) if options.c else _scales(method)[: None if varies else 1]),
-        "learn_seeds": [learns],
-        "seed_labels": [seed and has_new_labels for seed in seeding],
+        learns = not options.c and has_new_labels and seeds and target.unknown is None
+        learns = learns and target.schema.structure.is_sequence
+        learns = learns and can_learn_seeds(method.priors, method.formulation)
+    return {
+        "prior_weights": (options.prior_weights,),
+        "stiffness": tuple(dict.fromkeys(options.stiffness or (0.0,))),
+        "prior_scale": tuple(dict.fromkeys(options.prior_scale))
+        or (1.0 if options.c else _usual_scale(method),),
+        "learn_seeds": (learns,),
+        "seed_labels": (seeds and has_new_labels,),
     }
-    return {name: tuple(dict.fromkeys(each)) for name, each in values.items()}
+
+
+def prior_steps(method: TargetOnly, w0: PriorWeights, variants: Sequence[Variant]) -> list[Step]:
+    """In order of departure from the prior.
+
+    Evidence adds up over rounds: the first step shrinks with this round's share of all the
+    examples, and where that is under half, the others are big.
+    """
+    ladder = _LADDERS[method.target.schema.structure.is_sequence, w0.has_new_labels]
+    n = len(method.target)
+    share = 1 if w0.has_new_labels else n / (n + method.earlier_examples)
+    steps = []
+    for variant in sorted(variants, key=lambda each: (-each.prior_scale, -each.stiffness)):
+        for n, (c, stiffness) in enumerate(ladder):
+            own = variant if method.options.stiffness else variant._replace(stiffness=stiffness)
+            steps.append(Step(c, own, share < 0.5) if n else Step(c * share**0.5, own))
+    return steps

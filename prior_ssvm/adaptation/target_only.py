@@ -3,7 +3,7 @@
 A method turns some of the target's examples into a Task, and that Task's result into a model.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
@@ -16,6 +16,9 @@ from ..data.schema import BIAS
 from ..data.tags.schemes import scheme_of
 from ..features.standardisation import Standardisation
 from ..features.templates import has_transitions
+from ..models.base import BaseModel
+from ..models.calibration import Calibration
+from ..models.class_means import ClassMeans, common_features
 from ..models.constraints import Constraints
 from ..models.linear import LinearModel
 from ..models.statistics import statistics_of
@@ -51,12 +54,23 @@ class Variant(NamedTuple):
         return words + ([] if self.source_share is None else [f"--lambda {self.source_share:.15g}"])
 
 
+class Step(NamedTuple):
+    """A candidate of a run without -c."""
+
+    c: float  # times the usual one
+    variant: Variant
+    is_big: bool = False  # whether it must win clearly
+
+
+# A tagger's score is nearly flat around the usual C, and its fits are dear.
+_TAGGER_CS, _CLASSIFIER_CS = (1, 0.3, 3), (1, 0.3, 3, 0.1, 10, 0.03, 30)
+
+
 class TargetOnly:
     NEEDS: ClassVar[str | None] = None  # prior or source
     USES_WEIGHTS: ClassVar[bool] = False  # of its priors, so that it must have their orders
     # Of Config's METHOD_OPTIONS.
     TAKES: ClassVar[set[str]] = {"standardise", "constrain_training", "name_prior"}
-    OUTCOMES: ClassVar[str | None] = None  # the choice for which one fit gives every value
 
     names: "ClassNames | None" = None
 
@@ -81,6 +95,24 @@ class TargetOnly:
             transitions = not schema.template or has_transitions(schema.template)
         self.has_transitions = bool(transitions) and schema.structure.is_sequence
         self.target = self._prepared(target)
+
+    @property
+    def lacking(self) -> list[str]:
+        """The priors' labels that the target does not show."""
+        known, data = {label for prior in self.priors for label in prior.labels}, self.target
+        counts = data.label_counts()
+        return [x for x, count in zip(data.labels, counts, strict=True) if x in known and not count]
+
+    @property
+    def earlier_examples(self) -> int:
+        """That a single prior was itself adapted to, in all of its rounds."""
+        recorded = self.priors[0].record.get("adapted-examples", "") * (len(self.priors) == 1)
+        return int(recorded) if recorded.isdecimal() and len(recorded) < 16 else 0
+
+    @property
+    def old_calibration(self) -> Calibration | None:
+        """For the types that a mostly unlabelled target cannot judge."""
+        return self.priors[0].calibration if self.target.is_known.mean() < 0.5 else None
 
     def _prepared(self, target: Dataset) -> Dataset:
         """With the features and labels that the Task's weights have."""
@@ -129,13 +161,22 @@ class TargetOnly:
         """A multi-label model's, until held-out examples give another."""
         return self.priors[0].threshold if self.priors else 0.0
 
+    def rehearsed(self, data: Dataset, variant: Variant, seed: int) -> Dataset:
+        """With any stand-ins for the priors' classes."""
+        return data
+
+    def kept_on_stand_ins(self, model: BaseModel, variant: Variant) -> tuple[int, int]:
+        """(still right, right before), of fresh stand-ins for the classes that are lacking."""
+        return 0, 0
+
     def featured(self, data: Dataset, variant: Variant) -> Dataset:
         """Some of the target's examples, with any features that the variant adds."""
         return data
 
     def task(self, examples: Offsets | None, variant: Variant) -> Task:
         """For those examples of the target, or all. It learns nothing from the others' labels."""
-        data, given = self._part(examples), self.options
+        real, given = self._part(examples), self.options
+        data = self.rehearsed(real, variant, given.seed)
         allowed = losses = constraints = None
         if data.unknown is not None:
             allowed = allowed_labels(data.labels, given.complete_types, data.path)
@@ -146,7 +187,7 @@ class TargetOnly:
             costs, losses = data.schema.structure.weighted(weights, data.gold)
             if costs is not None:
                 data = replace(data, costs=costs * (1 if data.costs is None else data.costs))
-        w0 = self._with_names(self._w0(data, variant), data, variant)
+        w0 = self._with_names(self._w0(real, variant), real, variant)
         return Task(
             data=self.featured(data, variant),
             w0=self.formulation.lifted(w0, data),
@@ -160,16 +201,36 @@ class TargetOnly:
             legal_rivals=bool(given.constrain_training and constraints and self.has_transitions),
         )
 
+    @cached_property
+    def plain_task(self) -> Task:
+        return self.task(None, Variant())
+
+    def source_answers(self, train: Offsets, held_out: Offsets, variant: Variant) -> np.ndarray:
+        """What the priors alone say of the held-out examples."""
+        raise NotImplementedError
+
     def choices(self) -> dict[str, tuple[Any, ...]]:
         """For some fields of Variant, the values to try. The first of each is the usual one."""
         return {}
+
+    def steps(self, variants: Sequence[Variant]) -> list[Step]:
+        """In the order that they are preferred."""
+        cs = _TAGGER_CS if self.target.schema.structure.is_sequence else _CLASSIFIER_CS
+        return [Step(c, variant) for c in cs for variant in variants]
+
+    def without_prior(self, variant: Variant) -> Step | None:
+        return None
+
+    def fitted_as(self, variant: Variant) -> Variant:
+        """The variant whose fit has this one among its outcomes."""
+        return variant
 
     def outcomes(self, weights: Table, variant: Variant) -> Iterator[tuple[Variant, Table]]:
         """What one fit gives to choose from."""
         yield variant, weights
 
-    def settled(self, variant: Variant) -> Variant:
-        """With what a fit to the whole target would work out for itself."""
+    def settled(self, variant: Variant, examples: Offsets | None = None) -> Variant:
+        """With what a fit to those examples, or to all, would work out for itself."""
         return variant
 
     def origins(self, variant: Variant, renamed: Mapping[str, Mapping[str, float]]) -> str:
@@ -183,7 +244,18 @@ class TargetOnly:
     def finish(self, model: LinearModel, variant: Variant) -> LinearModel:
         counts = self._counts if self.options.counts else None
         columns = self._columns if self.options.standardise else None
-        return replace(model, statistics=statistics_of(model.weights, counts, columns))
+        statistics, means = statistics_of(model.weights, counts, columns), self._means
+        means = means and means.largest(common_features(self._part(None)))
+        return replace(model, statistics=statistics, means=means)
+
+    @property
+    def _means(self) -> ClassMeans | None:
+        data = self._part(None)
+        if not self.options.counts or data.schema.structure.is_sequence:
+            return None
+        return ClassMeans.of(
+            data if data.unknown is None else data.take(data.is_known.nonzero()[0])
+        )
 
     @cached_property
     def _counts(self) -> Reals:

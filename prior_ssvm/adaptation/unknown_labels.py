@@ -27,6 +27,15 @@ def mark_unknown(data: Dataset, unknown_label: str) -> Dataset:
     return marked.labelled_by(label_order(list(set(renamed))), renamed)
 
 
+def mark_outside_unknown(data: Dataset) -> Dataset:
+    """Only some types were marked, so a token outside them may be of any other."""
+    outside = outside_label(data.labels)
+    if outside not in data.labels:
+        cause = "--complete-types needs entity tags with a label such as O, or --unknown-label"
+        raise DataError(cause, data.path)
+    return replace(data, unknown=(data.gold == data.labels.index(outside)) | ~data.is_known)
+
+
 def allowed_labels(labels: Sequence[str], complete_types: Sequence[str], path: str | None) -> Flags:
     """Types that were marked everywhere cannot hide under an unknown label."""
     kinds = [split_tag(label)[1] or label for label in labels]

@@ -104,7 +104,7 @@ structural_options = group(
     click.option(
         "--counts/--no-counts",
         default=None,
-        help="Keep the features' counts, for --stiffness.  [default: only without -c]",
+        help="Keep counts and class means, for adapting later.  [default: only without -c]",
     ),
     click.option(
         "--prior-weights",
@@ -134,6 +134,12 @@ structural_options = group(
         default=None,
         help="Let training move each label's mix of the source labels.",
     ),
+    click.option(
+        "--rehearse/--no-rehearse",
+        default=None,
+        help="Also train on stand-ins for the prior's classes.  "
+        "[default: without -c, if the target has other classes]",
+    ),
     label_map_option,
     click.option(
         "--unknown-label", metavar="LABEL", help="This label marks tokens that nobody labelled."
@@ -142,7 +148,7 @@ structural_options = group(
         "--complete-types",
         type=CommaList(),
         metavar="TYPE,...",
-        help="Types marked everywhere, which unknown tokens cannot have.",
+        help="Only these types were marked, and everywhere.",
     ),
     max_time_option,
     click.option(

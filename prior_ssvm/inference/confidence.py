@@ -103,7 +103,12 @@ def evidence(task: Task, table: Table, held_out: Dataset) -> Evidence:
     if task.scheme:
         tags = Tags(held_out.labels, held_out.gold, labels, bounds)
         right = np.isin(found.firsts, tags.entities()[0].firsts)
-    judged = least_margins(held_out.is_known.astype(float), found) > 0
+    # Where labels are missing, an old type can be seen to be wrong but never to be right.
+    is_whole = np.logical_and.reduceat(held_out.is_known, bounds[:-1])
+    judged = np.repeat(is_whole, np.diff(bounds))[found.firsts]
+    if task.allowed is not None:
+        judged |= ~task.allowed[labels[found.firsts]]
+        right &= least_margins(held_out.is_known.astype(float), found) > 0
     predictors = _predictors(task.margin, margins, found, bounds)
     two_classes = table.n_labels == 2 and not task.scheme
     return Evidence(predictors[judged], right[judged], found.types[judged], names, two_classes)
@@ -140,15 +145,32 @@ def _fitted(x: Reals, types: Ids, targets: Reals, usual: Reals) -> tuple[Reals, 
     return theta, offsets
 
 
-def calibrate(folds: Sequence[Evidence]) -> Calibration | None:
-    if sum(len(fold.right) for fold in folds) < _LEAST_DECISIONS:
-        return None
+def _with_offsets(
+    old: Calibration, x: Reals, types: Ids, names: Names, targets: Reals
+) -> Calibration:
+    """Only the offsets of the types that occur move, by damped Newton steps from the old ones."""
+    usual = np.array([old.offsets.get(name, 0.0) for name in names])
+    offsets, k = usual.copy(), len(names)
+    for _ in range(30):
+        p = _probabilities(x, np.array(old[:3]), offsets[types])
+        slope = np.bincount(types, p - targets, k) + _PRECISION * (offsets - usual)
+        offsets -= (slope / (np.bincount(types, p * (1 - p), k) + _PRECISION)).clip(-1, 1)
+    moved = {names[i]: round(float(offsets[i]), 3) for i in np.unique(types).tolist()}
+    return old._replace(offsets={**old.offsets, **moved})
+
+
+def calibrate(folds: Sequence[Evidence], old: Calibration | None = None) -> Calibration | None:
+    """old is a prior's, which then stands for all that the folds do not show."""
+    if sum(len(fold.right) for fold in folds) < (1 if old else _LEAST_DECISIONS):
+        return old
     x = np.concatenate([fold.predictors for fold in folds])
     right, names = np.concatenate([fold.right for fold in folds]), Names()
     types = np.concatenate([names.ids_of(Names(fold.names), True)[fold.types] for fold in folds])
     # Platt's targets, which keep a fit to decisions that were all right short of certainty.
     n_right, n_wrong = int(right.sum()), int((~right).sum())
     targets = np.where(right, (n_right + 1) / (n_right + 2), 1 / (n_wrong + 2))
+    if old:
+        return _with_offsets(old, x, types, names, targets)
     theta, first = np.zeros(3), int(folds[0].two_classes)  # a tie of two classes is even odds
     theta[first:], offsets = _fitted(x[:, first:], types, targets, _USUAL[first:])
     if theta[1] + theta[2] < 0:  # a wider margin never means less confidence

@@ -17,6 +17,7 @@ from ..data.structures import MULTILABEL
 from ..system.errors import DataError
 from . import decoders
 from .base import BaseModel, read_header
+from .class_means import ClassMeans
 from .constraints import Constraints, Limits
 from .history import history_sections, read_history
 from .seeded import SeededWeights
@@ -34,6 +35,7 @@ class LinearModel(BaseModel):
     constraints: Constraints | None = None  # None leaves every sequence of labels open
     seeded: SeededWeights | None = None  # a shorter form of weights, for as long as it gives them
     statistics: Weights | None = None
+    means: ClassMeans | None = None
     precedence: tuple[str, ...] = ()  # classes in the order that they win ties, if not their own
     threshold: float = 0.0  # in margins: a set has the labels whose weights score above it
 
@@ -52,6 +54,10 @@ class LinearModel(BaseModel):
         """The difference of scores that counts as a margin of 1."""
         return self.margin or self.loss_scale
 
+    def labels_without_means(self) -> list[str]:
+        counts = self.means.counts if self.means else np.zeros(len(self.labels))
+        return [label for label, count in zip(self.labels, counts, strict=True) if not count]
+
     def short_form(self) -> SeededWeights | None:
         return self.seeded if self.seeded and self.seeded.weights is self.weights else None
 
@@ -65,6 +71,7 @@ class LinearModel(BaseModel):
             weights=seeded.weights if seeded else self.weights.rows(rows),
             seeded=seeded,
             statistics=self.statistics and self.statistics.rows(rows),
+            means=self.means and self.means.rows(rows),
         )
 
     def decoder_input(self, data: Dataset) -> tuple[Table, Corpus]:
@@ -120,6 +127,8 @@ class LinearModel(BaseModel):
         if self.statistics:
             name, rows = f"{prefix}statistics", self.statistics.arrays
             yield from matrix_section(name, self.features, Names(COLUMNS), *rows, threads)
+        if self.means:
+            yield from self.means.sections(prefix, self.features, self.labels, threads)
 
     @classmethod
     def from_sections(cls, sections: Sections, prefix: str, settings: Settings) -> "LinearModel":
@@ -151,6 +160,9 @@ class LinearModel(BaseModel):
             noted = sections.matrix(f"{prefix}statistics", features, True, Names(COLUMNS))
             if (noted.values[noted.columns != COLUMNS.index("centre")] < 0).any():
                 raise DataError("a count or a scale in [statistics] is negative", sections.path)
+        means = None
+        if f"{prefix}means" in sections and not header["schema"].structure.is_sequence:
+            means = sections.matrix(f"{prefix}means", features, True, labels)
         history = None
         if any(prefix + name in sections for name in ("transitions.2", "emissions.1", "pairs")):
             history = read_history(sections, prefix, features, header)
@@ -182,6 +194,7 @@ class LinearModel(BaseModel):
             constraints=constraints,
             seeded=seeded,
             statistics=noted and Weights.from_entries((n, len(COLUMNS)), *noted),
+            means=means and ClassMeans.from_sections(sections, prefix, means, n, labels),
         )
 
     @staticmethod

@@ -93,6 +93,10 @@ class PriorWeights:
         return replace(self, rows=tuple(rows), table=_table(self.priors, rows))
 
     @property
+    def has_new_labels(self) -> bool:
+        return len(self.labels) > len(self.known)
+
+    @property
     def n_stored(self) -> int:
         """The size of the table for all of the priors' features."""
         return sum(len(table.values) for prior in self.priors for _, table, _ in _parts(prior))
@@ -177,6 +181,8 @@ def recorded_w0(model: LinearModel, given: Sequence[BaseModel]) -> Weights:
     w0 = PriorWeights.of(priors, model.features, model.labels, model.loss_scale, True)
     seeds = Mixture.by_name(w0.known, model.labels, origins)
     weights = replace(w0, seeds=seeds, shares=tuple(shares), scale=scale).weights
-    if (seeded := model.short_form()) and not share_of:  # its mixture may have been learnt
+    # Its own mixture may have been learnt. A prior's change may have joined its own.
+    is_whole = "learn-seeds" in record or not any(prior.short_form() for prior in priors)
+    if (seeded := model.short_form()) and is_whole and not share_of:
         return replace(seeded.table.times(seeded.mixture), transitions=weights.transitions)
     return weights

@@ -9,10 +9,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from .._native.names import Names
 from ..data.dataset import Ids
 from ..data.sections import matrix_section
-from .weights import Weights
+from .weights import Mixture, Weights
 
 
 def distinct(names: Iterable[str]) -> tuple[str, ...]:
@@ -35,6 +37,20 @@ class SeededWeights:
     @cached_property
     def weights(self) -> Weights:
         return self.table.times(self.mixture, self.change)
+
+    def shortened(self) -> "SeededWeights":
+        """A column that feeds only one label saves nothing, so it joins the change. Otherwise
+        every round of adapting would add the last one's change to the table."""
+        stays = np.diff(self.mixture.starts) > 1
+        rest = self.mixture.with_values(self.mixture.values * ~stays[self.mixture.features])
+        old = np.flatnonzero(stays)
+        moved = Mixture(len(old), old, np.arange(len(old)), np.ones(len(old)))
+        return SeededWeights(
+            tuple(self.columns[k] for k in old),
+            self.table.mixed(moved),
+            self.mixture.rows(old),
+            self.table.times(rest, self.change),
+        )
 
     def rows(self, features: Ids) -> "SeededWeights":
         return replace(self, table=self.table.rows(features), change=self.change.rows(features))

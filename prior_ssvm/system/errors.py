@@ -1,6 +1,7 @@
 """What the library raises and warns about. The commands print these without a traceback."""
 
 import warnings
+from collections.abc import Sequence
 
 
 class DataError(ValueError):
@@ -33,6 +34,10 @@ def locate(cause: str, path: str | None, line: int | None) -> str:
     if path is None:
         return cause
     return f"{path}: {cause}" if line is None else f"{path}:{line}: {cause}"
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
 
 
 def warn(cause: str, path: str | None = None, line: int | None = None) -> None:

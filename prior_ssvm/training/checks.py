@@ -12,6 +12,8 @@ from .config import Config
 
 _SAFE_SKEW = 8  # the commonest class over the mean of the others
 _LEAST_TOKENS = 20  # below this, chance explains too much
+_SMALL_C = 0.1  # of the usual one
+_WELL_FITTED = 90
 _POOR_F1 = 30
 _SAMPLE_VALUES = 200_000
 
@@ -51,12 +53,30 @@ def check_skew(data: Dataset, config: Config) -> None:
         )
 
 
+def _sample(data: Dataset) -> Dataset:
+    step = min(1 + data.n_values // _SAMPLE_VALUES, max(1, len(data) // 500))
+    return data if step == 1 else data.take(np.arange(0, len(data), step))
+
+
+def check_c(model: BaseModel, data: Dataset, c: float, usual: float) -> None:
+    """A small C does no harm where the model fits its own training data all the same."""
+    if c > _SMALL_C * usual or data.unknown is not None or data.n_tokens < _LEAST_TOKENS:
+        return
+    sample = _sample(data)
+    tags = Tags.of(sample.labels, sample.gold, model.labels, model.predict(sample), sample.bounds)
+    if (score := tags.score(bool(model.scheme))) < _WELL_FITTED:
+        warn(
+            f"-c {c:g} is far below the {usual:g} that suits this data, and the model scores only "
+            f"{score:.1f} on its own training data; leave out -c, or raise it",
+            data.path,
+        )
+
+
 def check_learning(model: BaseModel, data: Dataset, config: Config) -> None:
     """On an even sample of its own training data. Class weights trade accuracy away on purpose."""
     if data.unknown is not None or data.n_tokens < _LEAST_TOKENS:
         return
-    step = min(1 + data.n_values // _SAMPLE_VALUES, max(1, len(data) // 500))
-    sample = data if step == 1 else data.take(np.arange(0, len(data), step))
+    sample = _sample(data)
     counts, predicted = sample.label_counts(), model.predict(sample, config.threads)
     remedy = "leave out -c" if config.c else "the features may say nothing of the labels"
     if data.schema.structure is MULTILABEL:

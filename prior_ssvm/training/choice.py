@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from ..data.dataset import Reals
 from ..models.calibration import Calibration
 
 LEAST_EXAMPLES = 10  # below this, an estimate by cross-validation is noise
@@ -19,7 +20,15 @@ class Candidate(NamedTuple):
 class Trial(NamedTuple):
     candidate: Candidate
     score: float
-    noise: float  # about the standard error of a difference between similar models
+    influences: Reals  # of each example on the score; their norm is its standard error
+
+
+class Kept(NamedTuple):
+    """How many of the prior's answers the adapted model still gives."""
+
+    kept: int
+    total: int
+    where: str = "on held-out examples"
 
 
 @dataclass
@@ -30,6 +39,7 @@ class Choice:
     n_folds: int = 0
     measure: str = "accuracy"
     estimates: dict[str, float] = field(default_factory=dict)
+    kept: Kept | None = None
     settled: list[str] = field(default_factory=list)  # further flags that repeat the run
     calibration: Calibration | None = None
     threshold: float | None = None  # of a multi-label model

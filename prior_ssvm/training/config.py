@@ -30,6 +30,8 @@ METHOD_OPTIONS = {
     ),
     "source_shares": "--lambda is for --method lin-int",
     "unknown_label": "--unknown-label needs a prior to fill the gaps, and --method prior",
+    "complete_types": "--complete-types needs a prior to fill the gaps, and --method prior",
+    "rehearse": f"--rehearse needs {_NEEDS_PRIOR}",
     "label_map": "--label-map needs a prior or source data",
 }
 _MOST_CANDIDATES = 10_000
@@ -94,6 +96,7 @@ class Config:
     stiffness: tuple[float, ...] = _option("--stiffness", (), (0, 2), only="structural")
     seed_labels: bool | None = _option("--seed-labels", only="structural")
     learn_seeds: bool | None = _option("--learn-seeds", only="structural")
+    rehearse: bool | None = _option("--rehearse", only="structural")
     source_shares: tuple[float, ...] = _option("--lambda", (), (0, 1), only="structural")
     label_map: tuple[tuple[str, str], ...] = _option("--label-map", (), only="structural")
     unknown_label: str | None = _option("--unknown-label", only="structural")
@@ -149,8 +152,6 @@ class Config:
                 raise OptionError(complaint.format(self.method))
         if self.constrain_training and not self.constrain:
             raise OptionError(METHOD_OPTIONS["constrain_training"])
-        if self.complete_types and self.unknown_label is None:
-            raise OptionError("--complete-types needs --unknown-label")
 
     def takes(self, option: str) -> bool:
         return option in method_named(self.method).TAKES

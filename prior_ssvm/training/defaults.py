@@ -1,11 +1,14 @@
 """What a run without -c settles for itself from a look at the data."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from ..data.dataset import Dataset
-from ..data.structures import MULTILABEL
+from ..data.structures import MULTICLASS, MULTILABEL
+from ..models.linear import LinearModel
+from ..system.errors import OptionError, listed, warn
 from .config import Config
 
 _TOLERANCES = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100)
@@ -17,7 +20,7 @@ def _tolerance(data: Dataset, loss_scale: float | None) -> float:
     structure, rare = data.schema.structure, 1 - data.label_counts().max() / data.n_tokens
     if structure is MULTILABEL:  # the common answer is to leave a label out
         rare = data.label_counts().sum() / len(data)
-    share = min(structure.tolerated_errors, max(0.05 * rare, 1e-5))
+    share = min(structure.tolerated_errors, max(0.05 * (rare or 1), 1e-5))
     wanted = share * data.n_tokens / len(data) * structure.loss
     if 0.04 < wanted < 0.3:
         wanted = 0.1
@@ -50,6 +53,32 @@ def settled_options(given: Config, settled: Config) -> list[str]:
     """The flags that, with -c, make these choices again."""
     words = [f"-e {settled.tolerance:.15g}"] * (given.tolerance != settled.tolerance)
     words += [f"-s {settled.scale!r}"] * (given.scale != settled.scale)
-    switches = ("standardise", "constrain_training", "counts")
+    switches = ("standardise", "constrain_training", "counts", "rehearse")
     turned_on = (name for name in switches if getattr(settled, name) and not getattr(given, name))
     return words + [f"--{name.replace('_', '-')}" for name in turned_on]
+
+
+def with_rehearsal(config: Config, target: Dataset, priors: Sequence[LinearModel]) -> Config:
+    """A classifier rehearses its prior's classes if the target has others, or only some."""
+    if target.schema.structure is not MULTICLASS or target.unknown is not None:
+        if config.rehearse:
+            raise OptionError("--rehearse is for a classifier with one known label an example")
+        return config
+    own = {target.labels[k] for k in np.flatnonzero(target.label_counts())}
+    known = {label for prior in priors for label in prior.labels}
+    is_open = config.rehearse is None and config.prior_scale != (0,)
+    if is_open and config.c and known - own and own - known:
+        cause = (
+            f"it has new classes and lacks {listed(sorted(known - own))}, which may be forgotten"
+        )
+        warn(f"{cause}; leave out -c, or add --rehearse", target.path)
+    if is_open and not config.c:
+        config = replace(config, rehearse=own != known)
+    for prior in priors if config.rehearse else ():
+        if at_risk := [label for label in prior.labels_without_means() if label not in own]:
+            warn(
+                f"it keeps no means of its classes, so adapting may forget {listed(at_risk)}; add "
+                "examples of those to the target, or train it again with this release and no -c",
+                prior.path,
+            )
+    return config

@@ -220,6 +220,9 @@ class KernelLearner:
             return None
         return search.choice(max(trials, key=lambda trial: trial.score), scorer)
 
+    def review(self, model: BaseModel, choice: Choice) -> None:
+        pass
+
     def settled(self, candidate: Candidate) -> Candidate:
         return candidate
 

@@ -43,6 +43,9 @@ class Learner(Protocol):
     def choose(self, held_out: "HeldOut") -> Choice | None:
         """None if it was stopped before any candidate had a score."""
 
+    def review(self, model: BaseModel, choice: Choice) -> None:
+        """Warn of a poor choice, and add to the report what only the final model can show."""
+
     def settled(self, candidate: Candidate) -> Candidate:
         """With every choice spelt out, so that its options repeat the fit."""
 
@@ -122,6 +125,7 @@ class Run:
             model = with_conventions(model, learner.target)
         if not solution.stopped_by:
             check_learning(model, learner.target, learner.config)
+            learner.review(model, choice)
         seconds = chosen - started, time.perf_counter() - chosen
         suspects = None
         if self._finds_suspects and isinstance(learner, StructuralLearner):

@@ -7,22 +7,23 @@ from typing import TYPE_CHECKING
 from ..adaptation import alignment
 from ..adaptation.methods import method_named
 from ..adaptation.target_only import TargetOnly, Variant
-from ..adaptation.unknown_labels import mark_unknown
+from ..adaptation.unknown_labels import mark_outside_unknown, mark_unknown
 from ..data.dataset import Dataset, Offsets
 from ..data.label_sets import check_size
 from ..data.structures import MULTILABEL
 from ..data.tags.matching import check_has_entities, match_tags
 from ..data.tags.schemes import scheme_of
 from ..features.featuriser import with_bias
+from ..models.base import BaseModel
 from ..models.files import digest_of
 from ..models.linear import LinearModel
 from ..solvers.certificate import Solution
 from ..solvers.control import Control
 from ..system.errors import DataError, OptionError
-from .checks import check_multilabel_options, check_scaling
-from .choice import Candidate, Choice
+from .checks import check_c, check_multilabel_options, check_scaling
+from .choice import Candidate, Choice, Kept
 from .config import Config
-from .defaults import with_defaults
+from .defaults import with_defaults, with_rehearsal
 from .fitting import fit
 from .formulating import formulation_for, formulation_record, with_loss_scale
 from .inputs import Inputs
@@ -87,6 +88,8 @@ class StructuralLearner:
         self._priors, self._source = priors, source and self._completed(source)
         self._formulation = formulation_for(config, target, priors * self._kind.USES_WEIGHTS)
         self._names = self._class_names()
+        if config.takes("rehearse"):
+            self.config = with_rehearsal(config, self.target, priors)
 
     def _class_names(self) -> "ClassNames | None":
         """They are encoded here, while the run's device is set."""
@@ -131,7 +134,9 @@ class StructuralLearner:
         if self._given.unknown_label is not None:
             data = mark_unknown(data, self._given.unknown_label)
         data = alignment.rename_data(data, self._target_map)
-        return match_tags(data, self._spelling or data.labels, self._scheme)
+        data = match_tags(data, self._spelling or data.labels, self._scheme)
+        is_partial = self._given.complete_types and self._given.unknown_label is None
+        return mark_outside_unknown(data) if is_partial else data
 
     @cached_property
     def _space(self) -> Space:
@@ -139,20 +144,28 @@ class StructuralLearner:
 
     @property
     def default(self) -> Candidate:
-        return self._space.default
+        return self._space.candidates[0]
 
     @property
     def has_choices(self) -> bool:
         holds_out = self.config.calibrate
         if holds_out is None:  # a set's threshold comes with its calibration
             holds_out = self.target.schema.structure is MULTILABEL and not self.config.c
-        return self._space.size > 1 or holds_out
+        return len(self._space.candidates) > 1 or holds_out
 
     def choose(self, held_out: "HeldOut") -> Choice | None:
         from .search.trials import Trials  # a fit with nothing to choose starts sooner without it
 
         method = self._method_for(held_out.data) if self.dev else self.method
         return Trials(self.config, method, held_out).choose(self._space)
+
+    def review(self, model: BaseModel, choice: Choice) -> None:
+        if self.config.c and self._kind.NEEDS is None:
+            check_c(model, self.target, choice.candidate.c, self.method.plain_task.scaled_c())
+        if self.config.rehearse:
+            kept, total = self.method.kept_on_stand_ins(model, choice.candidate.variant)
+            where = "on stand-ins for the classes that the target lacks"
+            choice.kept = Kept(kept, total, where) if total else choice.kept
 
     def settled(self, candidate: Candidate) -> Candidate:
         return candidate._replace(variant=self.method.settled(candidate.variant))
@@ -168,6 +181,11 @@ class StructuralLearner:
             "seed-labels": variant.seed_labels and "yes",
             "name-prior": variant.name_prior and "yes",
             "learn-seeds": variant.learn_seeds and "yes",
+            "rehearse": config.rehearse and "yes",
+            "adapted-examples": config.counts
+            and config.takes("rehearse")
+            and variant.prior_scale
+            and len(self.target) + self.method.earlier_examples,
             "prior-labels": self.method.origins(variant, self._renamed),
             "constrain-training": config.constrain_training and "yes",
             "stiffness": variant.stiffness,

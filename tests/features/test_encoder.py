@@ -135,10 +135,13 @@ def test_the_head_is_the_prior(encoded):
 
 
 def test_printed_options_repeat_a_taggers_adaptation(ssvm, encoded):
-    out = ssvm("adapt", "--prior", "tagger", SPORTS, "model").out
+    out, err = ssvm("adapt", "--prior", "tagger", SPORTS, "model")
     options = out.split("Using: ")[1].split(" (")[0].split()
     ssvm("adapt", "--prior", "tagger", *options, SPORTS, "again")
     assert weights("again") == weights("model")
+    # This head is random, but has labels that the target lacks, so only the user may drop it.
+    assert "so the prior is kept" in err and "--prior-scale 0" in err
+    ssvm("adapt", "--prior", "tagger", "--prior-scale", 0, SPORTS, "model")
     assert ssvm("classify", TEST, "model").value("Entity F1 on test set:") > 50
 
 

@@ -19,7 +19,9 @@ def shuffled(n: int, seed: int) -> Offsets:
 
 def fold_count(data: Dataset, is_coarse: bool = False) -> int:
     """Plenty of data gives steady estimates from fewer fits."""
-    plenty = 3_000 if is_coarse and data.schema.structure.is_sequence else 20_000
+    plenty = 20_000
+    if is_coarse:
+        plenty = 3_000 if data.schema.structure.is_sequence else 300
     return min(len(data), 5 if data.n_tokens < plenty else 3)
 
 

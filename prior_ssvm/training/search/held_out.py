@@ -6,7 +6,6 @@ from typing import TypeVar
 
 import numpy as np
 
-from ...adaptation.methods import method_named
 from ...data.dataset import Dataset, Ids
 from ...data.joining import joined
 from ...solvers.control import Control
@@ -35,7 +34,6 @@ class HeldOut:
         lists = config.c, config.prior_scale, config.stiffness, config.source_shares, config.gamma
         # The user's own lists get the more careful estimate.
         self.is_coarse = not config.c or all(len(each) < 2 for each in lists)
-        self.is_coarse &= not config.c or not method_named(config.method).OUTCOMES
         if dev is None:
             self.data, self.basis = target, "cross-validation"
             self.folds = make_folds(
@@ -44,6 +42,7 @@ class HeldOut:
         else:
             self.data, self.basis, n = joined(target, dev), "dev", len(target)
             self.folds = [Fold(np.arange(n), np.arange(n, n + len(dev)))]
+        self.examples = np.concatenate([fold.held_out for fold in self.folds])
 
     def count_fit(self) -> None:
         self._report(self.n_fits)
@@ -53,7 +52,6 @@ class HeldOut:
         predict: Callable[[Job, Fold], dict[Candidate, Ids]],
         jobs: Iterable[Job],
         at_once: int,
-        folds: slice = slice(None),
     ) -> None:
         """predict labels a fold's held-out tokens for some candidates."""
 
@@ -61,20 +59,19 @@ class HeldOut:
             job, n = pair
             return n, {} if self.control.stop.requested else predict(job, self.folds[n])
 
-        pairs = [(job, n) for job in jobs for n in range(len(self.folds))[folds]]
+        pairs = [(job, n) for job in jobs for n in range(len(self.folds))]
         for n, predictions in ordered_map(run, pairs, at_once):
             for candidate, labels in predictions.items():
                 self._predictions[candidate][n] = labels
 
-    def trials(self, scorer: Scorer, folds: slice = slice(None)) -> list[Trial]:
-        """Of the candidates that were tried on all of those folds."""
-        wanted = range(len(self.folds))[folds]
-        examples = np.concatenate([self.folds[n].held_out for n in wanted])
-        return [
-            Trial(candidate, *scorer.score(examples, np.concatenate([parts[n] for n in wanted])))
-            for candidate, parts in self._predictions.items()
-            if all(n in parts for n in wanted)
-        ]
+    def answers(self, candidate: Candidate) -> Ids:
+        """For the held-out examples, in their order."""
+        return np.concatenate([self._predictions[candidate][n] for n in range(len(self.folds))])
+
+    def trials(self, scorer: Scorer) -> list[Trial]:
+        """Of the candidates that were tried on every fold."""
+        done = (each for each, parts in self._predictions.items() if len(parts) == len(self.folds))
+        return [Trial(each, *scorer.score(self.examples, self.answers(each))) for each in done]
 
     def choice(self, best: Trial, scorer: Scorer) -> Choice:
         trials = self.trials(scorer)

@@ -1,6 +1,5 @@
 """The measure by which a search compares candidates."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,13 +9,15 @@ import numpy as np
 from ..._native.table import Table
 from ...adaptation.class_weights import ClassWeight, label_weights
 from ...data.corpus import unlabelled_corpus
-from ...data.dataset import Dataset, Flags, Ids, Offsets, gather
+from ...data.dataset import Dataset, Flags, Ids, Offsets, Reals, gather
+from ...data.tags.schemes import Tagset
 from ...evaluation.metrics import Tags, Tally
 from ...inference.confidence import calibrate, evidence
 from ...models.calibration import Calibration
 from ...models.decoders import best_labels
 from ...problems.task import Task
 from ...system.errors import DataError
+from ..choice import Kept
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,9 +47,11 @@ class Scorer:
     def evidence(self, task: Task, table: Table, held_out: Dataset) -> Any:
         return evidence(task, table, held_out)
 
-    def calibrated(self, folds: Sequence[Any]) -> tuple[Calibration | None, float | None]:
+    def calibrated(
+        self, folds: Sequence[Any], old: Calibration | None
+    ) -> tuple[Calibration | None, float | None]:
         """From each fold's evidence, with the threshold if there is one to choose."""
-        return calibrate(folds), None
+        return calibrate(folds, old), None
 
     def _tags(self, examples: Offsets, predicted: Ids) -> Tags:
         data = self.data
@@ -60,23 +63,44 @@ class Scorer:
         predicted = np.where(unknown & self.allowed[predicted], label, predicted)
         return Tags([*data.labels, "?"], gold, predicted, bounds)
 
-    def score(self, examples: Offsets, predicted: Ids) -> tuple[float, float]:
-        """In percent, with about the standard error of a difference between similar models."""
+    def score(self, examples: Offsets, predicted: Ids) -> tuple[float, Reals]:
+        """In percent, with each example's influence on that."""
         tags = self._tags(examples, predicted)
         if self.name == "F1":
-            score, n = tags.score(True), float(len(tags.entities()[2].firsts))
-        elif self.name == "macro F1":
+            return f1_of(tags.entities_by_example())
+        weights = np.ones(len(tags.gold))
+        if self.name == "macro F1":  # its noise is about that of the mean recall
+            weights /= np.bincount(tags.gold)[tags.gold]
+        elif self.class_weight:
+            weights = np.append(label_weights(self.data, self.class_weight), 1)[tags.gold]
+        parts = weights * (tags.gold == tags.predicted), weights, weights
+        score, influences = f1_of(np.add.reduceat(np.column_stack(parts), tags.bounds[:-1]))
+        if self.name == "macro F1":
             tally = Tally(self.marks_entities)
             tally.add(tags)
             rows = [row for row in tally.by_type().values() if row.gold]
             score = sum(row.f1 for row in rows) / max(1, len(rows))
-            n = len(rows) ** 2 / (sum(1 / row.gold for row in rows) or 1)
-        else:
-            weights = np.ones(len(tags.gold))
-            if self.class_weight:
-                weights = np.append(label_weights(self.data, self.class_weight), 1)[tags.gold]
-            total = weights.sum() or 1
-            score = 100 * float(weights[tags.gold == tags.predicted].sum() / total)
-            n = total**2 / (np.square(weights).sum() or 1)
-        # Two models err mostly on the same items, so take half of one score's binomial error.
-        return score, math.sqrt(max(0, score * (100 - score)) / max(1, n)) / 2
+        return score, influences
+
+    def kept(self, examples: Offsets, before: Ids, after: Ids) -> Kept:
+        """Of the prior's answers that are right, or that the target's labels cannot judge."""
+        data = self.data
+        bounds, tokens = gather(data.bounds, examples)
+        gold, is_open = data.gold[tokens], ~data.is_known[tokens]
+        if not self.marks_entities:
+            counted = (before == gold) | is_open
+            return Kept(int((counted & (before == after)).sum()), int(counted.sum()))
+        right, found, marked = Tags(data.labels, gold, before, bounds).entities()
+        is_outside = Tagset(data.labels).type_of[gold] < 0
+        is_open |= is_outside & ~np.isin(Tagset(data.labels).type_of[before], marked.types)
+        counted = np.union1d(right.firsts, found.firsts[is_open[found.firsts]])
+        still = Tags(data.labels, before, after, bounds).entities()[0].firsts
+        return Kept(int(np.isin(counted, still).sum()), len(counted))
+
+
+def f1_of(counts: np.ndarray) -> tuple[float, Reals]:
+    """From [example, (correct, predicted, gold)]. The influences are by the delta method."""
+    correct, sizes = 200.0 * counts[:, 0], counts[:, 1] + counts[:, 2]
+    total = sizes.sum() or 1
+    score = float(correct.sum() / total)
+    return score, (correct - score * sizes) / total

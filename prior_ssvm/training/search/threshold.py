@@ -19,7 +19,8 @@ from ...inference.confidence import calibrate, set_evidence
 from ...models.calibration import Calibration
 from ...models.decoders import emission_scores
 from ...problems.task import Task
-from .scoring import Scorer
+from ..choice import Kept
+from .scoring import Scorer, f1_of
 
 _THRESHOLDS = np.arange(-19, 20) / 20  # in margins
 _WINDOW = np.array([1, 2, 3, 2, 1]) / 9
@@ -47,16 +48,25 @@ class SetScorer(Scorer):
     def name(self) -> str:
         return "macro F1" if self.metric == "macro-f1" else "micro F1"
 
-    def _best(self, scores: NDArray, gold: Flags) -> tuple[float, float, float]:
-        """The threshold, its F1 and the noise in that."""
+    def _best(self, scores: NDArray, gold: Flags) -> tuple[float, float]:
+        """The threshold, and its F1."""
         curve = _curve(scores, gold, self.metric == "macro-f1")
         noise = math.sqrt(curve.max() * max(0, 100 - curve.max()) / max(1, gold.sum())) / 2
         smooth = np.convolve(np.pad(curve, len(_WINDOW) // 2, "edge"), _WINDOW, "valid")
         best = np.argmax(smooth - (2 * noise + 1e-6) * np.abs(_THRESHOLDS - self.usual))
-        return float(_THRESHOLDS[best]), float(curve[best]), noise
+        return float(_THRESHOLDS[best]), float(curve[best])
 
-    def score(self, examples: Offsets, predicted: NDArray) -> tuple[float, float]:
-        return self._best(predicted, self.data.gold[examples])[1:]
+    def score(self, examples: Offsets, predicted: NDArray) -> tuple[float, Reals]:
+        gold = self.data.gold[examples]
+        threshold, score = self._best(predicted, gold)
+        found = predicted > threshold
+        counts = np.column_stack([each.sum(axis=1) for each in (gold & found, found, gold)])
+        return score, f1_of(counts)[1]
+
+    def kept(self, examples: Offsets, before: NDArray, after: NDArray) -> Kept:
+        gold = self.data.gold[examples]
+        counted = before & (gold | ~gold.any(axis=0))
+        return Kept(int((counted & (after > self._best(after, gold)[0])).sum()), int(counted.sum()))
 
     def answers(self, task: Task, table: Table, held_out: Dataset, threads: int) -> NDArray:
         scores = emission_scores(table, unlabelled_corpus(held_out, table), threads)
@@ -65,7 +75,9 @@ class SetScorer(Scorer):
     def evidence(self, task: Task, table: Table, held_out: Dataset) -> tuple[NDArray, Flags]:
         return self.answers(task, table, held_out, 1), held_out.gold
 
-    def calibrated(self, folds: Sequence[Any]) -> tuple[Calibration | None, float | None]:
+    def calibrated(
+        self, folds: Sequence[Any], old: Calibration | None
+    ) -> tuple[Calibration | None, float | None]:
         if not folds:
             return None, None
         scores, gold = map(np.concatenate, zip(*folds, strict=True))

@@ -1,0 +1,225 @@
+"""What a prior knew survives adapting, on generated texts and sentences."""
+
+import json
+import os
+import re
+import warnings
+
+import numpy as np
+import pytest
+from support import DEMO, section, settings, svmlight_text, text, write
+
+import prior_ssvm
+from prior_ssvm.models.class_means import ClassMeans
+
+NEWS, SPORTS, TEST = DEMO / "news.conll", DEMO / "sports.conll", DEMO / "sports-test.conll"
+
+
+def word(number):
+    return "".join(np.random.default_rng(number).choice(list("abcdefghijklmnopqrstuvw"), 5))
+
+
+def documents(name, classes, n, seed=0, own_words=12):
+    """Each text has three words of its class's own among six common ones."""
+    rng, lines = np.random.default_rng(seed), []
+    for k in classes * n:
+        own = 1000 + own_words * k + rng.integers(0, own_words, 3)
+        words = rng.permutation([*own, *rng.zipf(1.4, 6) % 300])
+        lines.append(json.dumps({"text": " ".join(map(word, words.tolist())), "label": f"c{k}"}))
+    return write(f"{name}.jsonl", "\n".join(lines) + "\n")
+
+
+def accuracy(model, path):
+    return 100 * prior_ssvm.load(model).score(path)
+
+
+def using(out):
+    return out.split("Using: ")[1].split(" (")[0].split()
+
+
+@pytest.mark.parametrize("n_new", [1, 3])
+def test_new_classes_join_many_old_ones(ssvm, n_new):
+    old, new = list(range(20)), list(range(20, 20 + n_new))
+    ssvm("learn", "--no-calibrate", documents("source", old, 10), "prior")
+    result = ssvm("adapt", "--prior", "prior", documents("target", new, 10), "model")
+    ssvm("learn", write("all.jsonl", text("source.jsonl") + text("target.jsonl")), "both")
+    old_test, new_test = documents("old", old, 20, 1), documents("new", new, 100, 1)
+    assert accuracy("model", old_test) >= accuracy("prior", old_test) - 2.5
+    assert accuracy("model", new_test) >= accuracy("both", new_test) - 3
+    assert result.value("Kept: ") > 95 and "on stand-ins" in result.out
+    ssvm("adapt", "--prior", "prior", *using(result.out), "target.jsonl", "again")
+    assert text("again") == text("model")
+
+
+def two_classes_and_a_third(ssvm, *options):
+    ssvm("learn", *options, documents("source", [0, 1], 150, own_words=60), "prior")
+    documents("target", [2], 30, own_words=60)
+    return documents("old", [0, 1], 100, 1, 60), documents("new", [2], 200, 1, 60)
+
+
+def test_a_third_class_joins_two(ssvm):
+    old, new = two_classes_and_a_third(ssvm)
+    ssvm("adapt", "--prior", "prior", "target.jsonl", "model")
+    assert accuracy("model", old) > 85 and accuracy("model", new) > 70
+    ssvm("adapt", "--prior", "prior", "--no-rehearse", "target.jsonl", "plain")
+    assert accuracy("plain", old) < accuracy("model", old) - 20
+    warned = ssvm("adapt", "--prior", "prior", "-c", 3000, "target.jsonl", "plain").err
+    assert "lacks c0, c1" in warned and "--rehearse" in warned
+    assert section("model", "means.counts") == [
+        f"c{k}\texamples\t{n}" for k, n in enumerate((150, 150, 30))
+    ]
+    for line in text("source.jsonl").splitlines():
+        assert json.loads(line)["text"] not in text("model")
+
+
+def test_a_prior_without_means_is_guessed_at_with_a_warning(ssvm):
+    old, new = two_classes_and_a_third(ssvm, "-c", 30000)
+    assert "[means]" not in text("prior")
+    assert "may forget c0, c1" in ssvm("adapt", "--prior", "prior", "target.jsonl", "model").err
+    assert accuracy("model", old) > 70 and accuracy("model", new) > 50
+
+
+@pytest.mark.parametrize("options", [(), ("--no-counts",)])
+def test_a_new_class_of_measurements_keeps_the_old_ones(ssvm, options):
+    rng = np.random.default_rng(0)
+    centres, units = rng.normal(size=(5, 12)) * 1.5 + 4, 10.0 ** rng.integers(-2, 3, 12)
+
+    def table(name, classes, n):
+        y = np.repeat(classes, n)
+        return write(name, svmlight_text((centres[y] + rng.normal(size=(len(y), 12))) * units, y))
+
+    ssvm("learn", *options, table("source", [0, 1, 2, 3], 40), "prior")
+    ssvm("adapt", "--prior", "prior", table("target", [4], 15), "model")
+    assert accuracy("model", table("old", [0, 1, 2, 3], 50)) > 90
+    assert accuracy("model", table("new", [4], 100)) > 75
+
+
+def test_class_means_pool_as_their_examples_do():
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(40, 6)) * (rng.random((40, 6)) < 0.5), rng.integers(0, 3, 40)
+    data = prior_ssvm.read(x, y)._dataset
+    means = ClassMeans.of(data.take(np.arange(7))).plus(ClassMeans.of(data.take(np.arange(7, 40))))
+    table = np.zeros((6, 3))
+    columns = np.array([int(name) - 1 for name in data.features])
+    table[columns[means.table.features], means.table.labels] = means.table.values
+    np.testing.assert_allclose(table.T, [x[y == k].mean(axis=0) for k in range(3)], atol=1e-12)
+    assert means.counts.tolist() == np.bincount(y).tolist()
+
+
+def sentences(n, domain, seed):
+    """Names follow a cue in both domains. The second also has its own, in lower case, and some
+    labels are wrong."""
+    rng, xs, ys = np.random.default_rng(seed), [], []
+    for _ in range(n):
+        x, y = [], []
+        for _ in range(3):
+            kind = int(rng.integers(2))
+            name = word(2000 + 500 * kind + 250 * domain + int(rng.zipf(1.3)) % 250)
+            cue = word(10 * kind + int(rng.integers(3 + 4 * domain)))
+            x += [word(100 + int(rng.zipf(1.3)) % 800), cue, name if domain else name.title()]
+            y += ["O", "O", "O" if rng.random() < 0.1 * domain else ("B-PER", "B-LOC")[kind]]
+        xs.append(x)
+        ys.append(y)
+    return xs, ys
+
+
+def test_rounds_add_up_to_about_what_one_adaptation_gives():
+    prior, (x, y) = prior_ssvm.train(*sentences(300, 0, 0)), sentences(120, 1, 1)
+    once, model = prior_ssvm.adapt(prior, x, y), prior
+    for start in range(0, 120, 12):
+        model = prior_ssvm.adapt(model, x[start : start + 12], y[start : start + 12])
+    target, source = sentences(300, 1, 2), sentences(300, 0, 2)
+    assert model.score(*target) > max(once.score(*target) - 0.035, prior.score(*target) + 0.1)
+    assert model.score(*source) > once.score(*source) - 0.02
+    assert model.training["adapted-examples"] == "120"
+
+
+def test_a_seeded_model_stays_level_over_rounds(ssvm, news_model, monkeypatch):
+    monkeypatch.setattr("prior_ssvm.adaptation.merging._LEAST_SAVING", 0)
+    teams = write("teams", text(SPORTS).replace("-ORG", "-TEAM"))
+    ssvm("adapt", "--prior", news_model, teams, "model")
+    sizes = []
+    for _ in range(4):
+        ssvm("adapt", "--prior", "model", "--no-calibrate", teams, "model")
+        sizes.append((len(section("model", "seeds")), os.path.getsize("model")))
+    assert sizes[-1][0] == sizes[0][0] and sizes[-1][1] < 1.05 * sizes[0][1]
+
+
+def with_days(path, filler):
+    """Only the days of the week are marked."""
+    return re.sub(
+        r"(?m)^(.+)\t.+$",
+        lambda row: f"{row[1]}\t{'B-DAY' if row[1].endswith('day') else filler}",
+        text(path),
+    )
+
+
+def test_complete_types_alone_leaves_the_outside_label_open(ssvm, news_model):
+    write("days", with_days(TEST, "O"))
+    forgetful = ssvm("adapt", "--prior", news_model, "days", "model")
+    assert "LOC, ORG, PER" in forgetful.err and "--complete-types DAY" in forgetful.err
+    assert forgetful.value("Kept: ") < 20
+    careful = ssvm("adapt", "--prior", news_model, "--complete-types", "DAY", "days", "model")
+    assert "warning" not in careful.err and careful.value("Kept: ") > 95
+    options = "--unknown-label", "?", "--complete-types", "DAY"
+    ssvm("adapt", "--prior", news_model, *options, write("gaps", with_days(TEST, "?")), "twin")
+    assert section("model", "weights") == section("twin", "weights")
+    assert "never marks" not in ssvm("adapt", "--prior", news_model, SPORTS, "model").err
+
+
+def test_old_types_keep_their_priors_calibration(ssvm):
+    ssvm("learn", "--calibrate", NEWS, "prior")
+    ssvm(
+        "adapt",
+        "--prior",
+        "prior",
+        "--complete-types",
+        "DAY",
+        write("d", with_days(TEST, "O")),
+        "m",
+    )
+    assert section("m", "calibration") == section("prior", "calibration")
+    added = set(section("m", "calibration.offsets")) - set(section("prior", "calibration.offsets"))
+    assert [line.split("\t")[0] for line in added] == ["DAY"]
+
+
+def test_false_finds_of_a_complete_type_lower_its_confidence():
+    """Half of the cued words are marked, at random, so no model can be surer than that."""
+    prior, (x, y) = prior_ssvm.train(*sentences(200, 0, 0)), sentences(300, 0, 1)
+    rng = np.random.default_rng(0)
+    x = [[*words, "zzz", word(5000 + n)] for n, words in enumerate(x)]
+    y = [["O"] * (len(words) - 1) + ["B-NEW" if rng.random() < 0.6 else "O"] for words in x]
+    model = prior_ssvm.adapt(prior, x[:200], y[:200], complete_types=["NEW"])
+    found = [e for each in model.tag(list(map(" ".join, x[200:]))) for e in each["entities"]]
+    sure = [entity["confidence"] for entity in found if entity["label"] == "NEW"]
+    assert len(sure) > 20 and np.mean(sure) == pytest.approx(0.6, abs=0.12)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [("--method", "lin-int"), ("--stiffness", 0.4), ("--prior", "other"), ("--dev", "target")],
+    ids=lambda options: options[0],
+)
+def test_the_printed_options_repeat_the_whole_model(ssvm, options):
+    rng = np.random.default_rng(0)
+    x, truth = rng.normal(size=(260, 20)).round(2), rng.normal(size=20)
+    y = 1 + (x @ truth > 0)
+    ssvm("learn", write("source", svmlight_text(x[:100], 3 - y[:100])), "prior")
+    ssvm("learn", write("source", svmlight_text(x[100:130], y[100:130])), "other")
+    write("target", svmlight_text(x[130:], y[130:]))
+    out = ssvm("adapt", "--prior", "prior", *options, "target", "model").out
+    ssvm("adapt", "--prior", "prior", *options, *using(out), "target", "again")
+    assert text("again") == text("model") and "[calibration]" in text("model")
+    if options[0] == "--stiffness":
+        assert settings("model")["prior-scale"] == "0.0"
+
+
+def test_a_c_that_is_far_too_small_gets_a_warning():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(300, 10)) * np.geomspace(3, 0.2, 10)
+    y = (x / x.std(axis=0)).sum(axis=1) > 0
+    with pytest.warns(prior_ssvm.DataWarning, match="-c 1 is far below"):
+        prior_ssvm.train(x, y, C=1)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", prior_ssvm.DataWarning)
+        prior_ssvm.train(x, y, C=10_000)
