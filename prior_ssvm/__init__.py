@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from .system.errors import DataError, DataWarning
 
 if TYPE_CHECKING:
-    from .api import Data, Model, adapt, load, read, train, train_kernel
+    from .api import Data, Model, adapt, distill, load, read, train, train_kernel
 
 __version__ = "1.1.0"
 __all__ = [
@@ -18,6 +18,7 @@ __all__ = [
     "DataWarning",
     "Model",
     "adapt",
+    "distill",
     "load",
     "read",
     "train",

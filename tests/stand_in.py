@@ -44,6 +44,10 @@ class StandIn:
     def pieces(self, words):
         return [pieces_of(word.lstrip()) or [0] for word in words]
 
+    def vocabulary(self):
+        words = {pieces_of(word)[0]: word for word in self.checkpoint.json("config.json")["words"]}
+        return [words.get(k, "##") for k in range(N_PIECES)], TABLE
+
     def run(self, batches, groups, eight_bits):
         for rows, _ in batches:
             sums, logits = self.forward(rows, groups)
@@ -67,7 +71,7 @@ def folder(name, labels=(), weights="weights", task="Token", **more):
     """With labels it is a tagger, or for the task "Sequence" a classifier."""
     Path(name).mkdir(exist_ok=True)
     architectures = [f"StandInFor{task}Classification"] * bool(labels)
-    config = {"labels": labels, "architectures": architectures, **more}
+    config = {"labels": labels, "architectures": architectures, "words": [], **more}
     Path(name, "config.json").write_text(json.dumps(config))
     Path(name, "model.safetensors").write_text(weights)
     return name

@@ -46,6 +46,10 @@ def adapt() -> None:
     _run("adapt_command")
 
 
+def distill() -> None:
+    _run("distill_command")
+
+
 def classify() -> None:
     _run("classify_command")
 

@@ -15,9 +15,10 @@ from ..inference.paths import MOST_PATHS, WIDEST_BEAM
 from ..inference.tagging import FileTagger
 from ..models.base import BaseModel
 from ..models.files import load_model
+from ..system.cluster import cluster_at
 from ..system.output import Output, check_outputs, is_stream, open_output
 from .feature_options import device_option
-from .options import Number, running_options
+from .options import Number, running_options, scheduler_option
 from .reading_options import reading_options
 from .shell import Command, Console
 
@@ -116,6 +117,7 @@ def _writer(output: Output, path: str) -> Callable[[bytes], object]:
 )
 @reading_options
 @device_option
+@scheduler_option
 @running_options
 def command(**options: Any) -> None:
     """Label TEST with MODEL, and score the result if TEST has labels.
@@ -137,14 +139,15 @@ def command(**options: Any) -> None:
         model = load_model(options["model"], threads=threads)
         priors = tuple(load_model(prior, True, threads) for prior in options["prior"])
     tagging = TaggingOptions.of(options, n_best=options["nbest"], priors=priors)
-    tagger = FileTagger(model, options["test"], ReadOptions.of(options), tagging)
-    with (
-        console.timing("classify"),
-        nullcontext() if path is None else open_output(path) as output,
-        console.progress("classifying", "token") as report,
-        encoding(options["device"], threads),
-    ):
-        tagger.run(_writer(output, path) if output else None, report)
+    with cluster_at(options["scheduler"]) as cluster:
+        tagger = FileTagger(model, options["test"], ReadOptions.of(options), tagging, cluster)
+        with (
+            console.timing("classify"),
+            nullcontext() if path is None else open_output(path) as output,
+            console.progress("classifying", "token") as report,
+            encoding(options["device"], threads),
+        ):
+            tagger.run(_writer(output, path) if output else None, report)
     tally, coverage = tagger.tally, tagger.coverage
     facts = {"tokens": tagger.n_tokens, "scores": tally.as_dict() if tally.tokens else None}
     console.write_json(options["json"], facts | ({"kept": coverage.as_dict()} if coverage else {}))

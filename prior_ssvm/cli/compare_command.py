@@ -14,6 +14,7 @@ from ..features.runtime import encoding
 from ..solvers.registry import SOLVERS
 from ..study import runner, summary
 from ..study.design import METHODS, Cell, Result, Study
+from ..system.cluster import Cluster, cluster_at
 from ..system.errors import warn
 from ..system.output import check_outputs, write_text
 from .feature_options import feature_options
@@ -21,6 +22,7 @@ from .options import (
     CommaList,
     Number,
     running_options,
+    scheduler_option,
     selection_options,
     template_option,
 )
@@ -64,7 +66,7 @@ def _fit_missing(
     store: runner.Store,
     cells: list[Cell],
     threads: int,
-    client: Any,
+    cluster: Cluster | None,
 ) -> None:
     missing = [cell for cell in cells if store.get(cell) is None]
     missing.sort(
@@ -78,8 +80,8 @@ def _fit_missing(
             console.log("{}, {} examples, seed {}: ".format(*cell) + f"{result['score']:.2f}", 2)
             advance(total=len(missing))
 
-        if client and missing:
-            runner.fit_on_cluster(study, missing, keep, client)
+        if cluster and missing:
+            runner.fit_on_cluster(study, missing, keep, cluster)
         else:
             runner.fit_locally(study, missing, keep, threads)
 
@@ -163,7 +165,7 @@ def _write_plots(
     metavar="SOLVER[,...]",
     help="Then time each method's fit again, alone and on one thread.",
 )
-@click.option("--scheduler", metavar="ADDRESS", help="Run the fits on this Dask cluster.")
+@scheduler_option
 @click.option("--title", help="Of the plots.  [default: the files' names]")
 @selection_options
 @solver_options
@@ -189,9 +191,7 @@ def command(**options: Any) -> None:
     check_outputs([tsv, json, options["json"]], [*inputs, *options["gazetteer"]])
     console = Console(options["verbosity"], options["json"])
     with ExitStack() as stack:
-        client = options["scheduler"] and stack.enter_context(
-            runner.dask_client(options["scheduler"])
-        )
+        cluster = stack.enter_context(cluster_at(options["scheduler"]))
         study = _read_study(console, options)
         n, methods = len(study.target), list(dict.fromkeys(options["methods"] or METHODS))
         if max(options["sizes"] or [0]) > n:
@@ -207,7 +207,7 @@ def command(**options: Any) -> None:
         console.log("preparing the source model")
         study = runner.with_source_model(study, store, options["threads"])
         cells = [Cell(*cell) for cell in product(methods, sizes, seeds) if cell[0] != "src"]
-        _fit_missing(console, study, store, cells, options["threads"], client)
+        _fit_missing(console, study, store, cells, options["threads"], cluster)
 
     to_time = list(
         product(

@@ -10,6 +10,17 @@ device_option = click.option(
     help="Where an encoder runs: cpu, cpu-float32 (never in 8-bit integers), cuda, cuda:N, mps, "
     "or auto for any GPU.  [default: cpu]",
 )
+list_options = group(
+    click.option(
+        "--vectors", metavar="FILE", help="Add word vectors: word2vec, GloVe or fastText text."
+    ),
+    click.option(
+        "--gazetteer",
+        multiple=True,
+        metavar="FILE",
+        help="Add a list with a phrase a line, and optionally a tab and a type. Repeatable.",
+    ),
+)
 feature_options = group(
     click.option(
         "--encoder",
@@ -22,14 +33,6 @@ feature_options = group(
         help="With an encoder, start each new class from its name.  "
         "[default: without -c, if it helps]",
     ),
-    click.option(
-        "--vectors", metavar="FILE", help="Add word vectors: word2vec, GloVe or fastText text."
-    ),
-    click.option(
-        "--gazetteer",
-        multiple=True,
-        metavar="FILE",
-        help="Add a list with a phrase a line, and optionally a tab and a type. Repeatable.",
-    ),
+    list_options,
     device_option,
 )

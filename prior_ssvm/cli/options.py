@@ -108,6 +108,9 @@ max_time_option = click.option(
     metavar="SECONDS",
     help="Stop then, and save the best model so far.",
 )
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="Share the work over this Dask cluster."
+)
 selection_options = group(
     click.option(
         "--dev", metavar="FILE", help="Choose on this labelled file, not by cross-validation."

@@ -38,6 +38,9 @@ class Network(Protocol):
     def pieces(self, words: list[str]) -> list[list[int]]:
         """At least one for each word."""
 
+    def vocabulary(self) -> tuple[list[str], Matrix]:
+        """Each piece as a word, or "" for a special one; and its row in the embedding layer."""
+
     def run(self, batches: Iterable[Batch], groups: Groups, eight_bits: bool) -> Iterator[Output]:
         """In their order."""
 

@@ -18,6 +18,7 @@ from .checkpoint import Checkpoint
 from .eight_bit import IN_EIGHT_BITS, allow_eight_bits
 from .loading import load_config, load_network, load_tokenizer, spaces_words
 from .pieces import Batch, Groups, Output
+from .projection import Matrix
 from .runtime import CPUS, FLOAT_CPU, current_runtime
 
 _LONGEST_ROW = 512  # pieces
@@ -120,6 +121,14 @@ class Transformer:
         with self._lock:  # a call sets the tokenizer's padding and truncation
             found = self._tokenizer(words, add_special_tokens=False, verbose=False)
         return [pieces or [self._tokenizer.unk_token_id or 0] for pieces in found["input_ids"]]
+
+    def vocabulary(self) -> tuple[list[str], Matrix]:
+        table = self._network.get_input_embeddings().weight.detach().cpu().numpy()
+        words, special = [""] * len(table), set(self._tokenizer.all_special_ids)
+        for piece, k in self._tokenizer.get_vocab().items():
+            if k < len(words) and k not in special:
+                words[k] = piece.lstrip("Ġ▁")  # these stand for a space
+        return words, table
 
     def _forward(self, rows: list[np.ndarray], length: int) -> tuple[Any, Any]:
         """Each layer's states, and the head's logits."""

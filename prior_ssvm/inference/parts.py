@@ -24,6 +24,10 @@ def schema_to_read(model: Schema, explains: bool) -> Schema:
     """It leaves a tagger's encoder to encoded_parts, unless explanations need the rows too."""
     if explains or not (model.structure.is_sequence and has_encoder(model)):
         return model
+    return without_encoder(model)
+
+
+def without_encoder(model: Schema) -> Schema:
     return replace(model, extractors=tuple(e for e in model.extractors if e.KIND != "encoder"))
 
 

@@ -3,8 +3,8 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
-from functools import partial
-from itertools import pairwise
+from dataclasses import replace
+from itertools import pairwise, starmap
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -23,17 +23,18 @@ from ..evaluation.metrics import ABSENT, Tags, Tally
 from ..evaluation.mismatch import check_overlap, check_skill
 from ..features.reader import FeatureReader
 from ..models.base import BaseModel
-from ..system.errors import DataError, OptionError, warn
+from ..system.errors import OptionError, warn
 from ..system.resources import ordered_map
 from . import coprocess
+from .deciding import Columns, Decider
 from .familiarity import check_words_are_familiar
 from .options import TOOL_FORMATS, TaggingOptions, no_calibration
-from .parts import has_encoder, schema_to_read
-from .paths import Paths, best_labels, best_paths, too_many_labels
+from .parts import has_encoder, schema_to_read, without_encoder
 from .selection import LeastSure
 
 if TYPE_CHECKING:
     from ..data.tokeniser import Passages
+    from ..system.cluster import Cluster
     from .annotation import Annotation
     from .conllu_output import ConlluWriter
     from .csv_output import CsvWriter
@@ -53,15 +54,22 @@ class _Tagged(NamedTuple):
 
 class FileTagger:
     def __init__(
-        self, model: BaseModel, path: str, reading: ReadOptions, options: TaggingOptions
+        self,
+        model: BaseModel,
+        path: str,
+        reading: ReadOptions,
+        options: TaggingOptions,
+        cluster: "Cluster | None" = None,
     ) -> None:
         options.check(model)
         self._model, self._options, self._threads = model, options, reading.threads
-        self._names = Names(model.labels)
+        self._names, self._cluster = Names(model.labels), cluster
         self._reader = FeatureReader(
             path,
             reading,
-            schema_to_read(model.schema, options.explain),
+            without_encoder(model.schema)
+            if cluster
+            else schema_to_read(model.schema, options.explain),
             model.labels,
             model.features,
             options.pin,
@@ -74,7 +82,7 @@ class FileTagger:
         self.n_tokens, self._of_sets = 0, model.schema.structure is MULTILABEL
         self.reads_text = self._reader.format == "text"
         self._as_json = self._writes_json()
-        self._annotator, self._at_once = None, 1
+        self._at_once = 1
         self._csv: CsvWriter | None = None
         if options.output_format == "csv":
             from . import csv_output
@@ -92,14 +100,17 @@ class FileTagger:
             self._suggester = suggestions.Suggester(options.output_format, model)
         is_pipe = path == "-" or not os.path.isfile(path)
         self._is_coprocess = self._reader.answer_every_line(self._as_json, is_pipe)
-        if self._as_json or self._csv or options.least_sure or options.declines:
-            from .annotation import Annotator
-
-            # Reading ahead would keep a pipe's writer waiting for its answer.
-            in_turn = is_pipe or options.explain or self._csv or self._conllu
-            if not (in_turn or has_encoder(model.schema)):  # which has threads of its own
-                self._at_once = self._threads
-            self._annotator = Annotator(model, options, self._threads // self._at_once)
+        annotates = bool(self._as_json or self._csv or options.least_sure or options.declines)
+        # Reading ahead would keep a pipe's writer waiting for its answer.
+        in_turn = is_pipe or options.explain or self._csv or self._conllu
+        if annotates and not (in_turn or has_encoder(model.schema)):  # which has threads of its own
+            self._at_once = self._threads
+        threads, has_scores = (
+            self._threads // self._at_once,
+            self._reader.parser.WRITES_CLASS_SCORES,
+        )
+        self._decider = Decider(model, options, threads, annotates, has_scores)
+        self._annotator = self._decider.annotator if annotates else None
 
     def _writes_json(self) -> bool:
         options, kind = self._options, self._model.schema.input
@@ -187,65 +198,26 @@ class FileTagger:
             check_skill(self.tally, path, "model", numbered)
 
     def _tagged(self, for_output: bool) -> Iterator[_Tagged]:
-        tag = self._annotated if self._annotator else partial(self._plain, for_output=for_output)
-        if self._is_coprocess:
+        decider = self._decider
+        if not (for_output or self._annotator):
+            decider = replace(decider, writes_class_scores=False)
+
+        def written(chunk: Chunk, found: "Annotation | Columns") -> _Tagged:
+            if not isinstance(found, Columns):
+                return self._annotated(chunk, found)
+            labels, scores = found
+            text = self._text(chunk, labels, scores) if for_output else b""
+            return _Tagged(chunk, labels if self._of_sets else labels[:, 0], text)
+
+        def tag(chunk: Chunk) -> _Tagged:
+            return written(chunk, decider.decide(chunk.data, chunk.rows.lines))
+
+        if self._is_coprocess and not self._cluster:
             return coprocess.answers(self._reader, tag, self._chunk_bytes())
-        return ordered_map(tag, self._reader.chunks(self._chunk_bytes()), self._at_once)
-
-    def _plain(self, chunk: Chunk, for_output: bool) -> _Tagged:
-        if self._of_sets:
-            values = self._model.decision_values(self._model.scores(chunk.data, self._threads))
-            text = self._text(chunk, values > 0, values) if for_output else b""
-            return _Tagged(chunk, values > 0, text)
-        labels, scores = self._predict(chunk, for_output)
-        return _Tagged(
-            chunk, labels[:, 0], self._text(chunk, labels, scores) if for_output else b""
-        )
-
-    def _predict(self, chunk: Chunk, for_output: bool) -> tuple[Ids, Reals]:
-        """The label and score columns of the output."""
-        model, data, options = self._model, chunk.data, self._options
-        if options.n_best or options.margins or options.pin:
-            paths = self._search(chunk, self._pins(chunk), options.margins)
-            ranks = paths.scores[:, : options.n_best or 0]
-            scores = np.repeat(ranks, np.diff(data.bounds), axis=0)
-            if paths.margins is not None:
-                scores = np.column_stack([scores, paths.margins])
-            return paths.labels, np.ascontiguousarray(scores)
-        no_scores = np.zeros((data.n_tokens, 0))
-        if model.schema.structure.is_sequence or options.constrain or not for_output:
-            labels = best_labels(model, data, self._threads, options.constrain, options.beam)
-            return labels[:, None], no_scores
-        labels, scores = model.classify(data, self._threads)
-        if options.decision_values:
-            return labels[:, None], model.decision_values(scores)[:, None]
-        return labels[:, None], scores if self._reader.parser.WRITES_CLASS_SCORES else no_scores
-
-    def _pins(self, chunk: Chunk) -> Ids | None:
-        data, options = chunk.data, self._options
-        if not (options.pin and data.n_tokens):
-            return None
-        pins = data.labelled_by([options.unknown_label, *self._model.labels]).gold - 1
-        if (pins < -1).any():
-            t = int(np.argmax(pins < -1))
-            cause = f"cannot pin {data.labels[data.gold[t]]!r}: the model has no such label"
-            raise DataError(cause, data.path, int(chunk.rows.lines[t]))
-        return pins
-
-    def _search(self, chunk: Chunk, pins: Ids | None, margins: bool) -> Paths:
-        data, options, lines = chunk.data, self._options, chunk.rows.lines
-        n_best = options.n_best or 1
-        if cause := too_many_labels(data, n_best):
-            raise DataError(
-                cause, data.path, int(lines[data.bounds[np.diff(data.bounds).argmax()]])
-            )
-        paths = best_paths(
-            self._model, data, n_best, margins, options.constrain, pins, options.beam
-        )
-        if (stuck := paths.labels[:, 0] < 0).any():
-            cause = "no labelling of this sequence keeps both its pins and the tag scheme"
-            raise DataError(cause, data.path, int(lines[np.argmax(stuck)]))
-        return paths
+        chunks = self._reader.chunks(self._chunk_bytes())
+        if self._cluster:
+            return starmap(written, decider.on_cluster(self._cluster, chunks))
+        return ordered_map(tag, chunks, self._at_once)
 
     def _text(self, chunk: Chunk, labels: np.ndarray, scores: Reals) -> bytes:
         if self._options.decision_values:
@@ -258,13 +230,10 @@ class FileTagger:
             return self._conllu.text(passages, chunk.data.bounds, labels[:, 0])
         return self._reader.parser.write(chunk.rows, Predictions(self._names, labels, scores))
 
-    def _annotated(self, chunk: Chunk) -> _Tagged:
+    def _annotated(self, chunk: Chunk, annotation: "Annotation") -> _Tagged:
         """Runs beside the reader, whose vocabulary of words it must therefore leave alone."""
         annotator, options, data = self._annotator, self._options, chunk.data
         assert annotator
-        pins = self._pins(chunk)
-        pinned = None if pins is None else (pins, self._search(chunk, pins, True))
-        annotation = annotator.annotate(data, pinned, chunk.rows.lines)
         labels, margins = annotator.sure_labels(annotation), annotation.margins
         scored = np.where(labels < 0, annotation.labels, labels)
         tagged = _Tagged(chunk, scored, annotation=annotation)

@@ -2,7 +2,6 @@
 
 import hashlib
 import time
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -20,7 +19,6 @@ from ..features.featuriser import conformed
 from ..models.base import BaseModel
 from ..models.schema_text import schema_sections, schema_settings
 from ..solvers.control import Control
-from ..system.errors import DataWarning
 from ..training.added_features import with_added_features
 from ..training.choice import Candidate
 from ..training.config import Config
@@ -154,10 +152,3 @@ class Study:
         started = time.perf_counter()
         run.learner.fit(Candidate(result["c"], Variant(source_share=result["lambda"])), Control())
         return time.perf_counter() - started
-
-
-def fit_remotely(study: Study, cell: Cell, version: str) -> Result:
-    if version != __version__:
-        raise RuntimeError(f"a worker has prior_ssvm {__version__}, and the client {version}")
-    warnings.simplefilter("ignore", DataWarning)
-    return study.fit(cell)

@@ -2,18 +2,14 @@
 
 import json
 import os
-import pickle
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
 
-from .. import __version__
 from ..models.files import load_model, save_model
-from ..system.errors import DataError, OptionError, warn
+from ..system.cluster import Cluster
 from ..system.output import write_text
 from ..system.resources import ordered_map
-from .design import Cell, Result, Study, fit_remotely
+from .design import Cell, Result, Study
 
 Keep = Callable[[Cell, Result], None]
 
@@ -62,39 +58,14 @@ def fit_locally(study: Study, cells: Sequence[Cell], keep: Keep, threads: int) -
         pass
 
 
-def dask_client(address: str) -> Any:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise OptionError("--scheduler needs Dask: install the cluster extra") from None
-    try:
-        return Client(address, set_as_default=False)
-    except (OSError, ValueError, TypeError, RuntimeError) as error:
-        raise DataError(f"cannot reach the Dask scheduler: {error}", address) from None
-
-
-def fit_on_cluster(study: Study, cells: Sequence[Cell], keep: Keep, client: Any) -> None:
+def fit_on_cluster(study: Study, cells: Sequence[Cell], keep: Keep, cluster: Cluster) -> None:
     from distributed import as_completed
 
-    if not client.nthreads():
-        warn("the cluster has no workers yet; waiting for one", client.scheduler.address)
-    # As a task, unlike scattered data, the study can be made again when its worker dies.
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sending large graph")
-        shared = client.submit(pickle.loads, pickle.dumps(study), pure=False)
-    futures = {
-        client.submit(fit_remotely, shared, cell, __version__, pure=False): cell for cell in cells
-    }
+    client, shared = cluster.client, cluster.share(study)
+    futures = {client.submit(Study.fit, shared, cell, pure=False): cell for cell in cells}
     for future in as_completed(futures, loop=client.loop):
-        try:
+        with cluster.failures("run again to resume"):
             result = future.result()
-        except DataError:
-            raise
-        except Exception as error:
-            cause = (
-                f"{futures[future].method} failed on the cluster: {error!r}; run again to resume"
-            )
-            raise DataError(cause, client.scheduler.address if client.scheduler else None) from None
         keep(futures[future], result)
 
 

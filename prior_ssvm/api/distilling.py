@@ -1,0 +1,116 @@
+"""ssvm-distill as a function."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+from ..data.as_files import as_file, is_frame, listed
+from ..data.formats.text import check_lengths, check_reads_text
+from ..data.in_memory import from_objects, label_sets, with_sets
+from ..data.options import ReadOptions
+from ..data.schema import Schema
+from ..data.structures import MULTILABEL
+from ..distilling.examples import Labelled, packed
+from ..distilling.pile import Files, cut, examples_in, read_labelled
+from ..distilling.run import Distillation, Options
+from ..solvers.control import Control
+from ..system.errors import DataError, warn
+from ..system.resources import default_threads
+from ..training.config import Config
+from .data import Path
+from .model import Model
+from .training import Priors, _loaded
+
+_AT_ONCE = 1000  # of a pile's items
+
+
+def _in_memory(x: Any, y: Any, schema: Schema) -> Labelled:
+    data, tokens, _ = from_objects(x, y, None, schema)
+    if tokens is None:
+        raise DataError("expected texts, or sentences as lists of tokens")
+    return Labelled(packed(tokens, data.bounds), data)
+
+
+@dataclass(frozen=True)
+class _Objects(Files):
+    """Each of its paths may be Python's objects instead."""
+
+    @property
+    def name(self) -> str:
+        return super().name if isinstance(self.unlabelled, str) else "<unlabelled>"
+
+    def pile(self, schema: Schema, labels: tuple[str, ...]) -> Iterator[list[bytes]]:
+        if isinstance(self.unlabelled, str):
+            yield from super().pile(schema, labels)
+            return
+        items = [self.unlabelled] if is_frame(self.unlabelled) else _lists(iter(self.unlabelled))
+        for x in items:
+            if file := as_file(x, None, schema.input, labels, None):
+                yield from examples_in(file.name, self.options, schema, labels, file.blocks)
+            elif all(isinstance(each, str) for each in x):
+                check_reads_text(schema, None)
+                check_lengths(x, None, range(len(x)))
+                yield cut(x, schema)
+            else:
+                yield _in_memory(x, None, schema).examples
+
+    def labelled(self, role: str, schema: Schema, labels: tuple[str, ...]) -> Labelled | None:
+        given: Any = self.paths[role]
+        if given is None or isinstance(given, str):
+            return super().labelled(role, schema, labels)
+        x, y = map(listed, given if isinstance(given, tuple) else (given, None))
+        sets = label_sets(x, y, True) if schema.structure is MULTILABEL else None
+        if file := as_file(x, sets or y, schema.input, labels, None):
+            options = replace(self.options, format=None, label_column=file.label_column)
+            return read_labelled(file.name, options, schema, labels, file.blocks)
+        if y is None:
+            raise DataError(f"{role} needs labels: give a path, records, or (x, y)")
+        found = _in_memory(x, None if sets else y, schema)
+        return replace(found, gold=with_sets(found.gold, sets)) if sets else found
+
+
+def _lists(items: Iterator[Any]) -> Iterator[list[Any]]:
+    while part := list(islice(items, _AT_ONCE)):
+        yield part
+
+
+def distill(
+    teacher: Model | Path,
+    unlabelled: Path | Iterable[Any],
+    *,
+    labelled: Any = None,
+    dev: Any = None,
+    max_tokens: int | None = None,
+    work: Path | None = None,
+    scheduler: str | None = None,
+    max_time: float | None = None,
+    prior: Priors = None,
+    C: float | None = None,
+    epsilon: float | None = None,
+    seed: int = 0,
+    template: Path | None = None,
+    vectors: Path | None = None,
+    gazetteer: Path | Sequence[Path] = (),
+    device: str | None = None,
+    format: str | None = None,
+    threads: int | None = None,
+) -> Model:
+    """ssvm-distill. The model's training record has its agreement and its scores on dev.
+
+    unlabelled is a path, or any number of texts, records or lists of tokens. labelled and dev are
+    each a path, records, or (x, y).
+    """
+    given = {k: os.fspath(x) if isinstance(x, os.PathLike) else x for k, x in locals().items()}
+    config = Config.of(given, c=C, threads=threads or default_threads())
+    control = Control(None, config.max_time)
+    sources = _Objects(given["unlabelled"], given, ReadOptions(format=format))
+    job = Distillation(_loaded(teacher)[0], sources, _loaded(prior), config, Options.of(given))
+    try:
+        report = control.run(lambda: job.complete(control, lambda done, total: None))
+    finally:
+        job.stop()  # after Ctrl-C, its thread would go on labelling
+    if report.n_left:
+        warn(f"stopped by max_time, with {report.n_left:,} examples left to label", sources.name)
+    return Model(report.outcome.model)

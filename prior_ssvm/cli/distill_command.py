@@ -1,0 +1,129 @@
+"""ssvm-distill."""
+
+import sys
+from typing import Any
+
+import click
+
+from ..adaptation.heads import load_prior
+from ..data.options import ReadOptions
+from ..distilling.pile import Files
+from ..distilling.run import MOST_TOKENS, Distillation, Options, Report
+from ..models.files import save_model
+from ..solvers.control import Control
+from ..system.errors import warn
+from ..system.output import check_outputs, is_stream
+from ..training.config import Config
+from .feature_options import device_option, list_options
+from .options import (
+    Number,
+    max_time_option,
+    running_options,
+    scheduler_option,
+    seed_option,
+    template_option,
+)
+from .reading_options import reading_options
+from .shell import Command, Console
+from .signals import reading_until
+from .structural_options import epsilon_option
+from .training_report import as_json, print_outcome
+
+_WORTH_MORE_TEXT = 0.25  # points of agreement, for each doubling of the pile
+
+
+def _lines(report: Report) -> list[str]:
+    lines = [f"Model-labelled: {report.n_examples:,} examples, {report.n_tokens:,} tokens"]
+    if agreement := report.agreement:
+        gain = (agreement.whole - agreement.quarter) / 2
+        verdict = "would still help" if gain >= _WORTH_MORE_TEXT else "would help little"
+        lines += [
+            f"Agreement with the teacher: {agreement.whole:.2f} "
+            f"({report.measure} on {agreement.n_examples:,} held-out examples)",
+            f"More text {verdict}: each of the last two doublings added {gain:.2f} to that",
+        ]
+    if report.dev:
+        scores = ", ".join(f"{name} {score:.2f}" for name, score in report.dev.items())
+        lines.append(f"Dev {report.measure}: {scores}")
+    speeds = ", ".join(f"{name} {speed:,.0f}" for name, speed in report.speeds.items())
+    confidences = f"fitted to {report.confidences}" if report.confidences else "none"
+    return [*lines, f"Tokens a CPU second: {speeds}", f"Confidences: {confidences}"]
+
+
+@click.command("ssvm-distill", cls=Command)
+@click.argument("teacher")
+@click.argument("unlabelled")
+@click.argument("student")
+@click.option("--labelled", metavar="FILE", help="Examples with true labels, to learn from too.")
+@click.option(
+    "--dev", metavar="FILE", help="Score both models on these, which the teacher never saw."
+)
+@click.option(
+    "--max-tokens",
+    type=click.IntRange(1),
+    metavar="N",
+    help=f"Take a fair sample of this size from UNLABELLED.  [default: {MOST_TOKENS:,}]",
+)
+@click.option(
+    "--work", metavar="FOLDER", help="Keep the teacher's answers here, and reuse those there."
+)
+@scheduler_option
+@max_time_option
+@click.option(
+    "--prior", multiple=True, metavar="MODEL", help="Regularise the student toward this model."
+)
+@click.option(
+    "-c", type=Number(), metavar="C", help="Weight of the mean loss.  [default: scaled to the data]"
+)
+@epsilon_option
+@seed_option
+@template_option
+@list_options
+@device_option
+@reading_options
+@running_options
+def command(**options: Any) -> None:
+    """Have TEACHER label the text in UNLABELLED, and train a fast STUDENT on its answers.
+
+    TEACHER is a model of ours, or a Hugging Face tagger or classifier. UNLABELLED is raw text,
+    JSON lines, columns or documents, and any labels in it are ignored. The student is a plain
+    model, which needs no PyTorch.
+
+    \b
+    Examples:
+      ssvm-distill --labelled few.conll teacher.model pile.txt fast.model
+      ssvm-distill --work answers --dev dev.conll dslim/bert-base-NER pile.txt fast.model
+    """
+    path, threads = options["student"], options["threads"]
+    read = [options[x] for x in ("teacher", "unlabelled", "labelled", "dev", "template", "vectors")]
+    check_outputs([path, options["json"]], [*read, *options["gazetteer"]])
+    check_outputs([options["json"]], options["prior"])
+    console, config = Console(options["verbosity"], path, options["json"]), Config.of(options)
+    control = Control(None, config.max_time)
+    with console.timing("read"), reading_until(control.deadline):
+        job = Distillation(
+            load_prior(options["teacher"], threads),
+            Files(options["unlabelled"], options, ReadOptions.of(options)),
+            tuple(load_prior(prior, threads) for prior in options["prior"]),
+            config,
+            Options.of(options),
+        )
+    pile, request = job.pile, click.get_current_context().obj
+    taken = "a fair sample of " * pile.is_sample + f"{len(pile.examples):,} distinct new ones"
+    console.log(f"{pile.path}: {pile.n_read:,} examples, with {taken} to label")
+    with request.deferred(job.stop):
+        with console.timing("distill"), console.progress("labelling", "token") as progress:
+            report = control.run(lambda: job.complete(control, progress))
+        if report.n_left:
+            cause = "--max-time" if request.number is None else "a signal"
+            warn(f"stopped by {cause}, with {report.n_left:,} examples left to label", pile.path)
+        if report.n_left and request.number is not None and not is_stream(path):
+            warn(f"wrote {path}.partial, and left {path} as it was")
+            path += ".partial"
+        save_model(report.outcome.model, path, threads)
+        facts = report._asdict() | {"agreement": report.agreement and report.agreement._asdict()}
+        del facts["outcome"]
+        console.write_json(options["json"], as_json(report.outcome) | {"distilling": facts})
+        console.result(*_lines(report))
+        print_outcome(console, report.outcome)
+        sys.stdout.flush()

@@ -1,0 +1,1 @@
+"""ssvm-distill: a slow teacher labels a pile of text, and a plain student learns its answers."""

@@ -1,0 +1,113 @@
+"""Gets a teacher's answers, here or on a cluster, and keeps them so that none is paid for twice."""
+
+import glob
+import io
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from zipfile import BadZipFile
+
+import numpy as np
+
+from ..data.dataset import Offsets
+from ..data.schema import Schema
+from ..features.runtime import encoding
+from ..system.cluster import Cluster
+from ..system.errors import DataError
+from ..system.output import open_output, write_text
+from ..training.config import Config
+from .examples import n_words
+from .pile import key_of
+from .teacher import Answers, Teacher
+
+_BATCH, _WINDOW = 4_000, 64_000  # words
+
+
+class Work:
+    """A folder with a file for each batch of answers, and one that says whose they are."""
+
+    def __init__(self, folder: str, teacher: str, pile: str) -> None:
+        """teacher and pile are digests."""
+        self._folder, path = folder, os.path.join(folder, "origin.txt")
+        os.makedirs(folder, exist_ok=True)
+        lines = {"teacher": f"teacher\t{teacher}\n", "pile": f"pile\t{pile}\n"}
+        if not os.path.exists(path):
+            write_text(path, "".join(lines.values()))
+        with open(path, encoding="utf-8", errors="replace") as file:
+            found = list(file)
+        for name in (name for name, line in lines.items() if line not in found):
+            cause = f"this folder holds the work of another {name}"
+            raise DataError(cause, folder, remedy="give --work a new one")
+
+    def kept(self) -> Iterator[Answers]:
+        """The examples of a damaged file are labelled again."""
+        for name in sorted(glob.glob("answers-*.npz", root_dir=self._folder)):
+            damage = suppress(BadZipFile, EOFError, KeyError, ValueError)
+            with damage, np.load(os.path.join(self._folder, name)) as arrays:
+                yield Answers(*(arrays[field] for field in Answers._fields))
+
+    def keep(self, answers: Answers) -> None:
+        np.savez(buffer := io.BytesIO(), **answers._asdict())
+        with open_output(os.path.join(self._folder, f"answers-{answers.keys[0]:016x}.npz")) as file:
+            file.write(buffer.getvalue())
+
+
+def _batches(examples: list[bytes], schema: Schema) -> Iterator[list[bytes]]:
+    """An encoder is quickest on examples of one length, so each window of them is sorted. The
+    windows start small, to keep what is done by any moment close to a fair sample."""
+    sizes = np.array([n_words(each, schema) for each in examples], int)
+    totals, first, window = np.cumsum(sizes), 0, _BATCH
+    while first < len(examples):
+        end = int(np.searchsorted(totals, totals[first] + window)) + 1
+        order = first + np.argsort(sizes[first:end], kind="stable")
+        cuts = np.flatnonzero(np.diff(np.cumsum(sizes[order]) // _BATCH)) + 1
+        yield from ([examples[i] for i in batch] for batch in np.split(order, cuts))
+        first, window = end, min(2 * window, _WINDOW)
+
+
+def _answer_remotely(shared: tuple[Teacher, str | None], examples: list[bytes]) -> Answers:
+    with encoding(shared[1], 1):
+        return shared[0].answer(examples)
+
+
+class _Stopped(Exception):
+    pass
+
+
+def label(
+    teacher: Teacher,
+    groups: Sequence[list[bytes]],
+    work: Work | None,
+    cluster: Cluster | None,
+    config: Config,
+    should_stop: Callable[[], bool],
+    report: Callable[[int, int], None],
+) -> tuple[Answers | None, list[Offsets]]:
+    """The answers, and for each group its examples' places among them, or −1 where it stopped
+    first. report gets the words that are done, and those of all."""
+    parts, keys = list(work.kept()) if work else [], [list(map(key_of, each)) for each in groups]
+    done, schema = {key for part in parts for key in part.keys.tolist()}, teacher.model.schema
+    batches: list[list[bytes]] = []
+    for own, examples in zip(keys, groups, strict=True):
+        left = {key: x for key, x in zip(own, examples, strict=True) if key not in done}
+        batches += _batches(list(left.values()), schema)
+    totals = np.cumsum([0, *(sum(n_words(x, schema) for x in batch) for batch in batches)]).tolist()
+
+    def check(*_: int) -> None:
+        if should_stop():
+            raise _Stopped
+
+    with suppress(_Stopped), encoding(config.device, config.threads, progress=check):
+        found = (teacher.answer(batch, config.threads) for batch in batches)
+        if cluster:
+            found = cluster.map(_answer_remotely, (teacher, config.device), batches, check)
+        report(0, totals[-1])
+        for total, answers in zip(totals[1:], found, strict=True):
+            parts.append(answers)
+            if work:
+                work.keep(answers)
+            report(total, totals[-1])
+            check()
+    whole = Answers.joined(parts) if parts else None
+    places = {key: i for i, key in enumerate(whole.keys.tolist() if whole else ())}
+    return whole, [np.array([places.get(key, -1) for key in own], int) for own in keys]

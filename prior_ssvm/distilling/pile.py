@@ -1,0 +1,192 @@
+"""Reads unlabelled text into a fair sample of distinct examples, and reads labelled examples."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Container, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from .._native.names import Names
+from ..data.blocks import Block, display_name
+from ..data.dataset import Offsets
+from ..data.formats.parser import Rows, Sparse
+from ..data.formats.registry import detect_format
+from ..data.formats.text import TextCutter, check_reads_text
+from ..data.options import ReadOptions
+from ..data.reader import Reader, open_text
+from ..data.schema import Schema
+from ..data.structures import CHAIN, MULTICLASS
+from ..data.tables import column
+from ..data.tokens import Tokens, Words
+from ..system.errors import DataError
+from .examples import END, Labelled, n_words, packed
+
+Blocks = Iterator[Block] | None  # a file's text, if it is open already
+
+
+class _Collector(Reader):
+    examples: list[bytes]
+
+    def _featurise(self, tokens: Tokens, bounds: Offsets) -> tuple[Sparse, Words | None]:
+        self.examples += packed(tokens, bounds)
+        return super()._featurise(tokens, bounds)
+
+
+def read_labelled(
+    path: str, options: ReadOptions, schema: Schema, labels: tuple[str, ...], blocks: Blocks = None
+) -> Labelled:
+    options = replace(options, structure=schema.structure.name)
+    reader = _Collector(path, options, schema, labels, blocks=blocks)
+    reader.examples = []
+    whole = Labelled(reader.examples, reader.read())
+    is_known = np.minimum.reduceat(whole.gold.is_known, whole.gold.bounds[:-1])
+    if not is_known.any():
+        raise DataError("every example has a token with no label", reader.path)
+    some = whole.take(np.flatnonzero(is_known).tolist())
+    return replace(some, gold=replace(some.gold, unknown=None).without_unused_labels())
+
+
+class _Unlabelled(Reader):
+    """It still finds a column of labels, so as not to take that for text."""
+
+    def _targets(self, rows: Rows) -> None:
+        return None
+
+
+def _is_columns(head: list[str]) -> bool:
+    """Lines of one width, in runs between blank lines; or rows whose cells are single words."""
+    lines = [line for line in head if line.strip() and not line.startswith("#")]
+    widths = Counter(len(line.split()) for line in lines)
+    is_even = 10 * max(widths.values(), default=0) >= 9 * len(lines)
+    runs = re.findall("x+", "".join("x" if line.strip() else " " for line in head))
+    cells = [re.split("[\t,;|]", line) for line in lines]
+    n_rows = sum(len(row) > 1 and sum(column.n_words(x) > 1 for x in row) == 0 for row in cells)
+    return (is_even and 1 < len(runs) < len(lines)) or 2 * n_rows > len(lines)
+
+
+def _holds(head: list[str], path: str, given: str | None) -> str:
+    """JSON records, tokens, or texts. Unlike other files, a pile is most often plain text."""
+    first = next((line.lstrip() for line in head if line.strip()), "")
+    if given == "jsonl" or (not given and re.match(r'[\[{]\s*([\[{"]|$)', first)):
+        return "records"
+    found = given or detect_format(head)
+    if found in ("svmlight", "crfsuite", "fasta", "table") and not given:
+        cause = f"it is read as {found}, and the teacher reads text"
+        raise DataError(cause, path, remedy="if it is text, use --format text")
+    if not given and found in ("conll", "csv") and not _is_columns(head):
+        return "texts"
+    return "texts" if found in ("text", "documents") else "tokens"
+
+
+def examples_in(
+    path: str, options: ReadOptions, schema: Schema, labels: tuple[str, ...], blocks: Blocks = None
+) -> Iterator[list[bytes]]:
+    """As a model of that schema reads them: texts are cut for a tagger, and tokens are joined for
+    a classifier."""
+    text = open_text(path, options, blocks)
+    holds, like = _holds(text.head, display_name(path), options.format), schema
+    if holds == "texts" and schema.input == "columns":
+        check_reads_text(schema, display_name(path))
+        like = Schema("documents", MULTICLASS)
+    elif holds == "tokens" and schema.input == "documents":
+        like = Schema("columns", CHAIN, 1)
+    options = replace(
+        options,
+        format="documents" if holds == "texts" and not options.format else options.format,
+        structure=like.structure.name,
+        label_column="none" if holds == "records" else None,
+    )
+    reader = _Unlabelled(path, options, like, labels, Names(), False, blocks=text.blocks)
+    for data, rows in reader.chunks(1 << 20):
+        assert isinstance(rows.content, Tokens)
+        if like is schema:
+            yield packed(rows.content, data.bounds)
+        elif holds == "texts":
+            yield cut(rows.content.cells(), schema)
+        else:
+            yield [x[:-1].replace(END, b" ") + END for x in packed(rows.content, data.bounds)]
+
+
+@dataclass(frozen=True)
+class Files:
+    """--format and --skip-lines are for the pile, and --label-column for the others."""
+
+    unlabelled: str
+    paths: Mapping[str, str | None]  # by role
+    options: ReadOptions
+
+    @property
+    def name(self) -> str:
+        return display_name(self.unlabelled)
+
+    def pile(self, schema: Schema, labels: tuple[str, ...]) -> Iterable[list[bytes]]:
+        return examples_in(self.unlabelled, self.options, schema, labels)
+
+    def labelled(self, role: str, schema: Schema, labels: tuple[str, ...]) -> Labelled | None:
+        options, path = replace(self.options, format=None, skip_lines=0), self.paths[role]
+        return None if path is None else read_labelled(path, options, schema, labels)
+
+
+def cut(texts: list[str], schema: Schema) -> list[bytes]:
+    passages = TextCutter(schema).cut(texts)
+    opens = passages.opens | (not schema.structure.is_sequence)
+    return packed(passages.tokens(), np.append(np.flatnonzero(opens), len(opens)))
+
+
+def key_of(example: bytes) -> int:
+    return int.from_bytes(hashlib.blake2b(example, digest_size=8).digest(), "little")
+
+
+@dataclass(frozen=True, eq=False)
+class Pile:
+    """The examples are in the order of their hashes, so any first part of them is a fair sample,
+    and a larger sample holds a smaller one."""
+
+    examples: list[bytes]
+    places: Offsets  # where each first occurs in the file
+    n_read: int
+    is_sample: bool
+    digest: str  # of all that was read
+    path: str
+
+    @classmethod
+    def of(
+        cls,
+        parts: Iterable[list[bytes]],
+        schema: Schema,
+        most_words: int,
+        others: Container[bytes],
+        path: str,
+    ) -> "Pile":
+        """It holds no more than twice most_words at a time. others are left out."""
+        kept: dict[int, Any] = {}
+        digest, n_read, held, limit = hashlib.sha256(), 0, 0, 1 << 64
+
+        def trim() -> None:
+            nonlocal kept, held, limit
+            keys = sorted(kept)
+            totals = np.cumsum([n_words(kept[key][0], schema) for key in keys])
+            n = max(1, int(np.searchsorted(totals, most_words, "right")))
+            limit, held = keys[n] if n < len(keys) else limit, int(totals[n - 1])
+            kept = {key: kept[key] for key in keys[:n]}
+
+        for part in parts:
+            for example in part:
+                key, n_read = key_of(example), n_read + 1
+                digest.update(key.to_bytes(8, "little"))
+                is_new = key < limit and key not in kept and example not in others
+                if is_new and example.strip(b" \t\n" + END):
+                    kept[key] = example, n_read
+                    held += n_words(example, schema)
+            if held > 2 * most_words:
+                trim()
+        if not kept:
+            but = " but for that of the labelled examples" * bool(n_read and others)
+            raise DataError(f"the file holds no text{but}", path)
+        trim()
+        examples, places = zip(*kept.values(), strict=True)
+        is_sample = limit < 1 << 64
+        return cls(list(examples), np.array(places), n_read, is_sample, digest.hexdigest(), path)

@@ -1,0 +1,129 @@
+"""A teacher, and its answers for some examples."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..data.dataset import Offsets, gather, offsets_of
+from ..data.schema import BIAS, INPUT_KINDS, Schema
+from ..data.structures import CHAIN, MULTICLASS, MULTILABEL
+from ..data.tags.schemes import Tagset
+from ..features.checkpoint import Checkpoint
+from ..features.featuriser import with_template
+from ..inference.annotation import Annotator
+from ..inference.options import TaggingOptions
+from ..models.base import BaseModel
+from ..models.linear import LinearModel
+from ..models.weights import Weights
+from ..system.errors import DataError
+from ..training.added_features import with_added_features
+from ..training.config import Config
+from ..training.inputs import Inputs
+from .examples import Labelled, featured, n_words
+from .pile import key_of
+
+# In margins. The best path leaves out what it is unsure of, and a student leaves out still more,
+# so it is taught the best path when being outside an entity costs this much.
+_OUTSIDE_COST = 0.2
+_SAMPLE = 20, 300  # examples to scale a transformer's head by, and to name its labels by
+
+
+class Answers(NamedTuple):
+    keys: NDArray[np.uint64]  # by example, as are the next two
+    lengths: Offsets  # in tokens
+    seconds: NDArray  # of the CPU
+    best: NDArray  # by token: the teacher's own answer
+    taught: NDArray  # what the student is to learn
+    sure: NDArray  # the confidence of the entity or label there; 1 if there is none
+    scores: NDArray  # [token, label], in margins
+
+    @classmethod
+    def joined(cls, parts: Sequence["Answers"]) -> "Answers":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def take(self, examples: NDArray) -> "Answers":
+        tokens = gather(offsets_of(self.lengths), examples)[1]
+        return Answers(*(x[examples] for x in self[:3]), *(x[tokens] for x in self[3:]))
+
+
+def input_of(teacher: BaseModel | Checkpoint) -> Schema:
+    if not isinstance(teacher, Checkpoint):
+        if teacher.schema.input not in ("columns", "documents"):
+            cause = f"a teacher must read text, and this reads {INPUT_KINDS[teacher.schema.input]}"
+            raise DataError(cause, teacher.path)
+        return teacher.schema
+    if teacher.head_input is None:
+        cause = "it has no head for tagging tokens or classifying texts, so it cannot teach"
+        raise DataError(cause, teacher.name, remedy="train a teacher with it as --encoder")
+    if teacher.head_input == "columns":
+        return with_template(Schema("columns", CHAIN, 1), None)
+    gives_sets = teacher.json("config.json").get("problem_type") == "multi_label_classification"
+    return Schema("documents", MULTILABEL if gives_sets else MULTICLASS)
+
+
+def head_of(checkpoint: Checkpoint, pile: list[bytes], known: Labelled | None) -> BaseModel:
+    """A transformer as it stands. True labels name those of its own that have no names."""
+    sample = featured(pile[: _SAMPLE[0]], input_of(checkpoint))
+    if known:
+        known = known.take(range(0, len(known.examples), 1 + len(known.examples) // _SAMPLE[1]))
+        sample = featured(known.examples, sample.schema)
+        sample = replace(sample, labels=known.gold.labels, targets=known.gold.targets)
+    return with_added_features(Config(), Inputs(sample, (checkpoint,))).models[0]
+
+
+def outside_of(model: BaseModel) -> int | None:
+    outside = np.flatnonzero(Tagset(model.labels).type_of < 0).tolist() if model.scheme else []
+    return next(iter(outside), None)
+
+
+@dataclass(frozen=True, eq=False)
+class Teacher:
+    model: BaseModel
+    eager: BaseModel | None = None  # which marks more entities, from the same features
+
+    @classmethod
+    def of(cls, model: BaseModel) -> "Teacher":
+        if not isinstance(model, LinearModel) or (outside := outside_of(model)) is None:
+            return cls(model)
+        features = model.features.copy()
+        entry = [features.add(BIAS)], [outside], [-_OUTSIDE_COST * model.unit]
+        model = replace(model.numbered_by(features), schema=replace(model.schema, bias=True))
+        cost = Weights.from_entries((len(features), len(model.labels)), *map(np.array, entry))
+        return cls(model, replace(model, weights=model.weights.plus(cost)))
+
+    @property
+    def encoders(self) -> list:
+        return [each for each in self.model.schema.extractors if each.KIND == "encoder"]
+
+    def answer(self, examples: list[bytes], threads: int = 1) -> Answers:
+        for encoder in self.encoders:
+            encoder.network()  # loading it is no part of the speed
+        clock = time.thread_time if threads == 1 else time.process_time
+        model, started = self.model, clock()
+        data = featured(examples, model.schema, model.features)
+        annotation = Annotator(model, TaggingOptions(), threads).annotate(data)
+        sizes = np.array([n_words(each, model.schema) for each in examples])
+        seconds = (clock() - started) * sizes / sizes.sum()
+        best, (firsts, lasts, types) = annotation.labels, annotation.found
+        sure = np.ones(best.shape, np.float16)
+        if annotation.confidences is not None and best.ndim == 2:
+            sure[firsts, types] = annotation.confidences
+        elif annotation.confidences is not None:
+            tokens = gather(np.column_stack([firsts, lasts + 1]).ravel(), 2 * np.arange(len(types)))
+            sure[tokens[1]] = np.repeat(annotation.confidences, lasts + 1 - firsts)
+        scores = model.scores(data, threads) / getattr(model, "unit", 1)
+        if best.ndim == 1:
+            scores -= scores.max(axis=1, keepdims=True)
+        return Answers(
+            np.array([key_of(each) for each in examples], np.uint64),
+            np.diff(data.bounds),
+            seconds,
+            best,
+            self.eager.predict(data, threads) if self.eager else best,
+            sure,
+            scores.clip(-100, 100).astype(np.float16),
+        )
