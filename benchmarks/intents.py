@@ -1,6 +1,6 @@
 """Sets of labels, few examples a class and "none of these", beside LinearSVC and SetFit.
 
-Times are those of whole processes that train and test, on one thread.
+Times are the CPU seconds of whole processes that train and test, on one thread.
 """
 
 import json
@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from corpora import Corpora, command_line
-from measure import Command, in_turn, run, script
+from measure import Command, Measure, run, script
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 BANKING, CLINC, NONE = "intents/nlupp-banking", "intents/clinc", "intents/clinc-none"
@@ -53,16 +53,21 @@ def setfit(train: tuple[list[str], list], test: tuple[list[str], list]) -> float
     return sum(a == b for a, b in zip(model.predict(test[0]), test[1], strict=True)) / len(test[1])
 
 
-class Bench(Corpora):
-    def commands(self, train: Path, test: Path, *options: object) -> dict[str, Command]:
-        model = self.work / "model"
-        return {
-            "learn": ["ssvm-learn", "--threads", 1, *options, train, model],
-            "classify": ["ssvm-classify", "--threads", 1, test, model],
-        }
+def in_cpu_seconds(command: Command) -> Measure:
+    before, result = sum(os.times()[2:4]), run(command)
+    return result._replace(seconds=sum(os.times()[2:4]) - before)
 
-    def compare(self, name: str, commands: dict[str, Command], repeats: int = 1) -> None:
-        learn, classify, *peers = in_turn(commands, repeats).values()
+
+class Bench(Corpora):
+    def commands(self, train: Path, test: Path, *options: object) -> list[Command]:
+        model = self.work / "model"
+        return [
+            ["ssvm-learn", "--threads", 1, *options, train, model],
+            ["ssvm-classify", "--threads", 1, test, model],
+        ]
+
+    def compare(self, name: str, commands: list[Command]) -> None:
+        learn, classify, *peers = map(in_cpu_seconds, commands)
         measure = "Micro F1" if "Micro F1" in classify.output else "Accuracy"
         rows = [(classify.value(f"{measure} on test set:"), learn.seconds + classify.seconds)]
         rows += [(peer.value("score:"), peer.seconds) for peer in peers]
@@ -73,8 +78,8 @@ class Bench(Corpora):
         test, lines = self.write("test", self.examples(BANKING)), self.examples(BANKING, "train")
         for size in (len(lines), 200):
             train = self.write("train", lines[:size])
-            peer = {"peer": script("intents.py", "--peer", "linear_svc", train, test)}
-            self.compare(f"{size} examples", self.commands(train, test) | peer, 3)
+            peer = script("intents.py", "--peer", "linear_svc", train, test)
+            self.compare(f"{size} examples", [*self.commands(train, test), peer])
             self.compare("  with MiniLM", self.commands(train, test, "--encoder", MINILM))
 
     def few(self) -> None:
@@ -107,8 +112,8 @@ class Bench(Corpora):
         lines = chosen(self.examples(CLINC, "train")[: 10 * N_INTENTS])
         train, test = self.write("train", lines), self.write("test", chosen(self.examples(CLINC)))
         print(f"\n{'CLINC, accuracy':<40}      ours  seconds    SetFit  seconds")
-        peer = {"peer": script("intents.py", "--peer", "setfit", train, test)}
-        commands = self.commands(train, test, "--encoder", MINILM) | peer
+        peer = script("intents.py", "--peer", "setfit", train, test)
+        commands = [*self.commands(train, test, "--encoder", MINILM), peer]
         self.compare(f"{len(lines) // 10} classes, 10 a class, MiniLM", commands)
 
 
