@@ -149,7 +149,7 @@ class Prior(TargetOnly):
     def finish(self, model: LinearModel, variant: Variant) -> LinearModel:
         if is_change := self.keeps_change(variant):
             change = self._with_prototypes(model.weights, self.target, variant)
-            model = replace(model, weights=self._with_names(change, self.target, variant))
+            model = replace(model, weights=self._with_new_labels(change, self.target, variant))
         return merged(
             replace(model, means=self._means),
             self.prior_weights(self.target, variant),

@@ -13,6 +13,7 @@ import numpy as np
 from .._native.table import Table
 from ..data.dataset import Dataset, Offsets, Reals
 from ..data.schema import BIAS
+from ..data.structures import MULTILABEL
 from ..data.tags.schemes import scheme_of
 from ..features.standardisation import Standardisation
 from ..features.templates import has_transitions
@@ -27,7 +28,7 @@ from ..problems.coordinates import Coordinates
 from ..problems.formulation import Formulation
 from ..problems.task import Task, two_digits
 from .class_weights import label_weights
-from .unknown_labels import allowed_labels
+from .unknown_labels import allowed_labels, unmarked_labels
 
 if TYPE_CHECKING:
     from .class_names import ClassNames
@@ -151,7 +152,13 @@ class TargetOnly:
     def _w0(self, data: Dataset, variant: Variant) -> Weights:
         return Weights.zeros(len(data.features), len(data.labels), self.has_transitions)
 
-    def _with_names(self, w0: Weights, data: Dataset, variant: Variant) -> Weights:
+    def _with_new_labels(self, w0: Weights, data: Dataset, variant: Variant) -> Weights:
+        """A set's label starts as absent, so that fewer examples need to push it there."""
+        if data.schema.structure is MULTILABEL and self.options.standardise:
+            priors = self.priors if self.USES_WEIGHTS and variant.prior_scale else ()
+            new = np.flatnonzero(~np.isin(data.labels, [x for p in priors for x in p.labels]))
+            row, shape = np.full(len(new), data.features.get(BIAS)), (w0.n_features, w0.n_labels)
+            w0 = w0.plus(Weights.from_entries(shape, row, new, np.ones(len(new))), -self.loss_scale)
         if not (variant.name_prior and self.names):
             return w0
         return w0.plus(self.names.weights(data, self.formulation.margin(self.loss_scale)))
@@ -178,7 +185,9 @@ class TargetOnly:
         real, given = self._part(examples), self.options
         data = self.rehearsed(real, variant, given.seed)
         allowed = losses = constraints = None
-        if data.unknown is not None:
+        if data.schema.structure is MULTILABEL:
+            allowed = unmarked_labels(data.labels, given.complete_types, data.path)
+        elif data.unknown is not None:
             allowed = allowed_labels(data.labels, given.complete_types, data.path)
         if given.constrain and self.scheme:
             constraints = Constraints(self._exceptions).allowing(data, self.scheme)
@@ -187,7 +196,7 @@ class TargetOnly:
             costs, losses = data.schema.structure.weighted(weights, data.gold)
             if costs is not None:
                 data = replace(data, costs=costs * (1 if data.costs is None else data.costs))
-        w0 = self._with_names(self._w0(real, variant), real, variant)
+        w0 = self._with_new_labels(self._w0(real, variant), real, variant)
         return Task(
             data=self.featured(data, variant),
             w0=self.formulation.lifted(w0, data),

@@ -36,6 +36,13 @@ def mark_outside_unknown(data: Dataset) -> Dataset:
     return replace(data, unknown=(data.gold == data.labels.index(outside)) | ~data.is_known)
 
 
+def unmarked_labels(labels: Sequence[str], complete: Sequence[str], path: str | None) -> Flags:
+    """Of multi-label data, whose sets tell only of the complete labels if any are named."""
+    for label in (x for x in complete if x not in labels):
+        raise DataError(f"--complete-types names {label!r}, which is no label", path)
+    return ~np.isin(labels, complete or labels)
+
+
 def allowed_labels(labels: Sequence[str], complete_types: Sequence[str], path: str | None) -> Flags:
     """Types that were marked everywhere cannot hide under an unknown label."""
     kinds = [split_tag(label)[1] or label for label in labels]

@@ -111,6 +111,7 @@ class Model:
         x: Any,
         *,
         min_confidence: float | None = None,
+        reject: float | None = None,
         least_sure: int | None = None,
         explain: bool = False,
         prior: "Model | Path | Sequence[Model | Path]" = (),

@@ -64,6 +64,13 @@ def _writer(output: Output, path: str) -> Callable[[bytes], object]:
     help="Leave out the entities and classes whose confidence is lower.",
 )
 @click.option(
+    "--reject",
+    type=Number(0, 1),
+    metavar="SHARE",
+    help="Give no class to the texts least like the training data, losing about this share of "
+    "those that belong.",
+)
+@click.option(
     "--least-sure",
     type=click.IntRange(1, MOST_SELECTED),
     metavar="N",

@@ -20,6 +20,7 @@ from ..system.json_text import json_text
 from .confidence import confidences, decisions, least_margins
 from .options import TaggingOptions
 from .paths import Paths, best_labels, best_paths
+from .rejection import Rejecter
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,7 @@ class Annotator:
         self._needs_margins = bool(
             model.calibration or options.margins or options.least_sure or options.explain
         )
+        self._rejecter = Rejecter(model, options.reject) if options.reject else None
         self._explainer = None
         if options.explain:
             from .explanation import Explainer
@@ -72,7 +74,7 @@ class Annotator:
         else:
             labels, margins = self._decode(data)
         found, names = decisions(model, labels, data.bounds)
-        rejected = np.zeros(data.n_tokens, bool)
+        rejected = self._rejecter.rejects(data) if self._rejecter else np.zeros(len(labels), bool)
         sure, kept, explanations = None, ~rejected[found.firsts], None
         if model.calibration and margins is not None:
             sure = confidences(model, margins, found, names, data.bounds)

@@ -32,6 +32,7 @@ class TaggingOptions:
     beam: int = 0
     output_format: str | None = None  # None leaves it to the input
     min_confidence: float | None = None
+    reject: float | None = None  # the share of its own kind of examples that may be lost
     least_sure: int | None = None
     explain: bool = False
     priors: tuple[BaseModel, ...] = ()  # for explanations
@@ -45,7 +46,7 @@ class TaggingOptions:
     @property
     def declines(self) -> bool:
         """Whether some answers may be left out."""
-        return self.min_confidence is not None
+        return self.min_confidence is not None or self.reject is not None
 
     def check(self, model: BaseModel) -> None:
         check_search(model, self.n_best or 1, self.beam)
@@ -63,7 +64,7 @@ class TaggingOptions:
         ):
             raise OptionError(
                 "--nbest and --decision-values do not go with --output-format other than columns, "
-                "--min-confidence, --least-sure or --explain"
+                "--min-confidence, --reject, --least-sure or --explain"
             )
         if self.explain and self.output_format in ("columns", "csv"):
             raise OptionError(f"--explain writes JSON lines, not {self.output_format}")
@@ -82,6 +83,10 @@ class TaggingOptions:
             raise OptionError("--prior is for --explain")
         if self.least_sure is not None and not 1 <= self.least_sure <= MOST_SELECTED:
             raise OptionError(f"--least-sure must be from 1 to {MOST_SELECTED:,}")
+        if self.reject is not None and not 0 < self.reject < 1:
+            raise OptionError("--reject must be a share above 0 and below 1, such as 0.05")
+        if self.reject and (model.schema.structure.is_sequence or model.KIND != "linear"):
+            raise OptionError("--reject is for a linear classifier")
         if self.min_confidence is not None:
             if not 0 <= self.min_confidence <= 1:
                 raise OptionError("--min-confidence must be from 0 to 1")

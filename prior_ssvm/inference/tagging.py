@@ -177,7 +177,10 @@ class FileTagger:
 
     def _cover(self, coverage: Coverage, annotation: "Annotation", tags: Tags | None) -> None:
         """The usual scores count only the entities, or a set's labels, that were kept."""
-        coverage.add(annotation.kept, None if self._of_sets or self._model.scheme else tags)
+        if self._of_sets and self._options.reject:
+            coverage.add(~annotation.rejected, tags)
+        else:
+            coverage.add(annotation.kept, None if self._of_sets or self._model.scheme else tags)
 
     def _check_fit(self, n_known: int, n_features: int) -> None:
         model, path = self._model, self._reader.path

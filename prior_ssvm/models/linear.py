@@ -24,6 +24,8 @@ from .seeded import SeededWeights
 from .statistics import COLUMNS
 from .weights import Weights
 
+_COSINE = number_within(float, -1, 1)
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LinearModel(BaseModel):
@@ -37,6 +39,7 @@ class LinearModel(BaseModel):
     statistics: Weights | None = None
     means: ClassMeans | None = None
     precedence: tuple[str, ...] = ()  # classes in the order that they win ties, if not their own
+    likeness: tuple[float, ...] = ()  # percentiles of its examples' cosine to the nearest mean
     threshold: float = 0.0  # in margins: a set has the labels whose weights score above it
 
     @cached_property
@@ -106,6 +109,7 @@ class LinearModel(BaseModel):
         constraints = self.constraints if self.scheme else None
         settings = {"loss-scale": self.loss_scale, "constrain": "yes" if constraints else None}
         settings |= {"margin": self.margin, "threshold": self.threshold or None}
+        settings |= {"likeness": " ".join(map(repr, self.likeness)) or None}
         yield from self.header_sections(prefix, settings)
         labels, seeded = Names(self.labels), self.short_form()
         if constraints and constraints.exceptions:
@@ -135,6 +139,7 @@ class LinearModel(BaseModel):
         header = read_header(sections, prefix, settings)
         loss_scale = settings.required("loss-scale", number_within(float, 1e-30, 1e30))
         margin = settings.optional("margin", number_within(float, 0, 1e30))
+        likeness = settings.optional("likeness", lambda x: tuple(map(_COSINE, x.split())))
         constraints = threshold = None
         if header["schema"].structure is MULTILABEL:
             threshold = settings.optional("threshold", number_within(float, -1e6, 1e6))
@@ -190,6 +195,7 @@ class LinearModel(BaseModel):
             loss_scale=loss_scale,
             margin=margin,
             threshold=threshold or 0.0,
+            likeness=likeness or (),
             precedence=precedence,
             constraints=constraints,
             seeded=seeded,

@@ -77,9 +77,11 @@ def check_learning(model: BaseModel, data: Dataset, config: Config) -> None:
     if data.unknown is not None or data.n_tokens < _LEAST_TOKENS:
         return
     sample = _sample(data)
-    counts, predicted = sample.label_counts(), model.predict(sample, config.threads)
+    counts = sample.label_counts()
+    predicted: np.ndarray = model.predict(sample, config.threads)
     remedy = "leave out -c" if config.c else "the features may say nothing of the labels"
     if data.schema.structure is MULTILABEL:
+        predicted &= np.isin(model.labels, config.complete_types or model.labels)
         f1 = Tags.of(sample.labels, sample.gold, model.labels, predicted, sample.bounds).score(True)
         if f1 < _POOR_F1:
             cause = f"the model's micro F1 on its own training data is only {f1:.1f}"

@@ -1,5 +1,6 @@
 """What a run without -c settles for itself from a look at the data."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -55,7 +56,18 @@ def settled_options(given: Config, settled: Config) -> list[str]:
     words += [f"-s {settled.scale!r}"] * (given.scale != settled.scale)
     switches = ("standardise", "constrain_training", "counts", "rehearse")
     turned_on = (name for name in switches if getattr(settled, name) and not getattr(given, name))
+    if given.complete_types != settled.complete_types:
+        words.append(f"--complete-types {shlex.quote(','.join(settled.complete_types))}")
     return words + [f"--{name.replace('_', '-')}" for name in turned_on]
+
+
+def with_marked_labels(config: Config, target: Dataset, priors: Sequence[LinearModel]) -> Config:
+    """A prior's label that no set of the target has could only be unlearnt, so it is left alone."""
+    known = {label for prior in priors for label in prior.labels}
+    is_open = not (config.c or config.complete_types) and config.prior_scale != (0,)
+    if is_open and config.takes("complete_types") and not known <= set(target.labels):
+        return replace(config, complete_types=target.labels)
+    return config
 
 
 def with_rehearsal(config: Config, target: Dataset, priors: Sequence[LinearModel]) -> Config:

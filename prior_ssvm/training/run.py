@@ -73,7 +73,7 @@ class Run:
             from .added_features import with_added_features
 
             inputs = with_added_features(config, inputs)
-        self._config = config
+        self._config, self._priors = config, inputs.models
         self.learner: Learner
         if config.machine == "kernel":
             from .kernel import KernelLearner
@@ -119,6 +119,10 @@ class Run:
         model = replace(model, calibration=choice.calibration)
         if isinstance(model, LinearModel) and choice.threshold is not None:
             model = replace(model, threshold=choice.threshold)
+        if isinstance(model, LinearModel) and model.means:
+            from ..inference.rejection import with_likeness
+
+            model = with_likeness(model, learner.target, self._priors)
         if learner.target.words:
             from ..inference.conventions import with_conventions
 

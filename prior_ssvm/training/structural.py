@@ -23,7 +23,7 @@ from ..system.errors import DataError, OptionError
 from .checks import check_c, check_multilabel_options, check_scaling
 from .choice import Candidate, Choice, Kept
 from .config import Config
-from .defaults import with_defaults, with_rehearsal
+from .defaults import with_defaults, with_marked_labels, with_rehearsal
 from .fitting import fit
 from .formulating import formulation_for, formulation_record, with_loss_scale
 from .inputs import Inputs
@@ -90,6 +90,8 @@ class StructuralLearner:
         self._names = self._class_names()
         if config.takes("rehearse"):
             self.config = with_rehearsal(config, self.target, priors)
+        if target.schema.structure is MULTILABEL:
+            self.config = with_marked_labels(self.config, target, priors)
 
     def _class_names(self) -> "ClassNames | None":
         """They are encoded here, while the run's device is set."""
@@ -136,7 +138,7 @@ class StructuralLearner:
         data = alignment.rename_data(data, self._target_map)
         data = match_tags(data, self._spelling or data.labels, self._scheme)
         is_partial = self._given.complete_types and self._given.unknown_label is None
-        return mark_outside_unknown(data) if is_partial else data
+        return mark_outside_unknown(data) if is_partial and data.gold.ndim == 1 else data
 
     @cached_property
     def _space(self) -> Space:

@@ -23,6 +23,7 @@ from ..choice import Kept
 from .scoring import Scorer, f1_of
 
 _THRESHOLDS = np.arange(-19, 20) / 20  # in margins
+_PULL = 100  # points of F1, for each margin that the threshold moves
 _WINDOW = np.array([1, 2, 3, 2, 1]) / 9
 
 
@@ -48,18 +49,24 @@ class SetScorer(Scorer):
     def name(self) -> str:
         return "macro F1" if self.metric == "macro-f1" else "micro F1"
 
+    def _marked(self, scores: NDArray) -> NDArray:
+        """A label that the data does not mark is neither right nor wrong."""
+        return scores if self.allowed is None else np.where(self.allowed, -1, scores)
+
     def _best(self, scores: NDArray, gold: Flags) -> tuple[float, float]:
         """The threshold, and its F1."""
-        curve = _curve(scores, gold, self.metric == "macro-f1")
+        curve = _curve(self._marked(scores), gold, self.metric == "macro-f1")
         noise = math.sqrt(curve.max() * max(0, 100 - curve.max()) / max(1, gold.sum())) / 2
         smooth = np.convolve(np.pad(curve, len(_WINDOW) // 2, "edge"), _WINDOW, "valid")
-        best = np.argmax(smooth - (2 * noise + 1e-6) * np.abs(_THRESHOLDS - self.usual))
+        # Labels that are not marked share the threshold, and are best served by the usual one.
+        pull = 2 * noise + 1e-6 + _PULL * (0 if self.allowed is None else self.allowed.mean())
+        best = np.argmax(smooth - pull * np.abs(_THRESHOLDS - self.usual))
         return float(_THRESHOLDS[best]), float(curve[best])
 
     def score(self, examples: Offsets, predicted: NDArray) -> tuple[float, Reals]:
         gold = self.data.gold[examples]
         threshold, score = self._best(predicted, gold)
-        found = predicted > threshold
+        found = self._marked(predicted) > threshold
         counts = np.column_stack([each.sum(axis=1) for each in (gold & found, found, gold)])
         return score, f1_of(counts)[1]
 
@@ -82,4 +89,5 @@ class SetScorer(Scorer):
             return None, None
         scores, gold = map(np.concatenate, zip(*folds, strict=True))
         threshold = self._best(scores, gold)[0]
-        return calibrate([set_evidence(scores - threshold, gold, self.data.labels)]), threshold
+        values = self._marked(scores) - threshold
+        return calibrate([set_evidence(values, gold, self.data.labels)]), threshold

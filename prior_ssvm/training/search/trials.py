@@ -53,7 +53,9 @@ class Trials:
             method.target, config.metric, bool(whole.scheme), config.class_weight, whole.allowed
         )
         if structure is MULTILABEL:
-            self._scorer = SetScorer(method.target, config.metric, usual=method.threshold)
+            self._scorer = SetScorer(
+                method.target, config.metric, allowed=whole.allowed, usual=method.threshold
+            )
 
     def _as_solved(self, data: Dataset, task: Task, variant: Variant) -> Dataset:
         data = self._method.featured(data, variant)
