@@ -205,6 +205,11 @@ def label_sets(x: Any, y: Any, is_wanted: bool) -> list[list[str]] | None:
         return [[label_text(name) for name in compress(names, each)] for each in y]
     if not is_wanted and (max(widths, default=0) < 1 or (widths == {1} and names is not None)):
         return None
+    if not is_wanted and isinstance(x, list):
+        pairs = ((a, b) for a, b in zip(x, y, strict=False) if isinstance(a, str) and _is_set(b))
+        if 2 * sum(len(text.split()) == len(own) > 1 for text, own in pairs) > len(x):
+            remedy = 'give each sentence as a list of words, or read() with structure="multilabel"'
+            raise DataError("y has a label for each word of a text", remedy=remedy)
     if is_table:
         raise DataError("a matrix of labels must hold only 0 and 1, with a column for each label")
     return [list(map(label_text, each if _is_set(each) else [each])) for each in y]

@@ -74,7 +74,7 @@ class Study:
 
     @property
     def measure(self) -> str:
-        return "F1" if scheme_of(self.test) else "accuracy"
+        return "F1" if scheme_of(self.test) or self.test.gold.ndim == 2 else "accuracy"
 
     def fingerprint(self) -> str:
         """Of all that a result depends on: the data as read, the options and the release."""
