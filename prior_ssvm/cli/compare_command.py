@@ -193,7 +193,8 @@ def command(**options: Any) -> None:
     with ExitStack() as stack:
         cluster = stack.enter_context(cluster_at(options["scheduler"]))
         study = _read_study(console, options)
-        n, methods = len(study.target), list(dict.fromkeys(options["methods"] or METHODS))
+        usual = [x for x in METHODS if x != "pred" or study.target.gold.ndim == 1]  # not for sets
+        n, methods = len(study.target), list(dict.fromkeys(options["methods"] or usual))
         if max(options["sizes"] or [0]) > n:
             warn(f"sizes above its {n} examples are cut to that", study.target.path)
         sizes = sorted(

@@ -63,7 +63,7 @@ class _Means:
         return data, norms, emission_scores(self.native, unlabelled_corpus(data, self.native))
 
 
-def _likeness(products: Reals, norms: Reals, mean_norms: Reals) -> Reals:
+def _likeness(products: Reals, norms: Reals, mean_norms: np.ndarray) -> Reals:
     return (products / np.sqrt(np.maximum(1e-12, norms[:, None] * mean_norms))).max(axis=1)
 
 
