@@ -24,7 +24,7 @@ from .space import Space
 from .threshold import SetScorer
 
 _LOOSER = 5
-_MOST_COLD = 3  # Cs of one variant; more are climbed by warm starts
+_MOST_COLD = 2  # Cs of one variant; more are climbed by warm starts
 _KEPT_BYTES = 200 << 20  # of fits that wait to see whether their candidate is chosen
 Job = tuple[Variant, Sequence[float]]
 
