@@ -13,14 +13,16 @@ from .structural_options import structural_config, structural_options
 from .training_run import Files, train
 
 
-@click.command("ssvm-adapt", cls=Command)
+@click.command(
+    "ssvm-adapt", cls=Command, everyday="--prior -c --dev --encoder --label-map --complete-types"
+)
 @click.argument("target")
 @click.argument("model")
 @click.option(
     "--prior",
     multiple=True,
     metavar="MODEL",
-    help="The source model: ours, or a linear one of SVM-light, LIBLINEAR and the like. "
+    help="The model to adapt: a file, a folder or a name on the Hugging Face Hub. "
     "Repeat it to mix several.",
 )
 @click.option(
@@ -45,17 +47,21 @@ from .training_run import Files, train
 )
 @structural_options
 def command(**options: Any) -> None:
-    """Adapt a trained model to the labelled data in TARGET, and write the result to MODEL.
+    """Adapt a tagger or classifier to the labelled data in TARGET, and write the result to MODEL.
 
-    Without -c, cross-validation chooses C, the prior's stiffness and scale, and whether to seed
-    new labels. With -c and no other such option, the objective is exactly Lee and Jang's.
+    The prior may be a model of ours, a Hugging Face transformer, a CRF of CRFsuite, CRF++ or
+    Wapiti, or a linear model of SVM-hmm, LIBLINEAR and the like. Its training data is not needed.
+    TARGET may add labels or lack some, and may be an annotation tool's export.
+
+    Without -c, cross-validation chooses how far to move from the prior, so as to keep what it
+    knew. With -c and no other option for the prior, the objective is exactly Lee and Jang's.
 
     \b
     Examples:
       ssvm-adapt --prior news.model sports.conll sports.model
-      ssvm-adapt --prior src.model -c 100 tgt.dat tgt.model
+      ssvm-adapt --prior dslim/bert-base-NER corrected.jsonl teacher.model
       ssvm-adapt --prior news.model --label-map PER=person,MISC=O wiki.conll wiki.model
-      ssvm-adapt --method augment --source news.conll sports.conll sports.model
+      ssvm-adapt --prior src.model -c 100 tgt.dat tgt.model
     """
     if not options["prior"] and options["method"] not in ("all", "augment"):
         raise OptionError("Missing option '--prior'.")

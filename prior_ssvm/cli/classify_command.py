@@ -45,7 +45,7 @@ def _writer(output: Output, path: str) -> Callable[[bytes], object]:
     return write_now if is_stream(path) and not path.endswith(".gz") else output.write
 
 
-@click.command("ssvm-classify", cls=Command)
+@click.command("ssvm-classify", cls=Command, everyday="--format")
 @click.argument("test")
 @click.argument("model")
 @click.argument("predictions", required=False)
@@ -129,15 +129,17 @@ def _writer(output: Output, path: str) -> Callable[[bytes], object]:
 def command(**options: Any) -> None:
     """Label TEST with MODEL, and score the result if TEST has labels.
 
-    PREDICTIONS may be - for standard output. Column files come back with the label appended,
-    CoNLL-U with it filled in, and other files as a line for each token or example.
+    TEST is a data file, or raw text with --format text. MODEL is ours or another program's.
+    Column files come back with the label appended, and raw text as JSON lines with confidences.
+    It can also write a spreadsheet, or suggestions for an annotation tool. PREDICTIONS may be -
+    for standard output.
 
     \b
     Examples:
-      ssvm-classify test.dat model predictions
+      ssvm-classify test.conll ner.model predictions
       echo 'Mirra left Fenby.' | ssvm-classify --format text - ner.model -
-      ssvm-classify --format text --least-sure 20 raw.txt ner.model batch.jsonl
-      ssvm-classify test.dat svm_hmm.model
+      ssvm-classify --format text --least-sure 20 --output-format doccano raw.txt ner.model todo
+      ssvm-classify --reject 0.05 --output-format csv inbox.csv intents.model routed.csv
     """
     path = options["predictions"]
     check_outputs([path, options["json"]], [options["test"], options["model"], *options["prior"]])

@@ -113,7 +113,7 @@ def _write_plots(
     )
 
 
-@click.command("ssvm-compare", cls=Command)
+@click.command("ssvm-compare", cls=Command, everyday="--source --dev")
 @click.option("--source", required=True, metavar="DATA", help="Labelled data of the source domain.")
 @click.option(
     "--target",
@@ -151,13 +151,13 @@ def _write_plots(
     "--methods",
     type=CommaList(click.Choice(METHODS)),
     metavar="M[,M...]",
-    help=f"[default: {','.join(METHODS)}]",
+    help=f"The ways of training to compare.  [default: {','.join(METHODS)}]",
 )
 @click.option(
     "-c",
     type=CommaList(Number()),
     metavar="C[,C...]",
-    help="Values to choose from.  [default: 1,3,10...10000 times the loss scale]",
+    help="Values of C to choose from.  [default: 1,3,10...10000 times the loss scale]",
 )
 @click.option(
     "--retime",
@@ -166,7 +166,7 @@ def _write_plots(
     help="Then time each method's fit again, alone and on one thread.",
 )
 @scheduler_option
-@click.option("--title", help="Of the plots.  [default: the files' names]")
+@click.option("--title", help="The title of the plots.  [default: the files' names]")
 @selection_options
 @solver_options
 @label_map_option

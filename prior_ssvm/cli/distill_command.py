@@ -50,7 +50,7 @@ def _lines(report: Report) -> list[str]:
     return [*lines, f"Tokens a CPU second: {speeds}", f"Confidences: {confidences}"]
 
 
-@click.command("ssvm-distill", cls=Command)
+@click.command("ssvm-distill", cls=Command, everyday="--labelled --dev --prior --max-time")
 @click.argument("teacher")
 @click.argument("unlabelled")
 @click.argument("student")

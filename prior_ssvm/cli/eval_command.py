@@ -110,7 +110,7 @@ def _difference(
     type=click.IntRange(100),
     default=10000,
     metavar="N",
-    help="Of the bootstrap.  [default: 10000]",
+    help="Samples for the bootstrap interval of a difference.  [default: 10000]",
 )
 @click.option(
     "--html",
@@ -123,9 +123,10 @@ def _difference(
 def command(**options: Any) -> None:
     """Score PREDICTIONS, and test them against an OTHER system's if given.
 
-    The last two columns are the gold and the predicted label, as ssvm-classify writes them and
-    conlleval reads them; --label-column names another gold column. For other formats, name the
-    data file with --gold. A --scheme other than io makes the scoring strict.
+    It scores tags, entities, classes and sets of labels. The last two columns are the gold and
+    the predicted label, as ssvm-classify writes them and conlleval reads them; --label-column
+    names another gold column. For other formats, name the data file with --gold. A --scheme other
+    than io makes the scoring strict.
 
     \b
     Examples:

@@ -95,6 +95,9 @@ def _inspect_model(console: Console, options: dict[str, Any], model: BaseModel) 
 def command(**options: Any) -> None:
     """Describe FILE, a model or a data file.
 
+    For a model, it shows the settings and the strongest features, or what adapting changed. For
+    a data file, it shows how the file is read and what is wrong with it. It also prunes models.
+
     \b
     Examples:
       ssvm-inspect sports.model

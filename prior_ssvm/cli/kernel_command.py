@@ -40,7 +40,7 @@ def _kernel_name(ctx: click.Context, param: click.Parameter, value: str | None) 
     return name
 
 
-@click.command("ssvm-kernel", cls=Command)
+@click.command("ssvm-kernel", cls=Command, everyday="-c --prior")
 @click.argument("train")
 @click.argument("model", default="svm_model")
 @click.option(

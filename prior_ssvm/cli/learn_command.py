@@ -11,7 +11,7 @@ from .structural_options import structural_config, structural_options
 from .training_run import Files, train
 
 
-@click.command("ssvm-learn", cls=Command)
+@click.command("ssvm-learn", cls=Command, everyday="-c --dev --prior --encoder --calibrate")
 @click.argument("train")
 @click.argument("model", default="svm_struct_model")
 @click.option(
@@ -27,15 +27,17 @@ from .training_run import Files, train
 def command(**options: Any) -> None:
     """Train a tagger or classifier on TRAIN, and write it to MODEL.
 
-    TRAIN is an SVM-light, SVM-hmm, CoNLL, CoNLL-U or CRFsuite file, plain or compressed; - is
-    standard input. -c and -e mean what they do in svm_hmm_learn and svm_multiclass_learn.
+    TRAIN holds tagged words, texts with one label or several, or rows of features. It may be
+    CoNLL, CoNLL-U, CSV, JSON lines, Parquet, an annotation tool's export, or a file of SVM-light,
+    SVM-hmm or CRFsuite. The format is recognised from the content, and - is standard input.
+    No option is needed; -c and -e mean what they do in svm_hmm_learn and svm_multiclass_learn.
 
     \b
     Examples:
       ssvm-learn news.conll news.model
-      ssvm-learn -c 100 -e 0.1 train.dat model
-      ssvm-learn -c 10,100,1000 --dev dev.dat train.dat model
+      ssvm-learn --label-separator '|' tickets.csv tickets.model
       ssvm-learn --label-column xpos treebank.conllu.gz xpos.model
+      ssvm-learn -c 100 -e 0.1 train.dat model
     """
     files = Files.checked(options, options["train"])
     config = structural_config(options, method="prior" if files.prior else "tgt")

@@ -106,7 +106,7 @@ max_time_option = click.option(
     "--max-time",
     type=Number(),
     metavar="SECONDS",
-    help="Stop then, and save the best model so far.",
+    help="Stop after this long, and save the best model so far.",
 )
 scheduler_option = click.option(
     "--scheduler", metavar="ADDRESS", help="Share the work over this Dask cluster."

@@ -55,7 +55,8 @@ structural_flags = group(
         "emission_order",
         type=int,
         metavar="0|1",
-        help="With 1, features also weigh the previous label.  [default: the prior's, else 0]",
+        help="Order of emissions, not the tolerance -e: with 1, features also weigh the previous "
+        "label.  [default: the prior's, else 0]",
     ),
     click.option(
         "-o",

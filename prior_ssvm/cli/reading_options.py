@@ -25,7 +25,7 @@ reading_options = group(
     click.option(
         "--format",
         type=click.Choice(list(FORMATS)),
-        help="Format of the data.  [default: from its content]",
+        help="Format of the data. Raw text needs --format text.  [default: from its content]",
     ),
     click.option(
         "--structure",

@@ -17,6 +17,7 @@ from .. import __version__
 from ..system.errors import DataError, DataWarning, OptionError
 from ..system.output import is_standard_output, write_text
 from .signals import EndRequest, die_of
+from .topics import write_options
 
 # Control characters but for the tab and the line feed, and the marks that reorder a line.
 _UNPRINTABLE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
@@ -42,12 +43,16 @@ def _say(line: str) -> None:
 
 
 class Command(click.Command):
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, everyday: str = "", **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self._everyday = everyday.split()
         taken = {name for parameter in self.params for name in parameter.opts}
         names = [name for name in ("-h", "-?", "--help") if name not in taken]
         self.context_settings = {"help_option_names": names, "max_content_width": 100}
         click.version_option(__version__, message="%(prog)s %(version)s")(self)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        write_options(ctx, formatter, self._everyday)
 
     def invoke(self, ctx: click.Context) -> Any:
         for stream in (sys.stdout, sys.stderr):

@@ -41,7 +41,8 @@ epsilon_option = click.option(
     "-e",
     "--epsilon",
     type=Number(),
-    help="Stop when primal - dual <= C * epsilon.  [default: 0.1 with -c, else suited to the data]",
+    help="The tolerance: stop when primal - dual <= C * epsilon.  "
+    "[default: 0.1 with -c, else suited to the data]",
 )
 solver_options = group(
     epsilon_option,
@@ -148,14 +149,14 @@ structural_options = group(
         "--complete-types",
         type=CommaList(),
         metavar="TYPE,...",
-        help="Only these types were marked, and everywhere.",
+        help="The data marks every entity of these types, and leaves other types unmarked.",
     ),
     max_time_option,
     click.option(
         "--max-passes",
         type=click.IntRange(1),
         metavar="N",
-        help="Stop then, and save the best model so far.",
+        help="Stop after N passes, and save the best model so far.",
     ),
     reading_options,
     template_option,

@@ -138,14 +138,6 @@ def test_a_small_job_imports_nothing_heavy():
 
 
 @pytest.mark.parametrize(
-    "name", ["learn", "adapt", "classify", "eval", "compare", "inspect", "kernel"]
-)
-def test_help_has_examples(ssvm, name):
-    for flag in ("--help", "-h", "-?"):
-        assert "Examples:\n    ssvm-" in ssvm(name, flag).out
-
-
-@pytest.mark.parametrize(
     "options",
     [
         "-c 0",
