@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..data.dataset import Dataset, Ids, Reals, label_order
+from ..data.dataset import Dataset, Ids, Reals
+from ..data.schema import Expected
 from ..models.base import BaseModel
-from ..models.prior_weights import PriorWeights
+from ..models.prior_weights import PriorWeights, pooled_labels
 from ..system.errors import DataError
 
 _MOST_TOKENS = 20_000  # to fit the shares on
@@ -18,13 +19,13 @@ def _name(template_line: str) -> str:
     return template_line.partition("%")[0]
 
 
-def common_input(given: Sequence[object]) -> BaseModel | None:
-    """A model to read the target like, so that it gets the features of every prior. One that is
+def common_input(given: Sequence[object]) -> Expected | None:
+    """How to read the target, so that it gets the features of every prior. One that is
     a transformer asks nothing of it."""
     priors = [prior for prior in given if isinstance(prior, BaseModel)]
-    if len(priors) < 2:
-        return priors[0] if priors else None
-    schema, labels = priors[0].schema, {label for prior in priors for label in prior.labels}
+    if not priors:
+        return None
+    schema = priors[0].schema
     for prior in priors[1:]:
         own, named = prior.schema, {_name(line): line for line in schema.template}
         lines = [line for line in own.template if line not in schema.template]
@@ -46,7 +47,7 @@ def common_input(given: Sequence[object]) -> BaseModel | None:
             bias=schema.bias or own.bias,
             extractors=(*schema.extractors, *(() if ours else theirs)),
         )
-    return BaseModel(schema=schema, labels=label_order(list(labels)), features=priors[0].features)
+    return Expected(schema, pooled_labels(priors))
 
 
 def mixed(w0: PriorWeights, data: Dataset, given: tuple[float, ...]) -> PriorWeights:

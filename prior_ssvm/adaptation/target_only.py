@@ -32,6 +32,7 @@ from .unknown_labels import allowed_labels, unmarked_labels
 
 if TYPE_CHECKING:
     from .class_names import ClassNames
+    from .options import Options
 
 
 class Variant(NamedTuple):
@@ -78,12 +79,12 @@ class TargetOnly:
     def __init__(
         self,
         target: Dataset,
-        options: Any,
+        options: "Options",
         formulation: Formulation,
         priors: tuple[LinearModel, ...] = (),
         source: Dataset | None = None,
     ) -> None:
-        """options is the run's Config. What it leaves open is as in the first prior."""
+        """What the options leave open is as in the first prior."""
         self.options, self.formulation = options, formulation
         self.priors, self.source = priors, source
         schema, transitions = target.schema, options.transitions

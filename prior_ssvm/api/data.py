@@ -12,6 +12,7 @@ from ..data.as_files import as_file, listed
 from ..data.checks import check_labels
 from ..data.dataset import Dataset
 from ..data.options import ReadOptions
+from ..data.schema import Expected
 from ..data.tags.schemes import Nested
 from ..features.featuriser import conformed, featurised, with_own_extractors
 from ..features.reader import FeatureReader
@@ -73,7 +74,7 @@ def read(
     y: Iterable[Any] | None = None,
     *,
     lengths: Sequence[int] | None = None,
-    like: Trained | None = None,
+    like: Trained | Expected | None = None,
     template: Path | None = None,
     format: str | None = None,
     structure: Literal["chain", "multiclass", "multilabel"] | None = None,
@@ -107,15 +108,16 @@ def read(
     unknown_label may stand among a file's numbered labels, for tokens that nobody labelled.
     """
     options = ReadOptions.of(locals(), threads=default_threads())
+    expected = like if like is None or isinstance(like, Expected) else like._model
     schema, parsed = (
-        like._model.schema if like else None,
+        expected.schema if expected else None,
         None if template is None else Template.read(os.fspath(template)),
     )
     if isinstance(x, Data):
         if y is not None or lengths is not None or template is not None:
             raise OptionError("Data has its labels, lengths and features already")
         return replace(x, _dataset=conformed(x._dataset, schema)) if schema else x
-    labels, file, sets = like._model.labels if like else (), None, None
+    labels, file, sets = expected.labels if expected else (), None, None
     of_sets = (options.structure or (schema and schema.structure.name)) == "multilabel"
     if not (is_path := isinstance(x, str | os.PathLike)):
         x, y = listed(x), listed(y)

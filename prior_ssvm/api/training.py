@@ -8,6 +8,7 @@ from ..adaptation.heads import load_prior
 from ..adaptation.mixing import common_input
 from ..data.dataset import Dataset
 from ..data.in_memory import label_text
+from ..data.schema import Expected
 from ..features.checkpoint import Checkpoint
 from ..features.runtime import encoding
 from ..models.base import BaseModel
@@ -50,18 +51,18 @@ def _train(
     suspects = arguments.get("suspects") and os.fspath(arguments["suspects"])
     given = (arguments.get(name) for name in ("x", "dev", "source", "prior"))
     check_outputs([suspects], [os.fspath(x) for x in given if isinstance(x, str | os.PathLike)])
-    model, kmer = common_input(priors), 0
+    kmer = 0
     if config.machine == "kernel":
         from ..training.kernel import kmer_for
 
-        kmer = kmer_for(config, model)
+        kmer = kmer_for(config, priors)
     control = Control(config.max_passes, config.max_time)
     with encoding(config.device, config.threads, control.deadline):
         target = read(
             arguments["x"],
             arguments["y"],
             lengths=arguments.get("lengths"),
-            like=None if model is None else Model(model),
+            like=common_input(priors),
             template=arguments["template"],
             kmer=kmer,
             unknown_label=unknown,
@@ -81,7 +82,7 @@ def _beside(other: Any, data: Dataset, config: Config) -> Dataset | None:
     """More labelled data, given as a path, as Data or as (x, y), with the same kind of features."""
     if other is None:
         return None
-    like = Model(BaseModel(schema=data.schema, labels=data.labels, features=data.features))
+    like = Expected(data.schema, data.labels)
     x_and_y = other if isinstance(other, tuple) else (other,)
     return read(*x_and_y, like=like, unknown_label=config.unknown_label)._labelled()
 

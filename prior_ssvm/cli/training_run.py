@@ -11,10 +11,10 @@ import click
 from ..adaptation.mixing import common_input
 from ..data.dataset import Dataset
 from ..data.options import ReadOptions
+from ..data.schema import Expected
 from ..features.reader import FeatureReader
 from ..features.runtime import encoding
 from ..features.templates import Template
-from ..models.base import BaseModel
 from ..models.files import save_model
 from ..solvers.control import Control
 from ..system.errors import warn
@@ -62,11 +62,11 @@ def read_data(
     console: Console,
     path: str,
     reading: ReadOptions,
-    like: BaseModel | Dataset | None,
+    like: Expected | Dataset | None,
     template: str | None = None,
     unknown_label: str | None = None,
 ) -> Dataset:
-    """like is the model or the data whose features this file must get."""
+    """like has the schema whose features this file must get."""
     schema, labels = (None, ()) if like is None else (like.schema, like.labels)
     if schema and reading.structure is None and schema.input != "indices":
         reading = replace(reading, structure=schema.structure.name)
@@ -94,7 +94,7 @@ def train(
     if config.machine == "kernel":
         from ..training.kernel import kmer_for
 
-        reading = replace(reading, kmer=kmer_for(config, prior))
+        reading = replace(reading, kmer=kmer_for(config, priors))
     with (
         console.timing("read"),
         reading_until(control.deadline),

@@ -1,7 +1,7 @@
 """The description of a model's input, which the model file records."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from .conventions import Conventions
 from .structures import Structure
@@ -44,3 +44,10 @@ class Schema:
     def plain(self) -> "Schema":
         """Without what is added after the template."""
         return replace(self, bias=False, extractors=())
+
+
+class Expected(NamedTuple):
+    """What a file is read for: the features that it must get, and the labels already known."""
+
+    schema: Schema
+    labels: tuple[str, ...]

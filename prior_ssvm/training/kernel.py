@@ -27,7 +27,7 @@ from ..system.resources import ordered_map
 from .checks import check_scaling
 from .choice import LEAST_EXAMPLES, Candidate, Choice
 from .config import Config
-from .inputs import Inputs
+from .inputs import Inputs, Priors
 from .search.folds import Fold
 from .search.held_out import HeldOut
 from .search.scoring import Scorer
@@ -91,8 +91,9 @@ def _choose_kernel(config: Config, prior: BaseModel | None) -> Kernel:
     return replace(kernel, **given)
 
 
-def kmer_for(config: Config, prior: BaseModel | None) -> int:
+def kmer_for(config: Config, priors: Priors) -> int:
     """The k to read strings with; 0 leaves it to the prior, or expects no strings."""
+    prior = next((each for each in priors if isinstance(each, BaseModel)), None)
     is_spectrum = _base_kernel(config, prior).kind == "spectrum"
     return config.kmer or (DEFAULT_KMER if is_spectrum and prior is None else 0)
 
