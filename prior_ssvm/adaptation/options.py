@@ -6,7 +6,7 @@ from typing import Protocol
 from .class_weights import ClassWeight
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, match_args=False)
 class Options(Protocol):
     c: tuple[float, ...]
     seed: int
