@@ -91,6 +91,10 @@ class Run:
         fallback = Choice(learner.default, "given" if config.c else "scaled")
         if not learner.has_choices:
             return fallback
+        # Where nothing can be held out, a single prior's confidences are the best there are.
+        wanted = not config.c if config.calibrate is None else config.calibrate
+        if wanted and len(self._priors) == 1 and config.takes("prior_scale"):
+            fallback.calibration = self._priors[0].calibration
         listed = len(config.c) > 1 or len(config.gamma) > 1
         if learner.dev is None and len(target) < (2 if listed else LEAST_EXAMPLES):
             warn(f"{len(target)} examples are too few to cross-validate", target.path)

@@ -7,7 +7,7 @@ import warnings
 
 import numpy as np
 import pytest
-from support import DEMO, section, settings, svmlight_text, text, write
+from support import DEMO, model_text, section, settings, svmlight_text, text, write
 
 import prior_ssvm
 from prior_ssvm.models.class_means import ClassMeans
@@ -184,7 +184,7 @@ def test_old_types_keep_their_priors_calibration(ssvm):
 
 
 def test_false_finds_of_a_complete_type_lower_its_confidence():
-    """Half of the cued words are marked, at random, so no model can be surer than that."""
+    """Six in ten of the cued words are marked, at random, so no model can be surer than that."""
     prior, (x, y) = prior_ssvm.train(*sentences(200, 0, 0)), sentences(300, 0, 1)
     rng = np.random.default_rng(0)
     x = [[*words, "zzz", word(5000 + n)] for n, words in enumerate(x)]
@@ -223,3 +223,22 @@ def test_a_c_that_is_far_too_small_gets_a_warning():
     with warnings.catch_warnings():
         warnings.simplefilter("error", prior_ssvm.DataWarning)
         prior_ssvm.train(x, y, C=10_000)
+
+
+def test_too_few_examples_keep_the_priors_confidences(ssvm):
+    ssvm("learn", "--calibrate", documents("source", [0, 1, 2], 10), "prior")
+    out = ssvm("adapt", "--prior", "prior", documents("target", [3], 3), "model").out
+    assert section("model", "calibration") == section("prior", "calibration")
+    ssvm("adapt", "--prior", "prior", *using(out), "target.jsonl", "again")
+    assert text("again") == text("model")
+
+
+def test_a_prior_that_beats_its_adaptation_is_pointed_out(ssvm):
+    """The target is the prior's own answers to the cases that it is least sure of."""
+    rng = np.random.default_rng(0)
+    truth, x = rng.normal(size=(30, 3)) * 30, rng.normal(size=(3000, 30))
+    ranked = np.sort(x @ truth)
+    x = x[np.argsort(ranked[:, 2] - ranked[:, 1])[:40]]
+    write("prior", model_text(truth, None, "multiclass", 100))
+    write("target", svmlight_text(x, 1 + (x @ truth).argmax(axis=1)))
+    assert "so keep the prior" in ssvm("adapt", "--prior", "prior", "target", "model").err

@@ -127,6 +127,12 @@ class Trials:
         best = policy.first_of_the_best(trials, big)
         choice = held_out.choice(best, scorer)
         choice.kept = scorer.kept(held_out.examples, before, held_out.answers(best.candidate))
+        if policy.leads(source, best, policy.BIG_STEP):
+            warn(
+                f"the prior is estimated at {source.score:.2f} and adapted at {best.score:.2f}, so "
+                "keep the prior; these examples may be too few, or its own uncorrected answers",
+                method.target.path,
+            )
         if alone:
             scores = {"source-only": source, "target-only": alone, "adapted": best}
             choice.estimates = {name: trial.score for name, trial in scores.items()}
