@@ -1,9 +1,11 @@
-"""Writes the demo's two domains from sentence patterns. Every name and event is made up.
+"""Writes the demo's data from sentence patterns. Every name and event is made up.
 
 In the news a town is a place; in match reports it is usually a team.
 """
 
+import json
 import random
+import re
 from pathlib import Path
 
 FIRST = (
@@ -47,6 +49,22 @@ A spokesman for FIRM praised PERSON .
 TEAM won the cup after NUMBER years .
 Police in PLACE questioned NUMBER fans .
 Doctor PERSON expects SURNAME to play on DAY ."""
+TICKETS = """\
+billing I was charged twice on DAY .
+billing My bill is NUMBER pounds too high .
+billing Please send the invoice to FIRM .
+billing Why did my card payment fail ?
+billing FIRM needs a receipt for the payment .
+delivery My parcel has not come after NUMBER days .
+delivery Can the courier come on DAY ?
+delivery Please send the parcel to PLACE instead .
+delivery The box has been stuck in PLACE since DAY .
+delivery The driver left my order with SURNAME .
+account I cannot log in since DAY .
+account Please change the name on my account to PERSON .
+account My password was refused NUMBER times .
+account How do I close the account of PERSON ?
+account The link to reset my password has expired ."""
 
 
 def fill(slot: str, rng: random.Random) -> list[tuple[str, str]]:
@@ -67,16 +85,48 @@ def fill(slot: str, rng: random.Random) -> list[tuple[str, str]]:
     return [({"DAY": pick(DAYS), "NUMBER": str(rng.randint(2, 12))}.get(slot, slot), "O")]
 
 
-def write(name: str, patterns: str, count: int, seed: int) -> None:
-    rng, lines = random.Random(seed), []
-    for _ in range(count):
-        for slot in rng.choice(patterns.splitlines()).split():
-            lines += [f"{word}\t{tag}\n" for word, tag in fill(slot, rng)]
-        lines.append("\n")
-    Path(__file__).with_name(name).write_text("".join(lines), encoding="utf-8")
+def sentences(patterns: str, count: int, seed: int) -> list[list[tuple[str, str]]]:
+    rng = random.Random(seed)
+    return [
+        [token for slot in rng.choice(patterns.splitlines()).split() for token in fill(slot, rng)]
+        for _ in range(count)
+    ]
+
+
+def columns(sentence: list[tuple[str, str]]) -> str:
+    return "".join(f"{word}\t{tag}\n" for word, tag in sentence)
+
+
+def raw(sentence: list[tuple[str, str]]) -> str:
+    text = re.sub(r" ([,.?])", r"\1", " ".join(word for word, _ in sentence))
+    return re.sub(r'" (.*) "', r'"\1"', text)
+
+
+def doccano(sentence: list[tuple[str, str]]) -> str:
+    text, end = raw(sentence), 0
+    spans: list[tuple[int, int, str]] = []
+    for word, tag in sentence:
+        start = text.index(word, end)
+        end = start + len(word)
+        if tag != "O":
+            spans.append((spans.pop()[0] if tag[0] == "I" else start, end, tag[2:]))
+    return json.dumps({"text": text, "label": spans, "Comments": []})
+
+
+def ticket(sentence: list[tuple[str, str]]) -> str:
+    return f"{raw(sentence[1:])},{sentence[0][0]}"
+
+
+def write(name: str, lines: list[str]) -> None:
+    Path(__file__).with_name(name).write_text("\n".join([*lines, ""]), encoding="utf-8")
 
 
 if __name__ == "__main__":
-    write("news.conll", NEWS, 300, 1)
-    write("sports.conll", SPORT, 15, 2)
-    write("sports-test.conll", SPORT, 150, 3)
+    write("news.conll", [*map(columns, sentences(NEWS, 300, 1))])
+    write("sports.conll", [*map(columns, sentences(SPORT, 15, 2))])
+    write("sports-test.conll", [*map(columns, sentences(SPORT, 150, 3))])
+    write("sports.txt", [*map(raw, sentences(SPORT, 600, 4))])
+    write("sports-doccano.jsonl", [*map(doccano, sentences(SPORT, 40, 4))])
+    write("tickets.csv", ["text,label", *map(ticket, sentences(TICKETS, 90, 5))])
+    write("tickets-test.csv", ["text,label", *map(ticket, sentences(TICKETS, 60, 6))])
+    write("tickets.txt", [raw(sentence[1:]) for sentence in sentences(TICKETS, 200, 7)])
