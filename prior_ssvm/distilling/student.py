@@ -30,7 +30,7 @@ from .pile import Pile
 from .teacher import Answers, Teacher, outside_of
 from .word_prior import word_prior, word_vectors
 
-_TAGGER_C, _CLASSIFIER_C = 0.25, 0.6  # of the usual C, so as not to learn the teacher's noise
+_TAGGER_C, _CLASSIFIER_C = 0.2, 0.6  # of the usual C, so as not to learn the teacher's noise
 _DISPUTED = 0.4  # the share of its disputes with the teacher in which a student is right
 _LEAST_EXAMPLES = 50  # of the pile, to hold any out
 _RUNS = 50  # that a pile of sentences is cut into, so that a document's names stay on one side
