@@ -108,7 +108,7 @@ def distill(
     sources = _Objects(given["unlabelled"], given, ReadOptions(format=format))
     job = Distillation(_loaded(teacher)[0], sources, _loaded(prior), config, Options.of(given))
     try:
-        report = control.run(lambda: job.complete(control, lambda done, total: None))
+        report = control.run(lambda: job.complete(control.deadline, lambda done, total: None))
     finally:
         job.stop()  # after Ctrl-C, its thread would go on labelling
     if report.n_left:

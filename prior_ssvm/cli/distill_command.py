@@ -11,7 +11,7 @@ from ..distilling.pile import Files
 from ..distilling.run import MOST_TOKENS, Distillation, Options, Report
 from ..models.files import save_model
 from ..solvers.control import Control
-from ..system.errors import warn
+from ..system.errors import DataError, warn
 from ..system.output import check_outputs, is_stream
 from ..training.config import Config
 from .feature_options import device_option, list_options
@@ -113,7 +113,12 @@ def command(**options: Any) -> None:
     console.log(f"{pile.path}: {pile.n_read:,} examples, with {taken} to label")
     with request.deferred(job.stop):
         with console.timing("distill"), console.progress("labelling", "token") as progress:
-            report = control.run(lambda: job.complete(control, progress))
+            try:
+                report = control.run(lambda: job.complete(control.deadline, progress))
+            except DataError:
+                if request.number is None:
+                    raise
+                return  # to die of the signal, which came too early for a student
         if report.n_left:
             cause = "--max-time" if request.number is None else "a signal"
             warn(f"stopped by {cause}, with {report.n_left:,} examples left to label", pile.path)

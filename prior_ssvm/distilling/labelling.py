@@ -3,6 +3,7 @@
 import glob
 import io
 import os
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from zipfile import BadZipFile
@@ -56,7 +57,7 @@ def _batches(examples: list[bytes], schema: Schema) -> Iterator[list[bytes]]:
     """An encoder is quickest on examples of one length, so each window of them is sorted. The
     windows start small, to keep what is done by any moment close to a fair sample."""
     sizes = np.array([n_words(each, schema) for each in examples], int)
-    totals, first, window = np.cumsum(sizes), 0, _BATCH
+    totals, first, window = np.cumsum(sizes), 0, _BATCH // 4
     while first < len(examples):
         end = int(np.searchsorted(totals, totals[first] + window)) + 1
         order = first + np.argsort(sizes[first:end], kind="stable")
@@ -66,8 +67,9 @@ def _batches(examples: list[bytes], schema: Schema) -> Iterator[list[bytes]]:
 
 
 def _answer_remotely(shared: tuple[Teacher, str | None], examples: list[bytes]) -> Answers:
+    """A worker's other threads would count in its CPU time."""
     with encoding(shared[1], 1):
-        return shared[0].answer(examples)
+        return shared[0].answer(examples, 1, time.perf_counter)
 
 
 class _Stopped(Exception):

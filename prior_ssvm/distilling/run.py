@@ -135,7 +135,8 @@ class Distillation:
         others = {x for each in (labelled, dev) if each for x in each.examples}
         self.pile = Pile.of(sources.pile(schema, labels), schema, most, others, sources.name)
         is_ours = not isinstance(teacher, Checkpoint)
-        with encoding(config.device, config.threads):
+        self._device = None if options.scheduler else config.device  # of this machine
+        with encoding(self._device, config.threads):
             if isinstance(teacher, Checkpoint):
                 teacher = head_of(teacher, self.pile.examples, labelled or dev)
             self._labelled = labelled and _matched(labelled, teacher, True)
@@ -162,10 +163,12 @@ class Distillation:
         """Ends the labelling. There will still be a student."""
         self._is_stopped = True
 
-    def complete(self, control: Control, report: Callable[[int, int], None]) -> Report:
-        """report gets the tokens that are labelled, and those of all."""
+    def complete(self, end: float | None, report: Callable[[int, int], None]) -> Report:
+        """end is a time limit, by time.monotonic. report gets the tokens that are labelled, and
+        those of all."""
         config, teacher, dev, now = self._config, self._teacher, self._dev, time.monotonic()
-        deadline = now + _LABELLING * ((control.deadline or np.inf) - now)
+        end, limit = end or np.inf, config.max_time or 0
+        deadline = now + _LABELLING * (end - now)
         with cluster_at(self._options.scheduler) as cluster:
             answers, (places, dev_places) = label(
                 teacher,
@@ -184,11 +187,14 @@ class Distillation:
             scores["teacher"] = score(dev.gold, teacher.model, answers.take(dev_places).best)
         answers, examples = answers.take(places[done]), [self.pile.examples[i] for i in done]
         pile = replace(self.pile, examples=examples, places=self.pile.places[done])
-        with encoding(config.device, config.threads):
-            lessons = Lessons(
-                teacher, pile, answers, self._labelled, self._schema, config, self._priors
-            )
-        outcome, agreement, basis = self._student(lessons, control)
+        schema = replace(self._schema, scheme=teacher.model.scheme)
+        with encoding(self._device, config.threads):
+            plain = replace(config, device=None)
+            lessons = Lessons(teacher, pile, answers, self._labelled, schema, plain, self._priors)
+        # However late it is, a student that got no time would waste the labelling.
+        control = Control(None, max(end - time.monotonic(), (1 - _LABELLING) * limit))
+        with control.timed():
+            outcome, agreement, basis = self._student(lessons, control)
         student, n_tokens = outcome.model, sum(n_words(each, self._schema) for each in examples)
         if dev:
             scores["student"] = score(dev.gold, student, predicted(student, dev.examples)[0])

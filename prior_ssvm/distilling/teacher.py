@@ -1,7 +1,7 @@
 """A teacher, and its answers for some examples."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -99,10 +99,11 @@ class Teacher:
     def encoders(self) -> list:
         return [each for each in self.model.schema.extractors if each.KIND == "encoder"]
 
-    def answer(self, examples: list[bytes], threads: int = 1) -> Answers:
+    def answer(
+        self, examples: list[bytes], threads: int, clock: Callable[[], float] = time.process_time
+    ) -> Answers:
         for encoder in self.encoders:
             encoder.network()  # loading it is no part of the speed
-        clock = time.thread_time if threads == 1 else time.process_time
         model, started = self.model, clock()
         data = featured(examples, model.schema, model.features)
         annotation = Annotator(model, TaggingOptions(), threads).annotate(data)

@@ -5,6 +5,7 @@ import random
 import signal
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -163,7 +164,7 @@ def test_work_is_resumed_and_gives_the_same_student(ssvm, teacher, pile, asked):
 def test_a_stop_gives_a_student_of_what_was_labelled(
     ssvm, teacher, pile, asked, monkeypatch, by_signal
 ):
-    answer, clock, ended = Teacher.answer, iter(range(0, 10**6, 300)), []
+    answer, clock, ended = Teacher.answer, iter(range(0, 10**6, 200)), []
 
     def signalling(*arguments):
         if len(asked) > 30 and not ended:
@@ -226,6 +227,24 @@ def test_sets_of_labels_are_distilled():
     teacher = prior_ssvm.train(x[:100], y[:100])
     student = prior_ssvm.distill(teacher, x[100:], labelled=(x[:20], y[:20]))
     assert student.score(*test) > 0.95 and student.tag(test[0][0])["confidence"]
+
+
+@pytest.mark.parametrize("kind", ["io", "columns", "stacked", "kernel"])
+def test_any_model_that_reads_text_can_teach(kind, news_model):
+    x, y, train = X, Y, prior_ssvm.train
+    if kind == "io":
+        y = [[tag.rpartition("-")[2] for tag in tags] for tags in Y]
+        train = lambda x, y: prior_ssvm.train(prior_ssvm.read(x, y, scheme="io"))  # noqa: E731
+    elif kind == "columns":
+        x = [[(word[:1], word) for word in words] for words in X]
+    elif kind == "stacked":
+        train = partial(prior_ssvm.adapt, news_model, method="pred", C=100)
+    else:
+        (x, y), train = documents(300, 0), partial(prior_ssvm.train_kernel, C=10)
+    teacher = train(x[:150], y[:150])
+    student = prior_ssvm.distill(teacher, x[:250], dev=(x[250:], y[250:]))
+    assert student.score(x[250:], y[250:]) > 0.9 * teacher.score(x[250:], y[250:]) > 0.5
+    assert student._model.scheme == teacher._model.scheme
 
 
 def test_the_prior_template_and_gazetteer_are_the_students(ssvm, teacher, pile):

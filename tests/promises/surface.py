@@ -3,7 +3,7 @@
 import importlib
 import inspect
 
-COMMANDS = ("learn", "adapt", "classify", "eval", "compare", "inspect", "kernel")
+COMMANDS = ("learn", "adapt", "classify", "eval", "compare", "inspect", "kernel", "distill")
 
 
 def flags(name):
