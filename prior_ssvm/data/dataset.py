@@ -66,7 +66,7 @@ class Dataset:
     unknown: Flags | None = None  # tokens that nobody labelled; their targets are stand-ins
     words: Words | None = None  # if the features were made from text
     dense: tuple[DenseBlock, ...] = ()  # further features, which every token has
-    lines: Offsets | None = None  # where each example starts, if this is a whole file
+    lines: Offsets | None = None  # where each of the runs starts, if this is a whole file
 
     @classmethod
     def without_features(cls, schema: Schema, bounds: Offsets) -> "Dataset":
@@ -115,20 +115,23 @@ class Dataset:
             lines=None,
         )
 
+    @property
+    def runs(self) -> Offsets:
+        """The bounds, with a cut wherever known and unknown tokens meet."""
+        if self.unknown is None:
+            return self.bounds
+        return np.union1d(self.bounds, np.flatnonzero(np.diff(self.unknown)) + 1)
+
     def known(self, cut: bool = True) -> "Dataset":
         """Without the tokens that nobody labelled. To learn no false transitions, cut at them."""
         if self.unknown is None:
             return self
-        bounds = np.union1d(self.bounds, np.flatnonzero(np.diff(self.unknown)) + 1)
-        runs = replace(self, bounds=bounds, unknown=None, costs=None)
-        data = runs.take(np.flatnonzero(self.is_known[bounds[:-1]])).without_unused_labels()
-        return (
-            data
-            if cut
-            else replace(
-                data, bounds=np.unique(np.append(0, np.cumsum(self.is_known))[self.bounds])
-            )
-        )
+        runs = replace(self, bounds=self.runs, unknown=None, costs=None)
+        kept = np.flatnonzero(self.is_known[runs.bounds[:-1]])
+        data = runs.take(kept).without_unused_labels()
+        if cut:
+            return replace(data, lines=None if self.lines is None else self.lines[kept])
+        return replace(data, bounds=np.unique(np.append(0, np.cumsum(self.is_known))[self.bounds]))
 
     def numbered_by(self, features: Names, grow: bool = False) -> "Dataset":
         if features is self.features:

@@ -207,7 +207,7 @@ class Reader:
             builder.add(chunk.data)
             self.nested += (Nested(before + a, before + b, x) for a, b, x in chunk.rows.nested)
             before += chunk.data.n_tokens
-            lines.append(chunk.rows.lines[chunk.data.bounds[:-1]])
+            lines.append(chunk.rows.lines[chunk.data.runs[:-1]])
             if not self.first and len(chunk.data):
                 self.first = chunk
             if len(lengths := np.diff(chunk.data.bounds)):

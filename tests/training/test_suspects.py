@@ -26,7 +26,7 @@ def test_changed_classes_come_first_with_their_lines(ssvm, as_sets):
     texts = ["about the " + " ".join(rng.choices(TOPICS[x].split(), k=3)) for x in truth]
     given = [min(set(TOPICS) - {x}) if n % 30 == 7 else x for n, x in enumerate(truth)]
     rows = ["text,label", *(f"{a},{b}" for a, b in zip(texts, given, strict=True))]
-    options = ["--structure", "multilabel"] * as_sets
+    options = ["--structure", "multilabel", "-c", 300] * as_sets
     ssvm("learn", *options, "--suspects", "suspects", write("data", "\n".join(rows)), "model")
     ssvm("learn", *options, "data", "plain")
     assert text("model") == text("plain")
@@ -58,3 +58,17 @@ def test_suspects_overwrite_no_input_and_need_a_linear_model(ssvm):
     ssvm("kernel", "-t", "rbf", INTEROP / "binary.train", "prior")
     options = ["--prior", "prior", "--suspects", "suspects", INTEROP / "binary.test", "model"]
     assert "linear" in ssvm("adapt", *options, status=2).err
+
+
+def test_a_suspect_keeps_its_line_where_conllu_has_gaps(ssvm):
+    rows = [["1 So ADV", "2 it PRON", "3-4 cannot _", "3 can AUX", "4 not PART"] for _ in range(20)]
+    rows[2][1], rows[12][1], rows[12][4] = "2 it _", "2 it _", "4 not ADV"
+    lines = [
+        "{}\t{}\t_\t{}".format(*x.split()) + "\t_" * 6 if x else ""
+        for own in rows
+        for x in [*own, ""]
+    ]
+    ssvm("learn", "--suspects", "suspects", write("data", "\n".join(lines)), "model")
+    first = suspects()[0]
+    assert (first["text"], first["places"]) == ("can not", [1])
+    assert first["line"] == 12 * 6 + 4
