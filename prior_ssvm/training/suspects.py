@@ -1,13 +1,13 @@
 """The training examples whose labels are most firmly disputed by models that never saw them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..data.dataset import Dataset, Reals
-from ..data.structures import MULTICLASS, MULTILABEL
+from ..data.structures import MULTILABEL
 from ..inference.paths import FREE, best_paths
 from ..models.linear import LinearModel
 from ..solvers.control import Control
@@ -21,9 +21,11 @@ _FOLDS = 5
 _LEFT_OUT = 0.05  # of the examples, at most, in the second round
 
 
-def _of_sets(model: LinearModel, data: Dataset) -> tuple[np.ndarray, Reals]:
+def _of_sets(model: LinearModel, data: Dataset, marked: Sequence[str]) -> tuple[np.ndarray, Reals]:
+    """The data says nothing of a label that it does not mark."""
     scores = model.scores(data)
-    return scores > 0, np.abs(scores * ((scores > 0) != data.gold)).max(axis=1)
+    found = np.where(np.isin(model.labels, marked or model.labels), scores > 0, data.gold)
+    return found, np.abs(scores * (found != data.gold)).max(axis=1)
 
 
 def _of_classes(model: LinearModel, data: Dataset) -> tuple[np.ndarray, Reals]:
@@ -41,11 +43,17 @@ def _of_paths(model: LinearModel, data: Dataset) -> tuple[np.ndarray, Reals]:
     return np.where(pins == FREE, data.gold, labels), (best.scores - given.scores)[:, 0]
 
 
-def _disputes(model: LinearModel, data: Dataset) -> Iterator[tuple[int, dict[str, Any]]]:
+def _disputes(
+    model: LinearModel, data: Dataset, marked: Sequence[str]
+) -> Iterator[tuple[int, dict[str, Any]]]:
     """Firmness grows with how much higher the model scores its own answer than the given one."""
     data, names = data.labelled_by(model.labels), np.array(model.labels, object)
-    judge = {MULTICLASS: _of_classes, MULTILABEL: _of_sets}.get(data.schema.structure, _of_paths)
-    found, margins = judge(model, data)
+    if data.schema.structure is MULTILABEL:
+        found, margins = _of_sets(model, data, marked)
+    else:
+        found, margins = (_of_paths if data.schema.structure.is_sequence else _of_classes)(
+            model, data
+        )
     words = data.words.texts() if data.words else []
     differs = (found != data.gold).reshape(data.n_tokens, -1).any(axis=1)
     for i in np.unique(np.searchsorted(data.bounds, np.flatnonzero(differs), "right") - 1).tolist():
@@ -74,7 +82,8 @@ def find_suspects(learner: StructuralLearner, choice: Choice, control: Control) 
                 return None
             if choice.threshold is not None:
                 model = replace(model, threshold=choice.threshold)
-            found += [(held_out[i], x) for i, x in _disputes(model, data.take(held_out))]
+            disputes = _disputes(model, data.take(held_out), config.complete_types)
+            found += [(held_out[i], x) for i, x in disputes]
         found.sort(key=lambda pair: (-pair[1]["firmness"], pair[0]))
     lines = np.arange(1, len(data) + 1) if data.lines is None else data.lines
     return "".join(json_text({"line": int(lines[i])} | fields) + "\n" for i, fields in found)

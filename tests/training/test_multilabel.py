@@ -294,3 +294,22 @@ def test_csv_joins_a_set_and_its_confidences(ssvm, trained):
     (row,) = csv.DictReader(text("out").splitlines())
     assert (row["id"], row["label"]) == ("7", "billing,shipping")
     assert re.fullmatch(r"0\.\d{3},0\.\d{3}", row["confidence"])
+
+
+def sales(n, seed):
+    """Half have a new label."""
+    rows = enumerate(tickets(n, seed))
+    return [(words + " coupon" * (i % 2), [*own, *["sale"] * (i % 2)]) for i, (words, own) in rows]
+
+
+def only_sales(rows):
+    return as_jsonl((words, [x for x in own if x == "sale"]) for words, own in rows)
+
+
+def test_a_label_that_the_target_never_marks_makes_no_suspect(ssvm, trained):
+    rows = sales(40, 2)
+    rows[11] = rows[11][0], []
+    options = "--prior", "model", "--suspects", "suspects"
+    ssvm("adapt", *options, write("target", only_sales(rows)), "adapted")
+    (found,) = map(json.loads, text("suspects").splitlines())
+    assert (found["line"], found["label"], found["predicted"]) == (12, [], ["sale"])
