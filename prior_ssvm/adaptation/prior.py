@@ -113,7 +113,7 @@ class Prior(TargetOnly):
 
     def source_answers(self, train: Offsets, held_out: Offsets, variant: Variant) -> np.ndarray:
         data, w0 = self.target.take(held_out), self.prior_weights(self._part(train), variant)
-        return self.plain_task.model(w0.weights).predict(data)
+        return replace(self.plain_task.model(w0.weights), threshold=self.threshold).predict(data)
 
     def steps(self, variants: Sequence[Variant]) -> list[Step]:
         return prior_steps(self, self._aligned, variants)

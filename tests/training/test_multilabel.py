@@ -313,3 +313,22 @@ def test_a_label_that_the_target_never_marks_makes_no_suspect(ssvm, trained):
     ssvm("adapt", *options, write("target", only_sales(rows)), "adapted")
     (found,) = map(json.loads, text("suspects").splitlines())
     assert (found["line"], found["label"], found["predicted"]) == (12, [], ["sale"])
+
+
+def test_the_estimate_of_the_source_is_its_own_score(ssvm, trained):
+    write(
+        "model",
+        re.sub(r"(?m)^(threshold\t.*\n)?likeness", "threshold\t0.6\nlikeness", text("model")),
+    )
+    own = ssvm("classify", "test", "model").value("Micro F1 on test set: ")
+    assert ssvm("adapt", "--prior", "model", "test", "adapted").value("source-only ") == own
+    write("target", only_sales(sales(40, 2)))
+    assert ssvm("adapt", "--prior", "model", "target", "adapted").value("source-only ") == 0
+
+
+def test_a_dev_file_is_scored_on_the_labels_that_the_target_marks(ssvm, trained):
+    target, rows = write("target", only_sales(sales(40, 2))), sales(40, 3)
+    for name, dev in (("all", as_jsonl(rows)), ("some", only_sales(rows))):
+        result = ssvm("adapt", "--prior", "model", "--dev", write("dev", dev), target, name)
+        assert result.value(", adapted ") == 100
+    assert text("all") == text("some")

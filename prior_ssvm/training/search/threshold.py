@@ -55,6 +55,7 @@ class SetScorer(Scorer):
 
     def _best(self, scores: NDArray, gold: Flags) -> tuple[float, float]:
         """The threshold, and its F1."""
+        gold = self._marked(gold) > 0
         curve = _curve(self._marked(scores), gold, self.metric == "macro-f1")
         noise = math.sqrt(curve.max() * max(0, 100 - curve.max()) / max(1, gold.sum())) / 2
         smooth = np.convolve(np.pad(curve, len(_WINDOW) // 2, "edge"), _WINDOW, "valid")
@@ -65,8 +66,11 @@ class SetScorer(Scorer):
 
     def score(self, examples: Offsets, predicted: NDArray) -> tuple[float, Reals]:
         gold = self.data.gold[examples]
+        if predicted.dtype == bool:  # a finished model's answers, which no threshold may move
+            predicted = np.where(predicted, 1, -1)
         threshold, score = self._best(predicted, gold)
         found = self._marked(predicted) > threshold
+        gold = self._marked(gold) > 0
         counts = np.column_stack([each.sum(axis=1) for each in (gold & found, found, gold)])
         return score, f1_of(counts)[1]
 

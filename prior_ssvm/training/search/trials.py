@@ -119,7 +119,7 @@ class Trials:
         shares = Variant(prior_weights=trials[0].candidate.variant.prior_weights)
         before = np.concatenate([method.source_answers(*fold, shares) for fold in held_out.folds])
         source = Trial(Candidate(0, shares), *scorer.score(held_out.examples, before))
-        commonest = np.full_like(before, method.target.label_counts().argmax())
+        commonest = np.full_like(before, before.ndim == 2 or method.target.label_counts().argmax())
         if alone and policy.is_useless(
             source, alone, scorer.score(held_out.examples, commonest)[0]
         ):
