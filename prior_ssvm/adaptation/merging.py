@@ -51,8 +51,8 @@ def merged(
 ) -> LinearModel:
     """If is_change, fitted holds w − w0, with any learnt seeds as the weights of scores.
 
-    The target's counts add to the priors', if all have some, and its class means pool with theirs.
-    Columns keep their standardisation.
+    The target's counts add to the priors', if all have some, and its class means pool with those
+    of the priors that are used. Columns keep their standardisation.
     """
     features = w0.priors[0].features.copy()
     places = [np.arange(len(features), dtype=np.int32)]
@@ -81,9 +81,8 @@ def merged(
     statistics = statistics_of(weights, total, every_column)
     if means := fitted.means and fitted.means.rows(own):
         for prior, rows in zip(w0.priors, w0.rows, strict=True):
-            means = (
-                means.plus(prior.means.on(rows, prior.labels, w0.labels)) if prior.means else means
-            )
+            if w0.scale and (old := prior.means_for(fitted.schema)):
+                means = means.plus(old.on(rows, prior.labels, w0.labels))
         means = means.largest(np.append(is_common, False)[own])
     return replace(
         fitted,

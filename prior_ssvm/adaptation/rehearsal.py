@@ -135,17 +135,24 @@ class Rehearsal:
         picks, signs = _uniform(seed + 1, 2 * _MIXED * len(labels)).reshape(2, len(labels), -1)
         picks, signs = (picks * len(data)).astype(np.int64), np.sign(signs - 0.5) / _MIXED**0.5
 
-        def spread(rows: np.ndarray, means: Reals) -> Reals:
-            """Rows that lie about those means as the data's lie about their own."""
-            own = np.zeros_like(means)
-            np.add.at(own, data.gold, rows / data.label_counts()[data.gold, None])
-            return means[labels] + np.einsum("nm,nmd->nd", signs, (rows - own[data.gold])[picks])
+        def spread(rows: np.ndarray, means: Reals, borrows: bool = False) -> Reals:
+            """Rows that lie about those means as the data's lie about their own.
+
+            Where the priors never had a dense block, a class that the data lacks borrows the mean
+            of one that it has, so that nothing in the block can tell the two apart.
+            """
+            own, counts = np.zeros_like(means), data.label_counts()
+            np.add.at(own, data.gold, rows / counts[data.gold, None])
+            lenders = np.where(counts[labels], labels, data.gold[picks[:, 0]])
+            centres = own[lenders] if borrows else means[labels]
+            return centres + np.einsum("nm,nmd->nd", signs, (rows - own[data.gold])[picks])
 
         starts, ids, values = self._drawn(labels, seed)
         dense = []
         for block in data.dense:
             means = _by_label(self.means.table, block.ids[0]) / block.scales[0]
-            dense.append(replace(block, rows=spread(block.rows, means).astype(np.float32)))
+            drawn = spread(block.rows, means, not means.any())
+            dense.append(replace(block, rows=drawn.astype(np.float32)))
         sparse = starts, ids, values, np.arange(len(labels) + 1)
         made = Dataset(data.schema, data.features, *sparse, data.labels, labels, dense=tuple(dense))
         if len(columns):

@@ -94,9 +94,13 @@ def with_likeness(model: LinearModel, data: Dataset, priors: Sequence[BaseModel]
     values = [_left_out(model, sample.labelled_by(model.labels))]
     weights = [np.full(len(values[0]), len(known) / max(1, len(sample)))]
     for prior in priors:
-        if isinstance(prior, LinearModel) and prior.means and prior.likeness:
+        if (
+            isinstance(prior, LinearModel)
+            and prior.likeness
+            and (old := prior.means_for(model.schema))
+        ):
             values.append(np.array(prior.likeness))
-            weights.append(np.full(len(_SHARES), prior.means.counts.sum() / len(_SHARES)))
+            weights.append(np.full(len(_SHARES), old.counts.sum() / len(_SHARES)))
     if len(pooled := np.concatenate(values)) < _LEAST_EXAMPLES:
         return model
     order = np.argsort(pooled, kind="stable")
@@ -112,7 +116,8 @@ class Rejecter:
                 "the model does not record what its examples were like, so it cannot --reject",
                 model.path,
                 remedy="train a classifier again, without -c or with --counts, on ten examples or "
-                "more, and two of each class",
+                "more, and two of each class; adapting needs examples of any class that its prior "
+                "has no such record of",
             )
         self._means = _Means(model)
         self._least = np.interp(share, np.linspace(0, 1, len(model.likeness)), model.likeness)

@@ -61,6 +61,14 @@ class LinearModel(BaseModel):
         counts = self.means.counts if self.means else np.zeros(len(self.labels))
         return [label for label, count in zip(self.labels, counts, strict=True) if not count]
 
+    def means_for(self, schema: Schema) -> ClassMeans | None:
+        """None if that schema has dense features which this model's examples never got."""
+        own, wanted = (
+            sum(hasattr(each, "projections") for each in x.extractors)
+            for x in (self.schema, schema)
+        )
+        return self.means if own >= wanted else None
+
     def short_form(self) -> SeededWeights | None:
         return self.seeded if self.seeded and self.seeded.weights is self.weights else None
 

@@ -93,4 +93,11 @@ def with_rehearsal(config: Config, target: Dataset, priors: Sequence[LinearModel
                 "examples of those to the target, or train it again with this release and no -c",
                 prior.path,
             )
+        elif (at_risk := sorted(set(prior.labels) - own)) and not prior.means_for(target.schema):
+            warn(
+                "it lacks the encoder or vectors of this run, so adapting may forget "
+                f"{listed(at_risk)}; add examples of those to the target, or give the same "
+                "options when training it",
+                prior.path,
+            )
     return config

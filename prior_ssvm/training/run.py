@@ -126,7 +126,8 @@ class Run:
         if isinstance(model, LinearModel) and model.means:
             from ..inference.rejection import with_likeness
 
-            model = with_likeness(model, learner.target, self._priors)
+            used = self._priors if choice.candidate.variant.prior_scale else ()
+            model = with_likeness(model, learner.target, used)
         if learner.target.words:
             from ..inference.conventions import with_conventions
 

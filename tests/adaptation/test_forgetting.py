@@ -242,3 +242,31 @@ def test_a_prior_that_beats_its_adaptation_is_pointed_out(ssvm):
     write("prior", model_text(truth, None, "multiclass", 100))
     write("target", svmlight_text(x, 1 + (x @ truth).argmax(axis=1)))
     assert "so keep the prior" in ssvm("adapt", "--prior", "prior", "target", "model").err
+
+
+def vectors(n_classes):
+    """Each class's own words lie in a direction of their own."""
+    rng = np.random.default_rng(0)
+    rows = np.repeat(rng.normal(size=(n_classes, 4)), 12, axis=0)
+    lines = (" ".join([word(1000 + i), *map(str, row)]) + "\n" for i, row in enumerate(rows))
+    return write("vectors", "".join(lines))
+
+
+def test_vectors_that_the_prior_lacks_do_not_give_its_classes_to_new_ones(ssvm):
+    old, new = list(range(6)), [6, 7]
+    ssvm("learn", "--no-calibrate", documents("source", old, 20), "prior")
+    options = "--prior", "prior", "--vectors", vectors(8)
+    assert "may forget c0, c1" in ssvm("adapt", *options, documents("new", new, 10), "model").err
+    assert accuracy("model", documents("test", old, 30, 1)) > 90
+    assert section("model", "means.counts") == ["c6\texamples\t10", "c7\texamples\t10"]
+
+
+@pytest.mark.parametrize("options", [("--vectors", "vectors"), ("--prior-scale", 0)])
+def test_rejecting_rests_on_the_target_where_the_priors_means_do_not_apply(ssvm, options):
+    classes, _ = list(range(4)), vectors(4)
+    ssvm("learn", "--no-calibrate", documents("source", classes, 60), "prior")
+    target, same = documents("target", classes, 10, 1), ("-c", 1000, "--counts", "--standardise")
+    ssvm("adapt", "--prior", "prior", *options, *same, target, "model")
+    ssvm("learn", *options * (options[0] == "--vectors"), *same, target, "alone")
+    assert sorted(section("model", "means")) == sorted(section("alone", "means"))
+    assert settings("model", "model")["likeness"] == settings("alone", "model")["likeness"]
