@@ -193,7 +193,7 @@ class TargetOnly:
         if given.constrain and self.scheme:
             constraints = Constraints(self._exceptions).allowing(data, self.scheme)
         if given.class_weight:
-            weights = label_weights(data, given.class_weight)
+            weights = label_weights(data, given.class_weight, None if data is real else data.costs)
             costs, losses = data.schema.structure.weighted(weights, data.gold)
             if costs is not None:
                 data = replace(data, costs=costs * (1 if data.costs is None else data.costs))

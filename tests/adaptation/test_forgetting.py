@@ -270,3 +270,12 @@ def test_rejecting_rests_on_the_target_where_the_priors_means_do_not_apply(ssvm,
     ssvm("learn", *options * (options[0] == "--vectors"), *same, target, "alone")
     assert sorted(section("model", "means")) == sorted(section("alone", "means"))
     assert settings("model", "model")["likeness"] == settings("alone", "model")["likeness"]
+
+
+def test_balanced_weights_count_stand_ins_for_what_they_are_worth(ssvm, monkeypatch):
+    """They already bring each class up to the new one's size, so there is nothing to balance."""
+    monkeypatch.setattr("prior_ssvm.adaptation.rehearsal._MOST_DRAWS", 5)
+    ssvm("learn", "-c", 1000, "--counts", documents("source", [0, 1, 2], 30), "prior")
+    options = "--prior", "prior", "-c", 100, "--rehearse", documents("target", [3], 20)
+    plain = ssvm("adapt", *options, "model").value("pval=")
+    assert ssvm("adapt", "--class-weight", "balanced", *options, "model").value("pval=") == plain
