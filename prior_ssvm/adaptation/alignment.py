@@ -126,7 +126,11 @@ def check_prior_suits(prior: BaseModel, target: Dataset, threads: int) -> None:
     tags = Tags.of(data.labels, data.gold, prior.labels, prior.predict(data, threads), data.bounds)
     tally = Tally(by_entities=prior.scheme is not None)
     tally.add(tags)
-    if target.unknown is None:
+    if not data.schema.structure.is_sequence and set(data.labels).isdisjoint(prior.labels):
+        if len(data.labels) >= max(2, len(prior.labels) / 2) and target.unknown is None:
+            cause = f"its labels are all new, and will join the prior's {listed(prior.labels)}"
+            warn(f"{cause}; if they are those under other names, use --label-map", data.path)
+    elif target.unknown is None:
         check_skill(tally, data.path, "prior", numbered)
         if prior.scheme:
             _check_unmarked(tags, data.path)

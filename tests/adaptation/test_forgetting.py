@@ -279,3 +279,11 @@ def test_balanced_weights_count_stand_ins_for_what_they_are_worth(ssvm, monkeypa
     options = "--prior", "prior", "-c", 100, "--rehearse", documents("target", [3], 20)
     plain = ssvm("adapt", *options, "model").value("pval=")
     assert ssvm("adapt", "--class-weight", "balanced", *options, "model").value("pval=") == plain
+
+
+def test_a_prior_is_not_blamed_for_classes_that_it_never_had(ssvm):
+    ssvm("learn", "-c", 1000, "--counts", documents("source", list(range(6)), 10), "prior")
+    options = "--prior", "prior", "-c", 1000, "--rehearse"
+    assert "warning" not in ssvm("adapt", *options, documents("new", [6, 7], 12), "model").err
+    renamed = write("renamed.jsonl", text("source.jsonl").replace('"label": "c', '"label": "k'))
+    assert "under other names, use --label-map" in ssvm("adapt", *options, renamed, "model").err
