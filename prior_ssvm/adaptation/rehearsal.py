@@ -132,8 +132,8 @@ class Rehearsal:
 
     def stand_ins(self, labels: Ids, seed: int) -> Dataset:
         data, columns = self.data, np.flatnonzero(self.is_column)
-        picks, signs = _uniform(seed + 1, 2 * _MIXED * len(labels)).reshape(2, len(labels), -1)
-        picks, signs = (picks * len(data)).astype(np.int64), np.sign(signs - 0.5) / _MIXED**0.5
+        draws = _uniform(seed + 1, 2 * _MIXED * len(labels)).reshape(2, len(labels), -1)
+        picks, signs = (draws[0] * len(data)).astype(int), np.sign(draws[1] - 0.5) / _MIXED**0.5
 
         def spread(rows: np.ndarray, means: Reals, borrows: bool = False) -> Reals:
             """Rows that lie about those means as the data's lie about their own.

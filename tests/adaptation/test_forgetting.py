@@ -261,15 +261,18 @@ def test_vectors_that_the_prior_lacks_do_not_give_its_classes_to_new_ones(ssvm):
     assert section("model", "means.counts") == ["c6\texamples\t10", "c7\texamples\t10"]
 
 
-@pytest.mark.parametrize("options", [("--vectors", "vectors"), ("--prior-scale", 0)])
-def test_rejecting_rests_on_the_target_where_the_priors_means_do_not_apply(ssvm, options):
-    classes, _ = list(range(4)), vectors(4)
-    ssvm("learn", "--no-calibrate", documents("source", classes, 60), "prior")
-    target, same = documents("target", classes, 10, 1), ("-c", 1000, "--counts", "--standardise")
-    ssvm("adapt", "--prior", "prior", *options, *same, target, "model")
-    ssvm("learn", *options * (options[0] == "--vectors"), *same, target, "alone")
-    assert sorted(section("model", "means")) == sorted(section("alone", "means"))
-    assert settings("model", "model")["likeness"] == settings("alone", "model")["likeness"]
+def test_rejecting_rests_on_the_target_where_the_priors_means_do_not_apply(ssvm):
+    def record(*options):
+        ssvm("adapt", "-c", 1000, "--counts", "--standardise", *options, "data.jsonl", "model")
+        return sorted(section("model", "means")), settings("model", "model")["likeness"]
+
+    classes, unused = list(range(4)), ("--prior", "prior", "--prior-scale", 0)
+    ssvm("learn", "-c", 1000, "--counts", "--standardise", documents("old", classes, 30), "prior")
+    documents("data", classes, 10, 1)
+    assert record("--prior", "prior") != record(*unused)
+    assert section("model", "means.counts") == [f"c{k}\texamples\t10" for k in classes]
+    added = "--vectors", vectors(4)
+    assert record("--prior", "prior", *added) == record(*unused, *added)
 
 
 def test_balanced_weights_count_stand_ins_for_what_they_are_worth(ssvm, monkeypatch):
