@@ -79,13 +79,14 @@ def with_rehearsal(config: Config, target: Dataset, priors: Sequence[LinearModel
     own = {target.labels[k] for k in np.flatnonzero(target.label_counts())}
     known = {label for prior in priors for label in prior.labels}
     is_open = config.rehearse is None and config.prior_scale != (0,)
-    if is_open and config.c and known - own and own - known:
-        cause = (
-            f"it has new classes and lacks {listed(sorted(known - own))}, which may be forgotten"
-        )
-        warn(f"{cause}; leave out -c, or add --rehearse", target.path)
-    if is_open and not config.c:
+    if is_open and not config.c and config.takes("rehearse"):
         config = replace(config, rehearse=own != known)
+    elif is_open and known - own and own - known:
+        cause = f"it has new classes and lacks {listed(sorted(known - own))}"
+        remedy = (
+            "leave out -c, or add --rehearse" if config.takes("rehearse") else "use --method prior"
+        )
+        warn(f"{cause}, which may be forgotten; {remedy}", target.path)
     for prior in priors if config.rehearse else ():
         if at_risk := [label for label in prior.labels_without_means() if label not in own]:
             warn(

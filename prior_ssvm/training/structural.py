@@ -88,7 +88,7 @@ class StructuralLearner:
         self._priors, self._source = priors, source and self._completed(source)
         self._formulation = formulation_for(config, target, priors * self._kind.USES_WEIGHTS)
         self._names = self._class_names()
-        if config.takes("rehearse"):
+        if priors:
             self.config = with_rehearsal(config, self.target, priors)
         if target.schema.structure is MULTILABEL:
             self.config = with_marked_labels(self.config, target, priors)

@@ -65,6 +65,16 @@ def test_a_third_class_joins_two(ssvm):
     assert accuracy("plain", old) < accuracy("model", old) - 20
     warned = ssvm("adapt", "--prior", "prior", "-c", 3000, "target.jsonl", "plain").err
     assert "lacks c0, c1" in warned and "--rehearse" in warned
+    options = (
+        "--method",
+        "pred",
+        "-c",
+        3000,
+        write("both", text("target.jsonl") + text("old.jsonl").split("\n")[0]),
+    )
+    assert (
+        "lacks c1, which may be forgotten" in ssvm("adapt", "--prior", "prior", *options, "m").err
+    )
     assert section("model", "means.counts") == [
         f"c{k}\texamples\t{n}" for k, n in enumerate((150, 150, 30))
     ]
