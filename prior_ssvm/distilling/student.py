@@ -93,9 +93,8 @@ class Lessons:
         file = open_vectors(config.vectors) if config.vectors else None
         self._vectors = word_vectors(data, next(iter(teacher.encoders), None), file)
         loss = priors[0].loss_scale if priors and isinstance(priors[0], LinearModel) else None
-        self._config = replace(
-            with_defaults(config, data, loss, model.scheme), vectors=None, gazetteer=()
-        )
+        unset = replace(config, c=(), vectors=None, gazetteer=())  # -c changes only C here
+        self._config = with_defaults(unset, data, loss, model.scheme)
         structure = schema.structure
         usual = structure.c_factor * len(data) * (loss or structure.loss) / data.mean_square_norm()
         share = _TAGGER_C if structure.is_sequence else _CLASSIFIER_C

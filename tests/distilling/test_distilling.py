@@ -310,3 +310,11 @@ def test_a_transformer_teaches_as_it_stands_and_its_student_needs_none(
         expected += [labels[k] for k in best]
     assert max(map(expected.count, labels)) < 0.75 * len(expected)
     assert np.mean(np.hstack(found) == np.array(expected)) > 0.8
+
+
+def test_the_printed_c_repeats_the_student(ssvm):
+    x, y = documents(80, 0)
+    prior_ssvm.train(x[:40], y[:40], C=300).save("teacher")
+    out = ssvm("distill", "teacher", write("pile", "\n".join(x[40:])), "student").out
+    ssvm("distill", *out.split("Using: ")[1].split(" (")[0].split(), "teacher", "pile", "again")
+    assert text("again") == text("student")
