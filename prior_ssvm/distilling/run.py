@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple
 
@@ -71,10 +71,14 @@ def _student_schema(teacher: Schema, priors: Priors, template: str | None) -> Sc
     return with_template(schema, Template.read(template) if template else None)
 
 
+def _kinds(labels: Sequence[str], teacher: BaseModel) -> Sequence[str]:
+    return Tagset(labels).types if teacher.scheme else labels
+
+
 def _matched(given: Labelled, teacher: BaseModel, must_fit: bool) -> Labelled:
     """In the teacher's tag scheme and spelling."""
     gold: Dataset = match_tags(given.gold, teacher.labels, teacher.scheme)
-    own, known = (Tagset(x.labels).types if teacher.scheme else x.labels for x in (gold, teacher))
+    own, known = _kinds(gold.labels, teacher), _kinds(teacher.labels, teacher)
     if unknown := [label for label in own if label not in known]:
         cause = f"the teacher lacks the labels {listed(unknown)}"
         if must_fit or len(unknown) == len(own):
@@ -150,6 +154,13 @@ class Distillation:
         for prior in self._priors:
             if bool(prior.scheme) != bool(teacher.scheme):
                 raise DataError("only one of it and the teacher marks entities", prior.path)
+            if lost := sorted(
+                {*_kinds(prior.labels, teacher)} - {*_kinds(teacher.labels, teacher)}
+            ):
+                cause = (
+                    f"the teacher never answers {listed(lost)}, so the student will unlearn that"
+                )
+                warn(cause, prior.path)
         if not (dev or teacher.calibration or labelled):
             remedy = "give --dev, or use a teacher that was trained with --calibrate"
             warn(f"the student will have no confidences; for those, {remedy}", teacher.path)

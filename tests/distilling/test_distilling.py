@@ -318,3 +318,12 @@ def test_the_printed_c_repeats_the_student(ssvm):
     out = ssvm("distill", "teacher", write("pile", "\n".join(x[40:])), "student").out
     ssvm("distill", *out.split("Using: ")[1].split(" (")[0].split(), "teacher", "pile", "again")
     assert text("again") == text("student")
+
+
+def test_a_priors_label_that_the_teacher_lacks_is_named(ssvm):
+    x, y = documents(80, 0)
+    prior_ssvm.train(x[:40], y[:40], C=300).save("prior")
+    prior_ssvm.train(x[:40], [each.replace("food", "money") for each in y[:40]], C=300).save("two")
+    pile = write("pile", "\n".join(x[40:]))
+    assert "never answers food," in ssvm("distill", "--prior", "prior", "two", pile, "s").err
+    assert "never answers" not in ssvm("distill", "--prior", "two", "prior", pile, "s").err
