@@ -332,3 +332,17 @@ def test_a_dev_file_is_scored_on_the_labels_that_the_target_marks(ssvm, trained)
         result = ssvm("adapt", "--prior", "model", "--dev", write("dev", dev), target, name)
         assert result.value(", adapted ") == 100
     assert text("all") == text("some")
+
+
+def test_flags_beside_a_likely_class_are_not_taken_in_silence(ssvm):
+    def table(first):
+        return write(
+            "data", as_csv(ROWS, lambda x: [first(x), *(k in x for k in LABELS)], "desk", *LABELS)
+        )
+
+    warned = ssvm("learn", "-c", 1000, table(lambda x: "east" if x else "west"), "model").err
+    assert "columns billing, login, shipping; if column 2 desk" in warned
+    ssvm("learn", "-c", 1000, "--label-column", "desk", "data", "model")
+    assert prior_ssvm.load("model").labels == ("east", "west")
+    ids = iter(range(100, 200))
+    assert "warning" not in ssvm("learn", "-c", 1000, table(lambda _: next(ids)), "model").err

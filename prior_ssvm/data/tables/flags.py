@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ...system.errors import DataError
+from ...system.errors import DataError, listed, warn
 from ..reading import Reading, share
 from ..structures import MULTILABEL
 from .column import Column
@@ -37,7 +37,15 @@ def _unasked(reading: Reading, columns: Sequence[Column], beside_text: bool) -> 
         if (beside_text or c.heading in reading.model_labels)
         and {c.heading, str(c.place + 1)}.isdisjoint(ignored)
     ]
-    return found if wanted or sum(len(_flags_in(c)) > 1 for c in found) > 1 else []
+    if not wanted and sum(len(_flags_in(c)) > 1 for c in found) < 2:
+        return []
+    others = (c for c in columns if not (wanted or c.is_prose or _flags_in(c)))
+    for other in (c for c in others if 1 < len(c.counts) <= len(c.cells) / 2):
+        if {other.heading, str(other.place + 1)}.isdisjoint(ignored):
+            cause = f"the labels are the columns {listed([c.heading for c in found])}"
+            warn(f"{cause}; if {other} holds the class, name it with --label-column", reading.path)
+            break
+    return found
 
 
 class FlagColumns(NamedTuple):
