@@ -82,12 +82,12 @@ typedef struct {
 typedef struct {
     double weights[PEAKS];
     uint16_t labels[PEAKS];
-    int count;
 } Peaks;
 
 /* Label x label weights, with the bounds of each row that let Viterbi skip it. */
 typedef struct {
     double *weights; /* [from * stride + to] */
+    double *columns; /* [to * stride + from], padded with minus infinity */
     double *highest;
     double *lowest;
     double *bulk; /* at least every weight of the row but its peaks */

@@ -39,6 +39,7 @@ cdef extern from "vector.h" nogil:
 
     ctypedef struct Transitions:
         double* weights
+        double* columns
         double* highest
         double* lowest
         double* bulk

@@ -186,23 +186,22 @@ static TARGET void NAMED(emit_dense)(const Layout *table, const View *view, cons
     }
 }
 
-/* The peaks are the positive weights or, if those are too many, the greatest of them. */
+/* The peaks are the positive weights or, if those are too many, the greatest of them. Other
+ * weights fill the spare places, since a loop of varying length would be mispredicted. */
 INLINE void NAMED(find_peaks)(Transitions *edges, int j) {
     const double *row = edges->weights + (size_t)j * edges->stride;
     const double shares[] = {0, 0.0625, 0.125, 0.25, 0.5, 1};
     Peaks *peaks = edges->peaks + j;
+    for (int i = 0; i < PEAKS; i++) peaks->labels[i] = (j + i) % edges->n_labels;
     for (int i = 0; i < 6; i++) {
         double bulk = edges->bulk[j] = edges->highest[j] > 0 ? shares[i] * edges->highest[j] : 0;
-        peaks->count = 0;
-        for (int k = 0; k < edges->stride && peaks->count <= PEAKS; k += LANES)
+        int count = 0;
+        for (int k = 0; k < edges->stride && count <= PEAKS; k += LANES)
             for (unsigned bits = ABOVE(NAMED(load)(row + k), bulk); bits; bits &= bits - 1)
-                if (peaks->count++ < PEAKS) {
-                    peaks->labels[peaks->count - 1] = k + __builtin_ctz(bits);
-                    peaks->weights[peaks->count - 1] = row[k + __builtin_ctz(bits)];
-                }
-        if (peaks->count <= PEAKS) return;
+                if (count++ < PEAKS) peaks->labels[count - 1] = k + __builtin_ctz(bits);
+        if (count <= PEAKS) break;
     }
-    peaks->count = 0; /* the weights overflowed */
+    for (int i = 0; i < PEAKS; i++) peaks->weights[i] = row[peaks->labels[i]];
 }
 
 /* The padding of a row is 0, which can only loosen its bounds. */
@@ -219,6 +218,11 @@ static TARGET void NAMED(bound_rows)(Transitions *edges) {
         edges->lowest[j] = -LARGEST_LANE(negated_low);
         if (edges->peaks) NAMED(find_peaks)(edges, j);
     }
+    const size_t stride = edges->stride, n = edges->n_labels;
+    for (size_t first = 0; first < stride; first += ROW_ALIGNMENT)
+        for (size_t k = 0; k < n; k++)
+            for (size_t j = first; j < first + ROW_ALIGNMENT; j++)
+                edges->columns[k * stride + j] = j < n ? edges->weights[j * stride + k] : -INFINITY;
     for (int j = edges->n_labels; j < edges->stride; j++)
         edges->highest[j] = edges->lowest[j] = -INFINITY;
 }
@@ -289,30 +293,27 @@ INLINE double NAMED(raise_by_row)(const Transitions *edges, const double *best, 
     return -LARGEST_LANE(negated_low);
 }
 
-/* After the leading row, another is read whole only if its bulk could beat the least score so far.
- * Of the rest, only the peaks can matter. This too is exact. */
+/* Rows are read whole, the most promising first, while their bulk could beat the least score so
+ * far. Of the rest, only the peaks can matter. This too is exact. */
 static TARGET void NAMED(advance_by_peaks)(const Transitions *edges, const double *best,
                                            const double *emission, double *out) {
-    double reach;
-    int leader = NAMED(leader)(edges, best, edges->bulk, &reach);
-    for (int k = 0; k < edges->stride; k++) out[k] = -INFINITY;
-    double least = NAMED(raise_by_row)(edges, best, leader, out);
-    for (int first = 0; first < edges->stride; first += LANES) {
-        VECTOR starts = NAMED(load)(best + first);
-        for (unsigned bits = ABOVE(starts + NAMED(load)(edges->highest + first), least); bits;
-             bits &= bits - 1) {
-            int j = first + __builtin_ctz(bits);
-            if (j >= edges->n_labels || j == leader) continue;
+    double reach, least = -INFINITY, bulk[edges->stride];
+    for (int k = 0; k < edges->stride; k++) out[k] = -INFINITY, bulk[k] = edges->bulk[k];
+    for (int j; j = NAMED(leader)(edges, best, bulk, &reach), reach > least; bulk[j] = -INFINITY)
+        least = NAMED(raise_by_row)(edges, best, j, out);
+    least = nextafter(least, INFINITY); /* a tie changes nothing */
+    for (int first = 0; first < edges->n_labels; first += 64)
+        for (uint64_t left = NAMED(contenders)(edges, best, first, least); left; left &= left - 1) {
+            int j = first + __builtin_ctzll(left);
             const Peaks *peaks = edges->peaks + j;
-            if (best[j] + edges->bulk[j] > least)
-                least = NAMED(raise_by_row)(edges, best, j, out);
-            else
-                for (int i = 0; i < peaks->count; i++) {
-                    double score = best[j] + peaks->weights[i], old = out[peaks->labels[i]];
-                    out[peaks->labels[i]] = score > old ? score : old;
-                }
+            double top[PEAKS]; /* all the loads come first, or each would wait for a store */
+            uint16_t labels[PEAKS];
+            _Pragma("GCC unroll 16") for (int i = 0; i < PEAKS; i++) {
+                double score = best[j] + peaks->weights[i], old = out[labels[i] = peaks->labels[i]];
+                top[i] = score > old ? score : old;
+            }
+            _Pragma("GCC unroll 16") for (int i = 0; i < PEAKS; i++) out[labels[i]] = top[i];
         }
-    }
     for (int k = 0; k < edges->stride; k++) out[k] += emission[k];
 }
 
@@ -332,21 +333,8 @@ static TARGET void NAMED(advance)(const Transitions *edges, const double *best,
 
 /* The lowest j that maximises best[j] + weights[j, label]. */
 static TARGET int NAMED(predecessor)(const Transitions *edges, const double *best, int label) {
-    double assured = NAMED(assured_score)(edges, best), top = -INFINITY;
-    int winner = 0;
-    if (edges->peaks) {
-        int leader = NAMED(leader)(edges, best, edges->bulk, &assured);
-        assured = best[leader] + edges->weights[(size_t)leader * edges->stride + label];
-    }
-    for (int first = 0; first < edges->n_labels; first += 64)
-        for (uint64_t left = NAMED(contenders)(edges, best, first, assured); left;
-             left &= left - 1) {
-            int j = first + __builtin_ctzll(left);
-            double score = best[j] + edges->weights[(size_t)j * edges->stride + label];
-            winner = score > top ? j : winner;
-            top = score > top ? score : top;
-        }
-    return winner;
+    double reach;
+    return NAMED(leader)(edges, best, edges->columns + (size_t)label * edges->stride, &reach);
 }
 
 #define REAL float

@@ -91,7 +91,7 @@ cdef struct Draft:
 cdef void clear_draft(Draft* draft) noexcept nogil
 cdef void add_link(Draft* draft, int64_t position, Link link) noexcept nogil
 cdef void add_cluster(Draft* draft, const Cluster* cluster) noexcept nogil
-cdef void make_clusters(Draft* draft, Cluster** clusters, Packed packed, int worker) noexcept nogil
+cdef void make_clusters(Draft* draft, Cluster** clusters, Packed packed) noexcept nogil
 cdef void node_amounts(const Cluster* cluster, double lag_share, double* amounts) noexcept nogil
 cdef void add_transitions(const Cluster* cluster, double lag_share, double* weights,
                           int64_t stride, int n_labels) noexcept nogil

@@ -117,7 +117,7 @@ cdef Cluster* new_cluster(Draft* draft, int64_t first, int n_tokens, int n_nodes
     return cluster
 
 
-cdef void make_clusters(Draft* draft, Cluster** clusters, Packed packed, int worker) noexcept nogil:
+cdef void make_clusters(Draft* draft, Cluster** clusters, Packed packed) noexcept nogil:
     """Replace the stretch's clusters, which are listed by their first position."""
     cdef int64_t first = draft.first, end, t
     cdef int n_nodes, n_others, n
@@ -138,7 +138,8 @@ cdef void make_clusters(Draft* draft, Cluster** clusters, Packed packed, int wor
             elif n <= GRAM_TOKENS and old != NULL and old.n_tokens == n:
                 memcpy(parts_of(cluster).gram, parts_of(old).gram, n * n * sizeof(double))
             elif n <= GRAM_TOKENS:
-                packed.gram(draft.example, first, n, parts_of(cluster).gram, worker)
+                packed.load(cluster.token, cluster.token + n)
+                packed.gram(draft.example, first, n, parts_of(cluster).gram)
         end = max(end, first + 1)
         for t in range(first, end):
             if clusters[t] != NULL:

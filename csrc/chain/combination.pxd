@@ -22,4 +22,4 @@ cdef class Combination:
 
     cdef int add(self, int64_t example, int64_t position, const int32_t* labels,
                  const double* amounts, int n) except -1 nogil
-    cdef Table added_to(self, Table prior, const double[::1] transitions, int threads)
+    cdef Table added_to(self, Table w0, const double[::1] transitions, int threads)

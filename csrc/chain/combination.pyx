@@ -1,7 +1,8 @@
 """A new table w0 + Σ amount × (a token's features at a label), in double precision.
 
 The terms are sorted by feature, so that each row is summed once, by one thread, and stored at its
-final size. A row's terms are added in the order given, whatever the threads.
+final size. The busiest features are spared the sort: their sums are few enough to stay in the
+cache. A row's terms are added in the order given, whatever the threads.
 """
 
 cimport cython
@@ -21,6 +22,7 @@ import numpy as np
 
 cdef enum:
     FEATURES_PER_TASK = 1024
+    BUSY_USES = 32
     SLAB_ROWS = 64  # a worker claims room for this many dense rows at a time
 
 
@@ -48,16 +50,16 @@ cdef class Combination:
             append(&self.tokens, &token, sizeof(Listed))
         return 0
 
-    cdef Table added_to(self, Table prior, const double[::1] transitions, int threads):
-        """transitions: what to add to the prior's, laid out as they are; or empty."""
-        self.corpus.check_fits(prior, False)
+    cdef Table added_to(self, Table w0, const double[::1] transitions, int threads):
+        """transitions: what to add to w0's, laid out as they are; or empty."""
+        self.corpus.check_fits(w0, False)
         cdef Table table
-        if prior.layout.plain:
-            table = prior.copy()
+        if w0.layout.plain:
+            table = w0.copy()
             with nogil:
                 add_directly(self, &table.layout)
         else:
-            table = RowBuilder(self, prior, threads).build()
+            table = RowBuilder(self, w0, threads).build()
         cdef int v
         for v in range(self.corpus.whole.n_views):
             add_view(self, table, self.corpus.whole.views + v)
@@ -135,22 +137,24 @@ cdef struct Worker:
 @cython.final
 cdef class RowBuilder:
     cdef Combination combination
-    cdef Table prior, table
+    cdef Table w0, table
     cdef uint32_t[::1] ends  # by feature, into uses
     cdef uint32_t[::1] uses  # the first term of each token that has the feature
     cdef double[::1] values  # beside uses, or None
+    cdef int32_t[::1] places  # by feature: its row of busy, or 0 if it is not busy
+    cdef double[:, ::1] busy
     cdef Worker* workers
     cdef int n_workers
     cdef int64_t used
 
-    def __cinit__(self, Combination combination, Table prior, int threads):
-        self.combination, self.prior = combination, prior
+    def __cinit__(self, Combination combination, Table w0, int threads):
+        self.combination, self.w0 = combination, w0
         cdef Corpus corpus = combination.corpus
         cdef const int32_t* ids = corpus.whole.ids
         cdef const int64_t* starts
         cdef int64_t i, j, n_uses = 0
         cdef uint32_t count, first
-        self.ends = np.zeros(prior.n_features, np.uint32)
+        self.ends = counts = np.zeros(w0.n_features, np.uint32)
         cdef uint32_t* ends = &self.ends[0]
         with nogil:
             for i in range(n_listed(combination)):
@@ -160,28 +164,24 @@ cdef class RowBuilder:
                 n_uses += starts[1] - starts[0]
         if max(n_uses, combination.terms.size // <int64_t> sizeof(Term)) > 0xFFFFFFFFL:
             raise MemoryError("the support vectors have more than 2³² feature values")
-        self.uses = np.empty(n_uses, np.uint32)
-        self.values = None if corpus.values is None else np.empty(n_uses)
-        cdef uint32_t* uses = &self.uses[0]
+        cdef int n_workers = useful_threads(threads, n_uses)
+        busy = np.flatnonzero(counts >= BUSY_USES + w0.layout.stride // 2)
+        self.places = places = np.zeros(w0.n_features, np.int32)
+        self.busy = np.zeros((len(busy) + 1, w0.layout.stride))
+        places[busy], counts[busy] = np.arange(1, len(busy) + 1), 0
+        self.uses = np.empty(counts.sum(), np.uint32)
+        self.values = None if corpus.values is None else np.empty(self.uses.shape[0])
         with nogil:
             first = 0
-            for i in range(prior.n_features):
+            for i in range(w0.n_features):
                 count, ends[i] = ends[i], first
                 first += count
-            for i in range(n_listed(combination)):
-                starts = starts_of(combination, i)
-                first = <uint32_t> (<Listed*> combination.tokens.data)[i].first
-                for j in range(starts[0], starts[1]):
-                    uses[ends[ids[j]]] = first
-                    if corpus.whole.values != NULL:
-                        self.values[ends[ids[j]]] = corpus.whole.values[j]
-                    ends[ids[j]] += 1
-        n_workers = useful_threads(threads, n_uses)
+            team_run_once(n_workers, sort_or_sum, <void*> self, 2)
         self.workers = <Worker*> zeroed(n_workers * sizeof(Worker))
         self.n_workers = n_workers
         for i in range(self.n_workers):
-            self.workers[i].sums = <double*> zeroed(prior.layout.stride * sizeof(double))
-            self.workers[i].touched = <uint64_t*> zeroed(prior.layout.stride // 8 + 128)
+            self.workers[i].sums = <double*> zeroed(w0.layout.stride * sizeof(double))
+            self.workers[i].touched = <uint64_t*> zeroed(w0.layout.stride // 8 + 128)
 
     def __dealloc__(self):
         cdef int i
@@ -190,47 +190,87 @@ cdef class RowBuilder:
             release(self.workers[i].touched)
         release(self.workers)
 
+    cdef void sort_uses(self) noexcept nogil:
+        cdef const int32_t* ids = self.combination.corpus.whole.ids
+        cdef const double* values = self.combination.corpus.whole.values
+        cdef const int64_t* starts
+        cdef int64_t i, j, at
+        for i in range(n_listed(self.combination)):
+            starts = starts_of(self.combination, i)
+            for j in range(starts[0], starts[1]):
+                if not self.places[ids[j]]:
+                    at = self.ends[ids[j]]
+                    self.uses[at] = <uint32_t> (<Listed*> self.combination.tokens.data)[i].first
+                    self.ends[ids[j]] += 1
+                    if values != NULL:
+                        self.values[at] = values[j]
+
+    cdef void sum_busy(self) noexcept nogil:
+        """Row 0 takes the other features, since a branch would be unpredictable."""
+        cdef const int32_t* ids = self.combination.corpus.whole.ids
+        cdef const double* values = self.combination.corpus.whole.values
+        cdef const int32_t* places = &self.places[0]
+        cdef const int64_t* starts
+        cdef const Term* term
+        cdef double* column
+        cdef double amount
+        cdef int64_t i, j, stride = self.busy.shape[1]
+        for i in range(n_listed(self.combination)):
+            starts, term = starts_of(self.combination, i), terms_of(self.combination, i)
+            while True:
+                column, amount = &self.busy[0, term.label], term.amount
+                for j in range(starts[0], starts[1]):
+                    column[places[ids[j]] * stride] += (
+                        amount if values == NULL else amount * values[j])
+                if term.last:
+                    break
+                term += 1
+
     cdef Table build(self):
-        cdef Table prior = self.prior
+        cdef Table w0 = self.w0
         cdef Corpus corpus = self.combination.corpus
-        cdef int64_t f, n_terms, stride = prior.layout.stride, room = 0, most = 1, run = 0
+        cdef int64_t f, n_terms, stride = w0.layout.stride, room = 0, most = 1, run = 0
         cdef const Term* terms = <Term*> self.combination.terms.data
         # An upper bound on the size. Only the part that is written takes up memory.
         for f in range(self.combination.terms.size // <int64_t> sizeof(Term)):
             most, run = max(most, run + 1), 0 if terms[f].last else run + 1
-        for f in range(prior.n_features):
+        for f in range(w0.n_features):
             n_terms = most * (self.ends[f] - (self.ends[f - 1] if f else 0)) + places_in(
-                &prior.layout, prior.layout.rows[f])
+                &w0.layout, w0.layout.rows[f])
+            n_terms += stride * (self.places[f] != 0)
             room += min(stride, 4 * (n_terms + GROUP_SIZE)) if n_terms else 0
         room += room // 32 + self.n_workers * SLAB_ROWS * stride
         for f in range(corpus.whole.n_views):
             room += (corpus.whole.views[f].width + 1) * stride
-        self.table = Table(prior.n_features, prior.layout.n_labels, prior.edges.weights != NULL,
+        self.table = Table(w0.n_features, w0.layout.n_labels, w0.edges.weights != NULL,
                            min(room, 0xFFFFFFFFL))
-        if prior.edges.weights != NULL:
-            memcpy(self.table.edges.weights, prior.edges.weights,
-                   prior.edges.n_labels * stride * sizeof(double))
+        if w0.edges.weights != NULL:
+            memcpy(self.table.edges.weights, w0.edges.weights,
+                   w0.edges.n_labels * stride * sizeof(double))
             vector_path.bound_rows(&self.table.edges)
         with nogil:
             team_run_once(self.n_workers, build_some, <void*> self,
-                          (prior.n_features + FEATURES_PER_TASK - 1) // FEATURES_PER_TASK)
+                          (w0.n_features + FEATURES_PER_TASK - 1) // FEATURES_PER_TASK)
         if self.used > <int64_t> self.table.capacity:
             raise MemoryError("the weights need more than 32 GiB")
         self.table.layout.used = self.used
         return self.table
 
     cdef inline void build_row(self, int64_t feature, Worker* worker) noexcept nogil:
-        cdef const Layout* prior = &self.prior.layout
+        cdef const Layout* w0 = &self.w0.layout
         cdef const Term* terms = <Term*> self.combination.terms.data
         cdef const Term* term
         cdef double* sums = worker.sums
         cdef uint64_t* touched = worker.touched
         cdef int64_t j, first = self.ends[feature - 1] if feature else 0
-        cdef Row row = prior.rows[feature]
+        cdef Row row = w0.rows[feature]
         cdef double value = 1
         cdef int i, label, size = 0
-        if first == self.ends[feature] and not row.size:
+        if first == self.ends[feature] and not row.size and not self.places[feature]:
             return
+        for i in range(w0.n_labels if self.places[feature] else 0):
+            sums[i] = self.busy[self.places[feature], i]
+            touched[i >> 6] |= <uint64_t> (sums[i] != 0) << (i & 63)
         for j in range(first, self.ends[feature]):
             if j + 12 < self.uses.shape[0]:
                 prefetch(terms + self.uses[j + 12])
@@ -243,11 +283,11 @@ cdef class RowBuilder:
                 if term.last:
                     break
                 term += 1
-        for i in range(places_in(prior, row)):
-            value = place_at(prior, row, i, &label)[0]
+        for i in range(places_in(w0, row)):
+            value = place_at(w0, row, i, &label)[0]
             sums[label] += value
             touched[label >> 6] |= <uint64_t> (value != 0) << (label & 63)
-        for i in range((prior.n_labels + 63) >> 6):
+        for i in range((w0.n_labels + 63) >> 6):
             size += count_bits(touched[i])
         if size:
             self.store(feature, size, worker)
@@ -286,9 +326,16 @@ cdef class RowBuilder:
         layout.rows[feature] = row
 
 
+cdef void sort_or_sum(void* context, int64_t task, int worker) noexcept nogil:
+    if task:
+        (<RowBuilder> context).sort_uses()
+    else:
+        (<RowBuilder> context).sum_busy()
+
+
 cdef void build_some(void* context, int64_t task, int worker) noexcept nogil:
     cdef int64_t f, first = task * FEATURES_PER_TASK
-    for f in range(first, min(first + FEATURES_PER_TASK, (<RowBuilder> context).prior.n_features)):
+    for f in range(first, min(first + FEATURES_PER_TASK, (<RowBuilder> context).w0.n_features)):
         (<RowBuilder> context).build_row(f, (<RowBuilder> context).workers + worker)
 
 

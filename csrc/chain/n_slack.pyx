@@ -22,7 +22,7 @@ from .scratch cimport useful_threads
 from .stepping cimport Stepper
 from .stop cimport Stop
 from .table cimport Table
-from .team cimport Team, team_dismiss, team_finish, team_offer, team_start
+from .team cimport MAX_THREADS, Team, team_dismiss, team_finish, team_offer, team_start
 
 import numpy as np
 
@@ -62,7 +62,7 @@ cdef struct Polishing:
 cdef class WorkingSets:
     """loss and norm, a typical mistake's cost and a typical token's ‖x‖², set the precision."""
 
-    cdef Table prior, built
+    cdef Table w0, built
     cdef Corpus corpus
     cdef Stop stop
     cdef int threads, n_workers
@@ -70,7 +70,10 @@ cdef class WorkingSets:
     cdef double loss, norm, built_loss
     cdef Budget* budgets
     cdef Cluster** clusters  # by first token
+    cdef bint streams
     cdef Packed packed
+    cdef list twins  # by worker; the first is packed
+    cdef void* twin_of[MAX_THREADS]
     cdef Proposer proposer
     cdef Stepper stepper
     cdef int n_failures  # of certificates, for this C
@@ -86,13 +89,14 @@ cdef class WorkingSets:
     cdef bint worth_polishing
     cdef Buffer numbers
 
-    def __cinit__(self, Table prior not None, Corpus corpus not None, const double[::1] budgets,
-                  double loss, double norm, uint64_t seed, int threads, Stop stop not None):
-        corpus.check_fits(prior, True)
+    def __cinit__(self, Table w0 not None, Corpus corpus not None, const double[::1] budgets,
+                  double loss, double norm, uint64_t seed, int threads, Stop stop not None,
+                  bint streams):
+        corpus.check_fits(w0, True)
         if budgets.shape[0] != corpus.n_examples:
             raise ValueError("each example needs a budget")
-        self.prior, self.corpus, self.stop, self.random_state = prior, corpus, stop, seed
-        self.loss, self.norm, self.threads = loss, norm, threads
+        self.w0, self.corpus, self.stop, self.random_state = w0, corpus, stop, seed
+        self.loss, self.norm, self.threads, self.streams = loss, norm, threads, streams
         self.large = corpus.ids.shape[0] > 1 << 20 and corpus.values is None
         self.n_workers = useful_threads(threads, corpus.n_values)
         self.budgets = <Budget*> zeroed(corpus.n_examples * sizeof(Budget))
@@ -100,11 +104,11 @@ cdef class WorkingSets:
         for i in range(corpus.n_examples):
             self.budgets[i].alpha = budgets[i]
         self.clusters = <Cluster**> zeroed(corpus.gold.shape[0] * sizeof(Cluster*))
-        chained = prior.edges.weights != NULL and corpus.longest > 1
-        self.proposer = Proposer(corpus, prior.layout.stride, chained, self.n_workers, stop)
+        chained = w0.edges.weights != NULL and corpus.longest > 1
+        self.proposer = Proposer(corpus, w0.layout.stride, chained, self.n_workers, stop)
         self.stepper = Stepper(corpus.n_labels, chained)
         self.scores = <double*> zeroed(
-            (BATCH_TOKENS + corpus.longest) * prior.layout.stride * sizeof(double))
+            (BATCH_TOKENS + corpus.longest) * w0.layout.stride * sizeof(double))
         self.marks = np.zeros(corpus.gold.shape[0], np.uint8)
         self.rescale(1)
 
@@ -148,7 +152,7 @@ cdef class WorkingSets:
         np.asarray(self.marks)[:] &= LISTED
         cdef int64_t stepped = 0, first = 0, end, n, n_tasks
         cdef int64_t n_tokens = self.corpus.gold.shape[0], n_sparse = self.corpus.ids.shape[0]
-        cdef int64_t stride = self.prior.layout.stride
+        cdef int64_t stride = self.w0.layout.stride
         cdef Polishing polishing = Polishing(0, 0, 0, 0)
         cdef double total = 0
         # In the units of Stepper.work, roughly.
@@ -233,14 +237,14 @@ cdef class WorkingSets:
         cdef double lag_share
         cdef Combination combination = Combination(self.corpus)
         cdef int n_labels = self.corpus.n_labels
-        cdef int64_t stride = self.prior.layout.stride, token, t, node
+        cdef int64_t stride = self.w0.layout.stride, token, t, node
         cdef double[::1] moved = np.zeros(n_labels * stride if self.stepper.chained else 0)
         cdef const Cluster* cluster
         cdef double* amounts
         cdef Parts parts
         self.built, self.built_loss, self.worth_polishing = None, 0, False
         if self.large:
-            self.use(None)
+            self.unpack()
         with nogil:
             for token in range(self.corpus.gold.shape[0]):
                 cluster = self.clusters[token]
@@ -260,7 +264,7 @@ cdef class WorkingSets:
                                     amounts + node, parts.starts[t + 1] - node)
                 if self.stepper.chained:
                     add_transitions(cluster, lag_share, &moved[0], stride, n_labels)
-        self.built = combination.added_to(self.prior, moved, self.threads)
+        self.built = combination.added_to(self.w0, moved, self.threads)
         return self.built
 
     def n_support_vectors(self):
@@ -293,7 +297,7 @@ cdef class WorkingSets:
             for i in range(self.corpus.n_examples):
                 self.budgets[i].capacity = 0
         if self.built is not None:
-            distance, drift, _ = self.built.compare(self.prior, self.threads)
+            distance, drift, _ = self.built.compare(self.w0, self.threads)
             if distance > 0 and self.built_loss > drift:
                 scale = min(factor, ((self.built_loss - drift) / distance))
         self.built, self.n_failures, self.drifted = None, 0, True
@@ -336,26 +340,31 @@ cdef class WorkingSets:
         narrow = (negligible >= 1e-6 * self.loss * total and self.n_failures < MOST_FAILURES
                   and 1e-12 < self.norm < 1e12 and 1e-9 < self.loss < 1e9)
         if self.packed is None or (self.packed.narrow and not narrow):
-            self.use(None)
-            self.use(Packed(self.corpus, self.prior, narrow, self.n_workers))
+            self.unpack()
+            for i in range(self.n_workers):
+                self.twins.append(Packed(self.corpus, self.w0, narrow, self.streams, self.packed))
+                self.packed = self.stepper.packed = self.twins[0]
+                self.twin_of[i] = <void*> self.twins[i]
         if self.drifted:
             self.rebuild_weights()
         return 0
 
-    cdef void use(self, Packed packed) noexcept:
-        self.packed = self.proposer.packed = self.stepper.packed = packed
-        self.drifted = True
+    cdef int unpack(self) except -1:
+        self.packed = self.stepper.packed = None
+        self.twins, self.drifted = [], True
         if self.large:
             malloc_trim(0)
+        return 0
 
     cdef int rebuild_weights(self) except -1:
         cdef int64_t t, j, k, n_labels = self.corpus.n_labels
-        self.packed.reset()
+        for twin in self.twins:
+            (<Packed> twin).reset()
         with nogil:
             for j in range(n_labels if self.stepper.chained else 0):
                 for k in range(n_labels):
-                    self.stepper.transitions[j, k] = self.prior.edges.weights[
-                        j * self.prior.edges.stride + k]
+                    self.stepper.transitions[j, k] = self.w0.edges.weights[
+                        j * self.w0.edges.stride + k]
             for t in range(self.corpus.gold.shape[0]):
                 if self.clusters[t] != NULL:
                     self.stepper.add(self.clusters[t])
@@ -424,15 +433,16 @@ cdef class WorkingSets:
         cdef int64_t at
         for at in range(starts[task], starts[task + 1]):
             stretch = <Stretch*> self.stretches.data + at
-            scores = self.scores + stretch.offset * self.prior.layout.stride
+            scores = self.scores + stretch.offset * self.w0.layout.stride
             self.look_ahead(at, decoding)
             if decoding:
                 stretch.gap = self.proposer.propose(
                     stretch, self.budgets + stretch.example,
-                    self.clusters + self.corpus.bounds[stretch.example], scores, worker)
+                    self.clusters + self.corpus.bounds[stretch.example], scores,
+                    <Packed> self.twin_of[worker], worker)
             else:
                 example = example_at(self.corpus, stretch.example)
-                self.packed.score(&example, stretch.first, stretch.end, scores)
+                (<Packed> self.twin_of[worker]).score(&example, stretch.first, stretch.end, scores)
 
     cdef inline void look_ahead(self, int64_t at, bint decoding) noexcept nogil:
         """Stretches come in random order, so the next few are fetched a level at a time."""

@@ -24,7 +24,6 @@ cdef struct Budget:
 
 cdef class Proposer:
     cdef Corpus corpus
-    cdef Packed packed
     cdef Stop stop
     cdef bint chained
     cdef int32_t window
@@ -35,5 +34,5 @@ cdef class Proposer:
 
     cdef void set_transitions(self, const double* weights) noexcept nogil
     cdef double propose(self, const Stretch* stretch, const Budget* budget, Cluster** clusters,
-                        double* scores, int worker) noexcept nogil
+                        double* scores, Packed packed, int worker) noexcept nogil
     cdef int check_memory(self) except -1

@@ -61,7 +61,7 @@ cdef class Proposer:
             vector_path.bound_rows(&self.edges)
 
     cdef double propose(self, const Stretch* stretch, const Budget* budget, Cluster** clusters,
-                        double* scores, int worker) noexcept nogil:
+                        double* scores, Packed packed, int worker) noexcept nogil:
         """Returns the gap that the stretch has.
 
         clusters: the example's, by first position. scores: from Packed.score; they are changed.
@@ -78,29 +78,30 @@ cdef class Proposer:
         clear_draft(draft)
         for t in range(first, stretch.end):
             if clusters[t] != NULL:
-                add_unique(self, clusters[t], lattice.scores + (t - first) * stride, lattice.best)
+                add_unique(packed, clusters[t], lattice.scores + (t - first) * stride, lattice.best)
                 add_cluster(draft, clusters[t])
         part.n_tokens, part.gold = stretch.end - first, example.gold + first
         if example.unknown != NULL:
             part.unknown += first
-        add_loss(&self.packed.prior.layout, &part, lattice.scores)
+        add_loss(&packed.w0.layout, &part, lattice.scores)
         if not decode(self, draft, lattice):
             return 0
         cdef double gap = -budget.unit * weighted_violation(self, draft, lattice.scores)
         gap += budget.alpha * add_path(self, draft, lattice)
-        make_clusters(draft, clusters, self.packed, worker)
+        make_clusters(draft, clusters, packed)
         return gap
 
 
-cdef inline void add_unique(Proposer self, const Cluster* cluster, double* scores,
+cdef inline void add_unique(Packed packed, const Cluster* cluster, double* scores,
                             double* amounts) noexcept nogil:
     cdef Parts parts = parts_of(cluster)
     cdef int64_t t, node
     node_amounts(cluster, 0, amounts)
+    packed.load(cluster.token, cluster.token + cluster.n_tokens)
     for t in range(cluster.n_tokens):
         for node in range(parts.starts[t], parts.starts[t + 1]):
-            scores[t * self.stride + parts.labels[node]] += (
-                amounts[node] * self.packed.tokens[cluster.token + t].unique)
+            scores[t * packed.stride + parts.labels[node]] += (
+                amounts[node] * packed.tokens[cluster.token + t].unique)
 
 
 cdef bint decode(Proposer self, const Draft* draft, Lattice* lattice) noexcept nogil:

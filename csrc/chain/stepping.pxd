@@ -31,6 +31,7 @@ cdef class Stepper:
     cdef double* scores  # by node, with the loss
     cdef double* amounts  # by node: its part of w − w0
     cdef double* pending  # by node: the part of that which is not yet written
+    cdef int32_t* tokens  # by node
     cdef Reach* reach
     cdef int32_t* rising  # by token: edges into it, on the path that gains flow
     cdef int32_t* falling

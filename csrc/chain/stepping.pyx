@@ -61,16 +61,17 @@ cdef class Stepper:
 
 cdef inline int take_up(Stepper self, Cluster* cluster) except -1 nogil:
     cdef int64_t i, n = cluster.n_nodes + 2, n_steps = cluster.n_tokens + 1
-    reserve(&self.memory, n * (3 * sizeof(double) + sizeof(Reach)) + n_steps * 24)
+    reserve(&self.memory, n * (3 * sizeof(double) + sizeof(Reach) + 4) + n_steps * 24)
     self.scores = <double*> self.memory.data
     self.amounts, self.pending = self.scores + n, self.scores + 2 * n
     self.reach = <Reach*> (self.pending + n)
     self.signs = <double*> (self.reach + n)
     self.positions = <int64_t*> (self.signs + n_steps)
     self.rising = <int32_t*> (self.positions + n_steps)
-    self.falling = self.rising + n_steps
+    self.falling, self.tokens = self.rising + n_steps, self.rising + 2 * n_steps
     self.cluster, self.parts = cluster, parts_of(cluster)
     self.example.first, self.example.n_tokens = cluster.token - cluster.position, cluster.length
+    self.packed.load(cluster.token, cluster.token + cluster.n_tokens)
     node_amounts(cluster, 0, self.amounts)
     self.scores[n - 1] = 0
     return 0
@@ -81,7 +82,7 @@ cdef inline void read_token(Stepper self, int64_t t) noexcept nogil:
     cdef double unique = self.packed.tokens[self.cluster.token + t].unique
     for node in range(first, end):
         self.scores[node] = self.parts.losses[node] + unique * self.amounts[node]
-        self.pending[node] = 0
+        self.pending[node], self.tokens[node] = 0, <int32_t> t
     self.work += 20 + self.packed.read(&self.example, self.cluster.position + t,
                                        self.parts.labels + first, end - first, self.scores + first)
 
@@ -265,12 +266,13 @@ cdef int step_between(Stepper self, int64_t first, int64_t end) except -1 nogil:
 cdef inline void shift_scores(Stepper self, int64_t t, int up, int down,
                               double alpha) noexcept nogil:
     cdef const int32_t* labels = self.parts.labels
-    cdef const int32_t* starts = self.parts.starts
+    cdef const int32_t* tokens = self.tokens
     cdef const double* products = self.parts.gram + t * self.cluster.n_tokens
-    cdef int32_t u = 0, node
+    cdef double* scores = self.scores
+    cdef int32_t node
     for node in range(self.cluster.n_nodes):
-        u += node == starts[u + 1]
-        self.scores[node] += alpha * products[u] * ((labels[node] == down) - (labels[node] == up))
+        scores[node] += alpha * products[tokens[node]] * (
+            (labels[node] == down) - (labels[node] == up))
     self.work += self.cluster.n_nodes
 
 

@@ -24,9 +24,10 @@ cdef inline int padded(int n_labels) noexcept nogil:
 cdef int open_transitions(Transitions* edges, int n_labels) except -1 nogil:
     """Allocate zero transitions in one block, which starts at edges.weights."""
     edges.n_labels, edges.stride = n_labels, padded(n_labels)
-    edges.weights = <double*> zeroed(<size_t> (n_labels + 3) * edges.stride * sizeof(double)
+    edges.weights = <double*> zeroed(<size_t> (2 * n_labels + 3) * edges.stride * sizeof(double)
                                      + n_labels * sizeof(Peaks))
-    edges.highest = edges.weights + <size_t> n_labels * edges.stride
+    edges.columns = edges.weights + <size_t> n_labels * edges.stride
+    edges.highest = edges.columns + <size_t> n_labels * edges.stride
     edges.lowest = edges.highest + edges.stride
     edges.bulk = edges.lowest + edges.stride
     edges.peaks = <Peaks*> (edges.bulk + edges.stride) if n_labels >= MANY_LABELS else NULL

@@ -11,7 +11,7 @@ from .corpus cimport Example, emit, example_at
 from .footprint cimport Footprint
 from .higher_table cimport HigherTable, as_higher
 from .memory cimport release, zeroed
-from .separation cimport Constraints, Separator, offset_of, scale_of
+from .separation cimport Objective, Separator, offset_of, scale_of
 from .stop cimport Stop
 from .windows cimport Labelling, add_labelling, full_margin, keep
 
@@ -27,20 +27,20 @@ cdef struct Term:
 cdef class Piece:
     """Σ amount_i δΨ_i over the examples from first to end, at their most violated labellings."""
 
-    cdef Constraints constraints
+    cdef Objective objective
     cdef int64_t first, end
     cdef int order
     cdef bint has_pairs
     cdef Term* terms  # from first
     cdef readonly double risk, loss
 
-    def __cinit__(self, Constraints constraints not None, table, const double[::1] shares not None,
+    def __cinit__(self, Objective objective not None, table, const double[::1] shares not None,
                   int64_t first, int64_t end, Stop stop not None):
-        if not 0 <= first <= end <= shares.shape[0] == constraints.corpus.n_examples:
+        if not 0 <= first <= end <= shares.shape[0] == objective.corpus.n_examples:
             raise ValueError("each example needs a share, and the run must lie among them")
-        cdef Separator separator = Separator(constraints, table, stop)
+        cdef Separator separator = Separator(objective, table, stop)
         self.terms = <Term*> zeroed((end - first) * sizeof(Term))
-        self.constraints, self.first, self.end = constraints, first, end
+        self.objective, self.first, self.end = objective, first, end
         self.order, self.has_pairs = separator.table.order, separator.table.pairs is not None
         cdef int64_t i
         cdef double slack, slope, loss
@@ -52,11 +52,11 @@ cdef class Piece:
                 slack, loss = separator.violation, separator.found.loss
                 if slack == 0:
                     continue
-                slope = shares[i] * (2 * slack if constraints.squared else 1)
-                self.risk += shares[i] * slack * (slack if constraints.squared else 1)
-                self.loss += slope * (offset_of(constraints, loss) - constraints.squared * slack / 2)
+                slope = shares[i] * (2 * slack if objective.squared else 1)
+                self.risk += shares[i] * slack * (slack if objective.squared else 1)
+                self.loss += slope * (offset_of(objective, loss) - objective.squared * slack / 2)
                 keep(&separator.found, &self.terms[i - first].labelling)
-                self.terms[i - first].amount = slope * scale_of(constraints, loss)
+                self.terms[i - first].amount = slope * scale_of(objective, loss)
 
     def __dealloc__(self):
         cdef int64_t j
@@ -70,7 +70,7 @@ cdef class Bundle:
     """Some pieces of one run of examples, and a table to add them to or multiply them with."""
 
     cdef HigherTable table
-    cdef Constraints constraints
+    cdef Objective objective
     cdef Stop stop
     cdef tuple pieces
     cdef Term** terms
@@ -79,13 +79,13 @@ cdef class Bundle:
     def __cinit__(self, table, pieces, Stop stop not None):
         self.pieces, self.n_pieces, self.stop = tuple(pieces), len(pieces), stop
         cdef Piece piece, model = <Piece?> self.pieces[0]
-        self.constraints, self.table = model.constraints, model.constraints.checked(table)
+        self.objective, self.table = model.objective, model.objective.checked(table)
         self.first, self.n_examples = model.first, model.end - model.first
         self.terms = <Term**> zeroed(self.n_pieces * sizeof(Term*))
         for c, item in enumerate(self.pieces):
             piece = <Piece?> item
-            if (piece.constraints, piece.first, piece.end, piece.order, piece.has_pairs) != (
-                    model.constraints, model.first, model.end, self.table.order,
+            if (piece.objective, piece.first, piece.end, piece.order, piece.has_pairs) != (
+                    model.objective, model.first, model.end, self.table.order,
                     self.table.pairs is not None):
                 raise ValueError("the pieces are of other examples, or of another order")
             self.terms[<Py_ssize_t> c] = piece.terms
@@ -97,7 +97,7 @@ cdef class Bundle:
         """w += Σ_c amounts[c] a_c. The table must then be made ready."""
         if amounts.shape[0] != self.n_pieces:
             raise ValueError("each piece needs an amount")
-        cdef Footprint pending = Footprint(self.constraints.corpus.longest,
+        cdef Footprint pending = Footprint(self.objective.corpus.longest,
                                            self.table.first.layout.stride)
         cdef int64_t j, c
         cdef Example example, paired
@@ -105,8 +105,8 @@ cdef class Bundle:
             for j in range(self.n_examples):
                 if self.stop.requested:
                     break
-                example = example_at(self.constraints.corpus, self.first + j)
-                paired = example_at(self.constraints.paired, self.first + j)
+                example = example_at(self.objective.corpus, self.first + j)
+                paired = example_at(self.objective.paired, self.first + j)
                 for c in range(self.n_pieces):
                     add_labelling(self.table, pending, &example, &paired,
                                   &self.terms[c][j].labelling, amounts[c] * self.terms[c][j].amount)
@@ -116,7 +116,7 @@ cdef class Bundle:
         """w·a for each piece."""
         array = np.zeros(self.n_pieces)
         cdef double[::1] sums = array
-        cdef double[::1] scores = np.zeros(self.constraints.corpus.longest
+        cdef double[::1] scores = np.zeros(self.objective.corpus.longest
                                            * self.table.first.layout.stride)
         cdef int64_t j, c
         cdef Example example, paired
@@ -124,8 +124,8 @@ cdef class Bundle:
             for j in range(self.n_examples):
                 if self.stop.requested:
                     break
-                example = example_at(self.constraints.corpus, self.first + j)
-                paired = example_at(self.constraints.paired, self.first + j)
+                example = example_at(self.objective.corpus, self.first + j)
+                paired = example_at(self.objective.paired, self.first + j)
                 emit(&self.table.first.layout, &example, &scores[0])
                 for c in range(self.n_pieces):
                     sums[c] += self.terms[c][j].amount * full_margin(

@@ -15,7 +15,7 @@ from .fsmo cimport optimise
 from .higher_products cimport Difference
 from .higher_table cimport HigherTable
 from .memory cimport Buffer, append, prefetch, prefetch_range, release, reserve, zeroed
-from .separation cimport Constraints, Separator, offset_of, scale_of, violation_of
+from .separation cimport Objective, Separator, offset_of, scale_of, violation_of
 from .stop cimport Stop
 from .vector cimport vector_path
 from .windows cimport Labelling, add_labelling, bound_rows_of, full_margin, keep
@@ -68,8 +68,8 @@ cdef void drop_idle(Members* members) noexcept nogil:
 cdef class HigherSets:
     cdef readonly double gain
     cdef readonly int64_t work
-    cdef Constraints constraints
-    cdef HigherTable prior, current
+    cdef Objective objective
+    cdef HigherTable w0, current
     cdef Separator separator
     cdef Difference difference
     cdef Footprint pending
@@ -83,16 +83,16 @@ cdef class HigherSets:
     cdef object random
     cdef Buffer numbers
 
-    def __cinit__(self, Constraints constraints not None, prior, budgets, seed, Stop stop not None):
-        cdef int64_t n = constraints.corpus.n_examples, longest = constraints.corpus.longest
+    def __cinit__(self, Objective objective not None, w0, budgets, seed, Stop stop not None):
+        cdef int64_t n = objective.corpus.n_examples, longest = objective.corpus.longest
         if len(budgets) != n:
             raise ValueError("each example needs a budget")
-        self.constraints, self.prior, self.stop = constraints, constraints.checked(prior), stop
+        self.objective, self.w0, self.stop = objective, objective.checked(w0), stop
         self.sets, self.n_examples = <Members*> zeroed(n * sizeof(Members)), n
         self.budgets, self.unspent = np.array(budgets, float), np.array(budgets, float)
         self.unsettled, self.random = np.zeros(n, np.int64), np.random.default_rng(seed)
-        self.difference = Difference(self.prior, longest)
-        self.pending = Footprint(longest, self.prior.first.layout.stride)
+        self.difference = Difference(self.w0, longest)
+        self.pending = Footprint(longest, self.w0.first.layout.stride)
         self.rescale(1)
 
     def __dealloc__(self):
@@ -125,21 +125,21 @@ cdef class HigherSets:
         self.clock = 0
 
     def weights(self, bint averaged):
-        cdef HigherTable table = self.prior.copy(64 * self.prior.n_features)
+        cdef HigherTable table = self.w0.copy(64 * self.w0.n_features)
         cdef double lag_share = 1 / self.clock if averaged and self.clock else 0, amount
         cdef int64_t i, c
         cdef Example example, paired
         cdef Member* cut
         with nogil:
             for i in range(self.n_examples):
-                example = example_at(self.constraints.corpus, i)
-                paired = example_at(self.constraints.paired, i)
+                example = example_at(self.objective.corpus, i)
+                paired = example_at(self.objective.paired, i)
                 for c in range(count(self.sets + i)):
                     cut = member(self.sets + i, c)
                     amount = cut.alpha - cut.lag * lag_share
                     if amount > 0:
                         add_labelling(table, self.pending, &example, &paired, &cut.labelling,
-                                      amount * scale_of(self.constraints, cut.labelling.loss))
+                                      amount * scale_of(self.objective, cut.labelling.loss))
                 self.pending.flush(table.first, &example)
         return table.simplest()
 
@@ -152,9 +152,9 @@ cdef class HigherSets:
             spent = 0
             for c in range(count(self.sets + i)):
                 cut = member(self.sets + i, c)
-                total += cut.alpha * offset_of(self.constraints, cut.labelling.loss)
+                total += cut.alpha * offset_of(self.objective, cut.labelling.loss)
                 spent += cut.alpha
-            if self.constraints.squared and spent > 0:
+            if self.objective.squared and spent > 0:
                 total -= spent * spent / (4 * self.budgets[i])
         return total
 
@@ -172,7 +172,7 @@ cdef class HigherSets:
             self.unspent[i] *= factor
             for c in range(count(self.sets + i)):
                 member(self.sets + i, c).alpha *= factor
-        self.separator = Separator(self.constraints, self.weights(False), self.stop)
+        self.separator = Separator(self.objective, self.weights(False), self.stop)
         self.current = self.separator.table
 
     cdef double visit(self, const int64_t[::1] order, bint decoding) except -1:
@@ -187,11 +187,11 @@ cdef class HigherSets:
                     break
                 if j + 2 < n:
                     prefetch(self.sets + order[j + 2])
-                    ahead = example_at(self.constraints.corpus, order[j + 2])
+                    ahead = example_at(self.objective.corpus, order[j + 2])
                     prefetch_range(ahead.starts, (ahead.n_tokens + 1) * sizeof(int64_t))
                     prefetch_range(self.sets[order[j + 1]].list.data,
                                    self.sets[order[j + 1]].list.size)
-                    ahead = example_at(self.constraints.corpus, order[j + 1])
+                    ahead = example_at(self.objective.corpus, order[j + 1])
                     prefetch_tokens(&ahead, 0, ahead.n_tokens if decoding else 0)
                 self.clock += 1
                 if self.budgets[order[j]] > 0:
@@ -201,8 +201,8 @@ cdef class HigherSets:
     cdef double step(self, int64_t i, bint decoding) except -1 nogil:
         """FSMO within one example. Returns the gap that it had."""
         cdef Members* members = self.sets + i
-        cdef Example example = example_at(self.constraints.corpus, i)
-        cdef Example paired = example_at(self.constraints.paired, i)
+        cdef Example example = example_at(self.objective.corpus, i)
+        cdef Example paired = example_at(self.objective.paired, i)
         cdef double* scores = self.separator.trellis.scores
         cdef double budget = self.budgets[i], top = 0, spent = 0, gap = 0
         cdef Member* cut
@@ -221,14 +221,14 @@ cdef class HigherSets:
             self.work += 2 * self.pending.score(self.current.first, &example, scores)
         for c in range(count(members)):
             cut = member(members, c)
-            cut.violation = violation_of(self.constraints, cut.labelling.loss, full_margin(
+            cut.violation = violation_of(self.objective, cut.labelling.loss, full_margin(
                 self.current, &example, &paired, &cut.labelling, scores))
             top, spent = max(top, cut.violation), spent + cut.alpha
         cdef bint is_new = decoding and self.separator.violation > top
         top = self.separator.violation if is_new else top
         for c in range(count(members)):
             gap += member(members, c).alpha * (top - member(members, c).violation)
-        if self.constraints.squared:
+        if self.objective.squared:
             # What Σα lacks of its value at this slack serves as the empty cut's share.
             self.unspent[i] = max(0.0, 2 * budget * top - spent)
             gap += budget * (top - spent / (2 * budget)) * (top - spent / (2 * budget))
@@ -242,7 +242,7 @@ cdef class HigherSets:
         self.pending.clear()
         for c in range(count(members)):
             n_active += member(members, c).alpha > 0
-        if moves or n_active + (self.constraints.squared or self.unspent[i] > 0) > 1:
+        if moves or n_active + (self.objective.squared or self.unspent[i] > 0) > 1:
             self.unsettled[self.n_unsettled] = i
             self.n_unsettled += 1
         return gap
@@ -252,12 +252,12 @@ cdef class HigherSets:
         """Add the labelling just found, at α = 0."""
         cdef const Labelling* found = &self.separator.found
         cdef const Labelling* other
-        cdef double product, scale = scale_of(self.constraints, found.loss)
+        cdef double product, scale = scale_of(self.objective, found.loss)
         cdef double square_norm = scale * scale * self.difference.become(example, paired, found)
         cdef int c
         for c in range(count(members)):
             other = &member(members, c).labelling
-            product = scale * scale_of(self.constraints, other.loss) * self.difference.dot(other)
+            product = scale * scale_of(self.objective, other.loss) * self.difference.dot(other)
             append(&members.products, &product, sizeof(double))
         append(&members.products, &square_norm, sizeof(double))
         reserve(&members.list, sizeof(Member))
@@ -277,7 +277,7 @@ cdef class HigherSets:
         cdef double* alpha = g + n
         cdef double* gram = alpha + n
         cdef const double* product = <double*> members.products.data
-        cdef double change, ridge = 0.5 / self.budgets[i] if self.constraints.squared else 0
+        cdef double change, ridge = 0.5 / self.budgets[i] if self.objective.squared else 0
         cdef Member* cut
         g[0], alpha[0], gram[0] = 0, self.unspent[i], 0
         for c in range(1, n):
@@ -294,7 +294,7 @@ cdef class HigherSets:
             if change != 0:
                 cut.lag += change * (self.clock - 1)
                 add_labelling(self.current, self.pending, example, paired, &cut.labelling,
-                              change * scale_of(self.constraints, cut.labelling.loss))
+                              change * scale_of(self.objective, cut.labelling.loss))
                 if decoding:
                     bound_rows_of(self.current, &cut.labelling)
         return self.pending.flush(self.current.first, example)

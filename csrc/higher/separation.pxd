@@ -8,27 +8,27 @@ from .trellis cimport Trellis
 from .windows cimport Labelling
 
 
-cdef class Constraints:
+cdef class Objective:
     cdef readonly Corpus corpus, paired
     cdef bint rescales_slack, squared
 
     cdef HigherTable checked(self, table)
 
 
-cdef inline double offset_of(Constraints constraints, double loss) noexcept nogil:
-    return sqrt(loss) if constraints.squared else loss
+cdef inline double offset_of(Objective objective, double loss) noexcept nogil:
+    return sqrt(loss) if objective.squared else loss
 
 
-cdef inline double scale_of(Constraints constraints, double loss) noexcept nogil:
-    return offset_of(constraints, loss) if constraints.rescales_slack else 1
+cdef inline double scale_of(Objective objective, double loss) noexcept nogil:
+    return offset_of(objective, loss) if objective.rescales_slack else 1
 
 
-cdef inline double violation_of(Constraints constraints, double loss, double margin) noexcept nogil:
-    return offset_of(constraints, loss) - scale_of(constraints, loss) * margin
+cdef inline double violation_of(Objective objective, double loss, double margin) noexcept nogil:
+    return offset_of(objective, loss) - scale_of(objective, loss) * margin
 
 
 cdef class Separator:
-    cdef Constraints constraints
+    cdef Objective objective
     cdef HigherTable table
     cdef Trellis trellis
     cdef Example example, paired
@@ -38,7 +38,7 @@ cdef class Separator:
     cdef double tried_margin
     cdef double* augmented
     cdef int32_t* path
-    cdef Buffer tails
+    cdef Buffer tails  # or count_mistakes' table
     cdef int64_t* latest  # by oldest label: the last tail that was kept
     cdef double* to_beat  # and its plain score
 

@@ -42,7 +42,7 @@ cdef struct Tail:
 
 
 @cython.final
-cdef class Constraints:
+cdef class Objective:
     """paired has the corpus's tokens, with the features that weigh pairs of labels."""
 
     def __cinit__(self, Corpus corpus not None, Corpus paired not None, bint rescales_slack,
@@ -80,9 +80,9 @@ cdef int by_group_then_loss(const void* one, const void* other) noexcept nogil:
 
 @cython.final
 cdef class Separator:
-    def __cinit__(self, Constraints constraints not None, table, Stop stop):
-        cdef int64_t longest = constraints.corpus.longest
-        self.constraints, self.table = constraints, constraints.checked(table)
+    def __cinit__(self, Objective objective not None, table, Stop stop):
+        cdef int64_t longest = objective.corpus.longest
+        self.objective, self.table = objective, objective.checked(table)
         self.trellis = Trellis(self.table, longest, None, stop)
         self.augmented = <double*> zeroed(longest * self.trellis.stride * sizeof(double))
         self.path = <int32_t*> zeroed(longest * sizeof(int32_t))
@@ -104,8 +104,8 @@ cdef class Separator:
 
     cdef int separate(self, int64_t i) except -1 nogil:
         """Set found and violation, and leave the example's scores in the trellis."""
-        self.example = example_at(self.constraints.corpus, i)
-        self.paired = example_at(self.constraints.paired, i)
+        self.example = example_at(self.objective.corpus, i)
+        self.paired = example_at(self.objective.paired, i)
         self.found.n_changes = self.found.n_windows = 0
         self.violation = self.found.loss = 0
         self.trellis.load(&self.example, &self.paired)
@@ -115,12 +115,12 @@ cdef class Separator:
         if self.example.n_tokens == 1:
             self.path[0] = self.example.gold[0]
             for c in range(self.trellis.k):
-                value = violation_of(self.constraints, loss_at(&self.example, 0, c),
+                value = violation_of(self.objective, loss_at(&self.example, 0, c),
                                      scores[self.example.gold[0]] - scores[c])
                 if value > top:
                     top, self.path[0] = value, c
             self.consider()
-        elif self.constraints.rescales_slack or self.constraints.squared:
+        elif self.objective.rescales_slack or self.objective.squared:
             self.search()
         else:
             self.decode(1)
@@ -132,7 +132,7 @@ cdef class Separator:
         self.tried_margin = full_margin(self.table, &self.example, &self.paired, &self.tried,
                                         self.trellis.scores)
         cdef double loss = self.tried.loss
-        cdef double violation = violation_of(self.constraints, loss, self.tried_margin)
+        cdef double violation = violation_of(self.objective, loss, self.tried_margin)
         if violation > self.violation:
             self.violation, self.found, self.tried = violation, self.tried, self.found
         return loss
@@ -160,18 +160,19 @@ cdef class Separator:
         It is convex in L. loss receives the minimiser.
         """
         cdef double v = self.violation
-        if not self.constraints.rescales_slack:
+        if not self.objective.rescales_slack:
             loss[0] = min(max(0.25 / (weight * weight), least), most)
             return v + min(0.0, weight * loss[0] - sqrt(loss[0]))  # a loss of 0 may violate too
-        loss[0] = cbrt(v * v / (4 * weight * weight)) if self.constraints.squared else sqrt(
+        loss[0] = cbrt(v * v / (4 * weight * weight)) if self.objective.squared else sqrt(
             v / weight)
         loss[0] = min(max(loss[0], least), most)
-        return weight * loss[0] - 1 + v / offset_of(self.constraints, loss[0])
+        return weight * loss[0] - 1 + v / offset_of(self.objective, loss[0])
 
     cdef int search(self) except -1 nogil:
         """The gap between the maximum and the threshold is convex in λ, and its slope is the
         maximiser's loss less the threshold's. So each try shows on which side the least gap is."""
-        cdef double least = INFINITY, most = 0, greatest = 0, largest, loss, aim = 0, top = 0, floor = 0
+        cdef double least = INFINITY, most = 0, greatest = 0, largest, loss
+        cdef double aim = 0, top = 0, floor = 0
         cdef int64_t t
         cdef int c, tries
         for t in range(self.example.n_tokens):
@@ -186,8 +187,8 @@ cdef class Separator:
         cdef double low = 0, low_loss = 0, low_margin = 0
         cdef double high = INFINITY, high_loss = 0, high_margin = 0
         # At this weight, one pass shows that a satisfied example is satisfied.
-        cdef double following = offset_of(self.constraints, least) / scale_of(
-            self.constraints, least) / least
+        cdef double following = offset_of(self.objective, least) / scale_of(
+            self.objective, least) / least
         cdef double weight = following
         for tries in range(MOST_WEIGHTS):
             weight = following
@@ -204,9 +205,9 @@ cdef class Separator:
             # of the chord between the two sides.
             following = 0
             if self.violation > 0 and self.found.loss > 0:
-                following = (0.5 if self.constraints.squared else 1) / self.found.loss * (
-                    self.violation / offset_of(self.constraints, self.found.loss)
-                    if self.constraints.rescales_slack else sqrt(self.found.loss))
+                following = (0.5 if self.objective.squared else 1) / self.found.loss * (
+                    self.violation / offset_of(self.objective, self.found.loss)
+                    if self.objective.rescales_slack else sqrt(self.found.loss))
             if not low < following < high and high_loss > low_loss:
                 following = (high_margin - low_margin) / (high_loss - low_loss)
             if not low * (1 + 1e-9) < following < high * (1 - 1e-9):
@@ -216,7 +217,7 @@ cdef class Separator:
         t = self.example.n_tokens - 1
         if greatest == least and self.trellis.chain != NULL and t < LONG_SEQUENCE:
             # Every labelling has m ≥ weight × L − top, which rules out the larger losses.
-            while most > aim and violation_of(self.constraints, most,
+            while most > aim and violation_of(self.objective, most,
                                               weight * most - top) <= self.violation:
                 most -= least
             return self.count_mistakes(least, <int64_t> (most / least + 0.5))
@@ -256,7 +257,7 @@ cdef class Separator:
                     self.example.gold[t - 1] * stride + self.example.gold[t]]
         for n in range(min(last + 1, most) + 1):
             c = best_label(out + n * stride, self.trellis.k)
-            value = violation_of(self.constraints, n * unit, gold - out[n * stride + c])
+            value = violation_of(self.objective, n * unit, gold - out[n * stride + c])
             if value > top:
                 top, winner, self.path[last] = value, n, c
         if winner >= 0:
@@ -288,14 +289,14 @@ cdef class Separator:
                 with gil:
                     raise MemoryError("-o 1 and -p 2 need shorter sequences, or rounder costs")
         for j in range(first, 0 if t else end):
-            tail = (<Tail*> self.tails.data)[j]
-            score = violation_of(self.constraints, tail.loss,
+            tail = tails_of(self)[j]
+            score = violation_of(self.objective, tail.loss,
                                  gold + weight * tail.loss - tail.score)
             if score > top:
                 top, winner = score, j
         if winner >= 0:
             for t in range(self.example.n_tokens):
-                tail = (<Tail*> self.tails.data)[winner]
+                tail = tails_of(self)[winner]
                 self.path[t], winner = tail.label, tail.rest
             self.consider()
         return 0
@@ -311,9 +312,9 @@ cdef class Separator:
         cdef int a, k = self.trellis.k, n_before = k if t >= self.trellis.order else 1
         cdef double taken, score, plain
         cdef Tail tail, later
-        qsort(<Tail*> self.tails.data + first, end - first, sizeof(Tail), by_group_then_loss)
+        qsort(tails_of(self) + first, end - first, sizeof(Tail), by_group_then_loss)
         for j in range(first, end):
-            later = (<Tail*> self.tails.data)[j]
+            later = tails_of(self)[j]
             if later.group != group:
                 group = later.group
                 for a in range(n_before):
@@ -326,12 +327,16 @@ cdef class Separator:
                 plain = score - weight * later.loss
                 if not (score > floor) & (plain > self.to_beat[a]):
                     continue
-                tail = Tail(score, later.loss + loss_at(&self.example, t - 1, state % k), state // k,
-                            state % k, j)
-                if self.latest[a] >= 0 and (<Tail*> self.tails.data)[self.latest[a]].loss == tail.loss:
-                    (<Tail*> self.tails.data)[self.latest[a]] = tail
+                tail = Tail(score, later.loss + loss_at(&self.example, t - 1, state % k),
+                            state // k, state % k, j)
+                if self.latest[a] >= 0 and tails_of(self)[self.latest[a]].loss == tail.loss:
+                    tails_of(self)[self.latest[a]] = tail
                 else:
                     self.latest[a] = self.tails.size // sizeof(Tail)
                     append(&self.tails, &tail, sizeof(Tail))
                 self.to_beat[a] = plain
         return 0
+
+
+cdef inline Tail* tails_of(Separator self) noexcept nogil:
+    return <Tail*> self.tails.data

@@ -46,7 +46,11 @@ cdef int append_string(Buffer* out, const char* text, Py_ssize_t size) except -1
 
 
 cdef bint within(values, high) except -1:
-    return 0 <= np.min(values, initial=0) <= np.max(values, initial=0) <= high
+    """Python is quicker than NumPy over one sentence's numbers."""
+    flat = np.asarray(values).ravel()
+    if len(flat) > 64:
+        return 0 <= flat.min() <= flat.max() <= high
+    return 0 <= high and all([0 <= value <= high for value in flat.tolist()])
 
 
 def text_heads(bytes text not None, const int32_t[::1] starts not None):

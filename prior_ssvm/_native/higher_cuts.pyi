@@ -2,7 +2,7 @@ from collections.abc import Sequence
 
 from ..data.dataset import Reals
 from .higher_table import HigherTable
-from .separation import Constraints
+from .separation import Objective
 from .stop import Stop
 from .table import Table
 
@@ -11,7 +11,7 @@ class Piece:
     loss: float
     def __init__(
         self,
-        constraints: Constraints,
+        objective: Objective,
         table: Table | HigherTable,
         shares: Reals,
         first: int,

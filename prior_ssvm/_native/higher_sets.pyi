@@ -1,6 +1,6 @@
 from ..data.dataset import Reals
 from .higher_table import HigherTable
-from .separation import Constraints
+from .separation import Objective
 from .stop import Stop
 from .table import Table
 
@@ -10,7 +10,7 @@ class HigherSets:
     work: int
     def __init__(
         self,
-        constraints: Constraints,
+        objective: Objective,
         prior: Table | HigherTable,
         budgets: Reals,
         seed: int,

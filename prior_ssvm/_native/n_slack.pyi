@@ -9,7 +9,7 @@ class WorkingSets:
     work: int
     def __init__(
         self,
-        prior: Table,
+        w0: Table,
         corpus: Corpus,
         budgets: Reals,
         loss: float,
@@ -17,6 +17,7 @@ class WorkingSets:
         seed: int,
         threads: int,
         stop: Stop,
+        streams: bool,
     ) -> None: ...
     def sweep(self, negligible: float) -> float: ...
     def polish(self) -> float: ...

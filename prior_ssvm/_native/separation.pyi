@@ -1,6 +1,6 @@
 from .corpus import Corpus
 
-class Constraints:
+class Objective:
     def __init__(
         self, corpus: Corpus, paired: Corpus, rescales_slack: bool, squared: bool
     ) -> None: ...

@@ -47,7 +47,7 @@ class CustomProblem:
         self, structure: Structure, xs: Sequence[Any], ys: Sequence[Any], prior: Reals
     ) -> None:
         self._structure, self._xs, self._ys, self.prior = structure, xs, ys, prior
-        self.prior_norm, self.n_examples = float(prior @ prior), len(xs)
+        self.w0_norm, self.n_examples = float(prior @ prior), len(xs)
         if any(structure.loss(y, y) != 0 for y in ys):
             raise DataError("the loss of the right answer must be 0")
         self._gold = [SparseCut.of(self._psi(x, y), 0) for x, y in zip(xs, ys, strict=True)]
@@ -87,9 +87,9 @@ class CustomProblem:
         return self.most_violated(weights, stop)[1]
 
     def combine(
-        self, cuts: Sequence[SparseCut], amounts: Reals, with_prior: bool, stop: Stop
+        self, cuts: Sequence[SparseCut], amounts: Reals, with_w0: bool, stop: Stop
     ) -> Reals:
-        weights = self.prior * with_prior
+        weights = self.prior * with_w0
         for cut, amount in zip(cuts, amounts, strict=True):
             weights[cut.indices] += amount * cut.values
         return weights

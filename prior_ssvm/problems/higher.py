@@ -9,7 +9,7 @@ import numpy as np
 
 from .._native.higher_cuts import Bundle, Piece, ready
 from .._native.higher_sets import HigherSets
-from .._native.separation import Constraints
+from .._native.separation import Objective
 from .._native.stop import Stop
 from ..data.corpus import labelled_corpus, unlabelled_corpus
 from ..data.dataset import Dataset, Flags, Reals
@@ -44,37 +44,35 @@ class HigherProblem(ChainProblem):
         self,
         formulation: Formulation,
         data: Dataset,
-        prior: Weights,
+        w0: Weights,
         loss_scale: float,
         threads: int,
         allowed: Flags | None = None,
         losses: Reals | None = None,
     ) -> None:
-        super().__init__(data, prior, loss_scale, threads, allowed, losses)
+        super().__init__(data, w0, loss_scale, threads, allowed, losses)
         corpus = paired = self._corpus
         if roles := feature_roles(data.schema.template, data.features):
             # The copies that augmenting makes of a feature follow the features themselves.
-            by_label, by_pair = (np.resize(flags, prior.n_features) for flags in roles)
+            by_label, by_pair = (np.resize(flags, w0.n_features) for flags in roles)
             single = _only(data, by_label)
-            corpus = labelled_corpus(single, self._prior, loss_scale, allowed, losses)
+            corpus = labelled_corpus(single, self._w0, loss_scale, allowed, losses)
             if not formulation.every_feature:
-                paired = unlabelled_corpus(_only(data, by_pair), self._prior)
-        self._constraints = Constraints(
-            corpus, paired, formulation.rescales_slack, formulation.squared
-        )
+                paired = unlabelled_corpus(_only(data, by_pair), self._w0)
+        self._objective = Objective(corpus, paired, formulation.rescales_slack, formulation.squared)
         firsts = np.searchsorted(data.bounds, np.arange(0, data.n_tokens, _PIECE_TOKENS))
         self._spans = list(pairwise(np.unique(np.append(firsts, len(data))).tolist()))
         # What a cut's scale can add to its size, up to the slack of an example.
         worst = loss_scale * (1 if losses is None else float(losses.max())) * corpus.longest
         self._cut_size *= (1 + formulation.order) * max(1.0, worst / formulation.margin(worst or 1))
-        self._zeros = prior.scaled(0)
+        self._zeros = w0.scaled(0)
 
     def risk(self, weights: Any, stop: Stop) -> float:
         return self.most_violated(weights, stop)[1]
 
     def most_violated(self, weights: Any, stop: Stop) -> tuple[PiecewiseCut, float]:
         def piece(span: tuple[int, int]) -> Piece:
-            return Piece(self._constraints, weights, self._shares, *span, stop)
+            return Piece(self._objective, weights, self._shares, *span, stop)
 
         pieces = list(ordered_map(piece, self._spans, self._threads))
         return PiecewiseCut(pieces, sum(p.loss for p in pieces)), sum(p.risk for p in pieces)
@@ -83,8 +81,8 @@ class HigherProblem(ChainProblem):
         by_span = zip(*(cut.pieces for cut in cuts), strict=True)
         return [Bundle(table, pieces, stop) for pieces in by_span]
 
-    def combine(self, cuts: Sequence, amounts: Reals, with_prior: bool, stop: Stop) -> Any:
-        start = self._prior if with_prior else self._zeros.table()
+    def combine(self, cuts: Sequence, amounts: Reals, with_w0: bool, stop: Stop) -> Any:
+        start = self._w0 if with_w0 else self._zeros.table()
         table = start.copy(64 * start.n_features)
         for bundle in self._bundles(table, cuts, stop):
             bundle.add_to_table(amounts)
@@ -95,4 +93,4 @@ class HigherProblem(ChainProblem):
         return sum(ordered_map(Bundle.products, bundles, self._threads), np.zeros(len(cuts)))
 
     def working_sets(self, c: float, seed: int, stop: Stop) -> Any:
-        return HigherSets(self._constraints, self._prior, c * self._shares, seed, stop)
+        return HigherSets(self._objective, self._w0, c * self._shares, seed, stop)

@@ -31,18 +31,18 @@ class MultilabelProblem(ChainProblem):
     def __init__(
         self,
         data: Dataset,
-        prior: Weights,
+        w0: Weights,
         loss_scale: float,
         threads: int,
         allowed: Flags | None = None,
     ) -> None:
         """allowed: the labels that the data does not mark, which keep the weights of w0."""
         stand_ins = np.zeros(len(data), np.int32)
-        super().__init__(replace(data, targets=stand_ins), prior, loss_scale, threads)
+        super().__init__(replace(data, targets=stand_ins), w0, loss_scale, threads)
         self._signs = np.where(data.gold, np.int8(1), np.int8(-1))
         self._is_marked = np.ones(data.gold.shape[1], bool) if allowed is None else ~allowed
         self._signs *= self._is_marked
-        self._cut_size *= prior.n_labels
+        self._cut_size *= w0.n_labels
 
     def _margins(self, weights: Table) -> Reals:
         return decoding.emission_scores(weights, self._corpus, self._threads) * self._signs
@@ -58,11 +58,11 @@ class MultilabelProblem(ChainProblem):
         cut = Flips(np.packbits(slacks > 0), self._loss * self._mean((slacks > 0).sum(axis=1)))
         return cut, self._mean(slacks.sum(axis=1))
 
-    def combine(self, cuts: Sequence, amounts: Reals, with_prior: bool, stop: Stop) -> Table:
-        prior, total = self._prior, np.zeros(self._signs.shape)
+    def combine(self, cuts: Sequence, amounts: Reals, with_w0: bool, stop: Stop) -> Table:
+        w0, total = self._w0, np.zeros(self._signs.shape)
         for cut, amount in zip(cuts, amounts.tolist(), strict=True):
             total += amount * self._flipped(cut)
-        table = prior.copy() if with_prior else Table(prior.n_features, prior.n_labels, False)
+        table = w0.copy() if with_w0 else Table(w0.n_features, w0.n_labels, False)
         label_sets.add_examples(table, self._corpus, total * self._signs * self._shares[:, None])
         return table
 
@@ -72,7 +72,7 @@ class MultilabelProblem(ChainProblem):
 
     def working_sets(self, c: float, seed: int, stop: Stop) -> Any:
         budgets = c * self._shares
-        return LabelSets(self._prior, self._corpus, self._signs, self._loss, budgets, seed, stop)
+        return LabelSets(self._w0, self._corpus, self._signs, self._loss, budgets, seed, stop)
 
 
 class LabelSets:
@@ -83,7 +83,7 @@ class LabelSets:
 
     def __init__(
         self,
-        prior: Table,
+        w0: Table,
         corpus: Corpus,
         signs: NDArray[np.int8],
         loss: float,
@@ -91,10 +91,10 @@ class LabelSets:
         seed: int,
         stop: Stop,
     ) -> None:
-        self._prior, self._corpus, self._signs, self._loss = prior, corpus, signs, loss
+        self._w0, self._corpus, self._signs, self._loss = w0, corpus, signs, loss
         self._budgets, self._random, self._stop = budgets, np.random.PCG64(seed), stop
         self._norms, self._alpha = label_sets.square_norms(corpus), np.zeros(signs.shape)
-        self.table, self.gain = prior.copy(), 0.0
+        self.table, self.gain = w0.copy(), 0.0
 
     def sweep(self, negligible: float) -> float:
         order = np.argsort(self._random.random_raw(len(self._signs)), kind="stable")
@@ -112,7 +112,7 @@ class LabelSets:
 
     def weights(self, averaged: bool) -> Table:
         """Summed afresh, which clears what rounding left of the steps that were undone."""
-        self.table = self._prior.copy()
+        self.table = self._w0.copy()
         label_sets.add_examples(self.table, self._corpus, self._alpha * self._signs)
         return self.table.copy()
 

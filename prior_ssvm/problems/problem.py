@@ -65,7 +65,7 @@ class WorkingSets(Protocol):
 
 
 class Problem(Protocol):
-    prior_norm: float  # ‖w0‖²
+    w0_norm: float  # ‖w0‖²
 
     def risk(self, weights: Any, stop: Stop) -> float:
         """(1/n) Σ cost_i max_y [L − w·δΨ], by an exact pass."""
@@ -73,7 +73,7 @@ class Problem(Protocol):
     def most_violated(self, weights: Any, stop: Stop) -> tuple[Cut, float]:
         """The cut that attains the risk, and the risk."""
 
-    def combine(self, cuts: Sequence[Any], amounts: Reals, with_prior: bool, stop: Stop) -> Any:
+    def combine(self, cuts: Sequence[Any], amounts: Reals, with_w0: bool, stop: Stop) -> Any:
         """Σ amount × a, plus w0 if asked."""
 
     def products(self, weights: Any, cuts: Sequence[Any], stop: Stop) -> Reals:

@@ -60,7 +60,7 @@ class Certificate:
 
     def rounding(self, dual: float) -> float:
         """The smallest gap that double precision can tell from zero."""
-        return 1e-12 * abs(dual) + 1e-14 * self._problem.prior_norm
+        return 1e-12 * abs(dual) + 1e-14 * self._problem.w0_norm
 
     def holds(self, dual: float) -> bool:
         gap = self.primal - dual

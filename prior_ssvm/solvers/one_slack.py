@@ -27,7 +27,7 @@ class OneSlackSolver:
 
     def __init__(self, problem: Problem, seed: int, control: Control) -> None:
         self._problem, self._control = problem, control
-        self._prior = problem.combine([], np.zeros(0), True, control.abort)
+        self._w0 = problem.combine([], np.zeros(0), True, control.abort)
         self._cuts: list[Cut] = []
         self._gram = np.zeros((1, 1))
         self._linear = np.zeros(1)  # l − w0·a
@@ -51,7 +51,7 @@ class OneSlackSolver:
         problem, stop = self._problem, self._control.stop
         vector = problem.combine([cut], np.ones(1), False, stop)
         row = np.append(0, problem.products(vector, [*self._cuts, cut], stop))
-        drift = problem.products(self._prior, [cut], stop)[0] if problem.prior_norm else 0
+        drift = problem.products(self._w0, [cut], stop)[0] if problem.w0_norm else 0
         if stop.requested:
             return
         self._cuts.append(cut)
@@ -116,7 +116,7 @@ class OneSlackSolver:
             reason = control.reason_to_stop(passes) or certificate.stalled()
         n_support = int(np.count_nonzero(self._alpha[1:]))
         if certificate.weights is None:
-            return Solution(self._prior, None, self._dual(), passes, n_support, reason)
+            return Solution(self._w0, None, self._dual(), passes, n_support, reason)
         return Solution(
             certificate.weights, certificate.primal, self._dual(), passes, n_support, reason
         )

@@ -9,6 +9,7 @@ from test_dense import as_matrix, make, sparse_data
 from prior_ssvm._native import decoding, vector
 from prior_ssvm.data.corpus import unlabelled_corpus
 from prior_ssvm.models.weights import Weights
+from prior_ssvm.problems import chain
 from prior_ssvm.problems.chain import ChainProblem
 from prior_ssvm.solvers.control import Control
 from prior_ssvm.solvers.registry import make_solver
@@ -71,6 +72,23 @@ def test_a_full_sparse_file_is_certified_through_its_dense_copy():
     x = rng.normal(size=(2000, 301)) / 17
     data = sparse_data(x, x[:, :3].argmax(axis=1), np.ones(2000, int), 3)
     check_certified(data, x, Weights.zeros(301, 3, False), 500, 0.01)
+
+
+@pytest.mark.parametrize(("n_features", "density", "length"), [(301, 1, 1), (9000, 0.007, 100)])
+def test_a_corpus_too_large_to_pack_gives_the_same_weights(
+    monkeypatch, n_features, density, length
+):
+    """As a dense view; and with common, rare and unique features, in stretches."""
+    rng, k = np.random.default_rng(0), 3 if length == 1 else 130
+    x = rng.normal(size=(2000, n_features)) * (rng.random((2000, n_features)) < density) / 17
+    data = sparse_data(x, rng.integers(0, 3, 2000), np.full(2000 // length, length), k)
+    w0 = Weights.zeros(n_features, k, length > 1)
+    packed = solved(data, w0, 2, 0.5)
+    monkeypatch.setattr(chain, "_PACKED_VALUES", 0)
+    for threads in (1, 3):
+        streamed = solved(data, w0, 2, 0.5, threads=threads)
+        assert streamed.weights.to_rows()[2].tobytes() == packed.weights.to_rows()[2].tobytes()
+        assert streamed.dual == packed.dual > 0
 
 
 def test_a_repeated_id_counts_each_time():
