@@ -16,6 +16,7 @@ Command = list[object]
 
 class Measure(NamedTuple):
     seconds: float
+    cpu_seconds: float
     mib: float
     output: str
 
@@ -42,9 +43,8 @@ def run(command: Command) -> Measure:
         output.seek(0)
         if process.returncode:
             sys.exit(f"{' '.join(map(str, command))} failed:\n{output.read()}")
-        return Measure(
-            seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10), output.read()
-        )
+        mib = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+        return Measure(seconds, usage.ru_utime + usage.ru_stime, mib, output.read())
 
 
 def in_turn(commands: dict[str, Command], repeats: int) -> dict[str, Measure]:
@@ -62,6 +62,7 @@ def in_turn(commands: dict[str, Command], repeats: int) -> dict[str, Measure]:
     return {
         name: Measure(
             statistics.median(r.seconds for r in results),
+            statistics.median(r.cpu_seconds for r in results),
             statistics.median(r.mib for r in results),
             results[-1].output,
         )

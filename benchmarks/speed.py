@@ -6,77 +6,17 @@ With --against, training is also run from another installation, such as an old r
 
 import argparse
 import filecmp
-import os
 import shutil
 import sys
 from itertools import takewhile
 from pathlib import Path
 
+from corners import Corners
 from measure import Command, Measure, in_turn, run, script
-
-TINY = Path(__file__).parents[1] / "data_formats/samples/sample.dat"
-CORPORA = {
-    "pos": ("pos/general.train.conll.gz", "pos/ewt.test.conll.gz"),
-    "chunking": ("chunking/conll2000.train.conll.gz", "chunking/conll2000.test.conll.gz"),
-}
+from timing import CORPORA, TINY, elsewhere, ratio, show
 
 
-def show(name: str, measure: Measure) -> None:
-    note = objective(measure) if "pval=" in measure.output else ""
-    print(f"  {name:<40}{measure.seconds:8.3f} s{measure.mib:7.0f} MiB  {note}", flush=True)
-
-
-def ratio(claim: str, value: float) -> None:
-    print(f"  -> {claim}: {value:.2f}", flush=True)
-
-
-def elsewhere(command: Command, folder: Path) -> Command:
-    return ["env", "-u", "PYTHONPATH", folder / str(command[0]), *command[1:]]
-
-
-def objective(measure: Measure) -> str:
-    dual, primal, passes = map(measure.value, ("dval=", "pval=", "iterations:"))
-    return f"dual {dual:.2f}, primal {primal:.2f}, {passes:.0f} passes"
-
-
-class Jobs:
-    def __init__(self, data: Path, work: Path, repeats: int, against: Path | None) -> None:
-        self.data, self.work, self.repeats, self.against = data, work, repeats, against
-        work.mkdir(parents=True, exist_ok=True)
-
-    def featurised(self, corpus: str) -> Path:
-        folder = self.work / corpus
-        if not (folder / "labels.txt").exists():
-            train, test = (self.data / name for name in CORPORA[corpus])
-            run(script("featurize.py", folder, f"train={train}", f"test={test}"))
-        return folder
-
-    def generated(self, name: str, kind: str, *arguments: object) -> Path:
-        path = self.work / name
-        if not path.exists():
-            run(script("generate.py", kind, f"{path}.part", *arguments))
-            os.replace(f"{path}.part", path)
-        return path
-
-    def learn(self, data: Path, model: str, *options: object, c: float = 1000) -> Command:
-        return ["ssvm-learn", "-c", c, "-e", 0.1, *options, data, self.work / model]
-
-    def timed(self, commands: dict[str, Command], repeats: int | None = None) -> list[Measure]:
-        """Shows them all, and returns those that were asked for. The other installation goes
-        first, so that the files which are left are ours."""
-        others = {
-            f"{name} (other)": elsewhere(command, self.against)
-            for name, command in commands.items()
-            if self.against and str(command[0]).startswith(("ssvm-learn", "ssvm-kernel"))
-        }
-        results = in_turn(others | commands, repeats or self.repeats)
-        for name in commands:
-            show(name, results[name])
-            if other := results.get(f"{name} (other)"):
-                slower = other.seconds / results[name].seconds
-                show(f"  the other, {slower:.2f} times as long", other)
-        return [results[name] for name in commands]
-
+class Jobs(Corners):
     def accuracy(self, test: Path, model: str) -> float:
         return run(["ssvm-classify", test, self.work / model]).value("Accuracy on test set:")
 
@@ -99,7 +39,7 @@ class Jobs:
 
     def pos(self) -> None:
         """POS tagging, -c 1000 -e 0.1"""
-        raw = self.learn(self.data / CORPORA["pos"][0], "raw.model")
+        raw = self.learn(self.file(*CORPORA["pos"][0]), "raw.model")
         self._tagger("pos", {"from the raw column file": raw})
 
     def chunking(self) -> None:
@@ -123,15 +63,15 @@ class Jobs:
             sys.exit("the models differ")
 
     def threads(self) -> None:
-        """POS tagging, -c 1000 -e 0.1, on one thread and on two"""
-        self._on_one_thread_and_two("ssvm-learn", "-c", 1000, self.featurised("pos") / "train.dat")
+        """POS tagging and then chunking, -c 1000 -e 0.1, on one thread and on two"""
+        for corpus in CORPORA:
+            train = self.featurised(corpus) / "train.dat"
+            self._on_one_thread_and_two("ssvm-learn", "-c", 1000, train)
 
     def adapt(self) -> None:
         """Defaults: ssvm-learn on conll2003, then ssvm-adapt to crossner-science"""
-        source, target, test = (
-            self.data / f"ner-en/{name}.conll.gz"
-            for name in ("conll2003.train", "crossner-science.train", "crossner-science.test")
-        )
+        source, science = self.file("ner-en/conll2003", "train"), "ner-en/crossner-science"
+        target = self.file(science, "train")
         prior, model = self.work / "source.model", self.work / "target.model"
         for folder in (self.against, None) if self.against else (None,):  # each with its own prior
             learn, adapt = (
@@ -146,12 +86,12 @@ class Jobs:
                 show(f"{name} (other)" if folder else name, result)
             trained, adapted = results.values()
             ratio("adapting / training the source", adapted.seconds / trained.seconds)
-            ratio("test F1", run(["ssvm-classify", test, model]).value("Entity F1 on test set:"))
+            ratio("test F1", self.score(model, science))
         self._on_one_thread_and_two("ssvm-adapt", "--prior", prior, target)
 
     def documents(self) -> None:
         """700 sentences of POS, apart and joined, -c 100 -e 0.1"""
-        raw = self.data / CORPORA["pos"][0]
+        raw = self.file(*CORPORA["pos"][0])
         apart, *joined = self.timed(
             {
                 f"sequences: {n}": self.learn(
@@ -200,7 +140,7 @@ class Jobs:
 
     def multiclass(self) -> None:
         """USPS digits repeated 10 times, against LIBLINEAR -s 4 -c 0.01"""
-        path = self.generated("usps10.dat", "repeat", self.data / "digits/usps.train.dat.gz", 10)
+        path = self.generated("usps10.dat", "repeat", self.file("digits/usps", "train"), 10)
         with open(path, "rb") as file:
             c = sum(1 for _ in file)  # C = 100 n c
         peers = {
@@ -225,7 +165,7 @@ class Jobs:
     def kernel(self) -> None:
         """USPS digits, -t 2 -g 0.008 -c 10"""
         train, test = (
-            self.generated(f"usps.{part}", "repeat", self.data / f"digits/usps.{part}.dat.gz", 1)
+            self.generated(f"usps.{part}", "repeat", self.file("digits/usps", part), 1)
             for part in ("train", "test")
         )
         options, ours, theirs = (
@@ -294,6 +234,7 @@ class Jobs:
 JOBS = (
     *("pos", "chunking", "threads", "adapt", "documents", "classify"),
     *("multiclass", "dense", "kernel", "startup", "growth", "large", "labels"),
+    *("search", "objectives", "sentence", "gazetteer", "busy", "line"),
 )
 
 if __name__ == "__main__":

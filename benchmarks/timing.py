@@ -1,0 +1,71 @@
+"""What the timed jobs share: their inputs, and running them beside another installation."""
+
+import os
+from pathlib import Path
+
+from corpora import Corpora
+from measure import Command, Measure, in_turn, run, script
+
+TINY = Path(__file__).parents[1] / "data_formats/samples/sample.dat"
+CORPORA = {
+    "pos": (("pos/general", "train"), ("pos/ewt", "test")),
+    "chunking": (("chunking/conll2000", "train"), ("chunking/conll2000", "test")),
+}
+
+
+def show(name: str, measure: Measure) -> None:
+    note = objective(measure) if "pval=" in measure.output else ""
+    print(f"  {name:<40}{measure.seconds:8.3f} s{measure.mib:7.0f} MiB  {note}", flush=True)
+
+
+def ratio(claim: str, value: float) -> None:
+    print(f"  -> {claim}: {value:.2f}", flush=True)
+
+
+def elsewhere(command: Command, folder: Path) -> Command:
+    return ["env", "-u", "PYTHONPATH", folder / str(command[0]), *command[1:]]
+
+
+def objective(measure: Measure) -> str:
+    dual, primal, passes = map(measure.value, ("dval=", "pval=", "iterations:"))
+    return f"dual {dual:.2f}, primal {primal:.2f}, {passes:.0f} passes"
+
+
+class Timer(Corpora):
+    def __init__(self, data: Path, work: Path, repeats: int, against: Path | None) -> None:
+        super().__init__(data, work)
+        self.repeats, self.against = repeats, against
+
+    def featurised(self, corpus: str) -> Path:
+        folder = self.work / corpus
+        if not (folder / "labels.txt").exists():
+            train, test = (self.file(*name) for name in CORPORA[corpus])
+            run(script("featurize.py", folder, f"train={train}", f"test={test}"))
+        return folder
+
+    def generated(self, name: str, kind: str, *arguments: object) -> Path:
+        path = self.work / name
+        if not path.exists():
+            run(script("generate.py", kind, f"{path}.part", *arguments))
+            os.replace(f"{path}.part", path)
+        return path
+
+    def learn(self, data: Path, model: str, *options: object, c: float = 1000) -> Command:
+        return ["ssvm-learn", "-c", c, "-e", 0.1, *options, data, self.work / model]
+
+    def timed(self, commands: dict[str, Command], repeats: int | None = None) -> list[Measure]:
+        """Shows them all, and returns those that were asked for. The other installation goes
+        first, so that the files which are left are ours."""
+        others = {
+            f"{name} (other)": elsewhere(command, self.against)
+            for name, command in commands.items()
+            if self.against and str(command[0]).startswith(("ssvm-learn", "ssvm-kernel"))
+        }
+        results = in_turn(others | commands, repeats or self.repeats)
+        for name in commands:
+            show(name, results[name])
+            if other := results.get(f"{name} (other)"):
+                slower = other.seconds / results[name].seconds
+                show(f"  the other, {slower:.2f} times as long", other)
+                ratio("our memory / the other's", results[name].mib / other.mib)
+        return [results[name] for name in commands]
