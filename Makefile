@@ -66,6 +66,7 @@ fuzz: install $(VENV)/.extra-dev
 	PYTHON="$(abspath $(BIN))/python" bash tests/fuzz/run $(INPUTS)
 
 # With ARGS, bench and accuracy run only their first script. The others are targets too.
+bench: $(if $(filter busy line,$(or $(ARGS),busy)),$(VENV)/.extra-encoder)
 bench: needs-data install $(VENV)/.extra-bench
 	$(WITH_VENV) python benchmarks/speed.py "$(DATA)" $(ARGS)
 	$(if $(ARGS),,$(MAKE) bench-orders)
