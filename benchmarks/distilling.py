@@ -14,7 +14,7 @@ from corpora import CROSSNER, Corpora, command_line
 from encoders import MINI, TAGGER
 from measure import Measure, run, script
 
-SECOND_ENCODER = "sentence-transformers/all-mpnet-base-v2"
+RECIPE = "--prior", "dslim/bert-large-NER", "--encoder", "sentence-transformers/all-mpnet-base-v2"
 COPIES = 20  # of a pile's text, that make a large file
 MILLIONS = 2  # of tokens, in the job that measures memory
 
@@ -117,8 +117,7 @@ class Bench:
     def recipe(self) -> None:
         scores, teacher = [], self.models["teacher"]
         for corpus in CROSSNER:
-            options = "--prior", TAGGER, "--encoder", SECOND_ENCODER
-            seconds = timed("adapt", *options, self.corpora.sample(corpus, None), teacher)[1]
+            seconds = timed("adapt", *RECIPE, self.corpora.sample(corpus, None), teacher)[1]
             scores.append(self._score(teacher, corpus))
             print(f"  {corpus}: {scores[-1]:.2f}, after {seconds:.0f} CPU seconds", flush=True)
         self.expect("mean F1", statistics.mean(scores), 71)
