@@ -72,7 +72,7 @@ class Bench:
 
     def bc5cdr(self) -> None:
         corpus = "ner-en/bc5cdr"
-        scores = self._distil(corpus, 200, -1, "adapt", "--prior", TAGGER)
+        scores = self._distil(corpus, 200, 1.5, "adapt", "--prior", TAGGER)
         texts, theirs = self._texts(corpus), self._spacy(corpus)
         n_tokens, large = (
             sum(len(x.split()) for x in texts),

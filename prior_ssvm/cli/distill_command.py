@@ -29,18 +29,21 @@ from .signals import reading_until
 from .structural_options import epsilon_option
 from .training_report import as_json, print_outcome
 
-_WORTH_MORE_TEXT = 0.25  # points of agreement, for each doubling of the pile
+_VERDICTS = {
+    True: "would still help",
+    False: "would help little",
+    None: "may help, but too little was held out to be sure",
+}
 
 
 def _lines(report: Report) -> list[str]:
     lines = [f"Model-labelled: {report.n_examples:,} examples, {report.n_tokens:,} tokens"]
     if agreement := report.agreement:
-        gain = (agreement.whole - agreement.quarter) / 2
-        verdict = "would still help" if gain >= _WORTH_MORE_TEXT else "would help little"
+        gain, verdict = agreement.gain, _VERDICTS[agreement.more_text_helps]
         lines += [
             f"Agreement with the teacher: {agreement.whole:.2f} "
             f"({report.measure} on {agreement.n_examples:,} held-out examples)",
-            f"More text {verdict}: each of the last two doublings added {gain:.2f} to that",
+            f"More text {verdict}: doubling it has added {gain:.2f} to that",
         ]
     if report.dev:
         scores = ", ".join(f"{name} {score:.2f}" for name, score in report.dev.items())

@@ -1,5 +1,6 @@
 """Fits students to a teacher's answers, and estimates on held-out text how well they learn."""
 
+import math
 import time
 from dataclasses import replace
 from typing import NamedTuple
@@ -32,6 +33,7 @@ from .word_prior import word_prior, word_vectors
 
 _TAGGER_C, _CLASSIFIER_C = 0.2, 0.6  # of the usual C, so as not to learn the teacher's noise
 _DISPUTED = 0.4  # the share of its disputes with the teacher in which a student is right
+_WORTHWHILE = 0.3  # points of agreement, for a doubling of the pile
 _LEAST_EXAMPLES = 50  # of the pile, to hold any out
 _RUNS = 50  # that a pile of sentences is cut into, so that a document's names stay on one side
 
@@ -42,6 +44,19 @@ class Agreement(NamedTuple):
     quarter: float  # of a student of a quarter of the rest
     whole: float
     n_examples: int
+
+    @property
+    def gain(self) -> float:
+        """For each doubling of the pile."""
+        return (self.whole - self.quarter) / 2
+
+    @property
+    def more_text_helps(self) -> bool | None:
+        """None if too little was held out to tell."""
+        noise = math.sqrt(self.whole * (100 - self.whole) / self.n_examples) / 4
+        if noise > max(_WORTHWHILE, self.gain - _WORTHWHILE):
+            return None
+        return self.gain > _WORTHWHILE
 
 
 def score(gold: Dataset, model: BaseModel, predicted: NDArray) -> float:

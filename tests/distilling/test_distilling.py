@@ -26,6 +26,7 @@ from prior_ssvm.data.tokens import Tokens
 from prior_ssvm.distilling import labelling, run
 from prior_ssvm.distilling.examples import END, featured, packed
 from prior_ssvm.distilling.pile import Pile, examples_in
+from prior_ssvm.distilling.student import Agreement
 from prior_ssvm.distilling.teacher import Teacher
 from prior_ssvm.distilling.word_prior import Vectors, word_prior
 
@@ -78,10 +79,15 @@ def test_a_student_of_raw_text_nears_its_teacher_and_is_an_ordinary_model(ssvm, 
     )
     assert report["distilling"]["dev"] == pytest.approx({"teacher": own, "student": taught}, abs=3)
     assert taught > max(own - 5, alone + 10)
-    assert done.value("Agreement with the teacher:") > 70 and "More text would" in done.out
+    assert done.value("Agreement with the teacher:") > 70 and "More text " in done.out
     assert report["objective"]["gap"] <= report["settings"]["c"] * report["settings"]["epsilon"]
     assert "confidence" in prior_ssvm.load("s").tag(" ".join(X[0]))["entities"][0]
     ssvm("adapt", "--prior", "s", DEMO / "sports.conll", "adapted")
+
+
+def test_more_text_is_judged_only_where_noise_allows():
+    cases = (80, 86, 500), (90, 90.2, 20_000), (28, 26, 7), (80, 81, 50), (100, 100, 5)
+    assert [Agreement(*x).more_text_helps for x in cases] == [True, False, None, None, False]
 
 
 def test_python_and_any_number_of_threads_give_the_commands_model(ssvm, teacher, pile):
