@@ -100,6 +100,8 @@ def _hub_failure(error: Exception) -> str:
         return f"the Hugging Face Hub gates this model; accept the terms on its page, and {log_in}"
     if isinstance(answer, errors.RevisionNotFoundError):
         return "the Hugging Face Hub no longer has this revision of it; restore it from a copy"
+    if isinstance(answer, errors.RemoteEntryNotFoundError):
+        return "its repository on the Hugging Face Hub lacks a file of a transformers model"
     if status == 429:
         return f"the Hugging Face Hub has had too many requests (429); try later, or {log_in}"
     if status >= 500:
@@ -123,16 +125,22 @@ def _download(name: str, revision: str | None, digest: str | None) -> str:
             super().__init__(*args, **kwargs | shown)  # type: ignore[call-overload]
 
     patterns = {"allow_patterns": list(_FILES), "ignore_patterns": ["*/*"]}
-    snapshot = partial(huggingface_hub.snapshot_download, name, revision=revision, **patterns)
+    snapshot = partial(huggingface_hub.snapshot_download, name, **patterns)
     if digest:  # a whole copy needs no network, and any other is completed
         with suppress(OSError, ValueError):
-            if (
-                Checkpoint(name, revision, copy := snapshot(local_files_only=True)).digest()
-                == digest
-            ):
+            copy = snapshot(revision=revision, local_files_only=True)
+            if Checkpoint(name, revision, copy).digest() == digest:
                 return copy
     try:
-        return snapshot(tqdm_class=Bar)
+        # The commit is that of the config, as in transformers. A mirror may list others it lacks.
+        config = huggingface_hub.hf_hub_download(
+            name, "config.json", revision=revision, tqdm_class=Bar
+        )
+        commit = os.path.basename(os.path.dirname(config))
+        copy = snapshot(revision=commit, tqdm_class=Bar)
+        if not Checkpoint(name, commit, copy).weights():
+            huggingface_hub.list_repo_files(name, revision=commit)  # a snapshot hides its failure
+        return copy
     except Exception as error:  # the Hub's client also passes on those of its HTTP library
         raise DataError(f"{_ABSENT}, and {_hub_failure(error)}", name) from None
 

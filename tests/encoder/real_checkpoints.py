@@ -176,6 +176,7 @@ def test_shards_are_the_whole(ssvm):
         (("", 404, "RepoNotFound"), "check its spelling"),
         (("", 401, ""), "check its spelling"),
         (("", 403, ""), "forbidden (403)"),
+        (("/config.json", 404, "EntryNotFound"), "lacks a file of a transformers model"),
         (("/resolve/", 401, "GatedRepo"), "accept the terms on its page"),
         (("/resolve/", 403, "GatedRepo"), "accept the terms on its page"),
         *(((part, 429, ""), "too many requests (429); try later") for part in ("", "/resolve/")),
@@ -189,6 +190,13 @@ def test_each_failure_of_the_hub_gets_its_own_remedy(ssvm, hub, failure, remedy)
     last = ssvm("adapt", "--prior", "owner/name", SPORTS, "model", status=1).err.splitlines()[-1]
     assert last.startswith("owner/name: there is no such file or folder, and ") and remedy in last
     assert ("spelling" in last) == ("spelling" in remedy)
+
+
+def test_the_commit_is_the_one_whose_files_are_served(ssvm, hub):
+    saved("bert")
+    hub.failure = "/revision/", 404, ""
+    ssvm("learn", "-c", 1, "--encoder", "owner/name", SPORTS, "model")
+    assert settings("model", "encoder.1")["revision"] == COMMIT
 
 
 def test_no_network_is_named_as_the_cause(ssvm, hub):
