@@ -20,6 +20,9 @@ CORPORA = [
     *CROSSNER,
     *("ner-en/btc", "ner-en/wnut17", "ner-en/conll2003", "pos/ewt", "pos/gum", "pos/craft"),
 ]
+# Points that typeset text may lose, where not 1. The tweets have #tag and @name now as one token
+# and now as two, and no tokeniser can tell which.
+TYPESET_LOSS = {"ner-en/btc": 1.5}
 Span = tuple[int, int, str]
 
 
@@ -107,7 +110,8 @@ def tagging(bench: Bench) -> None:
             scores.append(200 * n_right / (len(judged) + sum(map(len, gold))))
         error = calibration_error(judged)
         print(f"{target:<28}", *(f"{x:7.2f}" for x in scores), f"{error:7.3f}", flush=True)
-        bench.expect(min(scores) >= scores[0] - 1, f"{target}: raw text within 1 point")
+        for score, most in zip(scores[1:], (1, TYPESET_LOSS.get(target, 1)), strict=True):
+            bench.expect(score >= scores[0] - most, f"{target}: raw text within {most} of columns")
         bench.expect(error <= 0.1, f"{target}: calibration error at most 0.1")
 
 
