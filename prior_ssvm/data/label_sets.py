@@ -14,24 +14,32 @@ from .schema import Schema
 from .structures import MULTILABEL
 
 _SEPARATORS = ",|;"
+_ITEM = re.compile(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[0-9]+)(\s+(?=['"0-9]))?""")
+
+
+def _as_python(cell: str) -> object:
+    """NumPy writes no commas, and Python would then join the strings into one."""
+    return ast.literal_eval(_ITEM.sub(lambda found: found[1] + "," * bool(found[2]), cell))
 
 
 def listed_labels(cell: str) -> list[str] | None:
-    """The items of a list as JSON or Python writes it, or None if the cell is no such list."""
-    if not re.fullmatch(r"(?s)\s*\[.*\]\s*", cell):
+    """The items of a list as JSON, Python or NumPy writes it, or None if the cell is none."""
+    if not re.fullmatch(r"(?s)\s*([\[({].*[\])}]|set\(\))\s*", cell):
         return None
-    parsers: list[Callable[[str], object]] = [json.loads, ast.literal_eval]
+    parsers: list[Callable[[str], object]] = [json.loads, _as_python]
     for parse in parsers:
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             items = parse(cell.strip())
-            if isinstance(items, list) and all(isinstance(x, str | int) for x in items):
-                return list(map(str, items))
+            if isinstance(items, list | tuple | set) and all(
+                isinstance(x, str | int) for x in items
+            ):
+                return (sorted if isinstance(items, set) else list)(map(str, items))
     return None
 
 
 def is_several(cell: str) -> bool:
     """A class may be named for an interval such as [0, 5], so the items must be quoted."""
-    return cell.startswith(('["', "['")) and len(listed_labels(cell) or ()) > 1
+    return cell[1:2] in ("'", '"') and len(listed_labels(cell) or ()) > 1
 
 
 def separator_of(schema: Schema, labels: Sequence[str]) -> str:

@@ -53,6 +53,9 @@ SPELLINGS = {
     "spaces": (as_csv(ROWS, lambda x: [" ".join(x)], "tags"), "--label-separator", " "),
     "commas": (as_csv(ROWS, lambda x: [",".join(x)], "label"), "--structure", "multilabel"),
     "pandas": (as_csv(ROWS, lambda x: [x], "labels"),),
+    "numpy": (as_csv(ROWS, lambda x: [np.array(x)], "labels"),),
+    "tuples": (as_csv(ROWS, lambda x: [tuple(x)], "labels"),),
+    "sets": (as_csv(ROWS, lambda x: [set(x)], "labels"),),
     "flags": (as_csv(ROWS, lambda x: [int(k in x) for k in LABELS], *LABELS),),
     "crosses": (as_csv(ROWS, lambda x: ["x" * (k in x) for k in LABELS], *LABELS),),
     "chosen flags": (
@@ -237,6 +240,11 @@ def test_lists_of_numbers_are_sets_unless_they_may_be_intervals():
     for last, structure in (("[7]", "multilabel"), ("[7, 9]", "multiclass")):
         write("data", f'text,label\nwe like tea,"[0, 5]"\nwe like rice too,"{last}"\n')
         assert structure in repr(prior_ssvm.train("data", C=1))
+
+
+def test_numpys_lists_of_numbers_are_sets():
+    write("data", "text,labels\nwe like tea,[ 8 20]\nwe like rice too,[27]\n")
+    assert prior_ssvm.read("data").y == [["8", "20"], ["27"]]
 
 
 def test_a_stray_list_among_classes_is_pointed_out(ssvm):
