@@ -48,6 +48,17 @@ def separator_of(schema: Schema, labels: Sequence[str]) -> str:
     return schema.label_separator or next(free, "\t")
 
 
+def separator_in(cells: Sequence[str], schema: Schema, labels: Sequence[str]) -> str:
+    """Of a model's answers, which it joins in its own way: the sign that gives most labels."""
+    known, distinct = set(labels), set(cells)
+
+    def n_known(sign: str) -> int:
+        return sum(part.strip() in known for cell in distinct for part in cell.split(sign))
+
+    free = (sign for sign in (*_SEPARATORS, *"\t+/& ") if not any(sign in x for x in labels))
+    return max([separator_of(schema, labels), *free], key=n_known)
+
+
 def joined_sets(flags: Flags, schema: Schema, labels: Sequence[str]) -> list[str]:
     return list(map(separator_of(schema, labels).join, MULTILABEL.named(flags, labels)))
 

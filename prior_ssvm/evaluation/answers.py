@@ -9,7 +9,7 @@ import numpy as np
 
 from ..data.data_files import Text
 from ..data.dataset import Dataset
-from ..data.label_sets import SetNumbering, separator_of, split_labels
+from ..data.label_sets import SetNumbering, separator_in, split_labels
 from ..system.errors import DataError
 from .metrics import SetTags, Tags
 
@@ -54,11 +54,13 @@ def read_classes(text: Text, path: str, gold: Dataset) -> Tags:
 
 def read_sets(files: Sequence[tuple[Text, str]], gold: Dataset) -> list[Tags]:
     """All on one list of labels, so that they can be compared."""
-    separator, examples, found = separator_of(gold.schema, gold.labels), np.arange(len(gold)), []
+    examples, found = np.arange(len(gold)), []
     numbering = SetNumbering(gold.path, is_held=False)
     numbering.labels = {label: k for k, label in enumerate(gold.labels)}
     for text, path in files:
-        sets = (split_labels(cell, separator) for cell in _cells(text, path, gold))
+        cells = _cells(text, path, gold)
+        separator = separator_in(cells, gold.schema, gold.labels)
+        sets = (split_labels(cell, separator) for cell in cells)
         found.append(numbering.flags(([x.strip() for x in each] for each in sets), examples))
     labels = list(numbering.labels)
     truth, *answers = (

@@ -149,6 +149,15 @@ def test_scores_are_scikit_learns(ssvm, trained, output):
     assert text("page").count("<li ") == 2 * (truth != answers).any(axis=1).sum()
 
 
+@pytest.mark.parametrize("output", ["columns", "csv"])
+@pytest.mark.parametrize("names", [("bars", "pandas"), ("pandas", "bars"), ("spaces", "flags")])
+def test_answers_are_scored_however_the_gold_file_joins_its_labels(ssvm, names, output):
+    (train, *own), (gold, *options) = map(SPELLINGS.get, names)
+    ssvm("learn", "-c", 1000, *own, write("train", train), "model")
+    ssvm("classify", *options, "--output-format", output, write("gold", gold), "model", "out")
+    assert ssvm("eval", *options, "--gold", "gold", "out").value("Micro F1: ") == 100
+
+
 def test_the_printed_options_repeat_the_model_and_its_threshold(ssvm, trained):
     options = re.search(r"Using: (.*) \(", trained.out)[1].split()
     ssvm("learn", *options, "train", "again")
