@@ -363,3 +363,9 @@ def test_flags_beside_a_likely_class_are_not_taken_in_silence(ssvm):
     assert prior_ssvm.load("model").labels == ("east", "west")
     ids = iter(range(100, 200))
     assert "warning" not in ssvm("learn", "-c", 1000, table(lambda _: next(ids)), "model").err
+
+
+def test_a_flag_in_a_file_to_be_classified_is_no_label(ssvm, trained):
+    write("new", "text,replies\n" + "where is my parcel today,0\n" * 20 + "my invoice again,2\n")
+    assert "no labels to score" in ssvm("classify", "new", "model", "out").err
+    assert text("out").split() == ["shipping"] * 20 + ["billing"]

@@ -39,6 +39,8 @@ def _unasked(reading: Reading, columns: Sequence[Column], beside_text: bool) -> 
     ]
     if not wanted and sum(len(_flags_in(c)) > 1 for c in found) < 2:
         return []
+    if reading.model_labels and not reading.needs_labels:  # a file to be tagged has other flags
+        found *= any(c.heading in reading.model_labels for c in found)
     others = (c for c in columns if not (wanted or c.is_prose or _flags_in(c)))
     for other in (c for c in others if 1 < len(c.counts) <= len(c.cells) / 2):
         if {other.heading, str(other.place + 1)}.isdisjoint(ignored):
