@@ -92,6 +92,13 @@ def test_a_frame_of_texts_is_a_table(pd, classifier, tagger):
     assert learnt(spans) == learnt(TEXTS, SPANS)
 
 
+def test_a_frame_may_have_a_column_for_each_label(pd):
+    texts = ["it is hot and wet", "it is only wet", "it is very hot", "it is neither one"]
+    frame = pd.DataFrame({"text": texts, "hot": [1, 0, 1, 0], "wet": [1, 1, 0, 0]})
+    sets = [["hot", "wet"], ["wet"], ["hot"], []]
+    assert prior_ssvm.read(frame).y == prior_ssvm.read(frame, label_column="hot,wet").y == sets
+
+
 def test_frames_of_tokens_and_of_numbers_are_tables(pd):
     words, tags = sentences(DEMO / "sports.conll")
     rows = [(n, *pair) for n, each in enumerate(words) for pair in zip(each, tags[n], strict=True)]

@@ -62,6 +62,9 @@ SPELLINGS = {
         as_csv(ROWS, lambda x: [len(x) % 2, *(k in x for k in LABELS)], "seen", *LABELS),
         *("--label-column", ",".join(LABELS)),
     ),
+    "fields of flags": (
+        "".join(json.dumps({"text": a} | {k: k in b for k in LABELS}) + "\n" for a, b in ROWS),
+    ),
     "singles and lists": (as_jsonl((words, x[0] if len(x) == 1 else x) for words, x in ROWS),),
 }
 

@@ -9,6 +9,7 @@ from typing import Any
 from ...system.errors import DataError
 from ..blocks import Block
 from ..reading import Reading
+from ..tables.flags import FlagColumns
 from ..tables.headings import CLASS_HEADINGS, TEXT_HEADINGS, is_heading
 from ..tables.sample import Sample
 from ..tables.texts import TextSniffer, holds_sets
@@ -80,10 +81,14 @@ class JsonDocuments:
         texts = [c.heading for c in sample.columns if c.is_prose or c.is_headed(TEXT_HEADINGS)]
         if not (texts or reading.needs_labels or reading.options.word_column):
             raise DataError('the field "text" is missing', reading.path, line)
-        self.layout = layout = TextSniffer(self._with_choice(objects, texts, line), sample).layout()
+        chosen, self._keys = self._with_choice(objects, texts, line), keys
+        flags = self._flags = FlagColumns.find(chosen, sample, beside_text=True)
+        self.layout = layout = TextSniffer(
+            flags.hidden(chosen) if flags else chosen, sample
+        ).layout()
         self._text = keys[layout.features[0]]
-        self._label = None if layout.label is None else keys[layout.label]
-        self.has_sets = holds_sets(reading, sample, layout.label)
+        self._label = None if flags or layout.label is None else keys[layout.label]
+        self.has_sets = bool(flags) or holds_sets(reading, sample, layout.label)
         self._no_labels: tuple[Any, ...] = (None,) if self.has_sets else (None, [])
 
     def _with_choice(self, objects: list[Fields], texts: list[str], line: int) -> Reading:
@@ -110,6 +115,8 @@ class JsonDocuments:
 
     def describe(self) -> str:
         label = f', "{self._label}" class' if self._label else ""
+        if self._flags:
+            label = f", labels in {', '.join(self._flags.labels.values())}"
         return f'"{self._text}" text{label}{self._records.origin}'
 
     def batches(self, blocks: Iterator[Block]) -> Iterator[tuple[list[Document], bool]]:
@@ -134,6 +141,10 @@ class JsonDocuments:
                         label = json.dumps(_classes(label))
                     elif self.has_sets and key and are_examples and key not in fields:
                         raise DataError(f'the field "{key}" is missing', reading.path, line)
+                    if self._flags and are_examples:
+                        label = self._flags.spelling(
+                            [_spelling(fields.get(x)) for x in self._keys], line
+                        )
                     batch.append((line, text, _spelling(label), given))
                 yield batch, are_examples
         self._reports.sum_up()
