@@ -372,3 +372,11 @@ def test_a_flag_in_a_file_to_be_classified_is_no_label(ssvm, trained):
     write("new", "text,replies\n" + "where is my parcel today,0\n" * 20 + "my invoice again,2\n")
     assert "no labels to score" in ssvm("classify", "new", "model", "out").err
     assert text("out").split() == ["shipping"] * 20 + ["billing"]
+
+
+@pytest.mark.parametrize("options", [(), ("--label-column", "tags")])
+def test_a_list_that_may_be_tags_is_refused_with_a_remedy_that_works(ssvm, options):
+    write("data", as_jsonl(ROWS).replace('"label"', '"tags"'))
+    assert "--format documents" in ssvm("learn", *options, "data", "model", status=1).err
+    ssvm("learn", "-c", 100, *options, "--format", "documents", "data", "model")
+    assert list(prior_ssvm.load("model").labels) == LABELS

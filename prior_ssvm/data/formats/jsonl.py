@@ -113,7 +113,9 @@ class JsonLinesParser(SentenceParser):
             if objects and choice not in (*spans, *tags) and values.get(choice) != []:
                 listed = ", ".join([*spans, *tags])[:200] or "none"
                 cause = f'no list of tags or spans is named "{choice}"; its lists are: {listed}'
-                raise self._error(cause, "for a class of each text, add --format documents")
+                raise self._error(
+                    cause, "for a class or labels of each text, add --format documents"
+                )
             return choice, choice not in tags
         # Where a file has both, the spans restate the tags.
         found = self._likeliest(tags, values) or spans
@@ -129,7 +131,8 @@ class JsonLinesParser(SentenceParser):
             raise self._error(
                 'expected "tokens" with a list of tags, or "text" with a "label" or with a list of '
                 'spans such as [0, 5, "PER"]',
-                "--word-column and --label-column name other fields",
+                "--word-column and --label-column name other fields, and --format documents "
+                "reads a class or a list of labels for each text",
             )
         return next(iter(named), None), True
 
