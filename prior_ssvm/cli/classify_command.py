@@ -160,7 +160,7 @@ def command(**options: Any) -> None:
     tally, coverage = tagger.tally, tagger.coverage
     facts = {"tokens": tagger.n_tokens, "scores": tally.as_dict() if tally.tokens else None}
     console.write_json(options["json"], facts | ({"kept": coverage.as_dict()} if coverage else {}))
-    covered = coverage.lines(" on test set") if coverage else []
+    covered = coverage.lines(" on test set" * bool(tally.tokens)) if coverage else []
     if tally.tokens:
         runtime = f"Runtime in cpu-seconds: {time.process_time():.2f}"
         console.result(*_summary(tally, model), *covered, runtime)

@@ -69,6 +69,8 @@ def test_the_command_prints_the_coverage_and_the_score_of_what_it_kept(ssvm):
     kept = sum(each["label"] is not None for each in found)
     assert printed.value("Coverage on test set: ") == 100 * kept / 40
     assert printed.value("Accuracy of those kept: ") == 100
+    unscored = ssvm("classify", "--reject", 0.05, "--label-column", "none", "test", "model")
+    assert unscored.value("Coverage: ") == 100 * kept / 40
 
 
 def test_a_model_that_cannot_reject_says_why(ssvm, news_model):
