@@ -87,7 +87,12 @@ class CsvWriter:
             if labels.ndim == 2
             else schema.structure.named(labels, [*names, ""])
         )
-        triples = zip(table, answers, self._confidences(annotation), strict=True)
+        confidences = self._confidences(annotation)
+        if schema.input == "documents" and rows.passages and rows.passages.records:
+            for n, text in enumerate(rows.passages.texts()):
+                if not text.strip():  # it has no class in JSON lines either
+                    answers[n] = confidences[n] = ""
+        triples = zip(table, answers, confidences, strict=True)
         lines = [_row([*map(_cell, own), label, sure]) for own, label, sure in triples]
         return [b"\n".join(lines[first:end]) for first, end in pairwise(bounds.tolist())]
 

@@ -82,3 +82,10 @@ def test_a_table_of_numbers_comes_back_whole(ssvm):
     ssvm("learn", write("data", "\n".join(lines)), "model")
     ssvm("classify", "--output-format", "csv", "data", "model", "out")
     assert [",".join(row[:3]) for row in table("out")] == lines
+
+
+def test_an_empty_text_has_no_class(ssvm, model):
+    write("data", 'id,text\n1,the tea was cold\n2,\n3," "\n')
+    ssvm("classify", "--output-format", "csv", "data", "model", "out")
+    assert table("out")[1][2] == "bad"
+    assert table("out")[2:] == [["2", "", "", ""], ["3", " ", "", ""]]
