@@ -56,6 +56,12 @@ class Model:
     def save(self, path: Path) -> None:
         save_model(self._model, os.fspath(path), default_threads())
 
+    def _unscored(self, x: Any, lengths: Sequence[int] | None = None) -> Data:
+        """Every row or record gets an answer, though its own label would leave it out."""
+        is_text = self._model.schema.input in ("columns", "documents")
+        ignores = is_text and not isinstance(x, str | os.PathLike)
+        return read(x, lengths=lengths, like=self, label_column="none" if ignores else None)
+
     def _paths(
         self,
         data: Data,
@@ -102,7 +108,7 @@ class Model:
         if isinstance(x, list) and not any(isinstance(row, Mapping | str) or len(row) for row in x):
             return [[] for _ in x]
         with encoding(device):
-            data = read(x, lengths=lengths, like=self)
+            data = self._unscored(x, lengths)
         best = self._best(data, constrain, pins, beam)
         return data._shaped(self._model.schema.structure.named(best, self.labels))
 
@@ -132,7 +138,7 @@ class Model:
         with encoding(device):
             if is_frame(x):
                 rows = text_rows(x, self._model.schema.input)
-                x = read(x, like=self) if rows is None else rows
+                x = self._unscored(x) if rows is None else rows
             x = read(x, like=self)._dataset if isinstance(x, Data) else [x] if is_single else x
             found = annotate_objects(self._model, x, options, default_threads())
         return next(iter(found), None) if is_single else found
@@ -148,7 +154,7 @@ class Model:
         beam: int = 0,
     ) -> list[list[tuple[list[str], float]]]:
         """For each example, up to k (labels, score) pairs, best first."""
-        data = read(x, lengths=lengths, like=self)
+        data = self._unscored(x, lengths)
         paths = self._paths(data, k, False, constrain, pins, beam)
         found = (
             [
@@ -176,7 +182,7 @@ class Model:
         beam: int = 0,
     ) -> list[Any]:
         """For each token, how much worse the best path with another label there is."""
-        data = read(x, lengths=lengths, like=self)
+        data = self._unscored(x, lengths)
         margins = self._paths(data, 1, True, constrain, pins, beam).margins
         assert margins is not None
         return data._shaped(margins.tolist())
@@ -185,7 +191,7 @@ class Model:
         self, x: Any, *, lengths: Sequence[int] | None = None
     ) -> NDArray[np.float64]:
         """Token × label scores, without transitions. A kernel model of many classes gives votes."""
-        return self._model.scores(read(x, lengths=lengths, like=self)._dataset, default_threads())
+        return self._model.scores(self._unscored(x, lengths)._dataset, default_threads())
 
     def predict_proba(self, x: Any) -> NDArray[np.float64]:
         """Example × label probabilities, of a classifier with a calibration. The best class gets
@@ -195,7 +201,7 @@ class Model:
             raise OptionError("predict_proba needs one class an example; tag() gives confidences")
         if model.calibration is None:
             raise DataError(no_calibration(model), model.path)
-        data = read(x, like=self)._dataset
+        data = self._unscored(x)._dataset
         sure = Annotator(model, TaggingOptions(), threads).annotate(data).confidences
         assert sure is not None
         return class_probabilities(model.scores(data, threads), np.minimum(sure, 0.9995))

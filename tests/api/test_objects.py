@@ -92,6 +92,14 @@ def test_a_frame_of_texts_is_a_table(pd, classifier, tagger):
     assert learnt(spans) == learnt(TEXTS, SPANS)
 
 
+def test_rows_without_a_label_get_their_answers_too(pd, classifier, tagger):
+    frame = pd.DataFrame({"text": PROSE, "label": [None, *CLASSES[1:]]})
+    assert classifier.predict(frame) == classifier.predict(frame.to_dict("records")) == CLASSES
+    assert (classifier.predict_proba(frame) == classifier.predict_proba(PROSE)).all()
+    tasks = [{"text": TEXTS[0], "spans": [], "answer": x} for x in ("reject", "accept")]
+    assert tagger.predict(tasks) == 2 * tagger.predict([{"text": TEXTS[0]}])
+
+
 def test_a_frame_may_have_a_column_for_each_label(pd):
     texts = ["it is hot and wet", "it is only wet", "it is very hot", "it is neither one"]
     frame = pd.DataFrame({"text": texts, "hot": [1, 0, 1, 0], "wet": [1, 1, 0, 0]})
