@@ -141,9 +141,10 @@ def read(
         if data.targets is not None:
             check_labels(data, {}, like is not None)
         return Data(conformed(data, schema) if schema else with_own_extractors(data), nesting)
-    if file and file.label_column:
-        options = replace(options, label_column=file.label_column)
-    elif is_path and (y is not None or lengths is not None):
+    if file:
+        label_column = file.label_column or options.label_column
+        options = replace(options, label_column=label_column, header=file.header)
+    elif y is not None or lengths is not None:
         raise OptionError("a file has its own labels and lengths")
     unknown = None if unknown_label is None else in_memory.label_text(unknown_label)
     reader = FeatureReader(

@@ -21,6 +21,7 @@ class AsFile(NamedTuple):
     name: str
     blocks: Iterator[Block]
     label_column: str | None  # where y went
+    header: tuple[str, ...] = ()  # if it is CSV
 
 
 def _file(name: str, text: str, label_column: str | None) -> AsFile:
@@ -97,7 +98,8 @@ def _frame_file(frame: Any, labels: list[Any] | None, kind: str | None) -> AsFil
         if len(labels) != len(frame):
             raise DataError(f"{len(labels)} labels for {len(frame)} rows")
         frame = frame.assign(label=labels)
-    return _file("<DataFrame>", frame.to_csv(index=False), None if labels is None else "label")
+    file = _file("<DataFrame>", frame.to_csv(index=False), None if labels is None else "label")
+    return file._replace(header=tuple(map(str, frame.columns)))
 
 
 def _holds_spans(value: Any) -> bool:

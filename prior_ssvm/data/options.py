@@ -27,6 +27,7 @@ class ReadOptions:
     scheme: str | None = None
     template: object = None  # it names columns by place, so none is moved or left out unasked
     skip_lines: int = 0
+    header: tuple[str, ...] = ()  # the first row, where that is known to be one
     kmer: int = 0  # set if strings are expected
     threads: int = 1
 

@@ -176,9 +176,8 @@ class Reader:
 
     def blocks(self, most_bytes: int | None = None) -> Iterator[Block]:
         """most_bytes asks for blocks of about that much text, if they are usually larger."""
-        blocks = without_title(
-            self._text, self.parser.title_lines, self.path, self.parser.has_plain_header
-        )
+        is_plain = self.parser.has_plain_header or bool(self._reading.options.header)
+        blocks = without_title(self._text, self.parser.title_lines, self.path, is_plain)
         return in_smaller_blocks(blocks, most_bytes) if most_bytes else blocks
 
     def chunks_in(self, blocks: Iterator[Block]) -> Iterator[Chunk]:

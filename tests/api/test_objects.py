@@ -107,6 +107,14 @@ def test_a_frame_may_have_a_column_for_each_label(pd):
     assert prior_ssvm.read(frame).y == prior_ssvm.read(frame, label_column="hot,wet").y == sets
 
 
+@pytest.mark.parametrize("names", [["tok", "lab"], [0, 1]])
+def test_a_frames_column_names_are_no_token(pd, tagger, names):
+    words, tags = ["the", "dog", "runs", "."] * 3, ["DT", "NN", "VB", "P"] * 3
+    frame = pd.DataFrame(zip(words, tags, strict=True), columns=names)
+    assert prior_ssvm.read(frame).y == [tags]
+    assert tagger.predict(frame[names[:1]]) == tagger.predict([words])
+
+
 def test_frames_of_tokens_and_of_numbers_are_tables(pd):
     words, tags = sentences(DEMO / "sports.conll")
     rows = [(n, *pair) for n, each in enumerate(words) for pair in zip(each, tags[n], strict=True)]

@@ -43,7 +43,8 @@ def named_headings(options: ReadOptions) -> set[str]:
     choices = [options.label_column, options.word_column, options.sentence_column]
     choices += (options.ignore_columns or "").split(",")
     names = {plain_heading(choice) for choice in choices if choice}
-    return {name for name in names if not re.fullmatch(r"none|[-0-9]+", name)}
+    names = {name for name in names if not re.fullmatch(r"none|[-0-9]+", name)}
+    return set(map(plain_heading, options.header)) or names
 
 
 def column_index(
