@@ -136,17 +136,13 @@ def as_file(
     if not isinstance(x, list) or not x or kind not in (None, *_OF_TEXT):
         return None
     if y is not None and all(isinstance(text, str) for text in x):
-        if not any(isinstance(each, Mapping) or _holds_spans(each) for each in y):
+        has_none = kind == "columns" and all(isinstance(z, list) and not z for z in y)
+        if not (has_none or any(isinstance(z, Mapping) or _holds_spans(z) for z in y)):
             return None
         if len(y) != len(x):
             raise DataError(f"{len(y)} lists of spans for {len(x)} texts")
-        x, y = (
-            [
-                (text, z if isinstance(z, Mapping) else list(z))
-                for text, z in zip(x, y, strict=True)
-            ],
-            None,
-        )
+        fields = (z if isinstance(z, Mapping) else {"entities": z} for z in y)
+        x, y = list(zip(x, fields, strict=True)), None
     if not isinstance(first := _record(x[0]), Mapping):
         return None
     if kind or (y is None and (choice or _is_labelled(first))):

@@ -54,6 +54,12 @@ def test_spans_train_in_any_shape_as_their_file_does(tagger):
     assert tagger.score(TEXTS, SPANS) == 1
 
 
+def test_texts_may_lack_entities_or_an_answer(tagger):
+    assert prior_ssvm.read(["No one", "Nor"], [[], []], like=tagger).y == [["O", "O"], ["O"]]
+    with pytest.warns(prior_ssvm.DataWarning, match="<records>:2: .*left out"):
+        assert prior_ssvm.read(["Mirra left", "No"], [[(0, 5, "PER")], None]).y == [["B-PER", "O"]]
+
+
 def test_a_model_adapts_to_its_own_output(news_model, tagger, classifier):
     adapted = prior_ssvm.adapt(news_model, tagger.tag(["", *TEXTS]), C=1000)
     assert adapted.score(TEXTS, SPANS) == 1 > prior_ssvm.load(news_model).score(TEXTS, SPANS)
