@@ -380,3 +380,12 @@ def test_a_list_that_may_be_tags_is_refused_with_a_remedy_that_works(ssvm, optio
     assert "--format documents" in ssvm("learn", *options, "data", "model", status=1).err
     ssvm("learn", "-c", 100, *options, "--format", "documents", "data", "model")
     assert list(prior_ssvm.load("model").labels) == LABELS
+
+
+def test_a_flag_does_not_silently_displace_a_column_of_sets(ssvm):
+    write("data", as_csv(ROWS, lambda x: ["|".join(x), len(x) % 2], "tags", "seen"))
+    refused = ssvm("learn", "--label-separator", "|", "data", "model", status=1)
+    assert "--label-column 'tags' or 'seen'" in refused.err
+    write("data", as_csv(ROWS[:9], lambda x: [x, len(x) % 2], "tags", "seen"))
+    warned = ssvm("learn", "-c", 1, "--structure", "multilabel", "data", "model").err
+    assert "the columns seen; if column 2 tags" in warned

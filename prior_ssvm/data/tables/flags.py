@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ...system.errors import DataError, listed, warn
+from ..label_sets import is_several
 from ..reading import Reading, share
 from ..structures import MULTILABEL
 from .column import Column
@@ -24,29 +25,30 @@ def _flags_in(column: Column) -> set[bool]:
     return {_FLAGS[cell] for cell in cells if cell in _FLAGS and is_flags}
 
 
+def _may_hold_labels(column: Column) -> bool:
+    repeats = 1 < len(column.counts) <= len(column.cells) / 2
+    return (repeats and not column.is_prose) or any(map(is_several, column.counts))
+
+
 def _unasked(reading: Reading, columns: Sequence[Column], beside_text: bool) -> list[Column]:
     """Beside numbers, such a column may as well be a feature, unless the model has its label."""
     wanted = reading.wanted_structure
     if wanted not in (None, MULTILABEL) or any(c.is_headed(CLASS_HEADINGS) for c in columns):
         return []
-    ignored = (reading.options.ignore_columns or "").split(",")
-    found = [
-        c
-        for c in columns
-        if c.heading and _flags_in(c)
-        if (beside_text or c.heading in reading.model_labels)
-        and {c.heading, str(c.place + 1)}.isdisjoint(ignored)
-    ]
+    ignored, known = (reading.options.ignore_columns or "").split(","), reading.model_labels
+    columns = [c for c in columns if {c.heading, str(c.place + 1)}.isdisjoint(ignored)]
+    named = [c for c in columns if c.heading and (beside_text or c.heading in known)]
+    found = [c for c in named if _flags_in(c)]
     if not wanted and sum(len(_flags_in(c)) > 1 for c in found) < 2:
         return []
-    if reading.model_labels and not reading.needs_labels:  # a file to be tagged has other flags
-        found *= any(c.heading in reading.model_labels for c in found)
-    others = (c for c in columns if not (wanted or c.is_prose or _flags_in(c)))
-    for other in (c for c in others if 1 < len(c.counts) <= len(c.cells) / 2):
-        if {other.heading, str(other.place + 1)}.isdisjoint(ignored):
+    if not any(c.heading in known for c in found):
+        # The labels are then in one cell, or else this is a file to be classified.
+        if not found or reading.options.label_separator or (known and not reading.needs_labels):
+            return []
+        others = (c for c in columns if not _flags_in(c) and _may_hold_labels(c))
+        if other := next(others, None):
             cause = f"the labels are the columns {listed([c.heading for c in found])}"
             warn(f"{cause}; if {other} holds the class, name it with --label-column", reading.path)
-            break
     return found
 
 
