@@ -389,3 +389,12 @@ def test_a_flag_does_not_silently_displace_a_column_of_sets(ssvm):
     write("data", as_csv(ROWS[:9], lambda x: [x, len(x) % 2], "tags", "seen"))
     warned = ssvm("learn", "-c", 1, "--structure", "multilabel", "data", "model").err
     assert "the columns seen; if column 2 tags" in warned
+
+
+def test_a_label_that_is_first_marked_late_is_kept():
+    rows = [
+        (f"this is the weather on day {n}", "x" * (n % 2), "x" * (n % 3 > 0), "")
+        for n in range(1200)
+    ]
+    rows = [("text", "hot", "wet", "windy"), *rows, ("it is blowing a gale", "", "", "x")]
+    assert prior_ssvm.read(write("data", "\n".join(map(",".join, rows)))).y[-1] == ["windy"]

@@ -49,6 +49,8 @@ def _unasked(reading: Reading, columns: Sequence[Column], beside_text: bool) -> 
         if other := next(others, None):
             cause = f"the labels are the columns {listed([c.heading for c in found])}"
             warn(f"{cause}; if {other} holds the class, name it with --label-column", reading.path)
+    if any("" in c.counts for c in found):  # a label's first mark may come after the sample
+        found = [c for c in named if c in found or not any(c.cells)]
     return found
 
 
