@@ -23,7 +23,7 @@ def _as_python(cell: str) -> object:
 
 
 def listed_labels(cell: str) -> list[str] | None:
-    """The items of a list as JSON, Python or NumPy writes it, or None if the cell is none."""
+    """The items of a list as JSON, Python, NumPy or a person writes it, or else None."""
     if not re.fullmatch(r"(?s)\s*([\[({].*[\])}]|set\(\))\s*", cell):
         return None
     parsers: list[Callable[[str], object]] = [json.loads, _as_python]
@@ -34,7 +34,8 @@ def listed_labels(cell: str) -> list[str] | None:
                 isinstance(x, str | int) for x in items
             ):
                 return (sorted if isinstance(items, set) else list)(map(str, items))
-    return None
+    typed = re.fullmatch(r"""\s*\[([^][{}"']+)\]\s*""", cell)
+    return [item.strip() for item in typed[1].split(",")] if typed else None
 
 
 def is_several(cell: str) -> bool:

@@ -54,6 +54,7 @@ SPELLINGS = {
     "commas": (as_csv(ROWS, lambda x: [",".join(x)], "label"), "--structure", "multilabel"),
     "pandas": (as_csv(ROWS, lambda x: [x], "labels"),),
     "numpy": (as_csv(ROWS, lambda x: [np.array(x)], "labels"),),
+    "unquoted": (as_csv(ROWS, lambda x: [f"[{', '.join(x)}]"], "labels"),),
     "tuples": (as_csv(ROWS, lambda x: [tuple(x)], "labels"),),
     "sets": (as_csv(ROWS, lambda x: [set(x)], "labels"),),
     "flags": (as_csv(ROWS, lambda x: [int(k in x) for k in LABELS], *LABELS),),
