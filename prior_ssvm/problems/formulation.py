@@ -14,7 +14,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from ..data.dataset import Dataset, Reals
-from ..models.weights import Weights
+from ..models.decoders import check_trellis
+from ..models.weights import History, Weights, check_size
 
 
 @dataclass(frozen=True)
@@ -51,9 +52,6 @@ class Formulation:
         """With zeros for the weights that it lacks."""
         if not self.is_higher_order:
             return w0
-        from ..models.decoders import check_trellis
-        from ..models.weights import History, check_size
-
         check_size(w0.n_labels, self.order, data.path)
         longest = int((data.bounds[1:] - data.bounds[:-1]).max(initial=0))
         check_trellis(longest, w0.n_labels, max(self.order, 2), data.path)
