@@ -49,15 +49,16 @@ class ScoreFeatures:
     target: Dataset
     table: Weights  # on the target's features
     ids: Ids  # of z among them
+    square_norm: float  # the mean ‖x‖², once any columns are standardised
 
     @classmethod
-    def of(cls, target: Dataset, table: Weights) -> "ScoreFeatures":
+    def of(cls, target: Dataset, table: Weights, square_norm: float) -> "ScoreFeatures":
         ids = target.features.ids_of(_names(table.n_labels))
         if (ids < 0).any():
             raise OptionError(
                 f"--learn-seeds needs first order, and priors of up to {_MOST_COLUMNS} labels"
             )
-        return cls(target, table, ids)
+        return cls(target, table, ids, square_norm)
 
     @cached_property
     def _native(self) -> Table:
@@ -70,7 +71,7 @@ class ScoreFeatures:
     @cached_property
     def _factor(self) -> float:
         size = float(np.square(self._centred(self.target)).sum()) / self.target.n_tokens
-        return (_SHARE * self.target.mean_square_norm() / size) ** 0.5 if size > 1e-200 else 0.0
+        return (_SHARE * self.square_norm / size) ** 0.5 if size > 1e-200 else 0.0
 
     def added_to(self, data: Dataset) -> Dataset:
         return with_columns(data, self.ids, self._centred(data) * self._factor)

@@ -86,7 +86,8 @@ class Prior(TargetOnly):
 
     @cached_property
     def _scores(self) -> ScoreFeatures:
-        return ScoreFeatures.of(self.target, self._aligned.table)
+        solved = self._columns.applied(self.target) if self.options.standardise else self.target
+        return ScoreFeatures.of(self.target, self._aligned.table, solved.mean_square_norm())
 
     def featured(self, data: Dataset, variant: Variant) -> Dataset:
         return self._scores.added_to(data) if variant.learn_seeds else data

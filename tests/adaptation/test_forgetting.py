@@ -300,3 +300,17 @@ def test_a_prior_is_not_blamed_for_classes_that_it_never_had(ssvm):
     assert "warning" not in ssvm("adapt", *options, documents("new", [6, 7], 12), "model").err
     renamed = write("renamed.jsonl", text("source.jsonl").replace('"label": "c', '"label": "k'))
     assert "under other names, use --label-map" in ssvm("adapt", *options, renamed, "model").err
+
+
+def test_learnt_seeds_do_not_depend_on_the_units_of_standardised_columns(ssvm):
+    rng, y, duals = np.random.default_rng(0), np.tile(np.arange(4), 30), []
+    x = rng.normal(size=(4, 6))[y] + rng.normal(size=(len(y), 6)) + 4
+    old = np.flatnonzero(y[40:] < 3) + 40
+    for unit in (1, 1000):
+        options = "-c", 300, "-e", 0.01, "--standardise", "--max-passes", 2000
+        ssvm("learn", *options, write("source", svmlight_text(x[old] * unit, y[old])), "prior")
+        target = write("target", svmlight_text(x[:40] * unit, y[:40]))
+        result = ssvm("adapt", "--prior", "prior", "--learn-seeds", *options, target, "model")
+        assert settings("model")["converged"] == "yes"
+        duals.append(result.value("dval="))
+    assert duals[1] == pytest.approx(duals[0], rel=0.01)
