@@ -114,7 +114,9 @@ class Prior(TargetOnly):
 
     def source_answers(self, train: Offsets, held_out: Offsets, variant: Variant) -> np.ndarray:
         data, w0 = self.target.take(held_out), self.prior_weights(self._part(train), variant)
-        return replace(self.plain_task.model(w0.weights), threshold=self.threshold).predict(data)
+        answers = replace(self.plain_task.model(w0.weights), threshold=self.threshold).predict(data)
+        # A new label scores 0, which is above a negative threshold.
+        return answers & np.isin(w0.labels, w0.known) if answers.ndim == 2 else answers
 
     def steps(self, variants: Sequence[Variant]) -> list[Step]:
         return prior_steps(self, self._aligned, variants)

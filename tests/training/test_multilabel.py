@@ -336,13 +336,13 @@ def test_a_label_that_the_target_never_marks_makes_no_suspect(ssvm, trained):
     assert (found["line"], found["label"], found["predicted"]) == (12, [], ["sale"])
 
 
-def test_the_estimate_of_the_source_is_its_own_score(ssvm, trained):
-    write(
-        "model",
-        re.sub(r"(?m)^(threshold\t.*\n)?likeness", "threshold\t0.6\nlikeness", text("model")),
-    )
-    own = ssvm("classify", "test", "model").value("Micro F1 on test set: ")
-    assert ssvm("adapt", "--prior", "model", "test", "adapted").value("source-only ") == own
+@pytest.mark.parametrize("threshold", [0.6, -0.4])
+def test_the_estimate_of_the_source_is_its_own_score(ssvm, trained, threshold):
+    line = f"threshold\t{threshold}\nlikeness"
+    write("model", re.sub(r"(?m)^(threshold\t.*\n)?likeness", line, text("model")))
+    for data in ("test", write("more", as_jsonl(sales(40, 2)))):
+        own = ssvm("classify", data, "model").value("Micro F1 on test set: ")
+        assert ssvm("adapt", "--prior", "model", data, "adapted").value("source-only ") == own
     write("target", only_sales(sales(40, 2)))
     assert ssvm("adapt", "--prior", "model", "target", "adapted").value("source-only ") == 0
 
