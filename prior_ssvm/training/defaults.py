@@ -63,10 +63,18 @@ def settled_options(given: Config, settled: Config) -> list[str]:
 
 def with_marked_labels(config: Config, target: Dataset, priors: Sequence[LinearModel]) -> Config:
     """A prior's label that no set of the target has could only be unlearnt, so it is left alone."""
-    known = {label for prior in priors for label in prior.labels}
-    is_open = not (config.c or config.complete_types) and config.prior_scale != (0,)
-    if is_open and config.takes("complete_types") and not known <= set(target.labels):
-        return replace(config, complete_types=target.labels)
+    lacking = sorted({label for prior in priors for label in prior.labels} - set(target.labels))
+    if config.complete_types:
+        if ignored := [label for label in target.labels if label not in config.complete_types]:
+            cause = f"--complete-types leaves out {listed(ignored)}, so nothing is learnt of them"
+            warn(cause, target.path)
+    elif lacking and config.prior_scale != (0,):
+        if config.takes("complete_types") and not config.c:
+            return replace(config, complete_types=target.labels)
+        remedy = "use --method prior"
+        if config.takes("complete_types"):
+            remedy = "leave out -c, or name the labels that it marks in --complete-types"
+        warn(f"no example has {listed(lacking)}, which will be unlearnt; {remedy}", target.path)
     return config
 
 

@@ -399,3 +399,19 @@ def test_a_label_that_is_first_marked_late_is_kept():
     ]
     rows = [("text", "hot", "wet", "windy"), *rows, ("it is blowing a gale", "", "", "x")]
     assert prior_ssvm.read(write("data", "\n".join(map(",".join, rows)))).y[-1] == ["windy"]
+
+
+@pytest.mark.parametrize(
+    ("options", "warning"),
+    [
+        (("-c", 100), "no example has billing, login, shipping, which will be unlearnt; leave"),
+        (("--method", "lin-int"), "which will be unlearnt; use --method prior"),
+        (("-c", 100, "--complete-types", "login"), "leaves out sale, so nothing is learnt"),
+        (("-c", 100, "--complete-types", "sale"), None),
+        (("-c", 100, "--prior-scale", 0), None),
+    ],
+)
+def test_labels_that_will_be_unlearnt_or_ignored_are_named(ssvm, trained, options, warning):
+    target = write("target", only_sales(sales(40, 2)))
+    printed = ssvm("adapt", "--prior", "model", *options, target, "adapted").err
+    assert warning in printed if warning else "warning" not in printed
