@@ -64,6 +64,8 @@ def settled_options(given: Config, settled: Config) -> list[str]:
 def with_marked_labels(config: Config, target: Dataset, priors: Sequence[LinearModel]) -> Config:
     """A prior's label that no set of the target has could only be unlearnt, so it is left alone."""
     lacking = sorted({label for prior in priors for label in prior.labels} - set(target.labels))
+    if config.complete_types == tuple(map(str.strip, ",".join(target.labels).split(","))):
+        return replace(config, complete_types=target.labels)  # as printed, if a label has a comma
     if config.complete_types:
         if ignored := [label for label in target.labels if label not in config.complete_types]:
             cause = f"--complete-types leaves out {listed(ignored)}, so nothing is learnt of them"

@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+import shlex
 
 import numpy as np
 import pytest
@@ -208,13 +209,14 @@ def test_adapting_adds_a_label_and_takes_single_labels_as_sets_of_one(ssvm, trai
     assert prior_ssvm.load("adapted").predict(["invoice and password"]) == [["billing", "login"]]
 
 
-def test_labels_that_the_target_never_has_keep_the_priors_weights(ssvm, trained):
-    rows = [(f"{words} coupon", ["sale"]) for words, _ in tickets(15, 2)]
+@pytest.mark.parametrize("new", ["sale", "sale, or offer"])
+def test_labels_that_the_target_never_has_keep_the_priors_weights(ssvm, trained, new):
+    rows = [(f"{words} coupon", [new]) for words, _ in tickets(15, 2)]
     write("target", as_jsonl(rows + [(words, []) for words, _ in tickets(15, 3)]))
     printed = ssvm("adapt", "--prior", "model", "target", "adapted").out
     assert weights("model").items() < weights("adapted").items()
-    assert prior_ssvm.load("adapted").predict(["my parcel coupon"]) == [["sale", "shipping"]]
-    options = re.search(r"Using: (.*) \(", printed)[1].split()
+    assert prior_ssvm.load("adapted").predict(["my parcel coupon"]) == [[new, "shipping"]]
+    options = shlex.split(re.search(r"Using: (.*) \(", printed)[1])
     ssvm("adapt", "--prior", "model", *options, "target", "again")
     assert text("again") == text("adapted")
 
