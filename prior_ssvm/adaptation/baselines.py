@@ -44,11 +44,11 @@ class Interpolation(Prior):
     def keeps_change(self, variant: Variant) -> bool:
         return False
 
-    def finish(self, model: LinearModel, variant: Variant) -> LinearModel:
+    def finish(self, model: LinearModel, variant: Variant, examples: Offsets | None) -> LinearModel:
         share = variant.source_share
         assert share is not None
         model = replace(model, weights=self._interpolated(model.weights, share))
-        return super().finish(model, Variant(share))
+        return super().finish(model, Variant(share), examples)
 
 
 class Prediction(TargetOnly):
@@ -60,7 +60,7 @@ class Prediction(TargetOnly):
     def _prepared(self, target: Dataset) -> Dataset:
         return with_predictions(target, self.priors[0], self.options.threads)
 
-    def finish(self, model: LinearModel, variant: Variant) -> LinearModel:
+    def finish(self, model: LinearModel, variant: Variant, examples: Offsets | None) -> LinearModel:
         return StackedModel.of(self.priors[0], model)
 
 
@@ -102,7 +102,7 @@ class Augmentation(Union):
     def _w0(self, data: Dataset, variant: Variant) -> Weights:
         return Weights.zeros(3 * len(data.features), len(data.labels), self.has_transitions)
 
-    def finish(self, model: LinearModel, variant: Variant) -> LinearModel:
+    def finish(self, model: LinearModel, variant: Variant, examples: Offsets | None) -> LinearModel:
         shared = np.arange(len(model.features))
         own = model.weights.rows(shared + len(shared))
         own = replace(own, transitions=None, history=own.history and replace(own.history, runs=()))

@@ -149,13 +149,14 @@ class Prior(TargetOnly):
             return variant.learn_seeds
         return needs_short_form(self.prior_weights(self.target, variant))
 
-    def finish(self, model: LinearModel, variant: Variant) -> LinearModel:
+    def finish(self, model: LinearModel, variant: Variant, examples: Offsets | None) -> LinearModel:
+        data = self._part(examples)
         if is_change := self.keeps_change(variant):
-            change = self._with_prototypes(model.weights, self.target, variant)
-            model = replace(model, weights=self._with_new_labels(change, self.target, variant))
+            change = self._with_prototypes(model.weights, data, variant)
+            model = replace(model, weights=self._with_new_labels(change, data, variant))
         return merged(
             replace(model, means=self._means),
-            self.prior_weights(self.target, variant),
+            self.prior_weights(data, variant),
             is_change,
             self._scores if variant.learn_seeds else None,
             self._counts if self.options.counts else None,

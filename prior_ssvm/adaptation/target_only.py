@@ -251,7 +251,8 @@ class TargetOnly:
         """Whether finish wants w − w0 in the model that it is given, in place of w."""
         return False
 
-    def finish(self, model: LinearModel, variant: Variant) -> LinearModel:
+    def finish(self, model: LinearModel, variant: Variant, examples: Offsets | None) -> LinearModel:
+        """From the fit of task(examples, variant)."""
         counts = self._counts if self.options.counts else None
         columns = self._columns if self.options.standardise else None
         statistics, means = statistics_of(model.weights, counts, columns), self._means

@@ -208,9 +208,9 @@ class StructuralLearner:
     ) -> tuple[LinearModel, Solution]:
         """A fit to some of the examples keeps C/n."""
         c, variant = candidate
-        c *= 1 if examples is None else len(examples) / len(self.target)
         task, as_change = self.method.task(examples, variant), self.method.keeps_change(variant)
+        c *= 1 if examples is None else len(task.data) / len(self.method.plain_task.data)
         fitted, solution = fit(task, c, self.config, control, as_change)
-        model = self.method.finish(fitted, variant)
+        model = self.method.finish(fitted, variant, examples)
         record = self._record(variant) | fitted.record
         return replace(model, record=record, threshold=self.method.threshold), solution

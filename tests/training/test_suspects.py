@@ -72,3 +72,15 @@ def test_a_suspect_keeps_its_line_where_conllu_has_gaps(ssvm):
     first = suspects()[0]
     assert (first["text"], first["places"]) == ("can not", [1])
     assert first["line"] == 12 * 6 + 4
+
+
+def test_a_held_out_label_seeds_nothing_in_the_model_that_judges_it(news_model):
+    """Only the last sentence has the new tag. Were it a seed, it would tie with the right one."""
+    sentences, tags = [["So", "Fenby", "won", "."]] * 20, [["O", "B-ORG", "O", "O"]] * 20
+    sentences[19], tags[19] = ["Nobody", "won", "on", "Sunday"], ["O", "O", "O", "B-NEW"]
+    firmness = []
+    for learns in (False, True):  # at this C they cannot move, but the model keeps them apart
+        options = {"C": 1e-6, "seed_labels": True, "learn_seeds": learns, "suspects": "suspects"}
+        prior_ssvm.adapt(news_model, sentences, tags, **options)
+        firmness.append(sum(x["firmness"] for x in suspects() if x["line"] == 20))
+    assert firmness[1] == pytest.approx(firmness[0], abs=0.01) and firmness[0] > 0.1
