@@ -104,7 +104,9 @@ class Prior(TargetOnly):
         return self.rehearsal(data).with_stand_ins(seed) if is_wanted else data
 
     def kept_on_stand_ins(self, model: BaseModel, variant: Variant) -> tuple[int, int]:
-        if not (places := [self.target.labels.index(label) for label in self.lacking]):
+        """A mean that was guessed from the prior's weights would only confirm them."""
+        guessed = {label for prior in self.priors for label in prior.labels_without_means()}
+        if not (places := [self.target.labels.index(x) for x in self.lacking if x not in guessed]):
             return 0, 0
         labels = np.resize(np.array(places, np.int32), max(_STAND_INS, len(places)))
         made = self.rehearsal(self.target).stand_ins(labels, self.options.seed + 10_000)

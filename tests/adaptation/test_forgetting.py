@@ -85,7 +85,8 @@ def test_a_third_class_joins_two(ssvm):
 def test_a_prior_without_means_is_guessed_at_with_a_warning(ssvm):
     old, new = two_classes_and_a_third(ssvm, "-c", 30000)
     assert "[means]" not in text("prior")
-    assert "may forget c0, c1" in ssvm("adapt", "--prior", "prior", "target.jsonl", "model").err
+    result = ssvm("adapt", "--prior", "prior", "target.jsonl", "model")
+    assert "may forget c0, c1" in result.err and "Kept" not in result.out
     assert accuracy("model", old) > 70 and accuracy("model", new) > 50
 
 
