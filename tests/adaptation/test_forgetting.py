@@ -315,3 +315,13 @@ def test_learnt_seeds_do_not_depend_on_the_units_of_standardised_columns(ssvm):
         assert settings("model")["converged"] == "yes"
         duals.append(result.value("dval="))
     assert duals[1] == pytest.approx(duals[0], rel=0.01)
+
+
+def test_a_target_of_one_class_is_not_said_to_do_better_alone(ssvm):
+    x, y = np.random.default_rng(0).normal(size=(130, 3)), np.repeat([0, 1, 2], [50, 50, 30])
+    x[:, 0] += 3 * (y > 0)  # the new class lies on top of an old one
+    ssvm("learn", write("source", svmlight_text(x[:100], y[:100])), "prior")
+    target = write("target", svmlight_text(x[100:], y[100:]))
+    result = ssvm("adapt", "--prior", "prior", target, "model")
+    assert result.value("target-only ") == 100 and result.value(", adapted ") < 80
+    assert "--prior-scale 0" not in result.err

@@ -120,9 +120,8 @@ class Trials:
         before = np.concatenate([method.source_answers(*fold, shares) for fold in held_out.folds])
         source = Trial(Candidate(0, shares), *scorer.score(held_out.examples, before))
         commonest = np.full_like(before, before.ndim == 2 or method.target.label_counts().argmax())
-        if alone and policy.is_useless(
-            source, alone, scorer.score(held_out.examples, commonest)[0]
-        ):
+        constant = scorer.score(held_out.examples, commonest)[0]
+        if alone and policy.is_useless(source, alone, constant):
             big -= {alone.candidate}
         best = policy.first_of_the_best(trials, big)
         choice = held_out.choice(best, scorer)
@@ -139,7 +138,8 @@ class Trials:
             adapted = max(
                 (t for t in trials if t is not alone), key=lambda t: t.score, default=alone
             )
-            if best is alone or policy.leads(alone, adapted, policy.BIG_STEP):
+            is_better = constant < 100 and policy.leads(alone, adapted, policy.BIG_STEP)
+            if best is alone or is_better:  # a target of one class is always right on its own
                 self._report_harm(alone, adapted, best is alone)
         return choice
 
