@@ -179,11 +179,12 @@ def test_words_get_no_prompt_and_no_sentence_block(ssvm):
     assert ".sentence]" not in text("model") and "prompt" not in settings("model", "encoder.1")
 
 
-def test_the_frozen_model_of_documents_opens_whole_and_gives_its_old_output(ssvm):
+@pytest.mark.parametrize("name", ["pooled", "named"])
+def test_a_frozen_model_of_documents_opens_whole_and_gives_its_old_output(ssvm, name):
     shutil.copytree(ROOT / "tests/fixtures/models/1/pooled", "frozen")
-    model = prior_ssvm.load("frozen/pooled.model")
-    wanted = np.loadtxt("frozen/pooled.scores")
+    model = prior_ssvm.load(f"frozen/{name}.model")
+    wanted = np.loadtxt(f"frozen/{name}.scores")
     np.testing.assert_allclose(model.decision_function(TEXTS), wanted, atol=1e-3)
     model.save("again")
     again = text("again").replace(str(Path("frozen").absolute()), "/moved")
-    assert sorted(again.split("\n")) == sorted(text("frozen/pooled.model").split("\n"))
+    assert sorted(again.split("\n")) == sorted(text(f"frozen/{name}.model").split("\n"))

@@ -28,6 +28,12 @@ def test_released_models_open_whole(ssvm, path):
     assert sorted(text("again").split("\n")[1:]) == sorted(text(path).split("\n")[1:])
 
 
+def test_a_released_models_examples_count_toward_the_next_round(ssvm):
+    frozen = ROOT / "tests/fixtures/models/1/rehearsed.model"
+    ssvm("adapt", "--prior", frozen, frozen.with_suffix(".test"), "model")
+    assert settings("model")["adapted-examples"] == "5"
+
+
 def test_gzip_holds_no_time_or_name(ssvm):
     for name in ("a.gz", "b.gz", "plain"):
         ssvm("learn", INPUTS / "ner.conll", name)
