@@ -100,7 +100,7 @@ def with_likeness(model: LinearModel, data: Dataset, priors: Sequence[BaseModel]
             and (old := prior.means_for(model.schema))
         ):
             values.append(np.array(prior.likeness))
-            weights.append(np.full(len(_SHARES), old.counts.sum() / len(_SHARES)))
+            weights.append(np.full_like(values[-1], old.counts.sum() / len(values[-1])))
     if len(pooled := np.concatenate(values)) < _LEAST_EXAMPLES:
         return model
     order = np.argsort(pooled, kind="stable")

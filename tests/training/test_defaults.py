@@ -188,6 +188,12 @@ def test_a_model_that_learnt_nothing_is_warned_of(ssvm):
     assert "no better than always answering '1'" in ssvm("learn", "-v", 0, "data", "model").err
 
 
+@pytest.mark.parametrize(("cs", "chosen"), [("100,1000", 100), ("100,1000,10000", 1000)])
+def test_of_given_cs_that_tie_the_lower_middle_is_taken(ssvm, cs, chosen):
+    write("data", "1 1:1\n2 2:1\n" * 10)
+    assert f"Using: -c {chosen} " in ssvm("learn", "-c", cs, "data", "model").out
+
+
 @pytest.mark.parametrize("metric", ["accuracy", "macro-f1", "entity-f1"])
 def test_the_search_scores_by_the_metric(ssvm, metric):
     dev = DEMO / "sports-test.conll"

@@ -32,7 +32,7 @@ class Space:
         rows = product(*values.values())
         variants = [Variant(**dict(zip(values, row, strict=True))) for row in rows]
         if cs := sorted(set(config.c)):
-            middle = cs[len(cs) // 2]
+            middle = cs[(len(cs) - 1) // 2]
             cs.sort(key=lambda c: abs(math.log(c / middle)))
             return cls(tuple(Candidate(c, variant) for variant in variants for c in cs))
         usual, is_quick = _usual_c(config, method)
