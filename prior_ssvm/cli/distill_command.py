@@ -43,7 +43,7 @@ def _lines(report: Report) -> list[str]:
         lines += [
             f"Agreement with the teacher: {agreement.whole:.2f} "
             f"({report.measure} on {agreement.n_examples:,} held-out examples)",
-            f"More text {verdict}: doubling it has added {gain:.2f} to that",
+            f"More text {verdict}: each doubling of it has moved that by {gain:+.2f}",
         ]
     if report.dev:
         scores = ", ".join(f"{name} {score:.2f}" for name, score in report.dev.items())

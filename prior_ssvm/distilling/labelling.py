@@ -30,6 +30,8 @@ class Work:
     def __init__(self, folder: str, teacher: str, pile: str) -> None:
         """teacher and pile are digests."""
         self._folder, path = folder, os.path.join(folder, "origin.txt")
+        if os.path.isfile(folder):
+            raise DataError("--work needs a folder, and this is a file", folder)
         os.makedirs(folder, exist_ok=True)
         lines = {"teacher": f"teacher\t{teacher}\n", "pile": f"pile\t{pile}\n"}
         if not os.path.exists(path):

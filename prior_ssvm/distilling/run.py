@@ -75,6 +75,11 @@ def _kinds(labels: Sequence[str], teacher: BaseModel) -> Sequence[str]:
     return Tagset(labels).types if teacher.scheme else labels
 
 
+def _lacking(model: BaseModel, other: BaseModel, teacher: BaseModel) -> list[str]:
+    """The model's classes or types that the other has not."""
+    return sorted({*_kinds(model.labels, teacher)} - {*_kinds(other.labels, teacher)})
+
+
 def _matched(given: Labelled, teacher: BaseModel, must_fit: bool) -> Labelled:
     """In the teacher's tag scheme and spelling."""
     gold: Dataset = match_tags(given.gold, teacher.labels, teacher.scheme)
@@ -154,12 +159,8 @@ class Distillation:
         for prior in self._priors:
             if bool(prior.scheme) != bool(teacher.scheme):
                 raise DataError("only one of it and the teacher marks entities", prior.path)
-            if lost := sorted(
-                {*_kinds(prior.labels, teacher)} - {*_kinds(teacher.labels, teacher)}
-            ):
-                cause = (
-                    f"the teacher never answers {listed(lost)}, so the student will unlearn that"
-                )
+            if lost := listed(_lacking(prior, teacher, teacher)):
+                cause = f"the teacher never answers {lost}, so the student will unlearn that"
                 warn(cause, prior.path)
         if not (dev or teacher.calibration or labelled):
             remedy = "give --dev, or use a teacher that was trained with --calibrate"
@@ -207,6 +208,8 @@ class Distillation:
         with control.timed():
             outcome, agreement, basis = self._student(lessons, control)
         student, n_tokens = outcome.model, sum(n_words(each, self._schema) for each in examples)
+        if lost := listed(_lacking(teacher.model, student, teacher.model)):
+            warn(f"the teacher found no {lost} in it, so the student never will", pile.path)
         if dev:
             scores["student"] = score(dev.gold, student, predicted(student, dev.examples)[0])
             student.record.update({f"dev-{name}": f"{x:.2f}" for name, x in scores.items()})

@@ -201,4 +201,8 @@ class Lessons:
             )
             if truth is None and self._teacher.calibration:
                 truth = Labelled(texts, self._likely_truth(answers, student, guessed))
+            elif truth is None and guessed.ndim == 2:  # the threshold that agrees best
+                agreed = Labelled(texts, self._as_gold(answers, answers.best))
+                choice = self.run(np.r_[rest, labelled], agreed).choose(control)
+                return replace(choice, calibration=None), agreement
         return self.run(np.r_[rest, labelled], truth).choose(control) if truth else None, agreement

@@ -207,6 +207,7 @@ def test_bad_input_is_refused_before_any_labelling(ssvm, teacher, pile, asked, n
         (("--labelled", few, "--dev", few, teacher, pile), "no score on them would be an estimate"),
         (("--work", "w", news_model, pile), "w: this folder holds the work of another teacher"),
         (("--work", "w", teacher, few), "w: this folder holds the work of another pile"),
+        (("--work", few, teacher, pile), "few: --work needs a folder"),
         (("--prior", "numbered", teacher, pile), "another kind of input than the teacher"),
         (("--gazetteer", "absent", teacher, pile), "absent: "),
     ]:
@@ -333,3 +334,18 @@ def test_a_priors_label_that_the_teacher_lacks_is_named(ssvm):
     pile = write("pile", "\n".join(x[40:]))
     assert "never answers food," in ssvm("distill", "--prior", "prior", "two", pile, "s").err
     assert "never answers" not in ssvm("distill", "--prior", "two", "prior", pile, "s").err
+
+
+def test_a_class_that_the_pile_lacks_is_named(ssvm):
+    x, y = documents(200, 0)
+    prior_ssvm.train(x[:60], y[:60]).save("teacher")
+    others = [each for each, label in zip(x, y, strict=True) if label != "food"]
+    assert "found no food in" in ssvm("distill", "teacher", write("a", "\n".join(others)), "s").err
+    assert "found no" not in ssvm("distill", "teacher", write("b", "\n".join(x)), "s").err
+
+
+def test_a_student_of_sets_gets_a_threshold_with_no_true_labels():
+    x, y = documents(600, 0, 3)
+    teacher = prior_ssvm.train(x[:200], y[:200], C=1e4)
+    student = prior_ssvm.distill(teacher, x[200:], C=2)._model  # too small a C to reach 0
+    assert student.threshold < 0 and student.calibration is None
