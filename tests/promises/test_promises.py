@@ -20,7 +20,7 @@ RECORDED = [
         entry.partition("\n") for entry in text(release / "transcript.txt").split("$ ssvm-")[1:]
     )
 ]
-NUMBER = r"[0-9]+(?:\.[0-9]+)?(?:e[-+][0-9]+)?"
+NUMBER = r"[0-9]+(?:,[0-9]{3})*(?:\.[0-9]+)?(?:e[-+][0-9]+)?"
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
