@@ -36,7 +36,7 @@ demo: install
 	done
 
 test: install $(VENV)/.extra-test
-	$(BIN)/python -m pytest --numprocesses 2 $(if $(DATA),--data "$(DATA)")
+	$(BIN)/python -m pytest --numprocesses 2 $(if $(DATA),--data="$(DATA)")
 
 # Downloads all-MiniLM-L6-v2.
 test-encoder: install $(VENV)/.extra-test $(VENV)/.extra-encoder
