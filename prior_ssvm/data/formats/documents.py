@@ -85,7 +85,7 @@ class DocumentParser(Parser):
 
     def _sample_rows(self, line: int) -> Sample:
         head, named = self.reading.head, named_headings(self.reading.options)
-        dialect = find_dialect(head) or Dialect("\0", False, 1)
+        dialect = find_dialect(head) or Dialect("\ud800", False, 1)  # a sign that no text holds
         sample, self.title_lines = sample_texts(head, dialect, named, line)
         usual = f"{TEXT_HEADINGS}|{CLASS_HEADINGS}"
         self.has_plain_header = any(is_heading(heading, usual) for heading in sample.headings)
