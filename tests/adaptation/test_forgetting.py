@@ -87,7 +87,8 @@ def test_a_prior_without_means_is_guessed_at_with_a_warning(ssvm):
     assert "[means]" not in text("prior")
     result = ssvm("adapt", "--prior", "prior", "target.jsonl", "model")
     assert "may forget c0, c1" in result.err and "Kept" not in result.out
-    assert accuracy("model", old) > 70 and accuracy("model", new) > 50
+    ssvm("adapt", "--prior", "prior", "--no-rehearse", "target.jsonl", "plain")
+    assert accuracy("model", old) > 50 + accuracy("plain", old) and accuracy("model", new) > 90
 
 
 @pytest.mark.parametrize("options", [(), ("--no-counts",)])
