@@ -128,7 +128,7 @@ def plot(path: Path, speeds: dict[str, float], scores: dict[str, float]) -> None
 
     figure = Figure(figsize=(6.4, 3.2), dpi=100, layout="constrained")
     axes = figure.subplots()
-    titles = {"plain": "plain model", "teacher": "teacher, with BERT"}
+    titles = {"plain": "plain model", "teacher": "BERT teacher"}
     for name, score in scores.items():
         place, colour = (speeds[name], score), "C1" if name == "student" else "dimgrey"
         axes.plot(*place, "o", color=colour, markersize=8)
