@@ -42,9 +42,8 @@ def test_a_late_fault_in_the_input_leaves_the_old_predictions(
     ssvm, news_model, monkeypatch, unnamed_files
 ):
     if not unnamed_files:
-        monkeypatch.setattr(
-            os.path, "isdir", lambda path: path != "/proc/self/fd" and Path(path).is_dir()
-        )
+        isdir = os.path.isdir
+        monkeypatch.setattr(os.path, "isdir", lambda x: x != "/proc/self/fd" and isdir(x))
     ssvm("classify", NEWS, news_model, "out")
     old = text("out")
     ssvm("classify", write("test", text(NEWS) * 30 + "a\tb\tc\n"), news_model, "out", status=1)
