@@ -9,6 +9,11 @@ import pytest
 from support import ENVIRONMENT, ROOT, text
 
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("data_formats/*.md")])
+# What a page tells its reader to expect.
+OUTCOMES = {
+    "guide-tagger.md": [r"Entity F1 on test set: 5[5-7]\.", r"Entity F1 on test set: 9[5-7]\."],
+    "guide-classifier.md": [r"a week\.,delivery,0\.\d+\n.*golf swing\?,,\n", '"label": "returns"'],
+}
 EXAMPLES = {page: re.findall(r"```(sh|python)\n(.*?)```", text(page), re.DOTALL) for page in PAGES}
 
 
@@ -17,10 +22,14 @@ EXAMPLES = {page: re.findall(r"```(sh|python)\n(.*?)```", text(page), re.DOTALL)
 )
 def test_examples_run(page):
     shutil.copytree(ROOT / "data_formats", "data_formats")
+    output = ""
     for language, command in (("sh", ["bash", "-e", "-c"]), ("python", [sys.executable, "-c"])):
         script = "".join(code for kind, code in EXAMPLES[page] if kind == language)
         result = subprocess.run([*command, script], env=ENVIRONMENT, capture_output=True, text=True)
         assert result.returncode == 0, result.stderr
+        output += result.stdout
+    for outcome in OUTCOMES.get(page.name, ()):
+        assert re.search(outcome, output), outcome
 
 
 def anchors(page):
