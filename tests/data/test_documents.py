@@ -163,3 +163,28 @@ def test_a_token_file_given_to_a_model_of_documents_gets_a_warning(ssvm):
     prior_ssvm.train(TEXTS, LABELS).save("model")
     warning = ssvm("classify", write("test", "Ann\tB-PER\nleaves\tO\n"), "model").err
     assert "each row as a whole document" in warning
+
+
+WEATHER = [{"text": f"the weather on day {n}", "hot": n % 2, "wet": n % 3 > 0} for n in range(1200)]
+GALE = {"text": "it is blowing a gale", "hot": 0, "wet": 1, "windy": 1}
+
+
+@pytest.mark.parametrize(
+    ("options", "labels"),
+    [
+        ({}, ["wet", "windy"]),
+        ({"ignore_columns": "windy"}, ["wet"]),
+        ({"label_column": "hot,wet"}, ["wet"]),
+    ],
+)
+def test_a_flag_that_first_comes_after_the_sample_is_a_label(options, labels):
+    write("json", json_lines([*WEATHER, GALE | {"note": "seen at sea"}]))
+    write("csv", table([GALE, *([*x.values(), ""] for x in WEATHER), GALE.values()]))
+    for name in ("json", "csv"):
+        assert prior_ssvm.read(name, **options).y[-1] == labels
+
+
+def test_a_late_field_that_only_began_as_a_flag_is_refused(ssvm):
+    write("data", json_lines([*WEATHER, GALE, GALE | {"windy": 9}]))
+    refusal = "data:1202: expected 0 or 1 for the label 'windy', found '9'; if it is no label"
+    assert refusal in ssvm("learn", "data", "model", status=1).err

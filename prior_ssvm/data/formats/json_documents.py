@@ -9,7 +9,7 @@ from typing import Any
 from ...system.errors import DataError
 from ..blocks import Block
 from ..reading import Reading
-from ..tables.flags import FlagColumns
+from ..tables.flags import FlagColumns, is_flag
 from ..tables.headings import CLASS_HEADINGS, TEXT_HEADINGS, is_heading
 from ..tables.sample import Sample
 from ..tables.texts import TextSniffer, holds_sets
@@ -119,6 +119,16 @@ class JsonDocuments:
             label = f", labels in {', '.join(self._flags.labels.values())}"
         return f'"{self._text}" text{label}{self._records.origin}'
 
+    def _flagged(self, flags: FlagColumns, fields: Fields, line: int) -> str:
+        """A record may leave out the labels that it lacks, so one may first come at any line."""
+        options = self._reading.options
+        for key in () if options.label_column else (x for x in fields if x not in self._keys):
+            cell, ignored = _spelling(fields[key]), (options.ignore_columns or "").split(",")
+            if cell and is_flag(cell) and key not in ignored:
+                flags.labels[len(self._keys)] = key
+                self._keys.append(key)
+        return flags.spelling([_spelling(fields.get(key)) for key in self._keys], line)
+
     def batches(self, blocks: Iterator[Block]) -> Iterator[tuple[list[Document], bool]]:
         """With whether their labels count."""
         reading, key = self._reading, self._label
@@ -142,9 +152,7 @@ class JsonDocuments:
                     elif self.has_sets and key and are_examples and key not in fields:
                         raise DataError(f'the field "{key}" is missing', reading.path, line)
                     if self._flags and are_examples:
-                        label = self._flags.spelling(
-                            [_spelling(fields.get(x)) for x in self._keys], line
-                        )
+                        label = self._flagged(self._flags, fields, line)
                     batch.append((line, text, _spelling(label), given))
                 yield batch, are_examples
         self._reports.sum_up()

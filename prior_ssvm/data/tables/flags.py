@@ -18,6 +18,10 @@ _FLAGS = dict.fromkeys(("1", "1.0", "1,0", "true", "yes", "y", "x"), True)
 _FLAGS |= dict.fromkeys(("0", "0.0", "0,0", "false", "no", "n", ""), False)
 
 
+def is_flag(cell: str) -> bool:
+    return cell.strip().lower() in _FLAGS
+
+
 def _flags_in(column: Column) -> set[bool]:
     """Empty unless most filled cells are flags. A stray one is refused when its row is read."""
     cells = [cell.strip().lower() for cell in column.cells]
@@ -49,9 +53,7 @@ def _unasked(reading: Reading, columns: Sequence[Column], beside_text: bool) -> 
         if other := next(others, None):
             cause = f"the labels are the columns {listed([c.heading for c in found])}"
             warn(f"{cause}; if {other} holds the class, name it with --label-column", reading.path)
-    if any("" in c.counts for c in found):  # a label's first mark may come after the sample
-        found = [c for c in named if c in found or not any(c.cells)]
-    return found
+    return [c for c in named if c in found or not any(c.cells)]  # a first mark may come late
 
 
 class FlagColumns(NamedTuple):
@@ -82,5 +84,6 @@ class FlagColumns(NamedTuple):
         flags = {c: _FLAGS.get(cells[c].strip().lower()) for c in self.labels}
         for c in (c for c in flags if flags[c] is None):
             cause = f"expected 0 or 1 for the label {self.labels[c]!r}, found {cells[c][:60]!r}"
-            raise DataError(cause, self.path, line)
+            remedy = "if it is no label, use --ignore-columns"
+            raise DataError(cause, self.path, line, remedy=remedy)
         return json.dumps([label for c, label in self.labels.items() if flags[c]])
