@@ -188,3 +188,14 @@ def test_a_late_field_that_only_began_as_a_flag_is_refused(ssvm):
     write("data", json_lines([*WEATHER, GALE, GALE | {"windy": 9}]))
     refusal = "data:1202: expected 0 or 1 for the label 'windy', found '9'; if it is no label"
     assert refusal in ssvm("learn", "data", "model", status=1).err
+
+
+@pytest.mark.parametrize("key", ["label", "labels"])
+def test_one_label_and_empty_lists_are_sets(ssvm, key):
+    sets = [["deny"] * (label == "bad") for label in LABELS]
+    write("json", json_lines({"text": a, key: b} for a, b in zip(TEXTS, sets, strict=True)))
+    write("csv", table([("text", key), *zip(TEXTS, sets, strict=True)]))
+    for name in ("json", "csv"):
+        assert prior_ssvm.read(name).y == sets
+        assert "warning" not in ssvm("learn", name, "model").err
+        assert ssvm("classify", name, "model").value("Micro F1 on test set: ") == 100

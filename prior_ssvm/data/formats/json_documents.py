@@ -88,7 +88,8 @@ class JsonDocuments:
         ).layout()
         self._text = keys[layout.features[0]]
         self._label = None if flags or layout.label is None else keys[layout.label]
-        self.has_sets = bool(flags) or holds_sets(reading, sample, layout.label)
+        is_export = bool(self._records.tool.NAME)
+        self.has_sets = bool(flags) or holds_sets(reading, sample, layout.label, is_export)
         self._no_labels: tuple[Any, ...] = (None,) if self.has_sets else (None, [])
 
     def _with_choice(self, objects: list[Fields], texts: list[str], line: int) -> Reading:

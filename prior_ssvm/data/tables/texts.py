@@ -68,8 +68,13 @@ def sample_texts(
     return Sample.of(cells, (), line), dialect.title_lines
 
 
-def holds_sets(reading: Reading, sample: Sample, label: int | None) -> bool:
-    """The option comes first, then the model, then any list of several labels."""
+def holds_sets(
+    reading: Reading, sample: Sample, label: int | None, is_export: bool = False
+) -> bool:
+    """The option comes first, then the model, then any list of several labels.
+
+    An empty list is a set too, but among several classes or in a tool's export it is no answer.
+    """
     if reading.options.structure or reading.model_schema:
         return reading.wanted_structure is MULTILABEL
     cells = [] if label is None else sample.columns[label].cells
@@ -79,7 +84,9 @@ def holds_sets(reading: Reading, sample: Sample, label: int | None) -> bool:
     if lists and len(lists) < _FEW_LISTS * len(cells):
         cause = f"it is read as multi-label, though few examples have a list like {lists[0][:60]}"
         warn(f"{cause}; if they are slips, mend them", reading.path)
-    return bool(lists)
+    classes = {cell for cell in cells if cell and listed_labels(cell) is None}
+    has_empty_sets = "[]" in cells and len(classes) < 2 and not is_export
+    return bool(lists or (has_empty_sets and (classes or lengths)))
 
 
 class TextSniffer(Sniffer):
