@@ -10,6 +10,8 @@ import numpy as np
 from ..data.data_files import Text
 from ..data.dataset import Dataset
 from ..data.label_sets import SetNumbering, separator_in, split_labels
+from ..data.tools.label_studio import LabelStudio
+from ..data.tools.lines import sample_objects
 from ..system.errors import DataError
 from .metrics import SetTags, Tags
 
@@ -17,27 +19,37 @@ LEFT_OUT = "_"
 _CSV_HEADER = r'.*,"?(predicted_)*label"?,"?(predicted_)*confidence"?'
 
 
+def _answers(line: str) -> list[str] | None:
+    """The classes in a line of JSON, as ssvm-classify writes it for itself or for a tool."""
+    match sample_objects([line]):
+        case [{"label": found}] | [{"options": _, "accept": found}]:
+            pass
+        case [{"data": dict(), "predictions": _} as task] if "annotations" not in task:
+            found = next(iter(LabelStudio([task], ()).read(task).answers.values()), None)
+        case _:
+            return None
+    return [str(x) for x in (found if isinstance(found, list) else [found]) if x is not None]
+
+
 def is_written_table(text: Text) -> bool:
-    """Whether it is JSON lines or CSV as ssvm-classify writes them for classes."""
-    first = text.head[0]
-    is_json = first.startswith("{") and '"label":' in first and '"entities":' not in first
+    """Whether it is JSON or CSV as ssvm-classify writes them for classes."""
+    first = next(filter(None, text.head), "")
+    is_json = _answers(first) is not None and '"entities":' not in first
     return is_json or bool(re.fullmatch(_CSV_HEADER, first))
 
 
-def _json_label(line: str, path: str, number: int) -> str:
-    try:
-        label = json.loads(line)["label"]
-    except (ValueError, LookupError, TypeError, RecursionError):
-        raise DataError('expected a JSON object with a "label"', path, number) from None
-    return json.dumps(label) if isinstance(label, list) else "" if label is None else str(label)
+def _json_cell(line: str, path: str, number: int, gold: Dataset) -> str:
+    if (found := _answers(line)) is None:
+        raise DataError('expected a JSON object with a "label"', path, number)
+    return json.dumps(found) if gold.gold.ndim == 2 or len(found) > 1 else "".join(found)
 
 
 def _cells(text: Text, path: str, gold: Dataset) -> list[str]:
     """An answer for each example. A blank line is one too."""
     cells = [line for block in text.blocks for line in block.lines()]
-    if is_written_table(text) and cells[0].startswith("{"):
+    if sample_objects(text.head[:2]):
         lines = enumerate(cells, text.opening.first_line)
-        cells = [_json_label(line, path, number) for number, line in lines if line.strip()]
+        cells = [_json_cell(line, path, number, gold) for number, line in lines if line.strip()]
     elif is_written_table(text):
         rows = list(csv.reader(f"{line}\n" for line in cells))[1:]
         cells = [re.sub("^'(?=[-=+@])", "", row[-2]) for row in rows if len(row) > 1]

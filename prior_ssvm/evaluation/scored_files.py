@@ -24,6 +24,7 @@ from ..data.tags.schemes import Nested, possible_schemes
 from ..data.tags.spelling import marks_entities, outside_label, spelt_tags
 from ..data.tokens import Tokens, Words
 from ..data.tools.lines import sample_objects
+from ..data.tools.opening import as_json_lines
 from ..system.errors import DataError, warn
 from .answers import is_written_table, read_classes, read_sets
 from .metrics import Tags
@@ -140,7 +141,9 @@ def _read_labels(path: str, options: ReadOptions, text: Text | None, with_words:
 
 
 def _of_examples(text: Text, path: str, gold: Gold) -> Text:
-    """JSON output answers even the records that the gold file leaves out."""
+    """JSON output, which may be one array, answers even the records that the gold leaves out."""
+    if text.head[0] == "[" and (records := as_json_lines(*text, display_name(path), ())):
+        text = open_text(path, ReadOptions(), records)
     if all(gold.are_examples) or _kind(text) != "jsonl":
         return text
     lines = [f"{line}\n" for block in text.blocks for line in block.lines() if line.strip()]

@@ -148,3 +148,23 @@ def test_files_that_do_not_pair_up_are_refused(ssvm, news_model):
     assert "no gold labels" in ssvm("eval", DEMO / "news.conll", status=1).err
     ssvm("classify", "--margins", DEMO / "sports.conll", news_model, "out")
     assert "columns of scores" in ssvm("eval", "out", status=1).err
+
+
+@pytest.mark.parametrize("tool", ["doccano", "prodigy", "label-studio"])
+@pytest.mark.parametrize(
+    ("labels", "options"),
+    [
+        (["bill", "box", "bill", "box"], ()),
+        (["bill", "box", "bill", "box"], ("--min-confidence", 1)),
+        (["bill", "box", "bill", None], ()),
+        ([["bill"], ["box, late"], ["bill", "box, late"], []], ()),
+    ],
+)
+def test_suggested_classes_score_as_json_lines_do(ssvm, report, tool, labels, options):
+    texts = ["my bill is wrong", "the box is late", "a late box and a bill", "good day to you"]
+    records = [{"text": a, "label": b} for a, b in zip(texts, labels, strict=True)] * 5
+    write("gold", "".join(json.dumps(record) + "\n" for record in records))
+    ssvm("learn", "gold", "model")
+    for kind in ("jsonl", tool):
+        ssvm("classify", *options, "--output-format", kind, "gold", "model", kind)
+    assert report("--gold", "gold", tool)["scores"] == report("--gold", "gold", "jsonl")["scores"]
