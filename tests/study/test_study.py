@@ -133,3 +133,13 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_local_results(ssvm):
             process.kill()
             process.wait()
     assert results("remote") == results("local")
+
+
+def test_labels_that_a_sample_lacks_get_no_warning(ssvm):
+    sets = {"source": [["bill"], ["box"], ["bill", "box"]], "target": [["bill"], ["bill", "sale"]]}
+    for name, own in sets.items():
+        records = ({"text": f"it is about {' and '.join(x)}", "label": x} for x in own * 6)
+        write(name, "".join(json.dumps(record) + "\n" for record in records))
+    files = "--source", "source", "--target", "target", "--test", "target"
+    options = "--methods", "prior,lin-int", "--sizes", "all", "--seeds", 1, "-c", 1000
+    assert "unlearnt" not in ssvm("compare", *files, *options).err
