@@ -37,6 +37,10 @@ class ReadOptions:
         given = {**options, **more}
         return cls(**{f.name: given[f.name] for f in fields(cls) if given.get(f.name) is not None})
 
+    @property
+    def ignored(self) -> set[str]:
+        return {choice.strip() for choice in (self.ignore_columns or "").split(",")} - {""}
+
     def __post_init__(self) -> None:
         if self.structure not in (None, *STRUCTURES):
             raise OptionError(f"the structure must be one of {', '.join(STRUCTURES)}")

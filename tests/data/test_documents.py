@@ -199,3 +199,19 @@ def test_one_label_and_empty_lists_are_sets(ssvm, key):
         assert prior_ssvm.read(name).y == sets
         assert "warning" not in ssvm("learn", name, "model").err
         assert ssvm("classify", name, "model").value("Micro F1 on test set: ") == 100
+
+
+def flag_table(*names):
+    rows = ((a, *(n >> k & 1 for k in range(len(names)))) for n, a in enumerate(TEXTS))
+    return table([("text", *names), *rows])
+
+
+@pytest.mark.parametrize("choice", ["4-5", "-1,-2", "seen, sent", "Seen,SENT,absent"])
+def test_flags_are_ignored_as_any_columns_are(choice):
+    write("data", flag_table("hot", "wet", "seen", "sent"))
+    assert prior_ssvm.read("data", ignore_columns=choice).y[15] == ["hot", "wet"]
+
+
+def test_an_ignored_class_leaves_the_flags_as_the_labels():
+    write("data", flag_table("hot", "wet", "topic"))
+    assert prior_ssvm.read("data", ignore_columns="topic").y[7] == ["hot", "wet"]

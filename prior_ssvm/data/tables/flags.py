@@ -10,7 +10,7 @@ from ..label_sets import is_several
 from ..reading import Reading, share
 from ..structures import MULTILABEL
 from .column import Column
-from .headings import CLASS_HEADINGS, column_index
+from .headings import CLASS_HEADINGS, column_index, ignored_columns
 from .sample import Sample
 from .thresholds import MOST
 
@@ -36,11 +36,12 @@ def _may_hold_labels(column: Column) -> bool:
 
 def _unasked(reading: Reading, columns: Sequence[Column], beside_text: bool) -> list[Column]:
     """Beside numbers, such a column may as well be a feature, unless the model has its label."""
-    wanted = reading.wanted_structure
+    wanted, known = reading.wanted_structure, reading.model_labels
+    headings = [c.heading for c in columns]
+    ignored = ignored_columns(reading.options, len(columns), reading.path, headings, False)
+    columns = [c for c in columns if c.place not in ignored]
     if wanted not in (None, MULTILABEL) or any(c.is_headed(CLASS_HEADINGS) for c in columns):
         return []
-    ignored, known = (reading.options.ignore_columns or "").split(","), reading.model_labels
-    columns = [c for c in columns if {c.heading, str(c.place + 1)}.isdisjoint(ignored)]
     named = [c for c in columns if c.heading and (beside_text or c.heading in known)]
     found = [c for c in named if _flags_in(c)]
     if not wanted and sum(len(_flags_in(c)) > 1 for c in found) < 2:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import nullcontext, suppress
 
 from ...system.errors import DataError, OptionError
 from ..options import ReadOptions
@@ -41,7 +42,7 @@ def is_heading(cell: str, pattern: str) -> bool:
 def named_headings(options: ReadOptions) -> set[str]:
     """The names in these options that only a header can give a meaning."""
     choices = [options.label_column, options.word_column, options.sentence_column]
-    choices += (options.ignore_columns or "").split(",")
+    choices += options.ignored
     names = {plain_heading(choice) for choice in choices if choice}
     names = {name for name in names if not re.fullmatch(r"none|[-0-9]+", name)}
     return set(map(plain_heading, options.header)) or names
@@ -72,3 +73,19 @@ def column_index(
         f"{option} {choice}: give a number from 1, or from -1 for the last column, or {known}, "
         "or for CoNLL-U a field such as xpos"
     )
+
+
+def ignored_columns(
+    options: ReadOptions, n_columns: int, path: str, headings: Sequence[str], is_strict: bool
+) -> list[int]:
+    """Unless is_strict, a heading may be a number, and a column may be in another file."""
+    places: list[int] = []
+    for choice in sorted(options.ignored - {"none"}):
+        if choice in headings and not is_strict:
+            places.append(headings.index(choice))
+        else:
+            with nullcontext() if is_strict else suppress(DataError, OptionError):
+                ends = choice.split("-") if re.fullmatch("[0-9]+-[0-9]+", choice) else [choice]
+                at = [column_index(x, n_columns, path, headings, "--ignore-columns") for x in ends]
+                places += range(min(at), max(at) + 1)
+    return places

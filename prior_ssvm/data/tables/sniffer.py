@@ -1,13 +1,12 @@
 """A sample of rows in, a Layout out: the options come first, then the model, then the cells."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple, NoReturn
 
 from ...system.errors import DataError, OptionError, warn
 from ..reading import Reading
 from .column import Column
-from .headings import column_index, plain_heading
+from .headings import column_index, ignored_columns, plain_heading
 from .sample import Sample
 
 OVERRIDES = "--label-column and --ignore-columns"
@@ -46,6 +45,7 @@ class Sniffer:
     are. Several candidates stop the command, since a wrong guess would go unseen."""
 
     LABEL = "class"
+    IS_STRICT = True  # as ignored_columns takes it
 
     def __init__(self, reading: Reading, sample: Sample) -> None:
         self._reading, self._options, self._model = reading, reading.options, reading.model_schema
@@ -54,9 +54,11 @@ class Sniffer:
         self._seeks_label = (
             reading.needs_labels or not self._model
         )  # ssvm-inspect reads as training does
-        ignored = [x.strip() for x in (self._options.ignore_columns or "").split(",") if x]
-        self._keeps_all = "none" in ignored or bool(self._options.template)
-        self._given = {c: "ignored" for x in ignored if x != "none" for c in self._ignored(x)}
+        self._keeps_all = "none" in self._options.ignored or bool(self._options.template)
+        ignored = ignored_columns(
+            self._options, len(self._columns), reading.path, self._headings, self.IS_STRICT
+        )
+        self._given = dict.fromkeys(ignored, "ignored")
         for role in ("label", "word", "sentence"):
             choice, option = getattr(self._options, f"{role}_column"), f"--{role}-column"
             if choice is not None and (choice != "none" or role == "word"):
@@ -91,11 +93,6 @@ class Sniffer:
 
     def _index(self, choice: str, option: str) -> int:
         return column_index(choice, len(self._columns), self._reading.path, self._headings, option)
-
-    def _ignored(self, choice: str) -> range:
-        ends = choice.split("-") if re.fullmatch("[0-9]+-[0-9]+", choice) else [choice]
-        places = [self._index(end, "--ignore-columns") for end in ends]
-        return range(min(places), max(places) + 1)
 
     def _label(self) -> int | None:
         if self._options.label_column:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 
-from ...system.errors import DataError, OptionError, warn
+from ...system.errors import warn
 from ..label_sets import is_several, listed_labels
 from ..reading import Reading, share
 from ..structures import MULTILABEL
@@ -90,16 +90,11 @@ def holds_sets(
 
 
 class TextSniffer(Sniffer):
+    IS_STRICT = False
+
     def _index(self, choice: str, option: str) -> int:
         is_name = choice in self._headings  # even if it is a number
         return self._headings.index(choice) if is_name else super()._index(choice, option)
-
-    def _ignored(self, choice: str) -> range:
-        """A column that is not there may be in another of the command's files."""
-        try:
-            return super()._ignored(choice)
-        except (DataError, OptionError):
-            return range(0)
 
     def _recorded(self) -> Roles:
         """Files of texts differ too freely for a model's layout to be more than a preference."""
