@@ -69,6 +69,16 @@ def split_labels(cell: str, separator: str) -> list[str]:
     return [x for x in (cell.split(separator) if listed is None else listed) if x.strip()]
 
 
+def refuse_flags(items: Sequence[str]) -> None:
+    """A row such as [0, 1, 0] would give nearly every example the two labels 0 and 1."""
+    own = {item.strip().lower().removesuffix(".0") for item in items}
+    if len(own) < len(items) and own <= {"0", "1", "true", "false"}:
+        raise ValueError(
+            "the labels are a row of flags; list the names or numbers of those that apply, "
+            "or give each flag a column"
+        )
+
+
 def joined_label(labels: Sequence[str]) -> tuple[str, str] | None:
     """A label that looks like several, and the sign that joins them."""
     known = set(labels)

@@ -302,6 +302,7 @@ class Reader:
         for i, cell in enumerate(rows.label_names):
             try:
                 parts = label_sets.split_labels(cell, separator)
+                label_sets.refuse_flags(parts)
                 sets.append([self.parser.canonical_label(part.strip()) for part in parts])
             except ValueError as error:
                 line = int(rows.lines[np.argmax(places == i)])

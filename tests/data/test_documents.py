@@ -215,3 +215,14 @@ def test_flags_are_ignored_as_any_columns_are(choice):
 def test_an_ignored_class_leaves_the_flags_as_the_labels():
     write("data", flag_table("hot", "wet", "topic"))
     assert prior_ssvm.read("data", ignore_columns="topic").y[7] == ["hot", "wet"]
+
+
+@pytest.mark.parametrize("kind", [int, float, bool])
+def test_a_row_of_flags_is_not_taken_for_the_labels_0_and_1(ssvm, kind):
+    rows = [(a, [kind(n >> k & 1) for k in range(3)]) for n, a in enumerate(TEXTS)]
+    write("json", json_lines({"text": a, "labels": b} for a, b in rows))
+    write("csv", table([("text", "labels"), *rows]))
+    refusal = "the labels are a row of flags"
+    assert f"json:1: {refusal}" in ssvm("learn", "json", "model", status=1).err
+    options = "--structure", "multilabel"
+    assert f"csv:2: {refusal}" in ssvm("learn", *options, "csv", "model", status=1).err
