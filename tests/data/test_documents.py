@@ -226,3 +226,10 @@ def test_a_row_of_flags_is_not_taken_for_the_labels_0_and_1(ssvm, kind):
     assert f"json:1: {refusal}" in ssvm("learn", "json", "model", status=1).err
     options = "--structure", "multilabel"
     assert f"csv:2: {refusal}" in ssvm("learn", *options, "csv", "model", status=1).err
+
+
+def test_a_flag_may_be_headed_as_a_class_where_sets_are_expected(ssvm):
+    write("data", flag_table("accept", "deny"))
+    assert prior_ssvm.read("data", structure="multilabel").y[3] == ["accept", "deny"]
+    ssvm("learn", "-c", 1000, "--label-column", "accept,deny", "data", "model")
+    assert ssvm("classify", "data", "model").value("Micro F1 on test set: ") > 90

@@ -37,13 +37,17 @@ def _may_hold_labels(column: Column) -> bool:
 def _unasked(reading: Reading, columns: Sequence[Column], beside_text: bool) -> list[Column]:
     """Beside numbers, such a column may as well be a feature, unless the model has its label."""
     wanted, known = reading.wanted_structure, reading.model_labels
+    if wanted not in (None, MULTILABEL):
+        return []
     headings = [c.heading for c in columns]
     ignored = ignored_columns(reading.options, len(columns), reading.path, headings, False)
     columns = [c for c in columns if c.place not in ignored]
-    if wanted not in (None, MULTILABEL) or any(c.is_headed(CLASS_HEADINGS) for c in columns):
-        return []
     named = [c for c in columns if c.heading and (beside_text or c.heading in known)]
     found = [c for c in named if _flags_in(c)]
+    # Where sets are expected, a label may have a name such as "accept" or "topic".
+    labels = [c for c in found if wanted and (c.heading in known if known else len(found) > 1)]
+    if any(c.is_headed(CLASS_HEADINGS) and c not in labels for c in columns):
+        return []
     if not wanted and sum(len(_flags_in(c)) > 1 for c in found) < 2:
         return []
     if not any(c.heading in known for c in found):
