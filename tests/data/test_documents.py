@@ -233,3 +233,8 @@ def test_a_flag_may_be_headed_as_a_class_where_sets_are_expected(ssvm):
     assert prior_ssvm.read("data", structure="multilabel").y[3] == ["accept", "deny"]
     ssvm("learn", "-c", 1000, "--label-column", "accept,deny", "data", "model")
     assert ssvm("classify", "data", "model").value("Micro F1 on test set: ") > 90
+
+
+def test_flags_may_be_named_by_numbers():
+    records = ({"text": a} | {k: n >> k & 1 for k in range(3)} for n, a in enumerate(TEXTS))
+    assert prior_ssvm.read(write("data", json_lines(records))).y[5] == ["0", "2"]

@@ -64,6 +64,7 @@ def _unasked(reading: Reading, columns: Sequence[Column], beside_text: bool) -> 
 class FlagColumns(NamedTuple):
     path: str
     labels: dict[int, str]  # by column
+    width: int
 
     @classmethod
     def find(cls, reading: Reading, sample: Sample, beside_text: bool) -> "FlagColumns | None":
@@ -76,11 +77,11 @@ class FlagColumns(NamedTuple):
                 raise DataError("several label columns need a header that names them", path)
         else:
             return None
-        return cls(path, {c: headings[c] for c in places}) if places else None
+        return cls(path, {c: headings[c] for c in places}, len(columns)) if places else None
 
     def hidden(self, reading: Reading) -> Reading:
-        """For a sniffer, which knows of one label's column."""
-        first, *others = (str(c + 1) for c in self.labels)
+        """For a sniffer, which knows of one label's column. A heading may be a plain number."""
+        first, *others = (str(c - self.width) for c in self.labels)
         ignored = [*others, *filter(None, [reading.options.ignore_columns])]
         options = replace(reading.options, label_column=first, ignore_columns=",".join(ignored))
         return replace(reading, options=options)
