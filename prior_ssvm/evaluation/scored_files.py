@@ -91,6 +91,9 @@ def read_conlleval_input(
     if holder := {"conllu": "CoNLL-U", "jsonl": "JSON"}.get(_kind(text)):
         cause = f"{holder} holds one label; name the gold file with --gold"
         raise DataError(cause, name, text.opening.first_line)
+    if is_written_table(text):
+        cause = "its last column holds confidences; name the gold file with --gold"
+        raise DataError(cause, name, text.opening.first_line)
     file = TagFile(path, text, options, count_markers)
     if sum(not re.fullmatch(_SCORE, "".join(x.cells[:1])) for x in file.columns) < 2:
         cause = "expected the gold and the predicted label as the last columns; or use --gold FILE"

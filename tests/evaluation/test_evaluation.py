@@ -168,3 +168,8 @@ def test_suggested_classes_score_as_json_lines_do(ssvm, report, tool, labels, op
     for kind in ("jsonl", tool):
         ssvm("classify", *options, "--output-format", kind, "gold", "model", kind)
     assert report("--gold", "gold", tool)["scores"] == report("--gold", "gold", "jsonl")["scores"]
+
+
+def test_csv_output_without_its_gold_file_names_the_option(ssvm):
+    write("answers", "text,label,predicted_label,confidence\nmy bill is wrong,bill,bill,0.9\n")
+    assert "answers:1: its last column holds confidences" in ssvm("eval", "answers", status=1).err
