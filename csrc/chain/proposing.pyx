@@ -5,6 +5,7 @@ another steps.
 """
 
 cimport cython
+from libc.math cimport INFINITY
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
@@ -15,7 +16,11 @@ from .memory cimport release, zeroed
 from .scratch cimport Lattice
 from .table cimport open_transitions
 from .vector cimport vector_path
-from .viterbi cimport best_path
+from .viterbi cimport best_label, best_path
+
+cdef enum:
+    MOST_DETOURS = 3  # at a token
+    DETOUR_MARGIN = 5  # how far one may fall short of the best path, in mean gaps of a token
 
 
 @cython.final
@@ -88,6 +93,8 @@ cdef class Proposer:
             return 0
         cdef double gap = -budget.unit * weighted_violation(self, draft, lattice.scores)
         gap += budget.alpha * add_path(self, draft, lattice)
+        if self.edges.peaks != NULL:  # many labels
+            add_detours(self, draft, lattice, DETOUR_MARGIN * gap / (budget.alpha * part.n_tokens))
         make_clusters(draft, clusters, packed)
         return gap
 
@@ -169,3 +176,42 @@ cdef double add_path(Proposer self, Draft* draft, const Lattice* lattice) noexce
         if self.chained:
             tail, strayed = head, strays
     return max(total, 0.0)
+
+
+cdef void add_detours(Proposer self, Draft* draft, Lattice* lattice, double margin) noexcept nogil:
+    """List the next best ways into each token of the path, and into its end.
+
+    With many labels a token's flow ends up spread over dozens, and the best path alone would find
+    one in each sweep. The forward scores are used up, from the last token back.
+    """
+    cdef int64_t t, n = draft.end - draft.first
+    cdef int i, label, head
+    cdef double* best
+    cdef const double* onward
+    cdef double least
+    for t in range(n - 1, -1, -1):
+        best, label = lattice.best + t * self.stride, lattice.path[t]
+        head = lattice.path[t + 1] if t + 1 < n else gold_at(draft, draft.end)
+        onward = self.edges.columns + head * self.stride if t + 1 < n else NULL
+        least = best[label] + (onward[label] if onward else 0) - margin
+        for i in range(MOST_DETOURS):
+            best[label] = -INFINITY
+            label = (vector_path.predecessor(&self.edges, best, head) if onward
+                     else best_label(best, self.corpus.n_labels))
+            if not best[label] + (onward[label] if onward else 0) > least:
+                break
+            add_detour(self, draft, lattice, t, label, head)
+
+
+cdef inline void add_detour(Proposer self, Draft* draft, const Lattice* lattice, int64_t t,
+                            int tail, int head) noexcept nogil:
+    """Trace back from the label tail at token t, until the best path is met."""
+    cdef int64_t position = draft.first + t
+    while True:
+        if tail != gold_at(draft, position) or head != gold_at(draft, position + 1):
+            add_link(draft, position + 1, Link(0, 0, tail, head, False, -1))
+        if t < 0 or tail == lattice.path[t]:
+            return
+        t, position, head = t - 1, position - 1, tail
+        tail = gold_at(draft, position) if t < 0 else vector_path.predecessor(
+            &self.edges, lattice.best + t * self.stride, head)

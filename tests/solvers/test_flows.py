@@ -67,6 +67,20 @@ def test_rare_features_and_many_labels_are_certified():
     check_certified(data, x, Weights.from_dense(w0, np.zeros((k, k))), 1, 0.1)
 
 
+@pytest.mark.parametrize("lengths", [[1, 2, 3, 6], [110]])
+@pytest.mark.parametrize("seed", range(3))
+def test_detours_among_many_labels_keep_the_dual_below_the_primal(lengths, seed):
+    """A flow that left the lattice would show at so small a gap. The long one has stretches."""
+    rng, k = np.random.default_rng(seed), 97
+    n = sum(lengths)
+    x = rng.random((n, 2 * n)) * (rng.random((n, 2 * n)) < 3 / n)
+    data = sparse_data(x, rng.integers(0, k, n), np.array(lengths), k)
+    prior = Weights.from_dense(rng.normal(size=(2 * n, k)), rng.normal(size=(k, k)) / (1 + seed))
+    check_certified(data, x, prior, 0.5, 0.05)
+    tight = solved(data, prior, 0.5, 1e-5)
+    assert -1e-9 <= tight.primal - tight.dual <= 0.5e-5
+
+
 def test_a_full_sparse_file_is_certified_through_its_dense_copy():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(2000, 301)) / 17
