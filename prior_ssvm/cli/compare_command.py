@@ -1,7 +1,6 @@
 """ssvm-compare."""
 
 import os
-import warnings
 from contextlib import ExitStack
 from dataclasses import asdict
 from importlib.util import find_spec
@@ -191,8 +190,6 @@ def command(**options: Any) -> None:
     inputs = [options[name] for name in ("source", "target", "dev", "test", "template", "vectors")]
     check_outputs([tsv, json, options["json"]], [*inputs, *options["gazetteer"]])
     console = Console(options["verbosity"], options["json"])
-    # The table shows what each method forgets, and the remedies are options of ssvm-adapt.
-    warnings.filterwarnings("ignore", ".* which will be unlearnt;")
     with ExitStack() as stack:
         cluster = stack.enter_context(cluster_at(options["scheduler"]))
         study = _read_study(console, options)

@@ -12,6 +12,7 @@ from .. import __version__
 from ..adaptation.alignment import rename_data, split_label_map
 from ..adaptation.target_only import Variant
 from ..data.dataset import Dataset
+from ..data.structures import MULTILABEL
 from ..data.tags.matching import match_tags
 from ..data.tags.schemes import scheme_of
 from ..evaluation.metrics import Tags
@@ -118,6 +119,7 @@ class Study:
         config = replace(self.config, seed=cell.seed, solver=solver)
         if cell.method == "src":
             return Run(config, Inputs(self.source))
+        config = replace(config, method=cell.method)
         with_source = cell.method in ("all", "augment")
         inputs = Inputs(
             self.sample(cell.size, cell.seed),
@@ -125,7 +127,10 @@ class Study:
             self.source if with_source else None,
             self.dev,
         )
-        return Run(replace(config, method=cell.method), inputs)
+        if self.source.schema.structure is MULTILABEL and config.takes("complete_types"):
+            # As ssvm-adapt does, leave alone the labels that the sample lacks.
+            config = replace(config, complete_types=inputs.target.labels)
+        return Run(config, inputs)
 
     def score(self, model: BaseModel) -> Result:
         test = self.test

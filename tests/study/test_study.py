@@ -135,11 +135,11 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_local_results(ssvm):
     assert results("remote") == results("local")
 
 
-def test_labels_that_a_sample_lacks_get_no_warning(ssvm):
-    sets = {"source": [["bill"], ["box"], ["bill", "box"]], "target": [["bill"], ["bill", "sale"]]}
-    for name, own in sets.items():
-        records = ({"text": f"it is about {' and '.join(x)}", "label": x} for x in own * 6)
+def test_the_prior_keeps_a_label_that_the_sample_lacks(ssvm):
+    words = [["bill"], ["box"], ["bill", "box"]]
+    for name, marked in (("source", {"bill", "box"}), ("target", {"bill"})):
+        records = ({"text": f"on {' and '.join(x)}", "label": [*marked & {*x}]} for x in words * 6)
         write(name, "".join(json.dumps(record) + "\n" for record in records))
-    files = "--source", "source", "--target", "target", "--test", "target"
-    options = "--methods", "prior,lin-int", "--sizes", "all", "--seeds", 1, "-c", 1000
-    assert "unlearnt" not in ssvm("compare", *files, *options).err
+    files = "--source", "source", "--target", "target", "--test", "source"
+    result = ssvm("compare", *files, "--methods", "prior", "--sizes", "all", "-c", 1e5)
+    assert results()[0]["score"] == 100 and "unlearnt" not in result.err
