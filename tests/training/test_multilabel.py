@@ -417,3 +417,10 @@ def test_labels_that_will_be_unlearnt_or_ignored_are_named(ssvm, trained, option
     target = write("target", only_sales(sales(40, 2)))
     printed = ssvm("adapt", "--prior", "model", *options, target, "adapted").err
     assert warning in printed if warning else "warning" not in printed
+
+
+@pytest.mark.parametrize(("lists", "warns"), [([[0, 1], [1, 0]], True), ([[0, 1], [1]], False)])
+def test_two_flags_in_a_list_do_not_pass_for_two_labels(ssvm, lists, warns):
+    records = ({"text": f"it is {x[0]}", "labels": x} for x in lists * 5)
+    write("data", "".join(json.dumps(record) + "\n" for record in records))
+    assert ("the same labels" in ssvm("learn", "data", "model").err) == warns
