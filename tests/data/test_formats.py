@@ -314,3 +314,21 @@ def test_python_takes_the_reading_options():
     model = prior_ssvm.train(prior_ssvm.read(words, tags, scheme="io"), C=100)
     tags[0][1] = "O"
     assert np.isclose(model.score(words, tags), 24 / 25)
+
+
+@pytest.mark.parametrize("option", ["--label-column", "--ignore-columns"])
+def test_words_that_an_option_takes_away_are_not_read(ssvm, option):
+    result = ssvm("learn", option, 1, write("data", saved(PAIRED)), "model", status=1)
+    assert "data:1: expected a sentence's words in one column" in result.err
+
+
+def test_an_ignored_layer_of_tags_leaves_the_other(ssvm):
+    rows = [[words, tags, tags.replace("PER", "WHO")] for words, tags in PAIRED]
+    ssvm("learn", "--ignore-columns", 2, write("data", saved(rows)), "model")
+    assert "B-WHO" in text("model") and "B-PER" not in text("model")
+
+
+def test_pairs_with_no_whole_row_are_refused(ssvm, news_model):
+    write("data", "Mira\tI-PER\nOak\t\t")
+    result = ssvm("classify", "--format", "paired", "data", news_model, status=1)
+    assert "data:1: expected a sentence's words in one column" in result.err

@@ -81,7 +81,9 @@ class _PairSniffer(TextSniffer):
 
     @cached_property
     def _found(self) -> list[tuple[int, int]]:
-        return _pairs([column.cells[len(column.cells) > 1 :] for column in self._columns])
+        pairs = _pairs([column.cells[len(column.cells) > 1 :] for column in self._columns])
+        role = self._given.get
+        return [(a, b) for a, b in pairs if role(a, "word") == "word" and role(b) != "ignored"]
 
     @cached_property
     def _text(self) -> Column:
@@ -90,7 +92,8 @@ class _PairSniffer(TextSniffer):
         return super()._text if self._options.word_column else self._columns[self._found[0][0]]
 
     def _candidates(self) -> list[Column]:
-        layers = [self._columns[b] for a, b in self._found if a == self._text.place]
+        words = self._text.place
+        layers = [self._columns[b] for a, b in self._found if a == words]
         tags, known = (
             [_tags_in(layer.cells[1:] or layer.cells) for layer in layers],
             self._known - {"O"},
