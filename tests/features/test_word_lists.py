@@ -132,7 +132,9 @@ def test_a_gazetteer_is_stored_as_text(ssvm):
         b"2 2\na 3 4 \nb -1e0 0 \n",
         b"\xef\xbb\xbf2 2\r\na\t3\t4\r\n\r\nb  -1  0",
         b"a 3 4\n. . . 5 5\nb -1 0\na 9 9\n\xc2\xa0 1 1\n  1 1\n",
-        gzip.compress(b"a .3 +.4\nb -7 0\n"),
+        gzip.compress(
+            b"a .3 +.4\nb -7 0\n", mtime=0
+        ),  # the bytes are the id, which workers compare
     ],
 )
 def test_vector_layouts_agree(content):
