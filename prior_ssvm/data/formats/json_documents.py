@@ -9,7 +9,7 @@ from typing import Any
 from ...system.errors import DataError
 from ..blocks import Block
 from ..reading import Reading
-from ..tables.flags import FlagColumns, is_flag
+from ..tables.flags import FlagColumns, as_flag
 from ..tables.headings import CLASS_HEADINGS, TEXT_HEADINGS, is_heading, plain_heading
 from ..tables.sample import Sample
 from ..tables.texts import TextSniffer, holds_sets
@@ -122,10 +122,10 @@ class JsonDocuments:
 
     def _flagged(self, flags: FlagColumns, fields: Fields, line: int) -> str:
         """A record may leave out the labels that it lacks, so one may first come at any line."""
-        options = self._reading.options
-        for key in () if options.label_column else (x for x in fields if x not in self._keys):
+        options, known = self._reading.options, set(self._keys)
+        for key in () if options.label_column else (x for x in fields if x not in known):
             cell, ignored = _spelling(fields[key]), map(plain_heading, options.ignored)
-            if cell and is_flag(cell) and plain_heading(key) not in ignored:
+            if cell and as_flag(cell) is not None and plain_heading(key) not in ignored:
                 flags.labels[len(self._keys)] = key
                 self._keys.append(key)
         return flags.spelling([_spelling(fields.get(key)) for key in self._keys], line)

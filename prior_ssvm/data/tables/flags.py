@@ -18,8 +18,8 @@ _FLAGS = dict.fromkeys(("1", "1.0", "1,0", "true", "yes", "y", "x"), True)
 _FLAGS |= dict.fromkeys(("0", "0.0", "0,0", "false", "no", "n", ""), False)
 
 
-def is_flag(cell: str) -> bool:
-    return cell.strip().lower() in _FLAGS
+def as_flag(cell: str) -> bool | None:
+    return _FLAGS.get(cell.strip().lower())
 
 
 def _flags_in(column: Column) -> set[bool]:
@@ -87,7 +87,7 @@ class FlagColumns(NamedTuple):
         return replace(reading, options=options)
 
     def spelling(self, cells: Sequence[str], line: int) -> str:
-        flags = {c: _FLAGS.get(cells[c].strip().lower()) for c in self.labels}
+        flags = {c: as_flag(cells[c]) for c in self.labels}
         for c in (c for c in flags if flags[c] is None):
             cause = f"expected 0 or 1 for the label {self.labels[c]!r}, found {cells[c][:60]!r}"
             remedy = "if it is no label, use --ignore-columns"
