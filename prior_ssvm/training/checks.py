@@ -40,10 +40,10 @@ def check_scaling(data: Dataset, remedy: str) -> None:
 
 
 def check_skew(data: Dataset, config: Config) -> None:
-    weighted = config.class_weight or config.positive_weight != 1 or data.costs is not None
     if data.schema.structure is MULTILABEL and len(data.labels) > 1 and data.gold.all():
         cause = f"every example has the same labels, {listed(data.labels)}"
         warn(f"{cause}; if the lists are rows of flags, give each flag a column", data.path)
+    weighted = config.class_weight or config.positive_weight != 1 or data.costs is not None
     if weighted or data.schema.structure is not MULTICLASS or data.unknown is not None:
         return
     counts = np.bincount(data.gold)

@@ -68,11 +68,12 @@ class Sniffer:
         self._free = [column for column in self._columns if column.place not in self._given]
 
     def layout(self) -> Layout:
-        roles = self._recorded()
-        if not self._fits(roles):
-            roles = self._around(self._label())
-        self._check(layout := Layout(roles, self._headings))
+        self._check(layout := Layout(self._roles(), self._headings))
         return layout
+
+    def _roles(self) -> Roles:
+        roles = self._recorded()
+        return roles if self._fits(roles) else self._around(self._label())
 
     def _candidates(self) -> list[Column]:
         """The free columns that are likeliest to hold the label."""

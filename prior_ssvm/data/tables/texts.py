@@ -96,10 +96,9 @@ class TextSniffer(Sniffer):
         is_name = choice in self._headings  # even if it is a number
         return self._headings.index(choice) if is_name else super()._index(choice, option)
 
-    def layout(self) -> Layout:
+    def _roles(self) -> Roles:
         """Files of texts differ too freely for a model's layout to be more than a preference."""
-        self._check(layout := Layout(self._around(self._label()), self._headings))
-        return layout
+        return self._around(self._label())
 
     def _as_trained(self, role: str) -> list[Column]:
         """The column that an option chose for the model, by its heading or else its place."""
