@@ -1,5 +1,6 @@
 """Paths and small helpers that the tests share."""
 
+import json
 import os
 import signal
 import subprocess
@@ -139,3 +140,7 @@ def zipf_corpus(n_sentences, n_labels, seed=0):
             lines.append(f"w{word}\tT{(word + (rng.random() < 0.2)) % n_labels}\n")
         lines.append("\n")
     return "".join(lines)
+
+
+def json_lines(records):
+    return "".join(json.dumps(record) + "\n" for record in records)

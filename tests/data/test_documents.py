@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
-from support import text, write
+from support import json_lines, text, write
 
 import prior_ssvm
 from prior_ssvm.features import ngrams
@@ -25,10 +25,6 @@ def table(rows, separator=","):
     out = io.StringIO()
     csv.writer(out, delimiter=separator).writerows(rows)
     return out.getvalue()
-
-
-def json_lines(records):
-    return "".join(json.dumps(record) + "\n" for record in records)
 
 
 LAYOUTS = {

@@ -5,7 +5,7 @@ import random
 import re
 
 import pytest
-from support import text, write
+from support import json_lines, text, write
 
 import prior_ssvm
 from prior_ssvm import DataWarning
@@ -34,10 +34,6 @@ def in_utf16(line, spans):
     return [
         [*(len(line[:x].encode("utf-16-le")) // 2 for x in (a, b)), label] for a, b, label in spans
     ]
-
-
-def json_lines(records):
-    return "".join(json.dumps(record) + "\n" for record in records)
 
 
 # For each layout: a record that is an example, and one that is not.

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 from seqeval import metrics, scheme
-from support import DEMO, INTEROP, SAMPLES, text, write
+from support import DEMO, INTEROP, SAMPLES, json_lines, text, write
 
 
 def columns(gold, predicted):
@@ -163,7 +163,7 @@ def test_files_that_do_not_pair_up_are_refused(ssvm, news_model):
 def test_suggested_classes_score_as_json_lines_do(ssvm, report, tool, labels, options):
     texts = ["my bill is wrong", "the box is late", "a late box and a bill", "good day to you"]
     records = [{"text": a, "label": b} for a, b in zip(texts, labels, strict=True)] * 5
-    write("gold", "".join(json.dumps(record) + "\n" for record in records))
+    write("gold", json_lines(records))
     ssvm("learn", "gold", "model")
     for kind in ("jsonl", tool):
         ssvm("classify", *options, "--output-format", kind, "gold", "model", kind)

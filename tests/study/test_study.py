@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support import DEMO, ENVIRONMENT, INTEROP, text, write
+from support import DEMO, ENVIRONMENT, INTEROP, json_lines, text, write
 
 FILES = [
     "--source",
@@ -139,7 +139,7 @@ def test_the_prior_keeps_a_label_that_the_sample_lacks(ssvm):
     words = [["bill"], ["box"], ["bill", "box"]]
     for name, marked in (("source", {"bill", "box"}), ("target", {"bill"})):
         records = ({"text": f"on {' and '.join(x)}", "label": [*marked & {*x}]} for x in words * 6)
-        write(name, "".join(json.dumps(record) + "\n" for record in records))
+        write(name, json_lines(records))
     files = "--source", "source", "--target", "target", "--test", "source"
     result = ssvm("compare", *files, "--methods", "prior", "--sizes", "all", "-c", 1e5)
     assert results()[0]["score"] == 100 and "unlearnt" not in result.err

@@ -10,7 +10,7 @@ import pytest
 from oracles import primal, set_constraints, structural_optimum
 from sklearn.metrics import accuracy_score, f1_score
 from sklearn.preprocessing import MultiLabelBinarizer
-from support import model_text, settings, text, weights, write
+from support import json_lines, model_text, settings, text, weights, write
 
 import prior_ssvm
 from prior_ssvm.sklearn import SSVMClassifier
@@ -422,5 +422,5 @@ def test_labels_that_will_be_unlearnt_or_ignored_are_named(ssvm, trained, option
 @pytest.mark.parametrize(("lists", "warns"), [([[0, 1], [1, 0]], True), ([[0, 1], [1]], False)])
 def test_two_flags_in_a_list_do_not_pass_for_two_labels(ssvm, lists, warns):
     records = ({"text": f"it is {x[0]}", "labels": x} for x in lists * 5)
-    write("data", "".join(json.dumps(record) + "\n" for record in records))
+    write("data", json_lines(records))
     assert ("the same labels" in ssvm("learn", "data", "model").err) == warns
