@@ -18,7 +18,7 @@ from ..system.errors import DataError, OptionError
 from .parts import encoded_parts
 
 if TYPE_CHECKING:
-    from .._native.higher_search import HigherSearch
+    from .._native.trellis_search import TrellisSearch
 
 MOST_PATHS = 1000
 MOST_RANKED_LABELS = 5_000_000  # a sequence's tokens × paths
@@ -45,7 +45,7 @@ def restricted_search(
     limits: tuple[Flags, Flags | None, Flags] | None = None,
     stop: Stop | None = None,
     beam: int = 0,
-) -> "HigherSearch":
+) -> "TrellisSearch":
     """A token has its pinned label, or else any that is allowed and that its pin leaves it."""
     k = len(allowed)
     used = np.bincount(pins + k + 1, minlength=2 * k + 1) > 0

@@ -15,8 +15,8 @@ from ..system.errors import DataError
 from ..system.resources import ordered_map
 
 if TYPE_CHECKING:
-    from .._native.higher_search import HigherSearch
-    from .._native.higher_table import HigherTable
+    from .._native.high_order_table import HighOrderTable
+    from .._native.trellis_search import TrellisSearch
 
 _EXAMPLES_AT_ONCE = 256
 
@@ -32,7 +32,7 @@ def check_trellis(longest: int, n_labels: int, width: int, path: str | None = No
 
 
 def best_labels(
-    table: "Table | HigherTable",
+    table: "Table | HighOrderTable",
     corpus: Corpus,
     threads: int = 1,
     limits: tuple[Flags, Flags | None, Flags] | None = None,
@@ -52,14 +52,14 @@ def best_labels(
     return np.maximum(labels, 0)
 
 
-def emission_scores(table: "Table | HigherTable", corpus: Corpus, threads: int = 1) -> Reals:
+def emission_scores(table: "Table | HighOrderTable", corpus: Corpus, threads: int = 1) -> Reals:
     """Without what depends on earlier labels."""
     first = table if isinstance(table, Table) else table.first
     return decoding.emission_scores(first, corpus, threads)
 
 
 def search(
-    table: "Table | HigherTable",
+    table: "Table | HighOrderTable",
     corpus: Corpus,
     sets: Ids | None,
     masks: Flags,
@@ -68,9 +68,9 @@ def search(
     ends: Flags,
     stop: Stop | None = None,
     beam: int = 0,
-) -> "HigherSearch":
-    from .._native.higher_search import HigherSearch  # plain tagging starts sooner without it
+) -> "TrellisSearch":
+    from .._native.trellis_search import TrellisSearch  # plain tagging starts sooner without it
 
     if not isinstance(table, Table):
         check_trellis(corpus.longest, table.n_labels, max(table.order, 2))
-    return HigherSearch(table, corpus, sets, masks, starts, follows, ends, stop, beam)
+    return TrellisSearch(table, corpus, sets, masks, starts, follows, ends, stop, beam)

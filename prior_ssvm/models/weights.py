@@ -140,7 +140,7 @@ class Weights:
         return np.repeat(np.arange(self.n_features), np.diff(self.starts))
 
     def table(self) -> Any:
-        """A Table, or with a history a HigherTable. An empty last row is for unknown features."""
+        """Return the native table, whose empty last row stands for unknown features."""
         starts = np.append(self.starts, self.starts[-1])
         table = Table.from_rows(starts, self.labels, self.values, self.n_labels, self.transitions)
         return self.history.table(table) if self.history else table
@@ -250,10 +250,10 @@ class History:
         return 1 + len(self.runs)
 
     def table(self, first: Table) -> Any:
-        from .._native.higher_table import HigherTable
+        from .._native.high_order_table import HighOrderTable
 
         pairs = self.pairs.table() if self.pairs else None
-        return HigherTable(first, self.runs, pairs, self.every_feature)
+        return HighOrderTable(first, self.runs, pairs, self.every_feature)
 
     def with_pairs(self, change: Callable[[Weights], Weights]) -> "History":
         """For whatever is done to the rows of features."""

@@ -67,9 +67,9 @@ class Task:
             return MultilabelProblem(*parts[:5])
         if self.formulation.is_plain:
             return ChainProblem(*parts)
-        from .higher import HigherProblem  # its native modules would slow every start
+        from .general_chain import GeneralChainProblem  # its native modules would slow every start
 
-        return HigherProblem(self.formulation, *parts)
+        return GeneralChainProblem(self.formulation, *parts)
 
     def model(self, weights: Weights) -> LinearModel:
         data, margin = self.data, self.margin

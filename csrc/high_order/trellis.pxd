@@ -1,14 +1,14 @@
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from .corpus cimport Example
-from .higher_table cimport HigherTable
+from .high_order_table cimport HighOrderTable
 from .memory cimport Buffer
 from .stop cimport Stop
 from .vector cimport Transitions
 
 
 cdef class Trellis:
-    cdef HigherTable table
+    cdef HighOrderTable table
     cdef Stop stop
     cdef int k, order
     cdef int64_t longest, n_tokens, n_groups

@@ -2,7 +2,7 @@ from libc.math cimport sqrt
 from libc.stdint cimport int32_t, int64_t
 
 from .corpus cimport Corpus, Example
-from .higher_table cimport HigherTable
+from .high_order_table cimport HighOrderTable
 from .memory cimport Buffer
 from .trellis cimport Trellis
 from .windows cimport Labelling
@@ -12,7 +12,7 @@ cdef class Objective:
     cdef readonly Corpus corpus, paired
     cdef bint rescales_slack, squared
 
-    cdef HigherTable checked(self, table)
+    cdef HighOrderTable checked(self, table)
 
 
 cdef inline double offset_of(Objective objective, double loss) noexcept nogil:
@@ -29,7 +29,7 @@ cdef inline double violation_of(Objective objective, double loss, double margin)
 
 cdef class Separator:
     cdef Objective objective
-    cdef HigherTable table
+    cdef HighOrderTable table
     cdef Trellis trellis
     cdef Example example, paired
     cdef Labelling found  # the most violated so far

@@ -6,7 +6,7 @@ from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memmove
 
 from .corpus cimport Corpus, Example, example_at
-from .higher_table cimport HigherTable, as_higher
+from .high_order_table cimport HighOrderTable, as_higher
 from .stop cimport Stop
 from .trellis cimport Trellis, arrival, n_states
 
@@ -22,14 +22,14 @@ cdef struct Branch:
 
 
 @cython.final
-cdef class HigherSearch:
+cdef class TrellisSearch:
     """Token t may have label k if masks[sets[t], k]. starts, follows and ends limit the paths.
 
     Without sets, every token has the first mask. A beam keeps so many states at each token; 0 keeps
     them all.
     """
 
-    cdef HigherTable table
+    cdef HighOrderTable table
     cdef Corpus corpus
     cdef Stop stop
     cdef object follows

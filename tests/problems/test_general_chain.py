@@ -1,7 +1,7 @@
 from collections import Counter
 from functools import partial
 
-import higher_oracles as oracle
+import general_chain_oracles as oracle
 import numpy as np
 import pytest
 from support import INTEROP, first_fields, settings, text, write, zipf_corpus

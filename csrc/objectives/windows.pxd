@@ -6,7 +6,7 @@ from libc.string cimport memcpy
 
 from .corpus cimport Example, loss_at
 from .footprint cimport Footprint
-from .higher_table cimport HigherTable
+from .high_order_table cimport HighOrderTable
 from .labelling cimport Change, list_changes, margin
 from .table cimport add_weight, find_weight
 
@@ -23,7 +23,7 @@ cdef struct Labelling:
     double loss
 
 
-cdef inline void describe(HigherTable table, const Example* example, const int32_t* path,
+cdef inline void describe(HighOrderTable table, const Example* example, const int32_t* path,
                           Labelling* out) noexcept nogil:
     """out must have room for a change and a window at every token."""
     cdef int64_t i, t, s, done = 1
@@ -59,7 +59,7 @@ cdef inline int keep(const Labelling* labelling, Labelling* out) except -1 nogil
     return 0
 
 
-cdef inline bint shortened(HigherTable table, Window window, int order, Window* out) noexcept nogil:
+cdef inline bint shortened(HighOrderTable table, Window window, int order, Window* out) noexcept nogil:
     """The window's last order + 1 labels. False if it has fewer, or if they are all right."""
     out[0] = window
     if order < table.order:
@@ -68,7 +68,7 @@ cdef inline bint shortened(HigherTable table, Window window, int order, Window* 
     return window.position >= order and out.gold != out.taken
 
 
-cdef inline double pair_score(HigherTable table, const Example* paired, int64_t t,
+cdef inline double pair_score(HighOrderTable table, const Example* paired, int64_t t,
                               int column) noexcept nogil:
     cdef const double* weight
     cdef double total = 0
@@ -80,7 +80,7 @@ cdef inline double pair_score(HigherTable table, const Example* paired, int64_t 
     return total
 
 
-cdef inline double full_margin(HigherTable table, const Example* example, const Example* paired,
+cdef inline double full_margin(HighOrderTable table, const Example* example, const Example* paired,
                                const Labelling* labelling, const double* scores) noexcept nogil:
     """w·δΨ, given the first-order scores of the changed tokens."""
     cdef double total = margin(example, labelling.changes, labelling.n_changes, scores,
@@ -97,7 +97,7 @@ cdef inline double full_margin(HigherTable table, const Example* example, const 
     return total
 
 
-cdef inline int add_labelling(HigherTable table, Footprint pending, const Example* example,
+cdef inline int add_labelling(HighOrderTable table, Footprint pending, const Example* example,
                               const Example* paired, const Labelling* labelling,
                               double amount) except -1 nogil:
     """w += amount × δΨ, once pending is flushed. The bounds of the rows go stale."""
@@ -119,7 +119,7 @@ cdef inline int add_labelling(HigherTable table, Footprint pending, const Exampl
     return 0
 
 
-cdef inline void bound_rows_of(HigherTable table, const Labelling* labelling) noexcept nogil:
+cdef inline void bound_rows_of(HighOrderTable table, const Labelling* labelling) noexcept nogil:
     """Renew the bounds that adding this labelling left stale."""
     cdef int i
     for i in range(labelling.n_windows if table.order > 1 else 0):

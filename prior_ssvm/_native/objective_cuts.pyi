@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 
 from ..data.dataset import Reals
-from .higher_table import HigherTable
+from .high_order_table import HighOrderTable
 from .separation import Objective
 from .stop import Stop
 from .table import Table
@@ -12,7 +12,7 @@ class Piece:
     def __init__(
         self,
         objective: Objective,
-        table: Table | HigherTable,
+        table: Table | HighOrderTable,
         shares: Reals,
         first: int,
         end: int,
@@ -20,8 +20,10 @@ class Piece:
     ) -> None: ...
 
 class Bundle:
-    def __init__(self, table: Table | HigherTable, pieces: Sequence[Piece], stop: Stop) -> None: ...
+    def __init__(
+        self, table: Table | HighOrderTable, pieces: Sequence[Piece], stop: Stop
+    ) -> None: ...
     def add_to_table(self, amounts: Reals) -> None: ...
     def products(self) -> Reals: ...
 
-def ready(table: Table | HigherTable) -> Table | HigherTable: ...
+def ready(table: Table | HighOrderTable) -> Table | HighOrderTable: ...

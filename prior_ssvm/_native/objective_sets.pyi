@@ -1,17 +1,17 @@
 from ..data.dataset import Reals
-from .higher_table import HigherTable
+from .high_order_table import HighOrderTable
 from .separation import Objective
 from .stop import Stop
 from .table import Table
 
-class HigherSets:
-    table: Table | HigherTable
+class ObjectiveSets:
+    table: Table | HighOrderTable
     gain: float
     work: int
     def __init__(
         self,
         objective: Objective,
-        prior: Table | HigherTable,
+        prior: Table | HighOrderTable,
         budgets: Reals,
         seed: int,
         stop: Stop,
@@ -19,7 +19,7 @@ class HigherSets:
     def sweep(self, negligible: float) -> float: ...
     def polish(self) -> float: ...
     def restart_average(self) -> None: ...
-    def weights(self, averaged: bool) -> Table | HigherTable: ...
+    def weights(self, averaged: bool) -> Table | HighOrderTable: ...
     def weighted_loss(self) -> float: ...
     def n_support_vectors(self) -> int: ...
     def rescale(self, factor: float) -> None: ...

@@ -11,7 +11,7 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy
 
 from .corpus cimport emit
-from .higher_table cimport OVERRUN
+from .high_order_table cimport OVERRUN
 from .memory cimport append, release, reserve, zeroed
 from .table cimport open_transitions
 from .vector cimport vector_path
@@ -33,7 +33,7 @@ cdef extern from "trellis_loops.h" nogil:
 cdef class Trellis:
     """follows[from, to], if given, says which labels may be neighbours."""
 
-    def __cinit__(self, HigherTable table not None, int64_t longest, follows, Stop stop):
+    def __cinit__(self, HighOrderTable table not None, int64_t longest, follows, Stop stop):
         cdef int k = table.n_labels
         cdef const Transitions* edges = &table.first.edges
         self.table, self.stop = table, Stop() if stop is None else stop

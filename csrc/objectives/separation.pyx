@@ -17,7 +17,7 @@ from libc.math cimport INFINITY, cbrt, fabs
 from libc.stdlib cimport free, qsort
 
 from .corpus cimport example_at, loss_at
-from .higher_table cimport as_higher
+from .high_order_table cimport as_higher
 from .labelling cimport Change
 from .memory cimport append, release, reserve, zeroed
 from .stop cimport Stop
@@ -52,8 +52,8 @@ cdef class Objective:
         self.corpus, self.paired = corpus, paired
         self.rescales_slack, self.squared = rescales_slack, squared
 
-    cdef HigherTable checked(self, table):
-        cdef HigherTable higher = as_higher(table)
+    cdef HighOrderTable checked(self, table):
+        cdef HighOrderTable higher = as_higher(table)
         self.corpus.check_fits(higher.first, True)
         self.paired.check_fits(higher.first, False)
         return higher

@@ -12,7 +12,7 @@ cdef enum:
 
 
 @cython.final
-cdef class HigherTable:
+cdef class HighOrderTable:
     """runs holds the transitions of order 2, and then of order 3, where there are any."""
 
     def __cinit__(self, Table first not None, runs=(), Table pairs=None, bint every_feature=False):
@@ -65,9 +65,9 @@ cdef class HigherTable:
 
     def copy(self, size_t room=0):
         pairs = None if self.pairs is None else self.pairs.copy(room)
-        return HigherTable(self.first.copy(room), self.transitions(), pairs, self.every_feature)
+        return HighOrderTable(self.first.copy(room), self.transitions(), pairs, self.every_feature)
 
-    def compare(self, HigherTable origin not None):
+    def compare(self, HighOrderTable origin not None):
         """As Table.compare."""
         parts = [self.first.compare(origin.first)]
         if self.pairs is not None:
@@ -78,7 +78,7 @@ cdef class HigherTable:
         distances, drifts, sizes = zip(*parts)
         return float(sum(distances)), float(sum(drifts)), float(max(sizes))
 
-    def round_changed(self, HigherTable origin not None, int digits):
+    def round_changed(self, HighOrderTable origin not None, int digits):
         """As Table.round_changed."""
         cdef int64_t j
         cdef int o
@@ -94,5 +94,5 @@ cdef class HigherTable:
         self.bound_rows()
 
 
-cdef HigherTable as_higher(table):
-    return table if isinstance(table, HigherTable) else HigherTable(table)
+cdef HighOrderTable as_higher(table):
+    return table if isinstance(table, HighOrderTable) else HighOrderTable(table)

@@ -1,7 +1,7 @@
 from libc.stdint cimport int64_t, uint64_t
 
 from .corpus cimport Example
-from .higher_table cimport HigherTable
+from .high_order_table cimport HighOrderTable
 from .memory cimport Buffer
 from .windows cimport Labelling
 
@@ -12,7 +12,7 @@ cdef struct Slot:
 
 
 cdef class Difference:
-    cdef HigherTable shape
+    cdef HighOrderTable shape
     cdef Example example, paired
     cdef Buffer slots
     cdef uint64_t mask

@@ -1,13 +1,13 @@
 from ..data.dataset import Flags, Ids, Reals
 from .corpus import Corpus
-from .higher_table import HigherTable
+from .high_order_table import HighOrderTable
 from .stop import Stop
 from .table import Table
 
-class HigherSearch:
+class TrellisSearch:
     def __init__(
         self,
-        table: Table | HigherTable,
+        table: Table | HighOrderTable,
         corpus: Corpus,
         sets: Ids | None,
         masks: Flags,

@@ -21,7 +21,7 @@ cdef enum:
 
 @cython.final
 cdef class Difference:
-    def __cinit__(self, HigherTable shape not None, int64_t longest):
+    def __cinit__(self, HighOrderTable shape not None, int64_t longest):
         self.shape, self.stride = shape, shape.first.layout.stride
         self.label_stamps = <int64_t*> zeroed(self.stride * sizeof(int64_t))
         self.token_stamps = <int64_t*> zeroed(longest * self.stride * sizeof(int64_t))

@@ -9,7 +9,7 @@ from libc.stdlib cimport free
 
 from .corpus cimport Example, emit, example_at
 from .footprint cimport Footprint
-from .higher_table cimport HigherTable, as_higher
+from .high_order_table cimport HighOrderTable, as_higher
 from .memory cimport release, zeroed
 from .separation cimport Objective, Separator, offset_of, scale_of
 from .stop cimport Stop
@@ -69,7 +69,7 @@ cdef class Piece:
 cdef class Bundle:
     """Some pieces of one run of examples, and a table to add them to or multiply them with."""
 
-    cdef HigherTable table
+    cdef HighOrderTable table
     cdef Objective objective
     cdef Stop stop
     cdef tuple pieces

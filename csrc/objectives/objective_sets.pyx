@@ -12,8 +12,8 @@ from libc.stdlib cimport free
 from .corpus cimport Example, example_at, prefetch_tokens
 from .footprint cimport Footprint
 from .fsmo cimport optimise
-from .higher_products cimport Difference
-from .higher_table cimport HigherTable
+from .labelling_products cimport Difference
+from .high_order_table cimport HighOrderTable
 from .memory cimport Buffer, append, prefetch, prefetch_range, release, reserve, zeroed
 from .separation cimport Objective, Separator, offset_of, scale_of, violation_of
 from .stop cimport Stop
@@ -65,11 +65,11 @@ cdef void drop_idle(Members* members) noexcept nogil:
 
 @cython.final
 @cython.no_gc_clear
-cdef class HigherSets:
+cdef class ObjectiveSets:
     cdef readonly double gain
     cdef readonly int64_t work
     cdef Objective objective
-    cdef HigherTable w0, current
+    cdef HighOrderTable w0, current
     cdef Separator separator
     cdef Difference difference
     cdef Footprint pending
@@ -125,7 +125,7 @@ cdef class HigherSets:
         self.clock = 0
 
     def weights(self, bint averaged):
-        cdef HigherTable table = self.w0.copy(64 * self.w0.n_features)
+        cdef HighOrderTable table = self.w0.copy(64 * self.w0.n_features)
         cdef double lag_share = 1 / self.clock if averaged and self.clock else 0, amount
         cdef int64_t i, c
         cdef Example example, paired

@@ -1,7 +1,7 @@
 import itertools
 from dataclasses import replace
 
-import higher_oracles as oracle
+import general_chain_oracles as oracle
 import numpy as np
 import pytest
 from support import write

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._native.higher_cuts import Bundle, Piece, ready
-from .._native.higher_sets import HigherSets
+from .._native.objective_cuts import Bundle, Piece, ready
+from .._native.objective_sets import ObjectiveSets
 from .._native.separation import Objective
 from .._native.stop import Stop
 from ..data.corpus import labelled_corpus, unlabelled_corpus
@@ -37,8 +37,8 @@ def _only(data: Dataset, features: Flags) -> Dataset:
     )
 
 
-class HigherProblem(ChainProblem):
-    """Its weights are a HigherTable, or a plain Table where the chain is of first order."""
+class GeneralChainProblem(ChainProblem):
+    """Its weights are a HighOrderTable, or a plain Table where the chain is of first order."""
 
     def __init__(
         self,
@@ -93,4 +93,4 @@ class HigherProblem(ChainProblem):
         return sum(ordered_map(Bundle.products, bundles, self._threads), np.zeros(len(cuts)))
 
     def working_sets(self, c: float, seed: int, stop: Stop) -> Any:
-        return HigherSets(self._objective, self._w0, c * self._shares, seed, stop)
+        return ObjectiveSets(self._objective, self._w0, c * self._shares, seed, stop)

@@ -6,7 +6,7 @@ cdef enum:
     OVERRUN = 8  # places after an array that the vector loops may touch
 
 
-cdef class HigherTable:
+cdef class HighOrderTable:
     cdef readonly Table first  # feature × label, and first-order transitions
     cdef readonly Table pairs  # feature × (previous label · K + label), or None
     cdef readonly bint every_feature  # only carried along, for History
@@ -23,4 +23,4 @@ cdef class HigherTable:
     cdef object simplest(self)
 
 
-cdef HigherTable as_higher(table)
+cdef HighOrderTable as_higher(table)
