@@ -157,7 +157,8 @@ class Lessons:
             drawn = np.where(answers.best, draws < answers.sure, guessed & (draws < _DISPUTED))
             return replace(gold, targets=drawn)
         guessed = np.where(guessed < 0, answers.best, guessed)
-        firsts, is_agreed = decisions(teacher, guessed, bounds)[0].firsts, guessed == answers.best
+        firsts = decisions(teacher.labels, teacher.scheme, guessed, bounds)[0].firsts
+        is_agreed = guessed == answers.best
         if teacher.scheme:
             agreed = Tags(teacher.labels, answers.best, guessed, bounds).entities()[0]
             is_agreed = np.isin(np.arange(len(guessed)), agreed.firsts)

@@ -73,7 +73,7 @@ class Annotator:
             pins, labels, margins = pinned[0], pinned[1].labels.ravel(), pinned[1].margins
         else:
             labels, margins = self._decode(data)
-        found, names = decisions(model, labels, data.bounds)
+        found, names = decisions(model.labels, model.scheme, labels, data.bounds)
         rejected = self._rejecter.rejects(data) if self._rejecter else np.zeros(len(labels), bool)
         sure, kept, explanations = None, ~rejected[found.firsts], None
         if model.calibration and margins is not None:

@@ -124,12 +124,12 @@ class Run:
         if isinstance(model, LinearModel) and choice.threshold is not None:
             model = replace(model, threshold=choice.threshold)
         if isinstance(model, LinearModel) and model.means:
-            from ..inference.rejection import with_likeness
+            from .likeness import with_likeness
 
             used = self._priors if choice.candidate.variant.prior_scale else ()
             model = with_likeness(model, learner.target, used)
         if learner.target.words:
-            from ..inference.conventions import with_conventions
+            from .conventions import with_conventions
 
             model = with_conventions(model, learner.target)
         if not solution.stopped_by:

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import prior_ssvm
 from prior_ssvm.data.conventions import Conventions
 from prior_ssvm.data.tokeniser import Tokeniser
-from prior_ssvm.inference.conventions import learn_conventions
+from prior_ssvm.training.conventions import learn_conventions
 
 PIECES = [
     *"aZ9 \t.,'’-@#(\"\\\r\n東ー。ก\u0301\u0e31\u200d\ufe0f\u00a0\u2028\x85\x1b한\u1112\u1161",

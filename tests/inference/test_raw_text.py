@@ -11,7 +11,7 @@ from support import DEMO, ENVIRONMENT, ROOT, sentences, text, write
 
 import prior_ssvm
 from prior_ssvm.inference import paths, tagging
-from prior_ssvm.inference.confidence import Evidence, calibrate
+from prior_ssvm.training.calibration import Evidence, calibrate
 
 TEST = DEMO / "sports-test.conll"
 WORDS, TAGS = sentences(TEST)

@@ -12,11 +12,11 @@ from ...data.corpus import unlabelled_corpus
 from ...data.dataset import Dataset, Flags, Ids, Offsets, Reals, gather
 from ...data.tags.schemes import Tagset
 from ...evaluation.metrics import Tags, Tally
-from ...inference.confidence import calibrate, evidence
 from ...models.calibration import Calibration
 from ...models.decoders import best_labels
 from ...problems.task import Task
 from ...system.errors import DataError
+from ..calibration import calibrate, evidence
 from ..choice import Kept
 
 

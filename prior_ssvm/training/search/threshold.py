@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 from ..._native.table import Table
 from ...data.corpus import unlabelled_corpus
 from ...data.dataset import Dataset, Flags, Offsets, Reals
-from ...inference.confidence import calibrate, set_evidence
 from ...models.calibration import Calibration
 from ...models.decoders import emission_scores
 from ...problems.task import Task
+from ..calibration import calibrate, set_evidence
 from ..choice import Kept
 from .scoring import Scorer, f1_of
 

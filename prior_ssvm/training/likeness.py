@@ -1,0 +1,73 @@
+"""Records how like their nearest class a classifier's own examples are, for --reject."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from .._native.decoding import emission_scores
+from ..data.corpus import unlabelled_corpus
+from ..data.dataset import Dataset, Reals
+from ..inference.rejection import Centroids, nearest_cosines
+from ..models.base import BaseModel
+from ..models.linear import LinearModel
+
+_LEAST_EXAMPLES = 10
+_MOST_EXAMPLES = 2000
+_MOST_CELLS = 2_000_000  # examples × classes
+_SHARES = np.arange(101) / 100
+
+
+def with_likeness(model: LinearModel, data: Dataset, priors: Sequence[BaseModel]) -> LinearModel:
+    """Return the model with its percentiles of likeness. A prior's stand for its examples."""
+    if not (model.means and model.means.counts.all()):
+        return model
+
+    known = np.flatnonzero(data.is_known)
+    size = min(_MOST_EXAMPLES, max(200, _MOST_CELLS // len(model.labels)))
+    shuffled = np.random.PCG64(0).random_raw(len(known)).argsort()
+    sample = data.take(known[shuffled[:size]])
+    own = _left_out_likeness(model, sample.labelled_by(model.labels))
+    values = [own]
+    weights = [np.full(len(own), len(known) / max(1, len(sample)))]
+
+    for prior in priors:
+        if not (isinstance(prior, LinearModel) and prior.likeness):
+            continue
+        if means := prior.means_for(model.schema):
+            n_values = len(prior.likeness)
+            values.append(np.array(prior.likeness))
+            weights.append(np.full(n_values, means.counts.sum() / n_values))
+
+    pooled = np.concatenate(values)
+    if len(pooled) < _LEAST_EXAMPLES:
+        return model
+    order = np.argsort(pooled, kind="stable")
+    ranks = np.cumsum(np.concatenate(weights)[order])
+    shares = ranks / (ranks[-1] + ranks[-1] / len(ranks))
+    percentiles = np.interp(_SHARES, shares, pooled[order])
+    return replace(model, likeness=tuple(percentiles.clip(-1, 1).round(4).tolist()))
+
+
+def _left_out_likeness(model: LinearModel, data: Dataset) -> Reals:
+    """Return each example's likeness, with the example left out of its own class's mean.
+
+    Without x, its class's sum is nμ − x̂, where x̂ is the part of x that μ has entries for.
+    """
+    centroids = Centroids(model)
+    members = data.gold
+    if members.ndim == 1:
+        members = np.equal.outer(members, np.arange(len(model.labels)))
+    data, norms, products = centroids.compare(data)
+    assert data.values is not None
+
+    dense = tuple(replace(block, rows=np.square(block.rows)) for block in data.dense)
+    squares = replace(data, values=np.square(data.values), dense=dense)
+    entries = centroids.table.with_values(np.ones(len(centroids.table.values))).table()
+    own = members * emission_scores(entries, unlabelled_corpus(squares, entries))  # ‖x̂‖²
+
+    n = centroids.counts
+    sum_norms = n**2 * centroids.square_norms - 2 * n * members * products + own
+    sum_products = np.where(members & (n < 2), 0, n * products - own)
+    is_judged = ~members.any(axis=1) | (members & (n > 1)).any(axis=1)
+    return nearest_cosines(sum_products, norms, sum_norms)[is_judged]
