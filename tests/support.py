@@ -76,6 +76,11 @@ def section(path, name):
     return rest[: next(i for i, line in enumerate(rest) if line.startswith("["))]
 
 
+def model_lines(content):
+    """In any order. Older models keep their tokeniser's settings under another heading."""
+    return sorted(line for line in content.split("\n")[1:] if line != "[tokeniser]")
+
+
 def weights(path, name="weights"):
     rows = (line.split("\t") for line in section(path, name))
     return {(row, column): float(value) for row, column, value in rows}

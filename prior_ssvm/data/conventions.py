@@ -1,6 +1,6 @@
 """How a corpus was tokenised, and how a model file records that."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 APOSTROPHES = ("whole", "before", "after", "apart")  # O'Neil, O 'Neil, O' Neil, O ' Neil
 _PREFIX = "tokeniser-"
@@ -36,14 +36,16 @@ class Conventions(NamedTuple):
     whole_tokens: int = 0  # a line of up to so many tokens is not split into sentences
 
     def as_settings(self) -> dict[str, str]:
-        """These go in [training], where a release without a tokeniser passes over them."""
+        """Return the lines of a model's [tokeniser] section."""
+        return {setting_name(name): _spelt(value) for name, value in self._asdict().items()}
 
-        def spelt(value: Any) -> str:
-            if isinstance(value, frozenset):
-                return " ".join(sorted(value)) or "none"
-            return ("no", "yes")[value] if isinstance(value, bool) else str(value)
 
-        return {setting_name(name): spelt(value) for name, value in self._asdict().items()}
+def _spelt(value: object) -> str:
+    if isinstance(value, frozenset):
+        return " ".join(sorted(value)) or "none"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return str(value)
 
 
 def setting_name(name: str) -> str:

@@ -68,8 +68,9 @@ class BaseModel:
             "scheme": self.scheme,
         }
         yield settings_section(f"{prefix}model", {**common, **settings})
-        conventions = schema.conventions.as_settings() if schema.conventions else {}
-        yield settings_section(f"{prefix}training", self.record | conventions)
+        yield settings_section(f"{prefix}training", self.record)
+        if schema.conventions:
+            yield settings_section(f"{prefix}tokeniser", schema.conventions.as_settings())
         if self.calibration:
             yield self.calibration.section(prefix)
         yield list_section(f"{prefix}labels", self.labels)
@@ -88,13 +89,20 @@ def read_header(sections: Sections, prefix: str, settings: Settings) -> dict:
         labels[label] = None
     if not labels:
         raise DataError("the model lists no labels", sections.path)
-    name, record = f"{prefix}training", {}
-    if name in sections:
-        training = sections.settings(name)
-        schema = replace(schema, conventions=read_conventions(training))
+
+    record = {}
+    conventions = None
+    if f"{prefix}training" in sections:
+        training = sections.settings(f"{prefix}training")
+        conventions = read_conventions(training)  # where releases 1.1 and 1.2 kept them
         record = training.rest()
+    if f"{prefix}tokeniser" in sections:
+        tokeniser = sections.settings(f"{prefix}tokeniser")
+        conventions = read_conventions(tokeniser)
+        tokeniser.finish()
+
     return {
-        "schema": schema,
+        "schema": replace(schema, conventions=conventions),
         "labels": tuple(labels),
         "scheme": settings.optional("scheme", one_of(*SCHEMES)),
         "record": record,

@@ -1,5 +1,3 @@
-import re
-
 import pytest
 import regex
 from hypothesis import given
@@ -114,16 +112,13 @@ def test_tokens_and_sentences_have_a_longest_length():
     assert passages.opens.nonzero()[0].tolist() == [0, 3, 1003, 2003]
 
 
-def test_a_model_keeps_its_conventions_where_release_1_passes_over_them():
+def test_a_model_keeps_its_conventions():
     sentences = [["well", "-", "known", "Fig.", "none", "a\\b"]] * 12
     model = prior_ssvm.train(sentences, [list("ABCABC")] * 12, C=1)
     model.save("model")
     loaded = prior_ssvm.load("model")
     assert loaded._model.schema.conventions == model._model.schema.conventions
     assert [x["text"] for x in loaded.tag("Fig. A-b")["entities"]] == ["Fig.", "A", "-", "b"]
-    with open("model") as file:
-        headings = re.findall(r"(?m)^\[(.*)\]$", file.read())
-    assert headings == ["model", "training", "labels", "template", "transitions", "weights", "end"]
     assert not any("tokeniser" in key for key in loaded.training)
 
 

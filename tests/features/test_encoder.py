@@ -10,7 +10,18 @@ import pytest
 import stand_in
 from hypothesis import given
 from hypothesis import strategies as st
-from support import DEMO, INPUTS, ROOT, sentences, settings, shell, text, weights, write
+from support import (
+    DEMO,
+    INPUTS,
+    ROOT,
+    model_lines,
+    sentences,
+    settings,
+    shell,
+    text,
+    weights,
+    write,
+)
 
 import prior_ssvm
 from prior_ssvm.features import checkpoint
@@ -295,4 +306,4 @@ def test_the_frozen_model_opens_whole_and_gives_its_old_output(ssvm, encoded):
     np.testing.assert_allclose(*(each[:, -1].astype(float) for each in (found, wanted)), atol=1e-4)
     prior_ssvm.load("frozen/added.model").save("again")
     again = text("again").replace(str(Path("frozen").absolute()), "/moved")
-    assert sorted(again.split("\n")[1:]) == sorted(text("frozen/added.model").split("\n")[1:])
+    assert model_lines(again) == model_lines(text("frozen/added.model"))

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from seqeval.metrics.sequence_labeling import get_entities
-from support import DEMO, ENVIRONMENT, ROOT, sentences, text, write
+from support import DEMO, ENVIRONMENT, ROOT, model_lines, sentences, text, write
 
 import prior_ssvm
 from prior_ssvm.inference import paths, tagging
@@ -240,7 +240,7 @@ def test_saved_conventions_calibrations_and_frequencies_give_their_old_output(ss
     ssvm("classify", "--format", "text", FROZEN / "lines.txt", model, "out")
     assert text("out") == text(FROZEN / f"{name}.jsonl")
     prior_ssvm.load(model).save("again")
-    assert sorted(text("again").split("\n")) == sorted(text(model).split("\n"))
+    assert model_lines(text("again")) == model_lines(text(model))
 
 
 @pytest.mark.parametrize("form", ["text", "jsonl"])

@@ -3,7 +3,18 @@ import hashlib
 
 import numpy as np
 import pytest
-from support import DEMO, INPUTS, INTEROP, ROOT, first_fields, settings, text, weights, write
+from support import (
+    DEMO,
+    INPUTS,
+    INTEROP,
+    ROOT,
+    first_fields,
+    model_lines,
+    settings,
+    text,
+    weights,
+    write,
+)
 
 import prior_ssvm
 
@@ -25,7 +36,18 @@ def test_released_models_open_whole(ssvm, path):
     ssvm("classify", path.with_suffix(".test"), path, "out")
     assert text("out") == text(path.with_suffix(".pred"))
     prior_ssvm.load(path).save("again")
-    assert sorted(text("again").split("\n")[1:]) == sorted(text(path).split("\n")[1:])
+    assert model_lines(text("again")) == model_lines(text(path))
+
+
+def test_tokeniser_settings_move_to_their_own_section(ssvm):
+    old = ROOT / "tests/fixtures/models/1/misc-key.model"
+    prior_ssvm.load(old).save("new")
+    assert settings("new") | settings("new", "tokeniser") == settings(old)
+    assert all(key.startswith("tokeniser-") for key in settings("new", "tokeniser"))
+    assert not any(key.startswith("tokeniser-") for key in settings("new"))
+
+    write("new", text("new").replace("tokeniser-urls", "tokeniser-url"))
+    assert "unknown setting" in ssvm("classify", old.with_suffix(".test"), "new", status=1).err
 
 
 def test_a_released_models_examples_count_toward_the_next_round(ssvm):
