@@ -11,6 +11,8 @@ from ..system.resources import start_thread
 
 Result = TypeVar("Result")
 
+_LONGEST_WAIT = 1e8  # seconds; a timer cannot wait for any number
+
 
 class Progress(NamedTuple):
     passes: int
@@ -20,8 +22,11 @@ class Progress(NamedTuple):
 
 
 class Control:
-    """After `stop`, a solver takes no more steps but still measures its result.
-    After `abort`, it returns without that pass."""
+    """Holds a run's limits, and the two flags that end it early.
+
+    After `stop`, a solver takes no more steps but still measures its result.
+    After `abort`, it returns without that pass.
+    """
 
     def __init__(
         self,
@@ -32,11 +37,18 @@ class Control:
         self.max_passes = max_passes
         self.deadline = None if max_time is None else time.monotonic() + max_time
         self.report = report or (lambda progress: None)
-        self.stop, self.abort = Stop(), Stop()
+        self.stop = Stop()
+        self.abort = Stop()
         self._parts: list[Control] = []
 
+    @property
+    def has_limits(self) -> bool:
+        return self.max_passes is not None or self.deadline is not None
+
     def interrupt(self) -> None:
-        self.abort.requested = self.stop.requested = True
+        """End this run and all of its parts as soon as they can."""
+        self.abort.requested = True
+        self.stop.requested = True
         for part in self._parts:
             part.interrupt()
 
@@ -45,13 +57,18 @@ class Control:
             return "signal"
         if self.stop.requested:
             return "max-time"
-        return "max-passes" if self.max_passes is not None and passes >= self.max_passes else None
+        if self.max_passes is not None and passes >= self.max_passes:
+            return "max-passes"
+        return None
 
     @contextmanager
     def part(self, share_of_time: float) -> Iterator["Control"]:
-        """A silent control for preparatory fits, which get a share of the time left."""
-        left = None if self.deadline is None else (self.deadline - time.monotonic()) * share_of_time
-        part = Control(self.max_passes, left)
+        """Yield a silent control for preparatory fits, which get a share of the time left."""
+        max_time = None
+        if self.deadline is not None:
+            max_time = (self.deadline - time.monotonic()) * share_of_time
+
+        part = Control(self.max_passes, max_time)
         self._parts.append(part)
         if self.abort.requested:
             part.interrupt()
@@ -60,10 +77,12 @@ class Control:
 
     @contextmanager
     def timed(self) -> Iterator[None]:
+        """Raise `stop` if the deadline comes within this context."""
         if self.deadline is None:
             yield
             return
-        left = min(self.deadline - time.monotonic(), 1e8)
+
+        left = min(self.deadline - time.monotonic(), _LONGEST_WAIT)
         timer = Timer(left, setattr, (self.stop, "requested", True))
         timer.daemon = True
         start_thread(timer)
@@ -73,8 +92,10 @@ class Control:
             timer.cancel()
 
     def run(self, job: Callable[[], Result]) -> Result:
-        """Run a job on another thread. Python handles signals only on the main one, and only
-        between native calls, so this is what lets Ctrl-C and SIGTERM reach inside one."""
+        """Run a job on another thread, so that Ctrl-C and SIGTERM can reach inside native calls.
+
+        Python handles signals only on the main thread, and only between such calls.
+        """
         outcome: dict[str, Any] = {}
 
         def work() -> None:
@@ -92,6 +113,7 @@ class Control:
             except BaseException:
                 self.interrupt()
                 raise
+
         if "error" in outcome:
             raise outcome["error"]
         return outcome["result"]

@@ -18,68 +18,127 @@ _MOST_POLISHES = 100
 # their sum is half a pass old, and runs above the true gap even then. This first guess of the ratio
 # is corrected by each measure.
 _OVERESTIMATE = 1.4
+_FIRST_PASS_SHARE = 0.8  # of the gaps met in the first pass, which is taken to be left after it
 _PATIENCE = 10  # passes without a lower estimate, after which the gap is measured anyway
+
+
+class _GapForecast:
+    """Says from the gaps that sweeps meet when an exact pass is worth its cost."""
+
+    def __init__(self, target: float) -> None:
+        self._target = target
+        self._overestimate = _OVERESTIMATE
+        self._last_met = 0.0
+        self._least_met = math.inf
+        self._idle_passes = 0
+        self.estimate = math.inf
+
+    def add_sweep(self, met: float) -> None:
+        """Estimate the gap at the end of a sweep, by carrying its fall on for half a pass."""
+        if not self._last_met:
+            self.estimate = met * _FIRST_PASS_SHARE
+        elif 0 < met < self._last_met:
+            self.estimate = met * math.sqrt(met / self._last_met)
+        else:
+            self.estimate = met
+
+        self._idle_passes = 0 if met < self._least_met else self._idle_passes + 1
+        self._least_met = min(self._least_met, met)
+        self._last_met = met
+
+    def is_worth_measuring(self) -> bool:
+        is_far = self.estimate > self._overestimate * self._target
+        return not is_far or self._idle_passes >= _PATIENCE
+
+    def correct(self, gap: float) -> None:
+        """Learn from a measured gap that was too wide."""
+        self._overestimate = max(0.5, self.estimate / gap)
+        self._idle_passes = 0
 
 
 class NSlackSolver:
     """Each solve starts from the α of the last, rescaled to the new C."""
 
     def __init__(self, problem: Problem, seed: int, control: Control) -> None:
-        self._problem, self._control = problem, control
-        self._sets = problem.working_sets(1.0, seed, control.stop)
+        self._problem = problem
+        self._control = control
         self._c = 1.0
+        self._sets = problem.working_sets(self._c, seed, control.stop)
+
+    def solve(self, c: float, epsilon: float) -> Solution:
+        sets = self._sets
+        control = self._control
+        sets.rescale(c / self._c)
+        self._c = c
+
+        certificate = Certificate(self._problem, c, epsilon)
+        forecast = _GapForecast(certificate.target)
+        passes = 0
+        while not (reason := control.reason_to_stop(passes) or certificate.stalled()):
+            sets.restart_average()
+            met = sets.sweep(certificate.target * _IGNORED_SHARE)
+            if control.stop.requested:  # so the sweep may have left examples out
+                continue
+
+            passes += 1
+            has_gained = sets.gain > 0
+            self._polish()
+            forecast.add_sweep(met)
+            control.report(Progress(passes, forecast.estimate, certificate.target))
+            if has_gained and not forecast.is_worth_measuring():
+                continue
+
+            dual = self._measure(certificate)
+            if certificate.holds(dual):
+                return self._solution(certificate.weights, certificate.primal, dual, passes, None)
+            forecast.correct(certificate.primal - dual)
+            if not control.has_limits:
+                certificate.forget()  # only a run that ends early could want these weights
+
+        return self._stopped_solution(certificate, passes, reason)
+
+    def _polish(self) -> None:
+        """Step without decoding, while that gains more for its work than the whole pass has."""
+        sets = self._sets
+        gain = sets.gain
+        work = sets.work
+        for _ in range(_MOST_POLISHES):
+            sets.polish()
+            if sets.gain * work <= gain * sets.work:
+                return
+            gain += sets.gain
+            work += sets.work
 
     def _dual(self) -> float:
         distance, drift = self._problem.offset(self._sets.table)
         return self._sets.weighted_loss() - drift - distance / 2
 
     def _measure(self, certificate: Certificate) -> float:
-        """Offer the mean weights, and return the dual."""
+        """Offer the mean weights to the certificate, and return the dual."""
         weights = self._sets.weights(True)
         dual = self._dual()
         certificate.measure(weights, self._control.abort)
         return dual
 
-    def _polish(self) -> None:
-        """Steps without decoding are cheap: go on while they gain more for their work than the
-        pass as a whole has."""
-        sets = self._sets
-        gain, work = sets.gain, sets.work
-        for _ in range(_MOST_POLISHES):
-            sets.polish()
-            if sets.gain * work <= gain * sets.work:
-                return
-            gain, work = gain + sets.gain, work + sets.work
+    def _stopped_solution(self, certificate: Certificate, passes: int, reason: str) -> Solution:
+        """Measure where a stopped run has got to, unless a signal leaves no time for that."""
+        abort = self._control.abort
+        dual = self._dual() if abort.requested else self._measure(certificate)
+        if abort.requested:
+            return self._solution(self._sets.table, None, dual, passes, "signal")
 
-    def solve(self, c: float, epsilon: float) -> Solution:
-        sets, control = self._sets, self._control
-        sets.rescale(c / self._c)
-        self._c = c
-        certificate = Certificate(self._problem, c, epsilon)
-        passes, overestimate = 0, _OVERESTIMATE
-        before, least, idle = 0.0, math.inf, 0
-        while not (reason := control.reason_to_stop(passes) or certificate.stalled()):
-            sets.restart_average()
-            met = sets.sweep(certificate.target * _IGNORED_SHARE)
-            passes += 1
-            gained = sets.gain > 0
-            self._polish()
-            estimate = met * (math.sqrt(met / before) if 0 < met < before else 1 if before else 0.8)
-            before, least, idle = met, min(least, met), 0 if met < least else idle + 1
-            control.report(Progress(passes, estimate, certificate.target))
-            if estimate > overestimate * certificate.target and gained and idle < _PATIENCE:
-                continue
-            idle = 0
-            dual = self._measure(certificate)
-            if certificate.holds(dual):
-                break
-            overestimate = max(0.5, estimate / (certificate.primal - dual))
-            if control.max_passes is None and control.deadline is None:
-                certificate.forget()  # only a run that ends early could want these weights
-        else:
-            dual = self._dual() if control.abort.requested else self._measure(certificate)
-            if control.abort.requested:
-                return Solution(sets.table, None, dual, passes, sets.n_support_vectors(), "signal")
-            reason = None if certificate.holds(dual) else reason
-        n_support = sets.n_support_vectors()
-        return Solution(certificate.weights, certificate.primal, dual, passes, n_support, reason)
+        stopped_by = None if certificate.holds(dual) else reason
+        return self._solution(certificate.weights, certificate.primal, dual, passes, stopped_by)
+
+    def _solution(
+        self, weights: object, primal: float | None, dual: float, passes: int, reason: str | None
+    ) -> Solution:
+        return Solution(
+            weights,
+            primal,
+            dual,
+            passes,
+            self._sets.n_support_vectors(),
+            stopped_by=reason,
+            made_whole_pass=passes > 0 or reason is None,
+        )

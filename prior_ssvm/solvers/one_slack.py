@@ -88,8 +88,7 @@ class OneSlackSolver:
             point = self._best + step * (self._alpha - self._best)
             weights = self._weights(point)
             # Weights that are far from being saved are not worth rounding.
-            may_end = control.max_passes is not None or control.deadline is not None
-            if may_end or certificate.primal - self._dual() < 1.5 * certificate.target:
+            if control.has_limits or certificate.primal - self._dual() < 1.5 * certificate.target:
                 penalty = certificate.prepare(weights)
             else:
                 penalty = problem.offset(weights).distance / 2
@@ -115,8 +114,13 @@ class OneSlackSolver:
                 break
             reason = control.reason_to_stop(passes) or certificate.stalled()
         n_support = int(np.count_nonzero(self._alpha[1:]))
-        if certificate.weights is None:
-            return Solution(self._w0, None, self._dual(), passes, n_support, reason)
         return Solution(
-            certificate.weights, certificate.primal, self._dual(), passes, n_support, reason
+            self._w0 if certificate.weights is None else certificate.weights,
+            None if certificate.weights is None else certificate.primal,
+            self._dual(),
+            passes,
+            n_support,
+            stopped_by=reason,
+            # The best weights can still be w0 after several passes.
+            made_whole_pass=reason is None or (passes > 0 and bool(self._best[1:].any())),
         )

@@ -15,13 +15,13 @@ from support import (
 )
 
 from prior_ssvm._native import fsmo
-from prior_ssvm.adaptation.target_only import TargetOnly, Variant
 from prior_ssvm.data.options import ReadOptions
 from prior_ssvm.features.reader import FeatureReader
-from prior_ssvm.problems.formulation import Formulation
+from prior_ssvm.models.weights import Weights
+from prior_ssvm.problems.chain import ChainProblem
+from prior_ssvm.problems.custom import CustomProblem, CustomWorkingSets
 from prior_ssvm.solvers.control import Control
 from prior_ssvm.solvers.registry import make_solver
-from prior_ssvm.training.config import Config
 
 both_solvers = pytest.mark.parametrize("solver", ["n-slack", "1-slack"])
 K, F = 3, 4
@@ -169,14 +169,62 @@ def test_the_solvers_agree_on_sparse_tables_and_ignore_the_threads(ssvm):
     assert max(low for low, _ in intervals) <= min(high for _, high in intervals)
 
 
+def small_problem():
+    data = FeatureReader(str(INTEROP / "seq.train"), ReadOptions()).read()
+    k = len(data.labels)
+    w0 = Weights.zeros(len(data.features), k, True)
+    return ChainProblem(data, w0, 1, 1)
+
+
 @both_solvers
 def test_a_warm_start_reaches_the_same_optimum(solver):
-    data = FeatureReader(str(INTEROP / "seq.train"), ReadOptions()).read()
-    problem = TargetOnly(data, Config(), Formulation()).task(None, Variant()).problem(1)
-    engine = make_solver(solver, problem, 0, Control())
+    engine = make_solver(solver, small_problem(), 0, Control())
     for c in (1, 100, 10):
         solution = engine.solve(c, 1e-6)
     assert solution.primal == pytest.approx(32.376885, abs=2e-5)
+
+
+@both_solvers
+@pytest.mark.parametrize("max_passes", [0, 1, 2, 3, 30, None])
+def test_a_solution_says_whether_its_weights_have_learnt(solver, max_passes):
+    problem = small_problem()
+    solution = make_solver(solver, problem, 0, Control(max_passes)).solve(100, 1e-3)
+    assert solution.made_whole_pass == (problem.offset(solution.weights).distance > 0)
+    assert solution.made_whole_pass or max_passes <= 3
+
+
+@pytest.mark.parametrize("whole_sweeps", [0, 2])
+def test_a_sweep_that_is_cut_short_is_not_counted(whole_sweeps):
+    control = Control()
+
+    class LateSets(CustomWorkingSets):
+        n_sweeps = 0
+
+        def sweep(self, negligible):
+            met = super().sweep(negligible)
+            control.stop.requested = self.n_sweeps == whole_sweeps
+            self.n_sweeps += 1
+            return met
+
+    class LateProblem(CustomProblem):
+        def working_sets(self, c, seed, stop):
+            return LateSets(self, c, seed, stop)
+
+    class Signs:
+        def psi(self, x, y):
+            return x * y / 2
+
+        def loss(self, y, other):
+            return float(y != other)
+
+        def most_violated(self, w, x, y):
+            return -y if y * (w @ x) < 1 else y
+
+    rng = np.random.default_rng(0)
+    problem = LateProblem(Signs(), rng.normal(size=(20, F)), rng.choice([-1, 1], 20), np.zeros(F))
+    solution = make_solver("n-slack", problem, 0, control).solve(100, 1e-9)
+    assert (solution.passes, solution.stopped_by) == (whole_sweeps, "max-time")
+    assert solution.made_whole_pass == (whole_sweeps > 0)
 
 
 @both_solvers
