@@ -16,7 +16,7 @@ from . import checks, label_sets, limits
 from .blocks import Block, display_name, in_smaller_blocks, sequence_too_long
 from .data_files import Text, open_text, without_title
 from .dataset import Dataset, Flags, Ids, Offsets
-from .formats.parser import Rows, Sparse
+from .examples import Examples, Labels, Sparse
 from .formats.registry import FORMATS, detect_format, parser_of
 from .formats.unsupported import refuse_unsupported
 from .joining import DatasetBuilder
@@ -30,7 +30,7 @@ from .tokens import Tokens, Words
 
 class Chunk(NamedTuple):
     data: Dataset  # its labels are those of the file so far, in order of arrival
-    rows: Rows
+    examples: Examples
 
 
 def _may_hold_records(text: Text) -> bool:
@@ -181,7 +181,10 @@ class Reader:
         return in_smaller_blocks(blocks, most_bytes) if most_bytes else blocks
 
     def chunks_in(self, blocks: Iterator[Block]) -> Iterator[Chunk]:
-        return (Chunk(self._with_gaps(self._dataset(x)), x) for x in self.parser.parse(blocks))
+        for examples in self.parser.parse(blocks):
+            if not self.schema.structure.is_sequence:
+                examples = examples.token_by_token()
+            yield Chunk(self._with_gaps(self._dataset(examples)), examples)
 
     def chunks(self, most_bytes: int | None = None) -> Iterator[Chunk]:
         n_tokens = 0
@@ -204,19 +207,19 @@ class Reader:
         before, lines = 0, []
         for chunk in self.chunks():
             builder.add(chunk.data)
-            self.nested += (Nested(before + a, before + b, x) for a, b, x in chunk.rows.nested)
+            self.nested += (Nested(before + a, before + b, x) for a, b, x in chunk.examples.nested)
             before += chunk.data.n_tokens
-            lines.append(chunk.rows.lines[chunk.data.runs[:-1]])
+            lines.append(chunk.examples.token_lines[chunk.data.runs[:-1]])
             if not self.first and len(chunk.data):
                 self.first = chunk
             if len(lengths := np.diff(chunk.data.bounds)):
-                line = int(chunk.rows.lines[chunk.data.bounds[lengths.argmax()]])
+                line = int(chunk.examples.token_lines[chunk.data.bounds[lengths.argmax()]])
                 longest = max(longest, (int(lengths.max()), line))
-                starts_at_top |= chunk.rows.lines[0] == self._reading.first_line
+                starts_at_top |= chunk.examples.token_lines[0] == self._reading.first_line
         if not longest[0]:
             raise DataError("the file holds no examples", self.path)
         data = replace(builder.build(), lines=np.concatenate(lines))
-        sample = self.first.rows.content if self.first else None
+        sample = self.first.examples.content if self.first else None
         tokens = sample if isinstance(sample, Tokens) and data.schema.input == "columns" else None
         is_split, is_headed = self._reading.options.split_sentences, self.parser.title_lines > 0
         checks.check_lengths(data, *longest, tokens, is_split, is_headed)
@@ -260,12 +263,10 @@ class Reader:
     def _featurise(self, tokens: Tokens, bounds: Offsets) -> tuple[Sparse, Words | None]:
         return Sparse(np.zeros(bounds[-1] + 1, np.int64), np.zeros(0, np.int32)), None
 
-    def _dataset(self, rows: Rows) -> Dataset:
-        if not self.schema.structure.is_sequence:
-            rows.opens[:] = True
-        bounds = np.append(np.flatnonzero(rows.opens), len(rows.opens))
+    def _dataset(self, rows: Examples) -> Dataset:
+        bounds = rows.bounds
         targets = self._targets(rows)
-        self._check_lengths(np.diff(bounds), rows.lines[bounds[:-1]])
+        self._check_lengths(np.diff(bounds), rows.token_lines[bounds[:-1]])
         content, features = rows.content, self._reading.features
         sparse, words = (
             self._featurise(content, bounds) if isinstance(content, Tokens) else (content, None)
@@ -296,63 +297,61 @@ class Reader:
             f"{limits.LATTICE_CELLS:,}; split the sequence",
         )
 
-    def _flags(self, rows: Rows, places: Ids) -> Flags:
+    def _flags(self, rows: Examples, given: Labels) -> Flags:
         assert self._sets
+        places = given.ids
         sets, separator = [], label_sets.separator_of(self.schema, self._reading.model_labels)
-        for i, cell in enumerate(rows.label_names):
+        for i, cell in enumerate(given.names):
             try:
                 parts = label_sets.split_labels(cell, separator)
                 label_sets.refuse_flags(parts)
                 sets.append([self.parser.canonical_label(part.strip()) for part in parts])
             except ValueError as error:
-                line = int(rows.lines[np.argmax(places == i)])
+                line = int(rows.token_lines[np.argmax(places == i)])
                 raise DataError(str(error), self.path, line) from None
-        return self._sets.flags(sets, places, int(rows.lines[-1]))
+        return self._sets.flags(sets, places, int(rows.token_lines[-1]))
 
-    def _refuse_lists(self, rows: Rows, places: Ids) -> None:
-        is_several = np.array([*map(label_sets.is_several, rows.label_names), False])[places]
+    def _refuse_lists(self, rows: Examples, given: Labels) -> None:
+        is_several = np.array([*map(label_sets.is_several, given.names), False])[given.ids]
         remedy = "for multi-label data, use --structure multilabel"
         if self._reading.model_schema:
             remedy = "multi-label data needs a model, or a prior, that was trained on such data"
         cause = "expected one class, not several"
-        self.parser.refuse_first(is_several, rows.lines, cause, remedy)
+        self.parser.refuse_first(is_several, rows.token_lines, cause, remedy)
 
-    def _targets(self, rows: Rows) -> Ids | Flags | None:
-        if (
-            rows.labels is None
-            or not len(rows.labels)
-            or self._reading.options.label_column == "none"
-        ):
+    def _targets(self, rows: Examples) -> Ids | Flags | None:
+        given = rows.tags or rows.classes
+        if given is None or not rows.n_tokens or self._reading.options.label_column == "none":
             return None
-        labels, parser = rows.labels, self.parser
+        labels, parser = given.ids, self.parser
         if self._sets:
-            return self._flags(rows, labels)
+            return self._flags(rows, given)
         if self.schema.input == "documents":
-            self._refuse_lists(rows, labels)
-        places = np.full(len(rows.label_names) + 1, -1, np.int32)
+            self._refuse_lists(rows, given)
+        places = np.full(len(given.names) + 1, -1, np.int32)
         limit = self.schema.structure.most_labels
-        for i in range(len(rows.label_names)):
+        for i in range(len(given.names)):
             try:
-                label = rows.label_names[i]
+                label = given.names[i]
                 if label != self._reading.unknown_label:
                     label = parser.canonical_label(label)
                 if label:
                     places[i] = self._labels.setdefault(label, len(self._labels))
             except ValueError as error:
-                line = int(rows.lines[np.argmax(labels == i)])
+                line = int(rows.token_lines[np.argmax(labels == i)])
                 raise DataError(str(error), self.path, line) from None
             if len(self._labels) > limit:
-                line = int(rows.lines[np.argmax(labels == i)])
-                parser.check_labels(len(rows.label_names), line)
+                line = int(rows.token_lines[np.argmax(labels == i)])
+                parser.check_labels(len(given.names), line)
                 cause = f"over the limit of {limit:,} labels"
                 raise DataError(cause, self.path, line, remedy="check --label-column and --format")
-        parser.check_labels(len(self._labels), int(rows.lines[0]))
+        parser.check_labels(len(self._labels), int(rows.token_lines[0]))
         targets = places[labels]
         if self._labelled is None:
             self._labelled = bool(targets[0] >= 0)
         if len(self._label_lines) < len(self._labels):
             firsts = np.zeros(len(self._labels) + 1, np.int64)
-            firsts[targets[::-1]] = rows.lines[::-1]
+            firsts[targets[::-1]] = rows.token_lines[::-1]
             self._label_lines = (
                 dict(zip(self._labels, firsts.tolist(), strict=False)) | self._label_lines
             )
@@ -361,19 +360,19 @@ class Reader:
         )
         remedy = "--label-column none tags the file without scoring it"
         remedy *= not self._reading.needs_labels
-        parser.refuse_first((targets >= 0) != self._labelled, rows.lines, cause, remedy)
+        parser.refuse_first((targets >= 0) != self._labelled, rows.token_lines, cause, remedy)
         return targets if self._labelled else None
 
-    def _costs(self, rows: Rows) -> np.ndarray | None:
+    def _costs(self, rows: Examples) -> np.ndarray | None:
         if rows.costs is None or (rows.costs == 1).all():
             return None
         self.parser.refuse_first(
             (rows.costs[1:] != rows.costs[:-1]) & ~rows.opens[1:],
-            rows.lines[1:],
+            rows.token_lines[1:],
             "the cost differs within a sequence; give every line of it the same cost",
         )
         if self.format == "svmlight" and self._reading.needs_labels and not self._told_of_costs:
             self._told_of_costs = True
-            line = int(rows.lines[np.argmax(rows.costs != 1)])
+            line = int(rows.token_lines[np.argmax(rows.costs != 1)])
             warn("cost: weights its example; SVM-hmm and SVM-multiclass ignore it", self.path, line)
         return rows.costs[rows.opens]

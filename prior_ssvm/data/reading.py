@@ -35,6 +35,11 @@ class Reading:
     are_examples: bytearray = field(default_factory=bytearray)  # by JSON record read so far
 
     @property
+    def is_for_tagging(self) -> bool:
+        """Tell whether a model is to answer the examples, so that no label may shape them."""
+        return self.model_schema is not None and not self.grow and not self.needs_labels
+
+    @property
     def first_line(self) -> int:
         return self.opening.first_line
 

@@ -4,7 +4,6 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
@@ -28,7 +27,6 @@ class Passages:
     spans: Ids  # [token, (start, end)], in code points of its own text
     byte_spans: Ids  # [token, (start, end)] in text
     opens: Flags  # set at the first token of each sentence
-    records: Sequence[dict[str, Any]] | None = None  # the fields that each text came with
 
     def __len__(self) -> int:
         return len(self.firsts) - 1

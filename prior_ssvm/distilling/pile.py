@@ -12,7 +12,7 @@ import numpy as np
 from .._native.names import Names
 from ..data.blocks import Block, display_name
 from ..data.dataset import Offsets
-from ..data.formats.parser import Rows, Sparse
+from ..data.examples import Examples, Sparse
 from ..data.formats.registry import detect_format
 from ..data.formats.text import TextCutter, check_reads_text
 from ..data.options import ReadOptions
@@ -52,7 +52,7 @@ def read_labelled(
 class _Unlabelled(Reader):
     """It still finds a column of labels, so as not to take that for text."""
 
-    def _targets(self, rows: Rows) -> None:
+    def _targets(self, rows: Examples) -> None:
         return None
 
 

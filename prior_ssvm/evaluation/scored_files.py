@@ -11,8 +11,8 @@ from .._native.names import Names
 from ..data.blocks import display_name, read_blocks
 from ..data.data_files import Text, open_text
 from ..data.dataset import Dataset, Ids, Offsets
+from ..data.examples import Sparse
 from ..data.formats.conllu import conllu_syntax, pairs_in
-from ..data.formats.parser import Sparse
 from ..data.formats.registry import detect_format
 from ..data.formats.svmlight import class_number
 from ..data.options import ReadOptions

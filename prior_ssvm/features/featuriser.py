@@ -7,7 +7,7 @@ import numpy as np
 from .._native.columns import number_cells
 from .._native.names import Names
 from ..data.dataset import Dataset, Offsets
-from ..data.formats.parser import Sparse
+from ..data.examples import Sparse
 from ..data.schema import BIAS, INPUT_KINDS, Schema
 from ..data.tokens import Tokens, Words
 from ..system.errors import DataError, OptionError

@@ -5,7 +5,7 @@ import numpy as np
 from .._native.kmers import number_kmers
 from .._native.names import Names
 from ..data.dataset import offsets_of
-from ..data.formats.parser import Sparse
+from ..data.examples import Sparse
 
 
 def count_kmers(sequences: list[str], k: int, features: Names, grow: bool) -> Sparse:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from .._native.names import Names
 from ..data.blocks import Block
 from ..data.dataset import Dataset, Offsets
-from ..data.formats.parser import Rows, Sparse
+from ..data.examples import Examples, Sparse
 from ..data.options import ReadOptions
 from ..data.reader import Reader
 from ..data.schema import Schema
@@ -41,7 +41,7 @@ class FeatureReader(Reader):
     def _featurise(self, tokens: Tokens, bounds: Offsets) -> tuple[Sparse, Words | None]:
         return self._featuriser.apply(tokens, bounds)
 
-    def _dataset(self, rows: Rows) -> Dataset:
+    def _dataset(self, rows: Examples) -> Dataset:
         data, like = super()._dataset(rows), self._reading.model_schema
         return completed(data, like, self._reading.grow) if like else data
 

@@ -13,7 +13,7 @@ from .._native.expansion import Expander
 from .._native.names import Names
 from ..data.blocks import display_name, utf8_blocks
 from ..data.dataset import Flags, Offsets
-from ..data.formats.parser import Sparse
+from ..data.examples import Sparse
 from ..data.tokens import Tokens, Words
 from ..system.errors import DataError
 

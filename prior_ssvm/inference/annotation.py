@@ -102,13 +102,19 @@ class Annotator:
         return np.where(np.cumsum(steps[:-1]) > 0, np.int32(outside), annotation.labels)
 
     def json_lines(
-        self, annotation: Annotation, passages: Passages | None, numbers: Offsets | None = None
+        self,
+        annotation: Annotation,
+        passages: Passages | None,
+        numbers: Offsets | None = None,
+        records: Sequence[dict[str, Any]] | None = None,
     ) -> list[bytes]:
         """A line for each passage, or else for each example, which numbers locates in its file."""
         data = annotation.data
         is_chain = data.schema.structure.is_sequence or data.schema.input == "columns"
         firsts = data.bounds if passages is None else passages.firsts
-        heads = [b"{"] * (len(firsts) - 1) if passages is None else _heads(passages, is_chain)
+        heads = (
+            [b"{"] * (len(firsts) - 1) if passages is None else _heads(passages, records, is_chain)
+        )
         if numbers is not None:
             heads = [b'{"line": %d, ' % number for number in numbers.tolist()]
         tails = (
@@ -116,7 +122,7 @@ class Annotator:
             if is_chain
             else self._classes(annotation, firsts)
         )
-        if passages and passages.records and not is_chain:  # even an empty row was an example
+        if passages and records and not is_chain:  # even an empty row was an example
             pairs = zip(tails, passages.texts(), strict=True)
             tails = [tail if text.strip() else b'"label": null' for tail, text in pairs]
         layout = b'%b"entities": %b}' if is_chain else b"%b%b}"
@@ -196,12 +202,14 @@ def own_fields(is_chain: bool) -> tuple[str, ...]:
     return ("entities",) if is_chain else ("label", "confidence", "margin", "explanation")
 
 
-def _heads(passages: Passages, is_chain: bool) -> list[bytes]:
+def _heads(
+    passages: Passages, records: Sequence[dict[str, Any]] | None, is_chain: bool
+) -> list[bytes]:
     """Each line up to the model's own fields."""
-    if passages.records is None:
+    if records is None:
         return text_heads(passages.text, passages.text_starts).split(b"\n")[:-1]
     own, heads = own_fields(is_chain), []
-    for record, text in zip(passages.records, passages.texts(), strict=True):
+    for record, text in zip(records, passages.texts(), strict=True):
         kept = {key: value for key, value in record.items() if key not in own}
         heads.append(_encode(kept | {"text": text})[:-1] + b", ")
     return heads

@@ -9,7 +9,7 @@ from itertools import compress, pairwise
 
 import numpy as np
 
-from ..data.formats.parser import Rows
+from ..data.examples import Examples
 from ..data.label_sets import joined_sets, separator_of
 from ..data.tables.column import is_number
 from ..data.tokens import Tokens
@@ -48,18 +48,20 @@ class CsvWriter:
         self._headings: Sequence[str] = ()
         self._lost: set[str] = set()
 
-    def _table(self, rows: Rows, bounds: np.ndarray) -> tuple[Sequence[str], Iterable[Sequence]]:
+    def _table(
+        self, rows: Examples, bounds: np.ndarray
+    ) -> tuple[Sequence[str], Iterable[Sequence]]:
         """The headings, and a row for each token."""
         if rows.table:
             return rows.table
         if not isinstance(rows.content, Tokens):
-            return ["line"], rows.lines[:, None].tolist()
+            return ["line"], rows.token_lines[:, None].tolist()
         if self._model.schema.input == "columns":
             numbers = np.repeat(np.arange(1, len(bounds)), np.diff(bounds)) + self._n_sentences
             self._n_sentences += len(bounds) - 1
             pairs = zip(numbers.tolist(), rows.content.cells(), strict=True)
             return ["sentence", "word"], list(pairs)
-        records = rows.passages and rows.passages.records
+        records = rows.records
         if not records:
             return ["text"], [[text] for text in rows.content.cells()]
         keys = list({key: None for record in records for key in record})
@@ -78,7 +80,7 @@ class CsvWriter:
                     cell.append(f"{sure:.3f}")
         return list(map(separator_of(self._model.schema, self._model.labels).join, cells))
 
-    def examples(self, rows: Rows, annotation: Annotation, labels: np.ndarray) -> list[bytes]:
+    def examples(self, rows: Examples, annotation: Annotation, labels: np.ndarray) -> list[bytes]:
         """The lines of each. A label of −1 leaves its cell empty."""
         schema, names, bounds = self._model.schema, self._model.labels, annotation.data.bounds
         self._headings, table = self._table(rows, bounds)
@@ -88,7 +90,7 @@ class CsvWriter:
             else schema.structure.named(labels, [*names, ""])
         )
         confidences = self._confidences(annotation)
-        if schema.input == "documents" and rows.passages and rows.passages.records:
+        if schema.input == "documents" and rows.passages and rows.records:
             for n, text in enumerate(rows.passages.texts()):
                 if not text.strip():  # it has no class in JSON lines either
                     answers[n] = confidences[n] = ""

@@ -113,7 +113,7 @@ class Decider:
             if words:  # the reader's vocabulary keeps growing
                 used, ids = np.unique(words.ids, return_inverse=True)
                 words = Words(Names(words.vocabulary[i] for i in used), ids.astype(np.int32))
-            return replace(chunk.data, features=Names(), words=words), chunk.rows.lines
+            return replace(chunk.data, features=Names(), words=words), chunk.examples.token_lines
 
         shared = replace(self, threads=1), current_runtime().device
         for found in cluster.map(_decide_remotely, shared, map(sent, chunks)):

@@ -11,7 +11,6 @@ import numpy as np
 
 from .._native.names import Names
 from ..data.dataset import Ids, Offsets, Reals
-from ..data.formats.parser import Predictions
 from ..data.label_sets import joined_sets
 from ..data.options import ReadOptions
 from ..data.reader import Chunk
@@ -29,6 +28,7 @@ from . import coprocess
 from .deciding import Columns, Decider
 from .familiarity import check_words_are_familiar
 from .options import TOOL_FORMATS, TaggingOptions, no_calibration
+from .own_layout import OwnLayout, Predictions, writes_class_scores
 from .parts import has_encoder, schema_to_read, without_encoder
 from .selection import LeastSure
 
@@ -83,6 +83,8 @@ class FileTagger:
         self.reads_text = self._reader.format == "text"
         self._as_json = self._writes_json()
         self._at_once = 1
+        shows_gold = reading.label_column != "none"
+        self._layout = OwnLayout(self._reader.format, self._reader.schema, shows_gold)
         self._csv: CsvWriter | None = None
         if options.output_format == "csv":
             from . import csv_output
@@ -107,7 +109,7 @@ class FileTagger:
             self._at_once = self._threads
         threads, has_scores = (
             self._threads // self._at_once,
-            self._reader.parser.WRITES_CLASS_SCORES,
+            writes_class_scores(self._reader.format),
         )
         self._decider = Decider(model, options, threads, annotates, has_scores)
         self._annotator = self._decider.annotator if annotates else None
@@ -164,7 +166,7 @@ class FileTagger:
                 tags = Tags.of(
                     gold.labels, gold.gold, model.labels, labels[data.is_known], gold.bounds
                 )
-                self.tally.add(tags.with_nested(chunk.rows.nested))
+                self.tally.add(tags.with_nested(chunk.examples.nested))
             if self.coverage and annotation:
                 self._cover(self.coverage, annotation, tags if data.unknown is None else None)
             n_known += int(np.count_nonzero(data.ids < len(model.features)))
@@ -213,7 +215,7 @@ class FileTagger:
             return _Tagged(chunk, labels if self._of_sets else labels[:, 0], text)
 
         def tag(chunk: Chunk) -> _Tagged:
-            return written(chunk, decider.decide(chunk.data, chunk.rows.lines))
+            return written(chunk, decider.decide(chunk.data, chunk.examples.token_lines))
 
         if self._is_coprocess and not self._cluster:
             return coprocess.answers(self._reader, tag, self._chunk_bytes())
@@ -231,7 +233,7 @@ class FileTagger:
             return "".join(f"{each}\n" for each in sets).encode()
         if self._conllu and (passages := _passages(chunk)):
             return self._conllu.text(passages, chunk.data.bounds, labels[:, 0])
-        return self._reader.parser.write(chunk.rows, Predictions(self._names, labels, scores))
+        return self._layout.write(chunk.examples, Predictions(self._names, labels, scores))
 
     def _annotated(self, chunk: Chunk, annotation: "Annotation") -> _Tagged:
         """Runs beside the reader, whose vocabulary of words it must therefore leave alone."""
@@ -242,13 +244,13 @@ class FileTagger:
         tagged = _Tagged(chunk, scored, annotation=annotation)
         if self._as_json:
             passages = _passages(chunk)
-            numbers = None if passages else chunk.rows.lines[data.bounds[:-1]]
-            items = annotator.json_lines(annotation, passages, numbers)
+            numbers = None if passages else chunk.examples.token_lines[data.bounds[:-1]]
+            items = annotator.json_lines(annotation, passages, numbers, chunk.examples.records)
             firsts = passages.firsts if passages else data.bounds
             if self._suggester and passages:
                 items = self._suggester.lines(items, passages)
         elif self._csv:
-            items, firsts = self._csv.examples(chunk.rows, annotation, labels), data.bounds
+            items, firsts = self._csv.examples(chunk.examples, annotation, labels), data.bounds
         elif options.least_sure:
             items, firsts = self._sentences(chunk, tagged.labels), data.bounds
         else:
@@ -261,7 +263,7 @@ class FileTagger:
 
     def _sentences(self, chunk: Chunk, labels: Ids) -> list[bytes]:
         """As training data: the columns that the model reads, then its label."""
-        tokens = chunk.rows.content
+        tokens = chunk.examples.content
         assert isinstance(tokens, Tokens)
         columns = [tokens.cells(column) for column in range(len(tokens.columns))]
         columns.append([self._model.labels[label] for label in labels.tolist()])
@@ -275,7 +277,7 @@ def _passages(chunk: Chunk) -> "Passages | None":
     """Tokens that came without their text get one, with a space between them."""
     from ..data.tokeniser import Passages
 
-    rows = chunk.rows
+    rows = chunk.examples
     if rows.passages is None and isinstance(rows.content, Tokens):
         return Passages.of_words(rows.content.cells(), chunk.data.bounds)
     return rows.passages

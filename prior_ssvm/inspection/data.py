@@ -16,7 +16,7 @@ _SAMPLE_TOKENS = 30
 
 def _sample(chunk: Chunk) -> Facts:
     """The first sentence with more than one label, or else the first: its cells, then its label."""
-    data, content = chunk.data, chunk.rows.content
+    data, content = chunk.data, chunk.examples.content
     if not isinstance(content, Tokens) or data.schema.input != "columns":
         return {}
     spans = list(pairwise(data.bounds[:200].tolist()))
@@ -29,7 +29,7 @@ def _sample(chunk: Chunk) -> Facts:
     if tags:
         names, columns = [*names, "label"], [*columns, [data.labels[i] for i in tags[shown]]]
     rows = [names, *map(list, zip(*columns, strict=True))]
-    return {"sample": {"line": int(chunk.rows.lines[start]), "rows": rows}}
+    return {"sample": {"line": int(chunk.examples.token_lines[start]), "rows": rows}}
 
 
 def describe_data(reader: Reader, model: BaseModel | None) -> Facts:

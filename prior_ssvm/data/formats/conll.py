@@ -6,12 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..._native import prediction_text
 from ..._native.columns import AS_IT_IS, number_cells
 from ..._native.names import Names
 from ...system.errors import DataError, warn
 from ..blocks import Block
 from ..dataset import Ids
+from ..echo import LineEcho, RowEcho
+from ..examples import Examples, Labels
 from ..reading import Reading, share
 from ..schema import Schema
 from ..structures import CHAIN
@@ -26,7 +27,7 @@ from ..tables.thresholds import STRAY
 from ..tables.tokens import TokenSniffer, plain_roles
 from ..tags.spelling import outside_label
 from ..tokens import Tokens
-from .parser import Echo, Parser, Predictions, Rows
+from .parser import Parser
 from .unsupported import refuse_marked_up_text
 
 _SWAPPED = (
@@ -38,7 +39,6 @@ _QUOTED_QUOTE = b'""""'
 
 class ConllParser(Parser):
     INPUT = "columns"
-    WRITES_CLASS_SCORES = False
 
     def __init__(self, reading: Reading) -> None:
         super().__init__(reading)
@@ -56,7 +56,6 @@ class ConllParser(Parser):
             n_columns=len(self._features),
         )
         self._first_cells = Names()
-        self._wrote_header = False
 
     def _find_dialect(self) -> Dialect | None:
         return None if self.reading.options.format else late_quoting(self.reading.opening)
@@ -151,16 +150,16 @@ class ConllParser(Parser):
             raise DataError(cause, self.reading.path, line, remedy=_SWAPPED)
         warn(f"{cause}; {_SWAPPED}", self.reading.path)
 
-    def parse(self, blocks: Iterator[Block]) -> Iterator[Rows]:
+    def parse(self, blocks: Iterator[Block]) -> Iterator[Examples]:
         syntax, is_chain = self._file.syntax, self.schema.structure.is_sequence
         unquoted = syntax.tabs and not syntax.dialect and b'"' not in self.reading.opening.text
         for block, cells in self._file.parts(blocks, is_chain, self.reading.options.threads):
-            text, spans, lines, opens, markers = cells
+            text, spans, lines, opens, _ = cells
             features = [spans[:, c] for c in self._features]
-            rows = Rows(Tokens(text, features), opens, lines)
-            rows.echo = Echo(block, "\t" if syntax.tabs else " ", markers)
+            rows = Examples(Tokens(text, features), opens, lines, echo=self._echo(block, cells))
             if self._label is not None:
-                rows.labels = self._labels_in(cells, rows.label_names)
+                names = Names()
+                rows.tags = Labels(names, self._labels_in(cells, names))
                 if len(self._first_cells) < 10_000:
                     number_cells(text, features[0], self._first_cells)
             self._check_fillers(cells)
@@ -190,44 +189,21 @@ class ConllParser(Parser):
             cause = "this cell is quoted as a spreadsheet does it; --format csv undoes the quoting"
             warn(cause, self.reading.path, line)
 
-    def write(self, rows: Rows, predictions: Predictions) -> bytes:
-        """The file's own lines, with the predictions put into them."""
-        echo, (names, labels, scores) = rows.echo, predictions
-        assert echo is not None
-        lines = rows.lines - echo.block.first_line
-        text, separator = echo.block.text, ord(echo.separator)
+    def _echo(self, block: Block, cells: Cells) -> LineEcho | RowEcho:
         syntax = self._file.syntax
-        if syntax.dialect or (syntax.n_columns > 1 and b"\t\n" in text):
-            return self._write_cells(echo, lines.tolist(), predictions)
-        if n := len(echo.markers):  # conlleval wants as many fields there as on any line
-            outside, zeros = (
-                np.zeros((n, labels.shape[1]), np.int32),
-                np.zeros((n, scores.shape[1])),
-            )
-            text = prediction_text.into_lines(
-                text, echo.markers, Names("O"), outside, zeros, separator, -1
-            )
-        return prediction_text.into_lines(text, lines, names, labels, scores, separator, -1)
+        if not syntax.dialect:
+            return LineEcho(block, "\t" if syntax.tabs else " ", syntax.n_columns, cells.markers)
 
-    def _write_cells(self, echo: Echo, places: list[int], predictions: Predictions) -> bytes:
-        """For lines that may end in empty cells, or need quoting."""
-        syntax, lines = self._file.syntax, echo.block.lines()
-        n_labels, n_scores = predictions.labels.shape[1], predictions.scores.shape[1]
-        added = prediction_text.own_lines(*predictions, None, ord(echo.separator))
-        for place, fields in zip(places, added.decode().split("\n"), strict=False):
+        lines = block.lines()
+        places = cells.lines - block.first_line
+        for place in places.tolist():
             line = lines[place].rstrip(" \t\f\v")
-            padding = "\t" * (syntax.n_columns - 1 - line.count("\t")) * syntax.tabs
-            lines[place] = f"{line}{padding}{echo.separator}{fields}"
-        for place in echo.markers.tolist():
-            fields = echo.separator.join(["O"] * n_labels + ["0.000000"] * n_scores)
-            lines[place] = f"{lines[place].rstrip()}{echo.separator}{fields}"
-        if syntax.dialect and syntax.headings:
-            lines = [line for line in lines if line.rstrip() != syntax.header]
-            if not self._wrote_header:
-                more = [f"prediction {n + 2}" for n in range(n_labels - 1)] + ["score"] * n_scores
-                lines.insert(0, "\t".join([*syntax.headings, "prediction", *more]))
-        self._wrote_header = True
-        return syntax.untabbed(lines)
+            lines[place] = line + "\t" * (syntax.n_columns - 1 - line.count("\t"))
+        skipped = ("\0", syntax.header or "\0")
+        kept = [n for n, line in enumerate(lines) if line.rstrip() not in skipped]
+        rows = [lines[n].split("\t") if lines[n] else [] for n in kept]
+        places, markers = np.searchsorted(kept, places), np.searchsorted(kept, cells.markers)
+        return RowEcho(rows, places, markers, syntax.headings, syntax.dialect)
 
 
 class CsvParser(ConllParser):

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._native import prediction_text
 from ..._native.names import Names
 from ...system.errors import DataError, OptionError, warn
 from .. import limits
+from ..blocks import Block
 from ..dataset import Ids
+from ..echo import LabelField, LineEcho
 from ..reading import share
 from ..schema import Schema
 from ..tables.headings import CONLLU_FIELDS, column_index
@@ -19,10 +20,8 @@ from ..tables.sniffer import Layout
 from ..tables.syntax import Cells, Syntax
 from ..tags.spelling import marks_entities, outside_label
 from .conll import ConllParser
-from .parser import Predictions, Rows
 
 _OPTIONAL_FIELDS = ("feats", "misc")  # lists of KEY=VALUE, in which `_` is the empty list
-_TAB = ord("\t")
 _WORD_LINE = r"[0-9]+(?:[-.][0-9]+)?(?:\t[^\t]*){9}\s*"
 
 
@@ -208,24 +207,6 @@ class ConlluParser(ConllParser):
             return " ".join(labels)
         return (self.reading.unknown_label or self.gap or "") if "_" in cells else ""
 
-    def write(self, rows: Rows, predictions: Predictions) -> bytes:
-        """The best labels replace their fields, and any others and the scores follow."""
-        assert rows.echo is not None
-        (names, labels, scores), text = predictions, rows.echo.block.text
-        lines, no_scores = rows.lines - rows.echo.block.first_line, np.zeros((len(labels), 0))
-        split = [(x.split(" ", len(self._fields) - 1) + ["_"] * len(self._fields)) for x in names]
-        for n, (place, name, key, _) in enumerate(self._fields):
-            cells, best = Names(), labels[:, 0]
-            if key:
-                own = text.decode().split("\n")
-                old = ("".join(own[at].split("\t")[place : place + 1]) for at in lines.tolist())
-                pairs = zip(old, best.tolist(), strict=True)
-                ids = [cells.add(with_label(cell, name, key, split[i][n])) for cell, i in pairs]
-            else:
-                ids = np.array([*(cells.add(parts[n]) for parts in split), -1])[best].tolist()
-            filled = np.array(ids, np.int32).reshape(-1, 1)
-            text = prediction_text.into_lines(text, lines, cells, filled, no_scores, _TAB, place)
-        if not scores.shape[1]:
-            return text
-        rest = np.ascontiguousarray(labels[:, 1:])
-        return prediction_text.into_lines(text, lines, names, rest, scores, _TAB, -1)
+    def _echo(self, block: Block, cells: Cells) -> LineEcho:
+        fields = tuple(LabelField(x.place, x.name, x.key) for x in self._fields)
+        return LineEcho(block, "\t", self._file.syntax.n_columns, cells.markers, fields)

@@ -3,17 +3,16 @@
 import re
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
-from ..._native import crfsuite, prediction_text
+from ..._native import crfsuite
 from ..._native.names import Names
 from ...system.errors import DataError
 from ..blocks import Block, located, whole_sequences
+from ..examples import Examples, Labels, Sparse
 from ..reading import Reading, share
 from ..schema import Schema
 from ..structures import CHAIN
 from ..tags.spelling import marks_entities
-from .parser import Parser, Predictions, Rows, Sparse
+from .parser import Parser
 
 _ATTRIBUTE = re.compile(r".+(=|:[-+.0-9eE]+$)")
 
@@ -82,7 +81,7 @@ class CrfsuiteParser(Parser):
                 remedy="make them as they were made for the model, with the label first",
             )
 
-    def parse(self, blocks: Iterator[Block]) -> Iterator[Rows]:
+    def parse(self, blocks: Iterator[Block]) -> Iterator[Examples]:
         reading = self.reading
         if self.schema.structure.is_sequence:
             blocks = whole_sequences(blocks, reading.path)
@@ -93,12 +92,5 @@ class CrfsuiteParser(Parser):
                     block.composed(), reading.features, reading.grow, names
                 )
             kept = None if (values == 1).all() else values
-            yield Rows(
-                Sparse(starts, ids, kept), opens, lines + block.first_line, names, labels, costs
-            )
-
-    def write(self, rows: Rows, predictions: Predictions) -> bytes:
-        closes = None
-        if self.schema.structure.is_sequence:
-            closes = np.roll(rows.opens, -1).view(np.uint8)
-        return prediction_text.own_lines(*predictions, closes, ord("\t"))
+            sparse, tags = Sparse(starts, ids, kept), Labels(names, labels)
+            yield Examples(sparse, opens, lines + block.first_line, tags=tags, costs=costs)

@@ -8,11 +8,9 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
-from ..._native.names import Names
 from ...system.errors import DataError, OptionError, warn
 from ..blocks import Block
+from ..examples import Examples, Labels, TableRows
 from ..reading import Reading, share
 from ..schema import Schema
 from ..structures import MULTICLASS, MULTILABEL
@@ -27,7 +25,7 @@ from ..tables.thresholds import PROSE_WORDS
 from ..tokeniser import Passages
 from ..tools.lines import json_title_lines, sample_objects
 from .json_documents import Document, JsonDocuments, are_documents
-from .parser import Parser, Rows
+from .parser import Parser
 from .text import check_lengths
 
 
@@ -41,7 +39,6 @@ def _are_ids(labels: Sequence[str]) -> bool:
 
 class DocumentParser(Parser):
     INPUT = "documents"
-    SEPARATOR = "\t"
 
     @classmethod
     def recognises_head(cls, head: list[str], lines: list[str], expected_input: str | None) -> bool:
@@ -131,21 +128,17 @@ class DocumentParser(Parser):
             lines = enumerate(block.lines(), block.first_line)
             yield [(n, text, "", {"text": text}) for n, text in lines if text.strip()]
 
-    def parse(self, blocks: Iterator[Block]) -> Iterator[Rows]:
+    def parse(self, blocks: Iterator[Block]) -> Iterator[Examples]:
         rows = ((batch, True) for batch in self._batches(blocks) if batch)
         for batch, are_examples in self._json.batches(blocks) if self._json else rows:
             lines, texts, labels, records = zip(*batch, strict=True)
             check_lengths(texts, self.reading.path, lines)
             self._n_documents += len(batch)
-            passages, names = Passages.whole(texts), Names()
-            passages.records = records
-            ids = (
-                np.array([names.add(label) for label in labels], np.int32) if are_examples else None
-            )
-            opens = np.ones(len(batch), bool)
-            found = Rows(passages.tokens(), opens, np.array(lines), names, ids, passages=passages)
+            found = Examples.of_texts(Passages.whole(texts), lines, records)
+            if are_examples:
+                found.classes = Labels.of(labels)
             if self._cells:
-                found.table, self._cells = (self._layout.titles("text"), self._cells), []
+                found.table, self._cells = TableRows(self._layout.titles("text"), self._cells), []
             self._names_seem_ids = _are_ids(labels)
             yield found
 

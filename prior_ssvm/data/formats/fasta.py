@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from ...system.errors import DataError
 from ..blocks import Block, whole_sequences
+from ..examples import Examples
 from ..reading import share
-from .parser import Rows
 from .strings import Record, StringParser
 
 _RESIDUES = r"[A-Za-z*-]{10,}\s*"
@@ -40,7 +40,7 @@ class FastaParser(StringParser):
                 records[-1][2].extend(line.split())
         return ((number, label, "".join(parts)) for number, label, parts in records)
 
-    def parse(self, blocks: Iterator[Block]) -> Iterator[Rows]:
+    def parse(self, blocks: Iterator[Block]) -> Iterator[Examples]:
         return super().parse(
             whole_sequences(blocks, self.reading.path, lambda text: text.rfind(b"\n>") + 1)
         )

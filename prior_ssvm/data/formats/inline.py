@@ -12,9 +12,9 @@ import numpy as np
 from ...system.errors import DataError
 from .. import limits
 from ..blocks import Block, whole_sequences
+from ..examples import Examples
 from ..reading import Reading, share
 from ..tables.headings import column_index
-from .parser import Rows
 from .sentences import Sentence, SentenceParser
 
 _JOINERS = "/|_\\"
@@ -85,7 +85,7 @@ class InlineParser(SentenceParser):
                 raise DataError(cause, self.reading.path, line)
         return line, tokens, [cells.pop(self._label) for cells in tokens]
 
-    def parse(self, blocks: Iterator[Block]) -> Iterator[Rows]:
+    def parse(self, blocks: Iterator[Block]) -> Iterator[Examples]:
         for block in whole_sequences(blocks, self.reading.path) if self._one_a_line else blocks:
             numbered = enumerate(block.lines(), block.first_line)
             sentences = [self._sentence(n, x) for n, x in numbered if not x.startswith("# ")]
@@ -93,5 +93,5 @@ class InlineParser(SentenceParser):
             if self._one_a_line:
                 groups = (list(group) for _, group in groupby(sentences, lambda x: bool(x[1])))
                 firsts = [group[0][0] for group in groups]
-                rows.opens &= np.isin(rows.lines, firsts)
+                rows.opens &= np.isin(rows.token_lines, firsts)
             yield rows

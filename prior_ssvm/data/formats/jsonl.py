@@ -12,14 +12,13 @@ import numpy as np
 
 from ...system.errors import DataError, warn
 from ..blocks import Block
+from ..examples import Examples
 from ..reading import Reading, share
-from ..tags.schemes import Nested
 from ..tags.spelling import marks_entities
 from ..tokeniser import Passages, Tokeniser
 from ..tools.lines import json_title_lines
 from ..tools.records import Record, Records, Reports
 from ..tools.tool import Fields
-from .parser import Rows
 from .sentences import SentenceParser, numbered_tags
 from .span_tags import SpanTagger
 from .spans import span_fields
@@ -232,25 +231,18 @@ class JsonLinesParser(SentenceParser):
             tags += map(str, items)
         return tags
 
-    def _rows_of(self, records: list[Record], is_labelled: bool) -> Rows:
+    def _rows_of(self, records: list[Record], is_labelled: bool) -> Examples:
         passages, lines = self._passages(records), [record.line for record in records]
-        tags, nested = None, list[Nested]()
+        given = [record.given for record in records]
         if is_labelled and self._has_spans:
-            passages, tags, nested = self._spans.tag(
-                lines, list(map(self._listed, records)), passages
-            )
-        elif is_labelled:
-            tags = self._given_tags(records, passages)
-        passages.records = [record.given for record in records]
-        by_token = np.array(lines, np.int64)[passages.owners]
-        rows = Rows(
-            passages.tokens(), passages.opens.copy(), by_token, passages=passages, nested=nested
-        )
-        if tags is not None:
-            rows.label_names, rows.labels = numbered_tags(tags)
-        return rows
+            lists = list(map(self._listed, records))
+            return self._spans.tag(Examples.of_texts(passages, lines, given), lists)
+        examples = Examples.of_texts(passages, lines, given)
+        if is_labelled:
+            examples.tags = numbered_tags(self._given_tags(records, passages))
+        return examples
 
-    def parse(self, blocks: Iterator[Block]) -> Iterator[Rows]:
+    def parse(self, blocks: Iterator[Block]) -> Iterator[Examples]:
         for block in blocks:
             runs = self._records.runs(block, self.reading, self._reports, self._label_key)
             for records, are_examples in runs:

@@ -13,6 +13,7 @@ from itertools import compress
 
 from ...system.errors import DataError
 from ..blocks import Block
+from ..examples import Examples
 from ..reading import Reading, share
 from ..tables.column import Column
 from ..tables.dialect import Dialect, find_dialect
@@ -21,7 +22,6 @@ from ..tables.sniffer import Layout
 from ..tables.texts import TextSniffer
 from ..tables.thresholds import MANY, PROSE_WORDS
 from ..tags.spelling import marks_entities
-from .parser import Rows
 from .sentences import Sentence, SentenceParser
 
 _LISTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|-?[0-9]+"""
@@ -152,7 +152,7 @@ class PairedParser(SentenceParser):
             raise DataError(cause, self.reading.path, line)
         return line, [(word,) for word in words], tags
 
-    def parse(self, blocks: Iterator[Block]) -> Iterator[Rows]:
+    def parse(self, blocks: Iterator[Block]) -> Iterator[Examples]:
         dialect, path = self._dialect, self.reading.path
         for rows in dialect.rows(blocks, path):
             kept = (row for row in rows if row[1] and row[1] != self._header)

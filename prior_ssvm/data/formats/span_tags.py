@@ -5,13 +5,14 @@ from functools import partial
 from typing import Any, TypeVar
 
 from ...system.errors import DataError, warn
+from ..examples import Examples, Span, Spans
 from ..reading import Reading
 from ..tags.schemes import Nested
 from ..tags.spelling import marks_entities, outside_label
-from ..tokeniser import Passages
 from ..tools.offsets import UnitFinder
 from ..tools.records import Reports
-from .spans import Span, TaggedText, checked_span, given_span, without_overlaps
+from .sentences import numbered_tags
+from .spans import TaggedText, checked_span, given_span, without_overlaps
 
 Item = TypeVar("Item")
 
@@ -68,10 +69,10 @@ class SpanTagger:
                 report(f"the span {span.shown(text.text)} holds no token, and is left out")
         return spans, [text.fit(span, False, lambda _: None) for span in inner] + widened
 
-    def tag(
-        self, lines: list[int], lists: list[Any], passages: Passages
-    ) -> tuple[Passages, list[str], list[Nested]]:
-        """lists has each text's spans. Training may cut tokens, so the passages come back too."""
+    def tag(self, examples: Examples, lists: list[Any]) -> Examples:
+        """Return the examples with their spans, which lists has, and with tags for them."""
+        passages, lines = examples.passages, examples.lines.tolist()
+        assert passages is not None
         offsets, opens, firsts = (
             x.tolist() for x in (passages.spans, passages.opens, passages.firsts)
         )
@@ -79,7 +80,8 @@ class SpanTagger:
             TaggedText(text, offsets[a:b], opens[a:b])
             for text, a, b in zip(passages.texts(), firsts, firsts[1:], strict=False)
         ]
-        fitted = list(map(self._fitted, lines, self._read(lines, lists, texts), texts))
+        given = self._read(lines, lists, texts)
+        fitted = list(map(self._fitted, lines, given, texts))
         spans = [kept for kept, _ in fitted]
         if self._types_are_tags is None and any(spans):
             types = sorted({span.label for each in spans for span in each})
@@ -89,9 +91,13 @@ class SpanTagger:
         for text, (kept, rest) in zip(texts, fitted, strict=True):
             own = [self._outside] * len(text.starts)
             for span in kept:
+                if self._is_out_of_reach(span, text):
+                    rest.append(span)
+                    continue
                 for n, token in enumerate(text.tokens_in(span)):
                     own[token] = ("" if self._types_are_tags else "I-" if n else "B-") + span.label
-                    text.opens[token] &= not n
+                    if n and not self._reading.is_for_tagging:
+                        text.opens[token] = False
             for span in rest:
                 if (tokens := text.tokens_in(span)) and not self._types_are_tags:
                     nested.append(Nested(len(tags) + tokens[0], len(tags) + tokens[-1], span.label))
@@ -100,4 +106,14 @@ class SpanTagger:
             cut = [list(zip(text.starts, text.ends, strict=True)) for text in texts]
             passages = passages.of([text.text for text in texts], cut)
         passages.opens[:] = [flag for text in texts for flag in text.opens]
-        return passages, tags, nested
+
+        examples = Examples.of_texts(passages, lines, examples.records)
+        examples.spans = Spans.of([sorted(set(own)) for own in given])
+        examples.tags = numbered_tags(tags)
+        examples.nested = nested
+        return examples
+
+    def _is_out_of_reach(self, span: Span, text: TaggedText) -> bool:
+        """Tell whether the span crosses a sentence break that has to stay."""
+        crosses = any(text.opens[token] for token in text.tokens_in(span)[1:])
+        return crosses and self._reading.is_for_tagging and not self._types_are_tags

@@ -2,23 +2,15 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
+from ..examples import Span
 from ..tools.offsets import GivenSpan
 
 Report = Callable[[str], None]
 _STARTS = ("start", "start_offset", "begin", "start_char")
 _ENDS = ("end", "end_offset", "end_char")
 _LABELS = ("label", "type", "entity_group", "entity", "tag", "labels")
-
-
-class Span(NamedTuple):
-    start: int
-    end: int  # in code points, and exclusive
-    label: str
-
-    def shown(self, text: str) -> str:
-        return f"{text[self.start : self.end][:60]!r} ({self.label[:40]}, {self.start}-{self.end})"
 
 
 def _first(item: dict[str, Any], keys: tuple[str, ...]) -> Any:

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..._native.names import Names
 from ...system.errors import DataError, OptionError
 from ..blocks import Block
+from ..examples import Examples, Labels
 from ..reading import Reading
 from ..schema import Schema
 from ..structures import MULTICLASS
 from ..tables.headings import column_index
 from ..tokens import Tokens
-from .parser import Parser, Rows
+from .parser import Parser
 
 DEFAULT_KMER = 4
 Record = tuple[int, str, str]  # line, label or nothing, sequence
@@ -85,7 +85,7 @@ class StringParser(Parser):
                 remedy="--label-column says which word or column holds the class",
             )
 
-    def parse(self, blocks: Iterator[Block]) -> Iterator[Rows]:
+    def parse(self, blocks: Iterator[Block]) -> Iterator[Examples]:
         for block in blocks:
             numbered = enumerate(block.composed().decode().split("\n"), block.first_line)
             lines = ((n, line) for n, line in numbered if line.strip() and not line.startswith("#"))
@@ -94,7 +94,6 @@ class StringParser(Parser):
                 continue
             self._n_records += len(records)
             numbers, labels, sequences = zip(*records, strict=True)
-            names = Names()
-            ids = np.array([names.add(label) for label in labels], np.int32)
             tokens = Tokens.of([(sequence,) for sequence in sequences], 1)
-            yield Rows(tokens, np.ones(len(ids), bool), np.array(numbers), names, ids)
+            opens = np.ones(len(records), bool)
+            yield Examples(tokens, opens, np.array(numbers), classes=Labels.of(labels))

@@ -12,10 +12,11 @@ from ...system.errors import DataError, warn
 from ...system.resources import ordered_map
 from ..blocks import Block, after_last_blank_line, located, whole_sequences
 from ..dataset import Flags, Offsets
+from ..examples import Examples, Labels, Sparse
 from ..reading import Reading, share
 from ..schema import Schema
 from ..structures import CHAIN, MULTICLASS
-from .parser import Parser, Rows, Sparse
+from .parser import Parser
 
 _INDEXED = r"\s*(?:[^\s:]+\s+)?(?:(?:qid|sid|cost|[0-9]+):\S+(?:\s+|$))+(?:#.*)?"
 _NUMBER = r"\s*[-+]?[0-9.]+\s*(?:#.*)?"
@@ -125,7 +126,7 @@ class SvmlightParser(Parser):
         self._numeric_labels = number is not None
         return number or spelling
 
-    def parse(self, blocks: Iterator[Block]) -> Iterator[Rows]:
+    def parse(self, blocks: Iterator[Block]) -> Iterator[Examples]:
         path, is_chain = self.reading.path, self.schema.structure.is_sequence
         if is_chain:
             boundary = _start_of_last_qid if self._has_qids else after_last_blank_line
@@ -154,7 +155,8 @@ class SvmlightParser(Parser):
             elif is_chain:
                 opens[1:] = after_blank[1:-1]
             ids, values = self._numbering.ids(parsed), None if parsed.all_ones else parsed.values()
-            yield Rows(Sparse(starts, ids, values), opens, lines, parsed.label_names, labels, costs)
+            tags = Labels(parsed.label_names, labels)
+            yield Examples(Sparse(starts, ids, values), opens, lines, tags=tags, costs=costs)
 
     def _check_new(self, qids: NDArray[np.uint64], lines: Offsets) -> None:
         """Qids may come in any order, but only once. Rising ones need no set."""

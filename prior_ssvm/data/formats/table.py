@@ -11,9 +11,11 @@ from contextlib import suppress
 import numpy as np
 
 from ..._native.columns import number_cells
+from ..._native.names import Names
 from ...system.errors import DataError, OptionError, warn
 from ..blocks import Block
 from ..dataset import Reals, offsets_of
+from ..examples import Examples, Labels, Sparse, TableRows
 from ..reading import Reading
 from ..schema import Schema
 from ..structures import CHAIN, MULTICLASS, MULTILABEL
@@ -25,7 +27,7 @@ from ..tables.headings import named_headings
 from ..tables.numbers import NUMBERS, NumberSniffer, holds_numbers
 from ..tables.separators import find_syntax
 from ..tables.syntax import Cells
-from .parser import Parser, Rows, Sparse
+from .parser import Parser
 from .svmlight import class_number
 
 
@@ -39,7 +41,6 @@ def _as_text(cells: Cells) -> Iterator[list[str]]:
 
 class TableParser(Parser):
     INPUT = "indices"
-    SEPARATOR = "\t"
 
     @classmethod
     def recognises_head(cls, head: list[str], lines: list[str], expected_input: str | None) -> bool:
@@ -114,7 +115,7 @@ class TableParser(Parser):
             )
         return values.reshape(-1, len(self._features))
 
-    def parse(self, blocks: Iterator[Block]) -> Iterator[Rows]:
+    def parse(self, blocks: Iterator[Block]) -> Iterator[Examples]:
         features, label = self.reading.features, self._layout.label
         number = features.add if self.reading.grow else features.get
         ids = np.array([number(str(n + 1)) for n in range(len(self._features))], np.int32)
@@ -122,11 +123,12 @@ class TableParser(Parser):
             table = self._numbers(cells)
             filled = table != 0
             sparse = Sparse(offsets_of(filled.sum(1)), ids[filled.nonzero()[1]], table[filled])
-            rows = Rows(sparse, cells.opens, cells.lines)
-            rows.table = self._layout.titles(), _as_text(cells)
+            rows = Examples(sparse, cells.opens, cells.lines)
+            rows.table = TableRows(self._layout.titles(), _as_text(cells))
             if self._flags:
                 spellings = map(self._flags.spelling, _as_text(cells), cells.lines.tolist())
-                rows.labels = np.fromiter(map(rows.label_names.add, spellings), np.int32)
+                rows.tags = Labels.of(spellings)
             elif label is not None:
-                rows.labels = number_cells(cells.text, cells.spans[:, label], rows.label_names)
+                names = Names()
+                rows.tags = Labels(names, number_cells(cells.text, cells.spans[:, label], names))
             yield rows

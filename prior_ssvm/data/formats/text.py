@@ -2,16 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
-from ..._native import prediction_text
 from ...system.errors import DataError, OptionError
 from ..blocks import Block
+from ..examples import Examples
 from ..reading import Reading
 from ..schema import Schema
 from ..structures import CHAIN
 from ..tokeniser import MOST_CHARACTERS, Passages, Tokeniser
-from .parser import Parser, Predictions, Rows
+from .parser import Parser
 
 
 def check_reads_text(model: Schema, path: str | None) -> None:
@@ -44,7 +42,6 @@ class TextCutter:
 
 class TextParser(Parser):
     INPUT = "columns"
-    WRITES_CLASS_SCORES = False
 
     @classmethod
     def input_for(cls, model: Schema | None) -> str:
@@ -65,23 +62,9 @@ class TextParser(Parser):
         check_reads_text(self.schema, reading.path)
         self._cutter = TextCutter(self.schema)
 
-    def parse(self, blocks: Iterator[Block]) -> Iterator[Rows]:
+    def parse(self, blocks: Iterator[Block]) -> Iterator[Examples]:
         for block in blocks:
             texts, first = block.lines(), block.first_line
-            check_lengths(texts, self.reading.path, range(first, first + len(texts)))
-            passages = self._cutter.cut(texts)
-            opens = passages.opens.copy()
-            yield Rows(passages.tokens(), opens, passages.owners + first, passages=passages)
-
-    def write(self, rows: Rows, predictions: Predictions) -> bytes:
-        """A token a line with its labels, or for documents the labels alone."""
-        if self.schema.input == "documents":
-            return prediction_text.own_lines(*predictions, None, ord("\t"))
-        assert rows.passages is not None
-        closes = np.roll(rows.opens, -1)
-        ends = ["\n\n" if last else "\n" for last in closes.tolist()]
-        text = "".join(word + end for word, end in zip(rows.passages.words(), ends, strict=True))
-        if not text:
-            return b""
-        lines = np.arange(len(closes)) + np.cumsum(closes) - closes
-        return prediction_text.into_lines(text.encode(), lines, *predictions, ord("\t"), -1)
+            lines = range(first, first + len(texts))
+            check_lengths(texts, self.reading.path, lines)
+            yield Examples.of_texts(self._cutter.cut(texts), lines)

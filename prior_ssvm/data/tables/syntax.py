@@ -163,9 +163,3 @@ class Syntax:
                 lines += self.tabbed_lines(cells, number - rows[0][0] - len(lines))
             text = "\n".join([*lines, ""]).encode()
             yield Block(text, rows[0][0], *survey(text))
-
-    def untabbed(self, lines: list[str]) -> bytes:
-        kept = [line for line in lines if line != _CONTINUED]
-        if self.dialect is None:
-            return "\n".join([*kept, ""]).encode()
-        return self.dialect.text(line.split("\t") if line else [] for line in kept)
