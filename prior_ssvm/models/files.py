@@ -2,18 +2,28 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from importlib import import_module
 from itertools import chain
+from types import ModuleType
 
 from ..data.blocks import Block, display_name, raw_pieces, utf8_blocks
 from ..data.sections import CLOSING_LINE, FORMAT_NAME, Sections, version_line
 from ..system.errors import DataError, warn
 from ..system.output import open_output
 from .base import BaseModel
-from .linear import LinearModel
+
+# For each kind of model, the module of this folder that has its read() and write().
+_MODULES = {"linear": "linear_file", "stacked": "stacked", "kernel": "kernel_file"}
+
+
+def _module_for(kind: str) -> ModuleType:
+    return import_module(f".{_MODULES[kind]}", __package__)
 
 
 def model_text(model: BaseModel, threads: int = 1) -> Iterator[bytes]:
-    return chain([version_line()], model.sections("", threads), [CLOSING_LINE])
+    yield version_line()
+    yield from _module_for(model.KIND).write(model, threads)
+    yield CLOSING_LINE
 
 
 def save_model(model: BaseModel, path: str, threads: int = 1) -> None:
@@ -32,28 +42,18 @@ def _digest(pieces: Iterable[bytes]) -> str:
 
 
 def digest_of(model: BaseModel) -> str:
-    """Of the model's text, as it was read or as it would be written."""
+    """Return the SHA-256 of the model's text, as it was read or as it would be written."""
     return model.origin.get("digest") or _digest(model_text(model))
 
 
 def _read_own(sections: Sections) -> BaseModel:
     settings = sections.settings("model")
     kind = settings.required("kind", str)
-    model: BaseModel
-    if kind == "linear":
-        model = LinearModel.from_sections(sections, "", settings)
-    elif kind == "stacked":
-        from .stacked import StackedModel
+    if kind not in _MODULES:
+        cause = f"unknown model kind {kind[:60]!r}; a newer release may know it"
+        raise DataError(cause, sections.path)
 
-        model = StackedModel.from_sections(sections, "", settings)
-    elif kind == "kernel":
-        from .kernel import KernelModel
-
-        model = KernelModel.from_sections(sections, settings)
-    else:
-        raise DataError(
-            f"unknown model kind {kind[:60]!r}; a newer release may know it", sections.path
-        )
+    model = _module_for(kind).read(sections, settings)
     sections.finish()
     return model
 
@@ -72,7 +72,7 @@ def _is_foreign(head: bytes) -> bool:
 
 
 def is_model(head: bytes) -> bool:
-    """By the first of a file's raw pieces."""
+    """Tell whether a file is a model, by the first of its raw pieces."""
     with suppress(DataError):
         if not _is_foreign(head):
             head = next((block.text for block in _blocks("", iter([head[:64]]))), b"")
@@ -82,17 +82,22 @@ def is_model(head: bytes) -> bool:
 def _imported(head: bytes, pieces: Iterable[bytes], name: str) -> tuple[BaseModel, list[bytes]]:
     from .importers.registry import importer_for
 
-    importer, data = importer_for(head, name), b"".join(pieces)
+    importer = importer_for(head, name)
+    data = b"".join(pieces)
     return importer(data, name), [data]
 
 
 def load_model(
     path: str, with_digest: bool = False, threads: int = 1, pieces: Iterator[bytes] | None = None
 ) -> BaseModel:
-    """pieces are the file's raw bytes, if it is open already."""
-    name, pieces = display_name(path), pieces or raw_pieces(path)
+    """Read a model of any kind. `pieces` are the file's raw bytes, if it is open already."""
+    name = display_name(path)
+    if pieces is None:
+        pieces = raw_pieces(path)
     head = next(pieces, b"")
-    stream = _blocks(path, pieces := chain([head], pieces))
+    pieces = chain([head], pieces)
+    stream = _blocks(path, pieces)
+
     if _is_foreign(head):  # it may be binary, or hold its user's text in any encoding
         model, texts = _imported(head, pieces, name)
     elif (first := next(stream, None)) is None:
@@ -103,6 +108,7 @@ def load_model(
         texts = [block.text for block in (first, *rest)]
     else:  # after a byte-order mark
         model, texts = _imported(first.text, (block.text for block in chain([first], stream)), name)
+
     model.origin["path"] = name
     if with_digest:
         model.origin["digest"] = _digest(texts)

@@ -9,6 +9,7 @@ from .._native.corpus import Corpus
 from .._native.table import Table
 from ..data.dataset import Dataset
 from ..data.sections import Sections, Settings
+from . import linear_file
 from .linear import LinearModel
 
 
@@ -17,7 +18,7 @@ def prediction_features(source: LinearModel) -> list[str]:
 
 
 def with_predictions(data: Dataset, source: LinearModel, threads: int) -> Dataset:
-    """Training data with the source's prediction added to each token's features."""
+    """Return training data with the source's prediction added to each token's features."""
     features = data.features.copy()
     ids = np.array([features.add(name) for name in prediction_features(source)], np.int32)
     return replace(data, features=features).with_feature(ids[source.predict(data, threads)])
@@ -48,11 +49,12 @@ class StackedModel(LinearModel):
         )
         return super().decoder_input(data.with_feature(ids[self.source.predict(data)]))
 
-    def sections(self, prefix: str = "", threads: int = 1) -> Iterator[bytes]:
-        yield from super().sections(prefix, threads)
-        yield from self.source.sections(f"{prefix}source.", threads)
 
-    @classmethod
-    def from_sections(cls, sections: Sections, prefix: str, settings: Settings) -> "StackedModel":
-        target = LinearModel.from_sections(sections, prefix, settings)
-        return cls.of(LinearModel.embedded_in(sections, target.schema), target)
+def write(model: StackedModel, threads: int) -> Iterator[bytes]:
+    yield from linear_file.write(model, threads)
+    yield from linear_file.write_source(model.source, threads)
+
+
+def read(sections: Sections, settings: Settings) -> StackedModel:
+    target = linear_file.read(sections, settings)
+    return StackedModel.of(linear_file.read_source(sections, target.schema), target)
