@@ -28,16 +28,38 @@ Prior = api.Model | api.Path | None
 
 
 def _loaded(prior: Prior) -> api.Model | None:
-    return prior if prior is None or isinstance(prior, api.Model) else api.load(prior)
+    if prior is None or isinstance(prior, api.Model):
+        return prior
+    return api.load(prior)
 
 
 def _fit_structural(
-    estimator: Any, data: api.Data, prior: api.Model | None, **more: Any
+    estimator: Any, data: api.Data, prior: api.Model | None, **options: Any
 ) -> api.Model:
-    names = ("C", "epsilon", "solver", "seed", "threads", "max_passes")
-    options = {name: getattr(estimator, name) for name in names}
-    options |= more | {name: getattr(estimator, name) for name in ("class_weight", "metric")}
-    return api.adapt(prior, data, **options) if prior else api.train(data, **options)
+    for name in (
+        "C",
+        "epsilon",
+        "solver",
+        "seed",
+        "threads",
+        "max_passes",
+        "class_weight",
+        "metric",
+    ):
+        options[name] = getattr(estimator, name)
+    if prior:
+        return api.adapt(prior, data, **options)
+    return api.train(data, **options)
+
+
+def _flag_codes(y: NDArray[Any]) -> NDArray[Any]:
+    """Return what stands for "no" and for "yes" in a matrix of labels, such as 1 and 2."""
+    codes = np.unique(y)
+    if len(codes) == 2:
+        return codes
+    if codes[0] > 0:
+        return np.array([0, codes[0]], y.dtype)
+    return np.array([codes[0], 1], y.dtype)
 
 
 class SSVMTagger(BaseEstimator):
@@ -62,16 +84,22 @@ class SSVMTagger(BaseEstimator):
         class_weight: ClassWeight = None,
         metric: Metric = None,
     ) -> None:
-        self.C, self.prior, self.epsilon, self.solver = C, prior, epsilon, solver
-        self.template, self.constrain = template, constrain
-        self.seed, self.threads, self.max_passes = seed, threads, max_passes
-        self.class_weight, self.metric = class_weight, metric
+        self.C = C
+        self.prior = prior
+        self.epsilon = epsilon
+        self.solver = solver
+        self.template = template
+        self.constrain = constrain
+        self.seed = seed
+        self.threads = threads
+        self.max_passes = max_passes
+        self.class_weight = class_weight
+        self.metric = metric
 
     def fit(self, X: Any, y: Any) -> "SSVMTagger":
         prior = _loaded(self.prior)
-        self.model_ = _fit_structural(
-            self, api.read(X, y, like=prior, template=self.template), prior
-        )
+        data = api.read(X, y, like=prior, template=self.template)
+        self.model_ = _fit_structural(self, data, prior)
         self.classes_ = np.array(self.model_.labels)
         return self
 
@@ -80,7 +108,7 @@ class SSVMTagger(BaseEstimator):
         return self.model_.predict(X, constrain=self.constrain)
 
     def score(self, X: Any, y: Any) -> float:
-        """Entity F1 if the labels follow a tag scheme, and otherwise token accuracy."""
+        """Return entity F1 if the labels follow a tag scheme, and otherwise token accuracy."""
         check_is_fitted(self)
         return self.model_.score(X, y, constrain=self.constrain)
 
@@ -90,10 +118,14 @@ class _Classifier(ClassifierMixin, BaseEstimator):
 
     prior: Prior
     _columns: NDArray[Any]  # the place of each class among the model's labels
-    _flag_type: Any = None  # of y, if it was a matrix
+    _codes: NDArray[Any] | None = None  # for "no" and "yes", if y was a matrix
 
     def _train(self, data: api.Data, prior: api.Model | None) -> api.Model:
         raise NotImplementedError
+
+    def _checked(self, X: Any) -> Any:
+        check_is_fitted(self)
+        return validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
 
     def fit(self, X: Any, y: Any) -> "_Classifier":
         of_sets = self.__sklearn_tags__().classifier_tags.multi_label and is_multilabel(y)
@@ -101,53 +133,57 @@ class _Classifier(ClassifierMixin, BaseEstimator):
             self, X, y, accept_sparse="csr", dtype=np.float64, multi_output=of_sets
         )
         check_classification_targets(y)
-        prior, self._flag_type = _loaded(self.prior), y.dtype if of_sets else None
+
         if of_sets:
-            return self._fit_sets(X, y, prior)
-        self.model_ = self._train(api.read(X, y, like=prior), prior)
-        # Classes that only the prior has stay available, in the type of y if they fit it.
-        classes = {label_text(value): value for value in np.unique(y).tolist()}
-        numeric = y.dtype.kind in "iuf" and all(
-            label.lstrip("-").isdecimal() for label in self.model_.labels
-        )
-        values = np.array(
-            [classes.get(label, int(label) if numeric else label) for label in self.model_.labels]
-        )
-        self._columns = np.argsort(values)
-        self.classes_ = values[self._columns].astype(
-            y.dtype if len(values) == len(classes) else values.dtype
-        )
+            self._fit_sets(X, y.toarray() if hasattr(y, "toarray") else y, _loaded(self.prior))
+        else:
+            self._fit_classes(X, y, _loaded(self.prior))
         return self
 
-    def _fit_sets(self, X: Any, y: Any, prior: api.Model | None) -> "_Classifier":
-        """Column j of y is the label j, or the prior's j-th label if it has one for each column."""
+    def _fit_classes(self, X: Any, y: NDArray[Any], prior: api.Model | None) -> None:
+        self._codes = None
+        self.model_ = self._train(api.read(X, y, like=prior), prior)
+
+        # Classes that only the prior has stay available, in the type of y if they fit it.
+        labels = self.model_.labels
+        given = {label_text(value): value for value in np.unique(y).tolist()}
+        are_numbers = y.dtype.kind in "iuf" and all(x.lstrip("-").isdecimal() for x in labels)
+        values = np.array([given.get(x, int(x) if are_numbers else x) for x in labels])
+        self._columns = np.argsort(values)
+        self.classes_ = values[self._columns]
+        if len(values) == len(given):
+            self.classes_ = self.classes_.astype(y.dtype)
+
+    def _fit_sets(self, X: Any, y: NDArray[Any], prior: api.Model | None) -> None:
+        """Take column j of y as the label j, or as the prior's j-th if it has one for each."""
         names = [str(j) for j in range(y.shape[1])]
         if prior and len(prior.labels) == len(names):
             names = list(prior.labels)
         elif prior and not set(prior.labels) <= set(names):
             raise ValueError(f"y needs a column for each of the prior's {len(prior.labels)} labels")
-        flags = y.toarray() if hasattr(y, "toarray") else y
-        sets = MULTILABEL.named(flags > 0, names)
+
+        self._codes = _flag_codes(y)
+        sets = MULTILABEL.named(y == self._codes[1], names)
         self.model_ = self._train(api.read(X, sets, like=prior, structure="multilabel"), prior)
         self._columns = Names(self.model_.labels).ids_of(Names(names))
         self.classes_ = np.arange(len(names))
-        return self
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
-        check_is_fitted(self)
-        X = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
+        X = self._checked(X)
         scores = self.model_.decision_function(X)[:, self._columns]
-        if self._flag_type is not None:  # a label that no example had is never given
+        if self._codes is not None:  # A label that no example had is never given.
             return np.where(self._columns < 0, -1, self.model_._model.decision_values(scores))
-        return self.model_._model.decision_values(scores) if len(self.classes_) == 2 else scores
+        if len(self.classes_) == 2:
+            return self.model_._model.decision_values(scores)
+        return scores
 
     def predict(self, X: Any) -> NDArray[Any]:
         scores = self.decision_function(X)
-        if self._flag_type is not None:
-            return (scores > 0).astype(self._flag_type)
-        return self.classes_[
-            (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
-        ]
+        if self._codes is not None:
+            return self._codes[(scores > 0).astype(int)]
+        if scores.ndim == 1:
+            return self.classes_[(scores > 0).astype(int)]
+        return self.classes_[scores.argmax(axis=1)]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -156,8 +192,11 @@ class _Classifier(ClassifierMixin, BaseEstimator):
 
 
 class SSVMClassifier(_Classifier):
-    """The multiclass structural SVM, or for a matrix y of 0 and 1 the multi-label one. With a
-    prior, the intercept is the prior's affair. calibrate=True gives predict_proba."""
+    """The multiclass structural SVM, or for a matrix y of two values the multi-label one.
+
+    With a prior, the intercept is the prior's affair. calibrate=True gives predict_proba, where
+    each example has one class.
+    """
 
     def __init__(
         self,
@@ -174,22 +213,37 @@ class SSVMClassifier(_Classifier):
         metric: Metric = None,
         calibrate: bool = False,
     ) -> None:
-        self.C, self.prior, self.epsilon, self.solver = C, prior, epsilon, solver
-        self.fit_intercept, self.calibrate = fit_intercept, calibrate
-        self.seed, self.threads, self.max_passes = seed, threads, max_passes
-        self.class_weight, self.metric = class_weight, metric
+        self.C = C
+        self.prior = prior
+        self.epsilon = epsilon
+        self.solver = solver
+        self.fit_intercept = fit_intercept
+        self.calibrate = calibrate
+        self.seed = seed
+        self.threads = threads
+        self.max_passes = max_passes
+        self.class_weight = class_weight
+        self.metric = metric
 
     def _train(self, data: api.Data, prior: api.Model | None) -> api.Model:
         if self.fit_intercept and prior is None:
             data = api.Data(with_bias(data._dataset), None)
         standardise = None if self.fit_intercept else False  # centring needs the constant
-        calibrate = self.calibrate if self._flag_type is None else None  # a threshold comes with it
+        calibrate = self.calibrate if self._codes is None else None  # a threshold comes with it
         return _fit_structural(self, data, prior, standardise=standardise, calibrate=calibrate)
 
-    @available_if(lambda self: self.calibrate)
+    def _has_probabilities(self) -> bool:
+        if not self.calibrate:
+            raise AttributeError("predict_proba needs calibrate=True")
+        if self._codes is not None:
+            raise AttributeError("a multi-label model has decision_function, but no probabilities")
+        if hasattr(self, "model_") and self.model_._model.calibration is None:
+            raise AttributeError("there were too few examples to calibrate the model")
+        return True
+
+    @available_if(_has_probabilities)
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        check_is_fitted(self)
-        X = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
+        X = self._checked(X)
         return self.model_.predict_proba(X)[:, self._columns]
 
     def __sklearn_tags__(self) -> Any:
@@ -215,9 +269,16 @@ class KernelSVC(_Classifier):
         cache_mb: float = 40,
         threads: int | None = None,
     ) -> None:
-        self.C, self.prior, self.kernel, self.epsilon = C, prior, kernel, epsilon
-        self.gamma, self.degree, self.scale, self.offset = gamma, degree, scale, offset
-        self.cache_mb, self.threads = cache_mb, threads
+        self.C = C
+        self.prior = prior
+        self.kernel = kernel
+        self.epsilon = epsilon
+        self.gamma = gamma
+        self.degree = degree
+        self.scale = scale
+        self.offset = offset
+        self.cache_mb = cache_mb
+        self.threads = threads
 
     def _train(self, data: api.Data, prior: api.Model | None) -> api.Model:
         return api.train_kernel(data, **self.get_params(deep=False) | {"prior": prior})

@@ -10,7 +10,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from spacy.language import Language
-from spacy.tokens import Doc
+from spacy.scorer import Scorer, get_ner_prf
+from spacy.tokens import Doc, Span
+from spacy.training import Example
 from spacy.util import filter_spans, minibatch
 
 import prior_ssvm
@@ -26,48 +28,81 @@ class Component:
 
     @cached_property
     def _trained(self) -> "prior_ssvm.Model":
-        """Loaded late, since a saved pipeline has its own copy and needs no such file."""
+        """Load the model late, since a saved pipeline has its own copy and needs no such file."""
         return prior_ssvm.load(self._path)
+
+    @property
+    def _classifies(self) -> bool:
+        return self._trained._model.schema.input == "documents"
+
+    @property
+    def _gives_sets(self) -> bool:
+        return self._trained._model.schema.structure.name == "multilabel"
+
+    @property
+    def _marks_entities(self) -> bool:
+        return self._trained._model.scheme is not None
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """Return the types of entity, the tags or the classes that the component gives."""
+        from .data.tags.schemes import Tagset
+
+        try:
+            labels = self._trained.labels
+        except prior_ssvm.DataError:  # spaCy also asks before it restores a pipeline's own copy.
+            return ()
+        return tuple(Tagset(labels).types) if self._marks_entities else labels
 
     def __call__(self, doc: Doc) -> Doc:
         return next(self.pipe([doc]))
 
     def pipe(self, docs: Iterable[Doc], *, batch_size: int = 1000) -> Iterator[Doc]:
-        is_classifier = self._trained._model.schema.input == "documents"
         for batch in minibatch(docs, batch_size):
-            (self._classify if is_classifier else self._tag)(batch)
+            if self._classifies:
+                self._classify(batch)
+            else:
+                self._tag(batch)
             yield from batch
 
+    def score(self, examples: Iterable[Example], **_: Any) -> dict[str, Any]:
+        """Give nlp.evaluate the scores that spaCy's own component for this job would."""
+        if self._classifies:
+            sets = self._gives_sets
+            return Scorer.score_cats(examples, "cats", labels=self.labels, multi_label=sets)
+        if self._marks_entities:
+            return get_ner_prf(examples)
+        return Scorer.score_token_attr(examples, "tag")
+
     def _classify(self, docs: list[Doc]) -> None:
-        """Where there are no probabilities, a class scores 1 or 0."""
-        model, docs = self._trained, [doc for doc in docs if doc.text.strip()]
+        """Set each class's probability, or 1 or 0 where the model has none."""
+        model = self._trained
+        docs = [doc for doc in docs if doc.text.strip()]
         texts = [doc.text for doc in docs]
-        if (
-            texts
-            and model._model.calibration
-            and model._model.schema.structure.name == "multiclass"
-        ):
+        if not texts:
+            return
+
+        if self._gives_sets:
+            rows = [[float(x in given) for x in model.labels] for given in model.predict(texts)]
+        elif model._model.calibration:
             rows = model.predict_proba(texts).tolist()
         else:
-            sets = (x if isinstance(x, list) else [x] for x in model.predict(texts))
-            rows = [[float(label in each) for label in model.labels] for each in sets]
+            rows = [[float(x == given) for x in model.labels] for given in model.predict(texts)]
         for doc, row in zip(docs, rows, strict=True):
             doc.cats.update(zip(model.labels, row, strict=True))
 
     def _tag(self, docs: list[Doc]) -> None:
-        """The model cuts its own tokens, so a span widens to spaCy's. Earlier entities stay."""
-        for doc, found in zip(docs, self._trained.tag([doc.text for doc in docs]), strict=True):
+        """Set entities or tags. The model cuts its own tokens, so a span widens to spaCy's."""
+        answers = self._trained.tag([doc.text for doc in docs])
+        for doc, answer in zip(docs, answers, strict=True):
             spans = [
                 doc.char_span(x["start"], x["end"], x["label"], alignment_mode="expand")
-                for x in found["entities"]
+                for x in answer["entities"]
             ]
-            if self._trained._model.scheme:
-                free = [span for span in spans if not any(token.ent_type for token in span)]
-                doc.ents = [*doc.ents, *filter_spans(free)]
-                continue
-            for span in reversed(spans):
-                for token in span:
-                    token.tag_ = span.label_
+            if self._marks_entities:
+                _add_entities(doc, spans)
+            else:
+                _set_tags(spans)
 
     def to_disk(self, path: Path, **_: Any) -> None:
         self._trained.save(path)
@@ -78,13 +113,30 @@ class Component:
 
     def to_bytes(self, **_: Any) -> bytes:
         with TemporaryDirectory() as folder:
-            self.to_disk(path := Path(folder, "model"))
+            path = Path(folder, "model")
+            self.to_disk(path)
             return path.read_bytes()
 
     def from_bytes(self, content: bytes, **_: Any) -> "Component":
         with TemporaryDirectory() as folder:
-            (path := Path(folder, "model")).write_bytes(content)
+            path = Path(folder, "model")
+            path.write_bytes(content)
             return self.from_disk(path)
+
+
+def _add_entities(doc: Doc, spans: list[Span]) -> None:
+    """Leave alone the earlier entities, and the blocked tokens, which are "B" with no type."""
+    free = [span for span in spans if all(token.ent_iob_ in ("", "O") for token in span)]
+    doc.set_ents(filter_spans(free), default="unmodified")
+    unset = [doc[token.i : token.i + 1] for token in doc if not token.ent_iob_]
+    doc.set_ents([], outside=unset, default="unmodified")
+
+
+def _set_tags(spans: list[Span]) -> None:
+    """Give a token that the model cut up the tag of its first part."""
+    for span in reversed(spans):
+        for token in span:
+            token.tag_ = span.label_
 
 
 @Language.factory("prior_ssvm", assigns=["doc.ents", "doc.cats", "token.tag"])

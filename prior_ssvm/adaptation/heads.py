@@ -43,6 +43,8 @@ def require_head(prior: Checkpoint, labels: tuple[str, ...], target: Dataset) ->
         raise DataError("its config.json gives two labels one name", prior.name)
     if not labels:
         cause = "it has no head for tagging tokens or classifying texts, so it cannot be a prior"
+    elif prior.is_regression:
+        cause = "its head was trained for regression, so its numbers are not the scores of classes"
     elif kind == "columns" and (target.schema.input != kind or not structure.is_sequence):
         cause = "a tagger is a prior only for sequences of words"
     elif target.schema.input != kind:

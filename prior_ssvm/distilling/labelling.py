@@ -28,23 +28,33 @@ class Work:
     """A folder with a file for each batch of answers, and one that says whose they are."""
 
     def __init__(self, folder: str, teacher: str, pile: str) -> None:
-        """teacher and pile are digests."""
-        self._folder, path = folder, os.path.join(folder, "origin.txt")
+        """Open the folder, or make it. `teacher` and `pile` are digests."""
+        self._folder = folder
         if os.path.isfile(folder):
             raise DataError("--work needs a folder, and this is a file", folder)
         os.makedirs(folder, exist_ok=True)
+
+        origin = os.path.join(folder, "origin.txt")
         lines = {"teacher": f"teacher\t{teacher}\n", "pile": f"pile\t{pile}\n"}
-        if not os.path.exists(path):
-            write_text(path, "".join(lines.values()))
-        with open(path, encoding="utf-8", errors="replace") as file:
+        if not os.path.exists(origin):
+            if self._answer_files():
+                cause = "this folder holds answers, but has lost the origin.txt that says whose"
+                raise DataError(cause, folder, remedy="give --work a new one")
+            write_text(origin, "".join(lines.values()))
+
+        with open(origin, encoding="utf-8", errors="replace") as file:
             found = list(file)
-        for name in (name for name, line in lines.items() if line not in found):
-            cause = f"this folder holds the work of another {name}"
-            raise DataError(cause, folder, remedy="give --work a new one")
+        for name, line in lines.items():
+            if line not in found:
+                cause = f"this folder holds the work of another {name}"
+                raise DataError(cause, folder, remedy="give --work a new one")
+
+    def _answer_files(self) -> list[str]:
+        return sorted(glob.glob("answers-*.npz", root_dir=self._folder))
 
     def kept(self) -> Iterator[Answers]:
-        """The examples of a damaged file are labelled again."""
-        for name in sorted(glob.glob("answers-*.npz", root_dir=self._folder)):
+        """Yield the saved answers. The examples of a damaged file are labelled again."""
+        for name in self._answer_files():
             damage = suppress(BadZipFile, EOFError, KeyError, ValueError)
             with damage, np.load(os.path.join(self._folder, name)) as arrays:
                 yield Answers(*(arrays[field] for field in Answers._fields))

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import sys
 from contextlib import suppress
 from fnmatch import fnmatch
@@ -15,7 +16,10 @@ from .extractors import file_version
 
 _ABSENT = "there is no such file or folder"
 # No pickles and no code: only these are ever downloaded.
-_WEIGHTS = ("model.safetensors", "model-*.safetensors")
+_WHOLE = "model.safetensors"
+_SHARDS = "model-*.safetensors"
+_INDEX = "model.safetensors.index.json"
+_WEIGHTS = (_WHOLE, _SHARDS)
 _FILES = ("*.json", "*.txt", "*.model", *_WEIGHTS)
 # What decides the rows. Models depend on this list: never change it.
 _DIGESTED = (
@@ -36,13 +40,28 @@ class Checkpoint(NamedTuple):
         names = sorted(os.listdir(self.folder))
         return [name for name in names if any(fnmatch(name, each) for each in patterns)]
 
+    def indexed_shards(self) -> list[str]:
+        """Return the files that the index names, or none if the weights are in one file."""
+        if self.files((_WHOLE,)) or not self.files((_INDEX,)):
+            return []
+        places = self.json(_INDEX).get("weight_map")
+        if not (places and isinstance(places, dict)):
+            raise DataError(f"its {_INDEX} is damaged", self.name)
+
+        names = sorted(set(map(str, places.values())))
+        for name in names:
+            if not re.fullmatch(r"[\w.-]+\.safetensors", name):
+                cause = f"its {_INDEX} names {name[:60]!r}, which is no safetensors file beside it"
+                raise DataError(f"{cause}; pickled weights are never loaded", self.name)
+        return names
+
     def weights(self) -> list[str]:
-        """The paths of the whole, or else of its shards."""
-        names = self.files(_WEIGHTS[:1]) or self.files(_WEIGHTS)
+        """Return the paths of the whole, or else of its shards."""
+        names = self.files((_WHOLE,)) or self.indexed_shards() or self.files((_SHARDS,))
         return [os.path.join(self.folder, name) for name in names]
 
     def json(self, file: str, kind: type = dict) -> Any:
-        """Empty if there is no such file."""
+        """Return a file's content, which is empty if there is no such file."""
         try:
             with open(os.path.join(self.folder, file), "rb") as opened:
                 found = json.load(opened)
@@ -60,8 +79,15 @@ class Checkpoint(NamedTuple):
         classes = str(self.json("config.json").get("architectures"))
         return next((kind for task, kind in _HEADS.items() if task in classes), None)
 
+    @property
+    def is_regression(self) -> bool:
+        return self.json("config.json").get("problem_type") == "regression"
+
     def digest(self) -> str:
-        paths = [os.path.join(self.folder, name) for name in self.files(_DIGESTED)]
+        names = self.files(_DIGESTED)
+        if shards := self.indexed_shards():  # Others may be left from an earlier save.
+            names = sorted({name for name in names if not fnmatch(name, _SHARDS)}.union(shards))
+        paths = [os.path.join(self.folder, name) for name in names]
         return _digest(tuple((path, file_version(path)) for path in paths))
 
 
@@ -84,18 +110,20 @@ def require_extra(name: str) -> None:
 
 
 def is_path(name: str) -> bool:
-    """Whether it can only be meant as one. A name on the Hub has at most one slash."""
+    """Say whether it can only be meant as a path. A name on the Hub has at most one slash."""
     folder = os.path.dirname(name)
     return name.startswith((".", "~")) or "/" in folder or os.path.isdir(folder)
 
 
 def _hub_failure(error: Exception) -> str:
-    """Its cause and remedy. The client wraps the Hub's answer once it has searched its cache."""
+    """Give the cause and a remedy. The client wraps the Hub's answer after a look in its cache."""
     from huggingface_hub import errors
 
     answer = error if isinstance(error, errors.HfHubHTTPError) else error.__cause__
     status = answer.response.status_code if isinstance(answer, errors.HfHubHTTPError) else 0
-    log_in, by_hand = "log in with `hf auth login`", "or download it elsewhere and give its folder"
+    log_in = "log in with `hf auth login`"
+    by_hand = "or download it elsewhere and give its folder"
+
     if isinstance(answer, errors.GatedRepoError):
         return f"the Hugging Face Hub gates this model; accept the terms on its page, and {log_in}"
     if isinstance(answer, errors.RevisionNotFoundError):
@@ -146,7 +174,7 @@ def _download(name: str, revision: str | None, digest: str | None) -> str:
 
 
 def fetch_file(checkpoint: Checkpoint, file: str) -> None:
-    """One from a subfolder, which only some runs need."""
+    """Download a file that the usual patterns leave out, such as one in a subfolder."""
     if checkpoint.revision and not os.path.exists(os.path.join(checkpoint.folder, file)):
         import huggingface_hub
 
@@ -169,6 +197,11 @@ def find_checkpoint(
         require_extra(name)
         folder = _download(name, revision, digest)
         found = Checkpoint(name, os.path.basename(folder), folder)
+
+    for shard in found.indexed_shards():
+        fetch_file(found, shard)
+        if not os.path.isfile(os.path.join(found.folder, shard)):
+            raise DataError(f"it lacks {shard}, which its {_INDEX} names", name)
     if not (found.files(("config.json",)) and found.weights()):
         cause = "a transformer needs a config.json and a model.safetensors, as save_pretrained "
         raise DataError(f"{cause}writes them; pickled weights are never loaded", name)

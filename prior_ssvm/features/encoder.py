@@ -18,7 +18,7 @@ from ..system.errors import DataError
 from .checkpoint import Checkpoint, find_checkpoint
 from .extractors import beside_model
 from .pieces import Network, Procedure, encode, prompt_pieces
-from .pooling import Pooling, declared_pooling
+from .pooling import Pooling, TextSettings, declared_pooling, declared_text_settings
 from .projection import OWN_ROW, WITH_NEIGHBOURS, Matrix, Projection, sparse_square_norm
 from .runtime import FLOAT_CPU, current_runtime, encoding
 from .words import Text, tokens_of
@@ -49,16 +49,22 @@ def _around(rows: Matrix, text: Text, reach: int) -> Matrix:
     return csr_array((shares, near, offsets_of(ends - firsts)), (len(rows), len(rows))) @ rows
 
 
-def _procedure(network: Network, input: str) -> Procedure:
-    """A network that was trained on whole texts gets them as it did then."""
+def _procedure(network: Network, input: str, declared: TextSettings) -> Procedure:
+    """Give text to a network as it got it in training."""
     is_whole = input == "documents"
     pooling = declared_pooling(network.checkpoint) if is_whole else None
+    if pooling and declared.lower_case:
+        pooling = pooling._replace(prompt=pooling.prompt.lower())
+
     longest = network.longest
+    if declared.longest is not None:
+        longest = min(longest, declared.longest)
     if not (pooling or network.head_input == input == "documents"):
         longest = min(longest, _USUAL_ROW)
     window = longest - len(network.opening + prompt_pieces(network, pooling) + network.closing)
     if window < 1:
         raise DataError("its rows have no room for any text", network.checkpoint.name)
+
     space = bool(pooling and pooling.prompt.endswith(" ")) if is_whole else network.spaces_words
     return Procedure(window, space, "float32", pooling)
 
@@ -84,26 +90,34 @@ class Encoder:
     context_layers: tuple[int, ...]  # none for no context
     reach: int
     blocks: tuple[tuple[str, Projection], ...] = ()
+    lower_case: bool = False
 
     @classmethod
     def fitted(cls, network: Network, data: Dataset) -> tuple["Encoder", Dataset]:
-        """Standardised on that data, which gets its features and is encoded only this once."""
-        n, is_chain, text = network.n_layers, data.schema.structure.is_sequence, tokens_of(data)
+        """Standardise on that data, which gets its features and is encoded only this once."""
+        n = network.n_layers
+        is_chain = data.schema.structure.is_sequence
+        text = tokens_of(data)
+        declared = declared_text_settings(network.checkpoint)
         encoder = cls(
             network.checkpoint.name,
             network.checkpoint.revision,
             network.digest,
-            tuple(range(n // 2 + 1, n + 1)),
-            _procedure(network, data.schema.input),
-            tuple(range(n // 2 + 1)) * is_chain,
-            _REACH * is_chain,
+            layers=tuple(range(n // 2 + 1, n + 1)),
+            procedure=_procedure(network, data.schema.input, declared),
+            context_layers=tuple(range(n // 2 + 1)) if is_chain else (),
+            reach=_REACH if is_chain else 0,
+            lower_case=declared.lower_case,
         )
+
         may_round = network.has_eight_bits and current_runtime().device != FLOAT_CPU
         if may_round and encoder.rounding_error(network, _sample(text)) <= _TOLERATED_ERROR:
             encoder = encoder.with_precision("int8")
-        matrices, blocks = encoder._matrices(network, text, data.path), []
+
+        matrices = encoder._matrices(network, text, data.path)
         if network.head_input != data.schema.input:
             matrices.pop("head", None)
+        blocks = []
         for kind, rows in matrices.items():
             views = WITH_NEIGHBOURS if is_chain and kind == "words" else OWN_ROW
             size = _SHARES[kind] * sparse_square_norm(data)
@@ -144,6 +158,8 @@ class Encoder:
         return found
 
     def _matrices(self, network: Network, text: Text, path: str | None = None) -> dict[str, Matrix]:
+        if self.lower_case:
+            text = text._replace(distinct=[word.lower() for word in text.distinct])
         groups = list(filter(None, (self.layers, self.context_layers)))
         means, scores, pooled = encode(network, text, groups, self.procedure, path)
         matrices = {"words": means[0], "sentence": pooled}
@@ -174,6 +190,7 @@ class Encoder:
                 "layers": " ".join(map(str, self.layers)),
                 "window": window,
                 "space": None if space else "no",
+                "lower-case": "yes" if self.lower_case else None,
                 "precision": precision,
                 **(pooling.settings() if pooling else {}),
                 "context-layers": " ".join(map(str, self.context_layers)) or None,
@@ -216,6 +233,7 @@ def read(sections: Sections, name: str) -> Encoder:
         settings.optional("context-layers", _layers) or (),
         settings.optional("reach", number_within(int, 1, 1000)) or 0,
         tuple((kind, Projection.read(sections, f"{name}.{kind}")) for kind in kinds),
+        bool(settings.optional("lower-case", one_of("yes"))),
     )
     settings.finish()
     return encoder

@@ -1,4 +1,4 @@
-"""A sentence encoder's own way to one vector, as sentence-transformers saves it."""
+"""A sentence encoder's own way from a text to one vector, as sentence-transformers saves it."""
 
 import json
 import re
@@ -101,3 +101,24 @@ def declared_pooling(checkpoint: Checkpoint) -> Pooling | None:
         cause = "its modules, pooling or prompts are not as sentence-transformers writes them"
     warn(f"its own pooling is not used: {cause}", checkpoint.name)
     return None
+
+
+class TextSettings(NamedTuple):
+    """How a sentence encoder was given its text."""
+
+    lower_case: bool = False
+    longest: int | None = None  # the most pieces in a row, the special ones included
+
+
+def declared_text_settings(checkpoint: Checkpoint) -> TextSettings:
+    """Read sentence_bert_config.json, which older encoders name after their own family."""
+    files = checkpoint.files(("sentence_bert_config.json",))
+    files = files or checkpoint.files(("sentence_*_config.json",))
+    if not files:
+        return TextSettings()
+
+    declared = checkpoint.json(files[0])
+    longest = declared.get("max_seq_length")
+    if longest is not None and not isinstance(longest, int):
+        raise DataError(f"the max_seq_length in its {files[0]} is no integer", checkpoint.name)
+    return TextSettings(bool(declared.get("do_lower_case")), longest)

@@ -59,14 +59,8 @@ def fit_locally(study: Study, cells: Sequence[Cell], keep: Keep, threads: int) -
 
 
 def fit_on_cluster(study: Study, cells: Sequence[Cell], keep: Keep, cluster: Cluster) -> None:
-    from distributed import as_completed
-
-    client, shared = cluster.client, cluster.share(study)
-    futures = {client.submit(Study.fit, shared, cell, pure=False): cell for cell in cells}
-    for future in as_completed(futures, loop=client.loop):
-        with cluster.failures("run again to resume"):
-            result = future.result()
-        keep(futures[future], result)
+    for cell, result in cluster.map_unordered(Study.fit, study, cells, "run again to resume"):
+        keep(cell, result)
 
 
 def retime(study: Study, store: Store, cell: Cell, solver: str) -> None:

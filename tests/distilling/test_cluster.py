@@ -2,6 +2,8 @@
 
 import signal
 import subprocess
+import sys
+import time
 from contextlib import ExitStack, contextmanager
 
 import pytest
@@ -12,6 +14,7 @@ from support import DEMO, ROOT, started, text, write
 import prior_ssvm
 from prior_ssvm.distilling import labelling
 from prior_ssvm.inference import tagging
+from prior_ssvm.system import cluster as cluster_module
 from prior_ssvm.system.cluster import cluster_at
 
 # While the file "fuse" exists, the next worker that has done some work dies of SIGKILL.
@@ -33,11 +36,20 @@ LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 
 
 @contextmanager
-def workers(n):
+def workers(n, preload=PRELOAD):
     with LocalCluster(n_workers=0, **LOOPBACK) as cluster, ExitStack() as stack:
-        command = ["dask", "worker", cluster.scheduler_address, "--no-nanny", "--nthreads", 1]
+        command = [
+            sys.executable,
+            "-m",
+            "dask",
+            "worker",
+            cluster.scheduler_address,
+            "--no-nanny",
+            "--nthreads",
+            1,
+        ]
         command += ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-        command += ["--preload", write("preload.py", PRELOAD)]
+        command += ["--preload", write("preload.py", preload)]
         quiet = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)
         yield (
             cluster.scheduler_address,
@@ -86,3 +98,37 @@ def test_a_map_keeps_its_order_reads_little_ahead_and_reports_failures():
         with pytest.raises(prior_ssvm.DataError, match="failed on the cluster: ZeroDivisionError"):
             list(cluster.map(pow, 0, [1, -1]))
     assert len(read) == 20
+
+
+class SlowToFetch:
+    """Unpickling it takes longer than a poll, as the transfer of a large result does."""
+
+    def __init__(self, *_):
+        pass
+
+    def __reduce__(self):
+        return time.sleep, (0.1,)
+
+
+def test_a_slow_transfer_is_not_cancelled_by_polling(monkeypatch):
+    monkeypatch.setattr(cluster_module, "_POLL_SECONDS", 0.01)
+    polls = []
+
+    def check():
+        polls.append(None)
+        assert len(polls) < 1000
+
+    with (
+        LocalCluster(n_workers=1, processes=False, protocol="tcp", **LOOPBACK) as local,
+        cluster_at(local.scheduler_address) as cluster,
+    ):
+        assert list(cluster.map(SlowToFetch, 0, [1, 2], check)) == [None, None]
+
+
+def test_a_worker_that_cannot_import_us_is_reported(ssvm, news_model):
+    with workers(1, "import sys; sys.modules['prior_ssvm'] = None") as (address, processes):
+        options = "--scheduler", address, DEMO / "sports.conll", news_model
+        message = ssvm("classify", *options, status=1).err.splitlines()[-1]
+        assert processes[0].poll() is None
+    assert message.startswith(f"{address}: a worker cannot run this job")
+    assert "install prior_ssvm" in message

@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 import signal
 import time
 from dataclasses import replace
@@ -196,8 +197,10 @@ def test_bad_input_is_refused_before_any_labelling(ssvm, teacher, pile, asked, n
     ssvm("distill", "--work", "w", "--max-tokens", 300, teacher, pile, "s")
     ssvm("learn", numbered := INTEROP / "binary.train", "numbered")
     few, odd = write("few", columns(X[:9], Y[:9])), write("odd", "Mirra\tB-DRUG\nleft\tO\n")
+    shutil.copytree("w", "lost", ignore=shutil.ignore_patterns("origin.txt"))
     asked.clear()
     for arguments, cause in [
+        (("--work", "lost", news_model, pile), "lost: this folder holds answers, but has lost"),
         ((teacher, write("empty", "\n \n")), "empty: the file holds no"),
         ((teacher, write("blank", '{"text": " "}\n')), "blank: the file holds no"),
         ((teacher, write("late", '{"text": "a b"}\n' * 3000 + "{\n")), "late:3001: "),

@@ -11,7 +11,7 @@ import huggingface_hub
 import pytest
 import torch
 import transformers
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 from support import settings, text, weights, write
 from tiny import SPORTS, TEST, change_config, saved
 
@@ -124,15 +124,6 @@ def name_a_pickle():
     change_config(transformers_weights="adapter_model.bin")
 
 
-def name_a_pickle_as_a_shard():
-    index = {
-        "metadata": {},
-        "weight_map": dict.fromkeys(zeros_as_a_pickle("shard.bin"), "shard.bin"),
-    }
-    Path("tiny/model.safetensors").rename("tiny/model-00001-of-00001.safetensors")
-    write("tiny/model.safetensors.index.json", json.dumps(index))
-
-
 def name_another_config():
     write("tiny/config.4.0.0.json", text("tiny/config.json").replace('"gelu"', '"relu"'))
     change_config(configuration_files=["config.4.0.0.json"])
@@ -142,7 +133,6 @@ def name_another_config():
     "change",
     [
         name_a_pickle,
-        name_a_pickle_as_a_shard,
         name_another_config,
         lambda: change_config(attn_implementation="owner/attention"),
         lambda: change_config(attn_implementation="flash_attention_2"),
@@ -160,11 +150,13 @@ def test_a_config_only_describes_the_network(ssvm, hub, monkeypatch, change):
     assert sorted(weights("model").values()) == sorted(weights("clean").values()) and not hub.asked
 
 
-def test_shards_are_the_whole(ssvm):
+def test_the_indexed_shards_are_the_whole(ssvm):
     ssvm("learn", "-c", 1, "--encoder", saved("bert"), SPORTS, "whole")
     model = transformers.AutoModel.from_pretrained("tiny")
     model.save_pretrained("parts", max_shard_size="200KB")
     transformers.AutoTokenizer.from_pretrained("tiny").save_pretrained("parts")
+    stale = {key: torch.zeros_like(x) for key, x in load_file("tiny/model.safetensors").items()}
+    save_file(stale, "parts/model-00099-of-00099.safetensors")  # as an earlier save leaves one
     ssvm("learn", "-c", 1, "--encoder", "parts", SPORTS, "model")
     assert len(list(Path("parts").glob("*.safetensors"))) > 1
     assert sorted(weights("model").values()) == sorted(weights("whole").values())

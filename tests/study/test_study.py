@@ -1,6 +1,7 @@
 import json
 import os
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -114,12 +115,21 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_local_results(ssvm):
         "cluster.json",
     ]
     try:
-        start("dask", "scheduler", "--port", "0", *loopback)
+        start(sys.executable, "-m", "dask", "scheduler", "--port", "0", *loopback)
         wait_for(
             lambda: os.path.exists("cluster.json") and text("cluster.json").rstrip().endswith("}")
         )
         address = json.loads(text("cluster.json"))["address"]
-        worker = ["dask", "worker", "--no-nanny", "--nthreads", "1", *loopback]
+        worker = [
+            sys.executable,
+            "-m",
+            "dask",
+            "worker",
+            "--no-nanny",
+            "--nthreads",
+            "1",
+            *loopback,
+        ]
         doomed = start(*worker)  # alone at first, so that it holds the only copy of the study
         client = start("ssvm-compare", *options, "--scheduler", address, "--output", "remote")
         wait_for(lambda: done() > 2)
