@@ -1,37 +1,126 @@
-"""A table of UTF-8 names, numbered in order of arrival, with no Python object for each."""
+"""Tables of UTF-8 names, numbered in order of arrival, with no Python object for each.
+
+A name may be held as its one-way digest, in the form that digest.pxd gives. A look-up matches
+either form with either, so a table holds each name once, in the form that came first.
+"""
 
 cimport cython
 from libc.stdlib cimport free
 from libc.string cimport memcmp
 
-from .memory cimport append, prefetch, release, zeroed
+from .digest cimport DIGEST_MARK, DIGEST_SIZE, digest_of, is_digest
+from .memory cimport append, release, zeroed
 
 import numpy as np
 
 cdef enum:
-    RUN = 32
+    RUN = 32  # names that are looked up together, so that the waits for their slots overlap
 
 
-@cython.final
-cdef class Names:
-    """Any number of threads may look names up, as long as none is adding."""
+class Digest(str):
+    """A name that is known only by its digest: its head, a backslash, # and base 64."""
+
+    __slots__ = ()
+
+
+cdef bytes name_bytes(name):
+    if not isinstance(name, Digest):
+        return str.encode(name)
+    from base64 import urlsafe_b64decode
+
+    head, _, digits = name.rpartition("\\#")
+    digest = urlsafe_b64decode(f"{digits}=")
+    if len(digest) != DIGEST_SIZE - 1:
+        raise ValueError(f"{name!r} is no digest")
+    return head.encode() + bytes([DIGEST_MARK]) + digest
+
+
+cdef object name_string(const char* name, Py_ssize_t size):
+    if not is_digest(name, size):
+        return name[:size].decode()
+    from base64 import urlsafe_b64encode
+
+    digits = urlsafe_b64encode(name[size - DIGEST_SIZE + 1:size]).decode().rstrip("=")
+    return Digest(name[:size - DIGEST_SIZE].decode() + "\\#" + digits)
+
+
+cdef class NameList:
+    """Names that cannot be looked up, and may repeat."""
 
     def __cinit__(self):
         cdef int64_t start = 0
         append(&self.ends, &start, sizeof(int64_t))
         append(&self.text, b"", 0)
-        self.resize(64)
-
-    def __init__(self, names=()):
-        for name in names:
-            self.add(name)
 
     def __dealloc__(self):
         free(self.text.data)
         free(self.ends.data)
-        release(self.slots)
 
-    cdef int32_t find(self, const char* name, Py_ssize_t size, uint32_t code) noexcept nogil:
+    cdef int32_t push(self, const char* name, Py_ssize_t size) except -1 nogil:
+        if self.count == 0x7FFFFFFE:
+            with gil:
+                raise MemoryError("more than 2^31 names")
+        append(&self.text, name, size)
+        cdef int64_t end = self.text.size
+        append(&self.ends, &end, sizeof(int64_t))
+        self.n_digests += is_digest(name, size)
+        self.count += 1
+        return self.count - 1
+
+    def __len__(self):
+        return self.count
+
+    def __getitem__(self, Py_ssize_t i):
+        if not 0 <= i < self.count:
+            raise IndexError(i)
+        return name_string(name_text(self, i), name_size(self, i))
+
+    def is_digest(self):
+        """Flag the names that are held as digests."""
+        array = np.zeros(self.count, np.uint8)
+        cdef unsigned char[::1] flags = array
+        cdef int32_t i
+        if self.n_digests:
+            for i in range(self.count):
+                flags[i] = is_digest(name_text(self, i), name_size(self, i))
+        return array.view(bool)
+
+    def listed(self, ids):
+        """Return a list of the names that have these ids, in that order."""
+        cdef const int64_t[::1] chosen = np.ascontiguousarray(ids, np.int64)
+        cdef NameList listed = NameList()
+        cdef Py_ssize_t i
+        for i in range(chosen.shape[0]):
+            if not 0 <= chosen[i] < self.count:
+                raise IndexError(chosen[i])
+            listed.push(name_text(self, chosen[i]), name_size(self, chosen[i]))
+        return listed
+
+    def take(self, ids):
+        """Return a table of the names that have these ids, in that order."""
+        return Names(self.listed(ids))
+
+
+@cython.final
+cdef class Names(NameList):
+    """Any number of threads may look names up, as long as none is adding."""
+
+    def __cinit__(self):
+        self.resize(64)
+
+    def __init__(self, names=()):
+        if isinstance(names, NameList):
+            self.reserve(len(names), names.n_digests)
+            self.ids_of(names, True)
+            return
+        for name in names:
+            self.add(name)
+
+    def __dealloc__(self):
+        release(self.slots)
+        release(self.digest_slots)
+
+    cdef int32_t find_plain(self, const char* name, Py_ssize_t size, uint32_t code) noexcept nogil:
         cdef uint64_t at = code & self.mask
         cdef int32_t i
         while self.slots[at]:
@@ -42,21 +131,37 @@ cdef class Names:
             at = (at + 1) & self.mask
         return -1
 
+    cdef int32_t find(self, const char* name, Py_ssize_t size, uint32_t code) noexcept nogil:
+        """Return the id of a plain name whose hash_name is code, or −1."""
+        cdef int32_t known = self.find_plain(name, size, code)
+        if known < 0 and self.n_digests:
+            return find_digest(self, digest_of(name, size))
+        return known
+
     cdef int32_t intern(self, const char* name, Py_ssize_t size, uint32_t code) except -1 nogil:
-        cdef int32_t known = self.find(name, size, code)
+        """Return the id of a name in either form, which is added if it is new."""
+        cdef int32_t known = self.find_plain(name, size, code)
+        cdef uint64_t digest = 0
         if known >= 0:
             return known
-        if self.count == 0x7FFFFFFE:
-            with gil:
-                raise MemoryError("more than 2^31 names")
-        if 3 * <uint64_t> self.count > 2 * self.mask:
-            self.resize((4 if self.mask < 1 << 22 else 2) * (self.mask + 1))
-        append(&self.text, name, size)
-        cdef int64_t end = self.text.size
-        append(&self.ends, &end, sizeof(int64_t))
-        self.count += 1
-        place(self.slots, self.mask, <uint64_t> code << 32 | <uint64_t> self.count)
-        return self.count - 1
+        if self.digest_slots != NULL or is_digest(name, size):
+            self.index_digests()
+            digest = digest_of(name, size)
+            known = find_digest(self, digest)
+        return known if known >= 0 else self.add_new(name, size, code, digest)
+
+    cdef int32_t add_new(self, const char* name, Py_ssize_t size, uint32_t code,
+                         uint64_t digest) except -1 nogil:
+        cdef int32_t i = self.push(name, size)
+        if not is_digest(name, size):
+            if is_crowded(self.count - self.n_digests, self.mask):
+                self.resize(enlarged(self.mask))
+            place(self.slots, self.mask, <uint64_t> code << 32 | <uint64_t> (i + 1))
+        if self.digest_slots != NULL:
+            if is_crowded(self.count, self.digest_mask):
+                self.resize_digests(enlarged(self.digest_mask))
+            place_digest(self.digest_slots, self.digest_mask, DigestSlot(digest, i + 1))
+        return i
 
     cdef int resize(self, uint64_t n_slots) except -1 nogil:
         cdef uint64_t* slots = <uint64_t*> zeroed(n_slots * sizeof(uint64_t))
@@ -66,61 +171,174 @@ cdef class Names:
                 if self.slots[at]:
                     place(slots, n_slots - 1, self.slots[at])
             release(self.slots)
-        self.slots, self.mask = slots, n_slots - 1
+        self.slots = slots
+        self.mask = n_slots - 1
         return 0
 
-    def __len__(self):
-        return self.count
+    cdef int resize_digests(self, uint64_t n_slots) except -1 nogil:
+        cdef DigestSlot* slots = <DigestSlot*> zeroed(n_slots * sizeof(DigestSlot))
+        cdef uint64_t at
+        for at in range(self.digest_mask + 1):
+            if self.digest_slots[at].number:
+                place_digest(slots, n_slots - 1, self.digest_slots[at])
+        release(self.digest_slots)
+        self.digest_slots = slots
+        self.digest_mask = n_slots - 1
+        return 0
 
-    def __getitem__(self, Py_ssize_t i):
-        if not 0 <= i < self.count:
-            raise IndexError(i)
-        return name_text(self, i)[:name_size(self, i)].decode()
+    cdef int index_digests(self) except -1 nogil:
+        """Let find_digest work from now on. Hold the GIL if other threads may be looking."""
+        if self.digest_slots != NULL:
+            return 0
+        cdef uint64_t n_slots = slots_for(self.count), digests[RUN]
+        cdef DigestSlot* slots = <DigestSlot*> zeroed(n_slots * sizeof(DigestSlot))
+        cdef int32_t first = 0, i, n
+        while first < self.count:
+            n = min(<int32_t> RUN, self.count - first)
+            for i in range(n):
+                digests[i] = digest_of(name_text(self, first + i), name_size(self, first + i))
+                prefetch(slots + (digests[i] & (n_slots - 1)))
+            for i in range(n):
+                place_digest(slots, n_slots - 1, DigestSlot(digests[i], first + i + 1))
+            first += n
+        self.digest_mask = n_slots - 1
+        self.digest_slots = slots
+        return 0
+
+    def reserve(self, int64_t n_names, int64_t n_digests):
+        """Make room for so many names in all, of which so many are digests."""
+        if is_crowded(n_names - n_digests, self.mask):
+            self.resize(slots_for(n_names - n_digests))
+        if n_digests:
+            self.index_digests()
+            if is_crowded(n_names, self.digest_mask):
+                self.resize_digests(slots_for(n_names))
 
     def __reduce__(self):
         return unpack, (self.text.data[:self.text.size], self.ends.data[:self.ends.size])
 
-    def add(self, str name not None):
-        cdef bytes text = name.encode()
+    def add(self, name):
+        cdef bytes text = name_bytes(name)
         return number_of(self, text, len(text), True)
 
-    def get(self, str name not None):
-        """The id of a name, or −1."""
-        cdef bytes text = name.encode()
-        return number_of(self, text, len(text), False)
+    def get(self, name):
+        """Return the id of a name, or −1."""
+        cdef bytes text = name_bytes(name)
+        if not is_digest(text, len(text)):
+            return number_of(self, text, len(text), False)
+        self.index_digests()
+        return find_digest(self, digest_of(text, len(text)))
 
-    def ids_of(self, Names other not None, bint grow=False):
-        """For each name of other, its id here. New names are added if grow is set, or give −1."""
+    def ids_of(self, NameList other not None, bint grow=False):
+        """Return the id here of each name of other. A new name is added if grow is set, and
+        gives −1 if not."""
         ids = np.empty(other.count, np.int32)
         cdef int32_t[::1] out = ids
+        cdef int32_t first = 0, n
+        if other.n_digests:
+            self.index_digests()
+        with nogil:
+            while first < out.shape[0]:
+                n = <int32_t> min(<Py_ssize_t> RUN, out.shape[0] - first)
+                self.number_run(other, first, n, grow, &out[first])
+                first += n
+        return ids
+
+    cdef int number_run(self, NameList other, int32_t first, int count, bint grow,
+                        int32_t* out) except -1 nogil:
+        cdef bint by_digest = self.n_digests or other.n_digests
         cdef uint32_t codes[RUN]
+        cdef uint64_t digests[RUN]
         cdef const char* name
         cdef Py_ssize_t size
-        cdef int32_t i, first = 0, end
-        with nogil:
-            while first < out.shape[0]:  # in runs, so that the waits for slots overlap
-                end = first + min(<int32_t> RUN, out.shape[0] - first)
-                for i in range(first, end):
-                    codes[i - first] = hash_name(name_text(other, i), name_size(other, i))
-                    prefetch(self.slots + (codes[i - first] & self.mask))
-                for i in range(first, end):
-                    name, size = name_text(other, i), name_size(other, i)
-                    if grow:
-                        out[i] = self.intern(name, size, codes[i - first])
-                    else:
-                        out[i] = self.find(name, size, codes[i - first])
-                first = end
-        return ids
+        cdef int i
+        for i in range(count):
+            name = name_text(other, first + i)
+            size = name_size(other, first + i)
+            codes[i] = hash_name(name, size)
+            if by_digest:
+                digests[i] = digest_of(name, size)
+                prefetch_digest(self, digests[i])
+            else:
+                prefetch(self.slots + (codes[i] & self.mask))
+
+        for i in range(count):
+            name = name_text(other, first + i)
+            size = name_size(other, first + i)
+            if by_digest:
+                out[i] = find_digest(self, digests[i])
+                if grow and out[i] < 0:
+                    out[i] = self.add_new(name, size, codes[i], digests[i])
+            elif grow:
+                out[i] = self.intern(name, size, codes[i])
+            else:
+                out[i] = self.find_plain(name, size, codes[i])
+        return 0
+
+    def reveal(self, NameList other not None):
+        """Spell out the digests whose names the other holds plainly. No id changes."""
+        cdef int32_t[::1] sources = None
+        cdef int32_t i, own
+        cdef const char* name
+        cdef Py_ssize_t size
+        for i in range(other.count if self.n_digests else 0):
+            name = name_text(other, i)
+            size = name_size(other, i)
+            if is_digest(name, size) or self.find_plain(name, size, hash_name(name, size)) >= 0:
+                continue
+            own = find_digest(self, digest_of(name, size))
+            if own >= 0:
+                if sources is None:
+                    sources = np.full(self.count, -1, np.int32)
+                sources[own] = i
+        if sources is None:
+            return
+
+        cdef NameList listed = NameList()
+        for i in range(self.count):
+            if sources[i] < 0:
+                listed.push(name_text(self, i), name_size(self, i))
+            else:
+                listed.push(name_text(other, sources[i]), name_size(other, sources[i]))
+
+        cdef Names new = Names(listed)
+        self.text, new.text = new.text, self.text
+        self.ends, new.ends = new.ends, self.ends
+        self.slots, new.slots = new.slots, self.slots
+        self.mask = new.mask
+        self.n_digests = new.n_digests
 
     def copy(self):
         cdef Names twin = Names()
         twin.resize(self.mask + 1)
         memcpy(twin.slots, self.slots, (self.mask + 1) * sizeof(uint64_t))
+        if self.n_digests:
+            twin.index_digests()
+            twin.resize_digests(self.digest_mask + 1)
+            memcpy(twin.digest_slots, self.digest_slots,
+                   (self.digest_mask + 1) * sizeof(DigestSlot))
         twin.ends.size = 0
         append(&twin.ends, self.ends.data, self.ends.size)
         append(&twin.text, self.text.data, self.text.size)
         twin.count = self.count
+        twin.n_digests = self.n_digests
         return twin
+
+
+cdef inline bint is_crowded(uint64_t n_names, uint64_t mask) noexcept nogil:
+    return 3 * n_names > 2 * mask
+
+
+cdef inline uint64_t enlarged(uint64_t mask) noexcept nogil:
+    return (4 if mask < 1 << 22 else 2) * (mask + 1)
+
+
+cdef inline uint64_t slots_for(uint64_t n_names) noexcept nogil:
+    """Leave half of them empty, since most of a tagger's searches for a pair of words fail."""
+    cdef uint64_t n_slots = 64
+    while n_slots < 2 * n_names:
+        n_slots *= 2
+    return n_slots
 
 
 cdef inline void place(uint64_t* slots, uint64_t mask, uint64_t slot) noexcept nogil:
@@ -130,12 +348,19 @@ cdef inline void place(uint64_t* slots, uint64_t mask, uint64_t slot) noexcept n
     slots[at] = slot
 
 
+cdef inline void place_digest(DigestSlot* slots, uint64_t mask, DigestSlot slot) noexcept nogil:
+    cdef uint64_t at = slot.digest & mask
+    while slots[at].number:
+        at = (at + 1) & mask
+    slots[at] = slot
+
+
 def unpack(bytes text not None, bytes packed_ends not None):
     cdef const int64_t[::1] ends = np.frombuffer(packed_ends, np.int64)
-    cdef Names names = Names()
+    cdef NameList listed = NameList()
     cdef Py_ssize_t i
     for i in range(ends.shape[0] - 1):
         if not 0 <= ends[i] <= ends[i + 1] <= len(text):
             raise ValueError("damaged name table")
-        number_of(names, <const char*> text + ends[i], ends[i + 1] - ends[i], True)
-    return names
+        listed.push(<const char*> text + ends[i], ends[i + 1] - ends[i])
+    return Names(listed)

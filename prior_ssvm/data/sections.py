@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, NoReturn, TypeVar
 
 import numpy as np
 
 from .._native import weight_text
-from .._native.names import Names
+from .._native.names import NameList, Names
 from .._native.text import survey
 from ..system.errors import DataError
 from ..system.resources import ordered_map
@@ -69,6 +69,17 @@ class Entries(NamedTuple):
     rows: Ids
     columns: Ids
     values: Reals
+
+
+class _Parsed(NamedTuple):
+    """One block of a matrix's lines, whose rows and columns are numbered by its own names."""
+
+    column_names: Names
+    row_names: NameList
+    rows: Ids
+    columns: Ids
+    values: Reals
+    lines: Ids
 
 
 class Settings:
@@ -167,7 +178,7 @@ class Sections:
                 self._open, self._bodies[name], self._headings[name] = name, [], line
                 line += 1
             else:
-                end = (text.find(b"[", start) >= 0 and text.find(b"\n[", start) + 1) or len(text)
+                end = weight_text.next_heading(text, start)
                 body = text[start:end]
                 n_lines = block.n_lines if body is text else survey(body)[0]
                 self._bodies[self._open].append(Block(body, line, n_lines, block.is_ascii))
@@ -196,39 +207,63 @@ class Sections:
     def matrix(
         self, name: str, rows: Names, grow_rows: bool, columns: Names, grow_columns: bool = False
     ) -> Entries:
-        """Sorted by row and column. A name that may not be added is an error."""
+        """Return the entries, sorted by row and column. A name that may not be added is an error.
 
-        def parse(block: Block) -> tuple[Names, Names, tuple[Ids, Ids, Reals, Ids]]:
-            # Threads only read the shared tables, and gather new names in tables of their own.
-            own_rows, own_columns = (
-                Names() if grow_rows else rows,
-                Names() if grow_columns else columns,
-            )
+        A line that spells its row's name overrides the line that has the name's digest.
+        """
+
+        def parse(block: Block) -> _Parsed:
+            # Threads only read the shared tables, and gather new columns in tables of their own.
+            own_columns = Names() if grow_columns else columns
             with located(self.path, block.first_line):
-                parsed = weight_text.read(
-                    block.text, own_rows, grow_rows, own_columns, grow_columns
-                )
-            return own_rows, own_columns, parsed
+                parsed = weight_text.read(block.text, own_columns, grow_columns)
+            return _Parsed(own_columns, *parsed)
 
         blocks = self.take(name)
-        size, n = sum(block.n_lines for block in blocks), 0
+        size = sum(block.n_lines for block in blocks)
         entries = Entries(np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size))
-        for own_rows, own_columns, (r, c, values, _) in ordered_map(parse, blocks, self._threads):
-            entries.rows[n : n + len(r)] = rows.ids_of(own_rows, True)[r] if grow_rows else r
-            entries.columns[n : n + len(r)] = (
-                columns.ids_of(own_columns, True)[c] if grow_columns else c
-            )
-            entries.values[n : n + len(r)] = values
-            n += len(r)
+        n = 0
+        for block, parsed in zip(blocks, ordered_map(parse, blocks, self._threads), strict=True):
+            row_ids = rows.ids_of(parsed.row_names, grow_rows)
+            if row_ids.min(initial=0) < 0:
+                self._refuse_row(block, parsed, int(row_ids.argmin()))
+            rows.reveal(parsed.row_names)
+            column_ids = parsed.columns
+            if grow_columns:
+                column_ids = columns.ids_of(parsed.column_names, True)[column_ids]
+
+            part = slice(n, n + len(parsed.rows))
+            row_ids.take(parsed.rows, out=entries.rows[part], mode="clip")
+            entries.columns[part] = column_ids
+            entries.values[part] = parsed.values
+            n = part.stop
+
         entries = Entries(entries.rows[:n], entries.columns[:n], entries.values[:n])
         if is_ordered(entries.rows, entries.columns):
             return entries
         keys = entries.rows.astype(np.int64) * len(columns) + entries.columns
         order = np.argsort(keys, kind="stable")
-        if len(repeats := order[1:][np.diff(keys[order]) == 0]):
-            lines = np.concatenate([parse(block)[2][3] + block.first_line for block in blocks])
-            raise DataError("this weight was given before", self.path, int(lines[repeats.min()]))
+        if not np.diff(keys[order]).all():
+            order = self._without_overridden(keys, rows, blocks, list(map(parse, blocks)))
         return Entries(entries.rows[order], entries.columns[order], entries.values[order])
+
+    def _refuse_row(self, block: Block, parsed: _Parsed, row: int) -> NoReturn:
+        line = block.first_line + int(parsed.lines[np.argmax(parsed.rows == row)])
+        cause = f"{parsed.row_names[row][:60]!r} names a label that the model does not list"
+        raise DataError(cause, self.path, line)
+
+    def _without_overridden(
+        self, keys: Offsets, rows: Names, blocks: list[Block], parts: list[_Parsed]
+    ) -> Offsets:
+        """Return the places of the entries that count, in order of key. Refuse other repeats."""
+        is_digest = np.concatenate([part.row_names.is_digest()[part.rows] for part in parts])
+        forms = 2 * keys + is_digest
+        order = np.argsort(forms, kind="stable")
+        if len(repeats := order[1:][np.diff(forms[order]) == 0]):
+            pairs = zip(blocks, parts, strict=True)
+            lines = np.concatenate([block.first_line + part.lines for block, part in pairs])
+            raise DataError("this weight was given before", self.path, int(lines[repeats.min()]))
+        return order[np.diff(keys[order], prepend=-1) > 0]
 
     def finish(self) -> None:
         for name in self._bodies:
