@@ -15,6 +15,7 @@ from ..evaluation.mismatch import check_overlap, check_skill
 from ..models.base import BaseModel
 from ..models.constraints import Constraints
 from ..models.linear import LinearModel
+from ..models.prior_weights import pooled_labels
 from ..models.weights import Mixture
 from ..system.errors import DataError, listed, warn
 
@@ -37,6 +38,14 @@ def require_two_labels(data: Dataset) -> None:
             f"only one class occurs ({data.labels[0]!r}); training without a prior needs two",
             data.path,
         )
+
+
+def with_labels_of(priors: Sequence[LinearModel], target: Dataset) -> Dataset:
+    """Number the target by the priors' labels and its own together."""
+    labels = pooled_labels(priors)
+    if not set(target.labels) <= set(labels):
+        labels = label_order(list({*labels, *target.labels}))
+    return target.labelled_by(labels)
 
 
 def renamed(labels: Sequence[str], label_map: LabelMap) -> list[str]:

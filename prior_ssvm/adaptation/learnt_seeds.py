@@ -7,7 +7,6 @@ A new label then learns which of the source's labels it is like from a few hundr
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -15,68 +14,74 @@ from .._native.decoding import emission_scores
 from .._native.names import Names
 from .._native.table import Table
 from ..data.corpus import unlabelled_corpus
-from ..data.dataset import Dataset, Ids, Reals
-from ..features.standardisation import with_columns
+from ..data.dataset import Dataset, Reals
+from ..features.standardisation import Standardisation, with_columns
 from ..models.linear import LinearModel
-from ..models.prior_weights import column_names
+from ..models.prior_weights import PriorWeights, column_names
 from ..models.weights import Weights
 from ..problems.formulation import Formulation
+from ..problems.task import Task
 from ..system.errors import OptionError
+from .coordinates import standardisation
+from .objective import Objective
 
 _MOST_COLUMNS = 64  # each is one more feature of every token
 _SHARE = 0.2  # ‖z‖² over ‖x‖²
-
-
-def _names(n_columns: int) -> Names:
-    return Names(f"<prior score {n}>" for n in range(n_columns))
 
 
 def can_learn_seeds(priors: Sequence[LinearModel], formulation: Formulation) -> bool:
     return len(column_names(priors)) <= _MOST_COLUMNS and not formulation.is_higher_order
 
 
-def with_score_names(
-    target: Dataset, priors: Sequence[LinearModel], formulation: Formulation
-) -> Dataset:
-    features = target.features.copy()
-    if can_learn_seeds(priors, formulation):
-        features.ids_of(_names(len(column_names(priors))), True)
-    return replace(target, features=features)
+def _centred_scores(table: Table, data: Dataset) -> Reals:
+    scores = emission_scores(table, unlabelled_corpus(data, table))
+    return scores - scores.mean(axis=1, keepdims=True)
 
 
 @dataclass(frozen=True, eq=False)
 class ScoreFeatures:
-    target: Dataset
-    table: Weights  # on the target's features
-    ids: Ids  # of z among them
-    square_norm: float  # the mean ‖x‖², once any columns are standardised
+    """The features z, which are numbered after the target's own."""
+
+    table: Table  # on the target's features
+    n_features: int  # of the target
+    factor: float  # of the projection, which also centres the scores
 
     @classmethod
-    def of(cls, target: Dataset, table: Weights, square_norm: float) -> "ScoreFeatures":
-        ids = target.features.ids_of(_names(table.n_labels))
-        if (ids < 0).any():
+    def of(cls, target: Dataset, prior: PriorWeights, objective: Objective) -> "ScoreFeatures":
+        if not can_learn_seeds(prior.priors, objective.formulation):
             raise OptionError(
                 f"--learn-seeds needs first order, and priors of up to {_MOST_COLUMNS} labels"
             )
-        return cls(target, table, ids, square_norm)
+        table = prior.table.table()
+        solved = target
+        if objective.standardise:
+            solved = standardisation(target, prior).applied(target)
+        size = float(np.square(_centred_scores(table, target)).sum()) / target.n_tokens
+        factor = (_SHARE * solved.mean_square_norm() / size) ** 0.5 if size > 1e-200 else 0.0
+        return cls(table, len(target.features), factor)
 
-    @cached_property
-    def _native(self) -> Table:
-        return self.table.table()
+    @property
+    def _ids(self) -> np.ndarray:
+        return np.arange(self.table.n_labels, dtype=np.int32) + self.n_features
 
-    def _centred(self, data: Dataset) -> Reals:
-        scores = emission_scores(self._native, unlabelled_corpus(data, self._native))
-        return scores - scores.mean(axis=1, keepdims=True)
+    def added_to(self, task: Task) -> Task:
+        """Give each of the task's tokens the features z, whose weights start at zero."""
+        n_scores = self.table.n_labels
+        features = task.data.features.copy()
+        features.ids_of(Names(f"<prior score {n}>" for n in range(n_scores)), True)
+        z = _centred_scores(self.table, task.data) * self.factor
+        data = with_columns(replace(task.data, features=features), self._ids, z)
 
-    @cached_property
-    def _factor(self) -> float:
-        size = float(np.square(self._centred(self.target)).sum()) / self.target.n_tokens
-        return (_SHARE * self.square_norm / size) ** 0.5 if size > 1e-200 else 0.0
+        rows = np.append(np.arange(self.n_features), np.full(n_scores, -1))
+        coordinates = task.coordinates
+        if coordinates:
+            centres = np.append(coordinates.columns.centres, np.zeros(n_scores))
+            scales = np.append(coordinates.columns.scales, np.ones(n_scores))
+            coordinates = replace(coordinates, columns=Standardisation(centres, scales))
+        return replace(task, data=data, w0=task.w0.rows(rows), coordinates=coordinates)
 
-    def added_to(self, data: Dataset) -> Dataset:
-        return with_columns(data, self.ids, self._centred(data) * self._factor)
-
-    def as_mixture(self, weights: Weights) -> Weights:
-        """projection × V, from weights that hold V."""
-        projection = (np.eye(len(self.ids)) - 1 / len(self.ids)) * self._factor
-        return Weights.from_dense(projection).times(weights.rows(self.ids))
+    def as_mixture(self, change: Weights) -> Weights:
+        """Return projection × V, from a fit's change of weights, which holds V."""
+        n_scores = self.table.n_labels
+        projection = (np.eye(n_scores) - 1 / n_scores) * self.factor
+        return Weights.from_dense(projection).times(change.rows(self._ids))

@@ -21,7 +21,7 @@ from ..models.class_means import ClassMeans
 from ..models.linear import LinearModel
 from ..models.prior_weights import PriorWeights
 from ..models.weights import Weights
-from .stiffness import source_counts
+from .stiffness import feature_counts
 
 # Of a class. Each stands for one example, or for more or less than one beyond these limits.
 _LEAST_DRAWS, _MOST_DRAWS = 5, 300
@@ -37,7 +37,7 @@ def _with_guesses(prior: LinearModel, data: Dataset) -> ClassMeans:
     if prior.means and prior.means.counts.all():
         return prior.means
     weights, k = prior.weights, len(prior.labels)
-    owners, counts = weights.features, source_counts(prior, np.arange(weights.n_features))
+    owners, counts = weights.features, feature_counts(prior)
     centred = weights.values - (np.bincount(owners, weights.values) / k)[owners]
     favour = np.maximum(centred, 0) + _SHARED * np.median(np.abs(np.append(centred, 1e-9)))
     dealt = favour * (counts / (np.bincount(owners, favour, len(counts)) + 1e-300))[owners]
@@ -49,10 +49,13 @@ def _with_guesses(prior: LinearModel, data: Dataset) -> ClassMeans:
     return guess.plus(prior.means) if prior.means else guess
 
 
-def add_features_of_means(priors: Sequence[LinearModel], target: Dataset) -> None:
+def with_features_of_means(priors: Sequence[LinearModel], target: Dataset) -> Dataset:
+    """Return the target with ids for all of the features that stand-ins may have."""
+    features = target.features.copy()
     for prior in priors:
         used = np.flatnonzero(np.diff(_with_guesses(prior, target).table.starts)).tolist()
-        target.features.ids_of(Names(map(prior.features.__getitem__, used)), True)
+        features.ids_of(Names(map(prior.features.__getitem__, used)), True)
+    return replace(target, features=features)
 
 
 def priors_means(w0: PriorWeights, target: Dataset, columns: Standardisation) -> ClassMeans:

@@ -10,10 +10,16 @@ from ..models.weights import Mixture
 
 
 def seeded(w0: PriorWeights, data: Dataset) -> PriorWeights:
-    plain, predicted = w0.seeds, w0.source_model(data).predict(data)
-    tokens = ~np.isin(data.gold, plain.new) & data.is_known
-    seeds = Mixture.of_pairs(plain.n_labels, predicted[tokens], data.gold[tokens])
-    old, new = np.append(plain.old, seeds.old), np.append(plain.new, seeds.new)
-    return replace(
-        w0, seeds=Mixture(plain.n_labels, old, new, np.append(plain.shares, seeds.shares))
+    """Return the weights with a seed for each label of the data that the priors lack."""
+    by_name = w0.seeds
+    predicted = w0.source_model(data).predict(data)
+    is_new = ~np.isin(data.gold, by_name.new) & data.is_known
+    seeds = Mixture.of_pairs(by_name.n_labels, predicted[is_new], data.gold[is_new])
+
+    both = Mixture(
+        by_name.n_labels,
+        np.append(by_name.old, seeds.old),
+        np.append(by_name.new, seeds.new),
+        np.append(by_name.shares, seeds.shares),
     )
+    return replace(w0, seeds=both)

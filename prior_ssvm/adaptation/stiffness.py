@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..data.dataset import Reals
+from ..data.dataset import Dataset, Reals
 from ..features.standardisation import Standardisation
 from ..models.linear import LinearModel
 from ..models.prior_weights import PriorWeights
@@ -13,31 +13,45 @@ from ..problems.coordinates import Coordinates
 
 
 def recorded_counts(prior: LinearModel) -> Reals | None:
-    if prior.statistics is None or not (counts := column(prior.statistics, "count")).any():
+    """Return the count of each of the prior's features, if it keeps them."""
+    if prior.statistics is None:
         return None
-    return np.maximum(counts, np.diff(prior.weights.starts) > 0)
+    counts = column(prior.statistics, "count")
+    if not counts.any():
+        return None
+    has_weights = np.diff(prior.weights.starts) > 0
+    return np.maximum(counts, has_weights)
 
 
-def source_counts(prior: LinearModel, rows: np.ndarray) -> Reals:
-    """For some rows of the prior; −1 is a feature that it lacks.
+def feature_counts(prior: LinearModel) -> Reals:
+    """Return the recorded counts, or else estimate them from the weights.
 
     A row of weights is a sum of steps, one for each occurrence that mattered, so its size grows
-    about as √count. Without counts of its own, a prior's median row is taken to be one step.
+    about as √count. The median row is taken to be one step.
     """
-    counts, weights = recorded_counts(prior), prior.weights
+    counts = recorded_counts(prior)
     if counts is None:
+        weights = prior.weights
         sizes = np.bincount(weights.features, np.abs(weights.values), weights.n_features)
-        counts = np.square(sizes / (np.median(sizes[sizes > 0]) if sizes.any() else 1))
-    return np.append(np.minimum(counts, 1e12), 0)[rows]
+        step = np.median(sizes[sizes > 0]) if sizes.any() else 1
+        counts = np.square(sizes / step)
+    return np.minimum(counts, 1e12)
+
+
+def source_counts(aligned: PriorWeights) -> Reals:
+    """Return the count of each of the target's features in all of the sources."""
+    total = np.zeros(aligned.table.n_features)
+    for prior, rows in zip(aligned.priors, aligned.rows, strict=True):
+        total += np.append(feature_counts(prior), 0)[rows]  # row −1 is a feature that it lacks
+    return total
 
 
 def stiffened(
-    coordinates: Coordinates | None, w0: PriorWeights, own_counts: Reals, power: float
-) -> Coordinates | None:
-    """Only the target's sparse features stiffen, since every token has each of the dense ones."""
-    if not power:
-        return coordinates
-    counts = sum(map(source_counts, w0.priors, w0.rows), np.zeros(len(own_counts)))
-    coordinates = coordinates or Coordinates(Standardisation.none(len(counts)))
-    scales = coordinates.columns.scales * (1 + counts * (own_counts > 0)) ** (power / 2)
+    coordinates: Coordinates | None, data: Dataset, counts: Reals, power: float
+) -> Coordinates:
+    """Stiffen the data's sparse features. Every token has each dense one, so those stay free."""
+    if coordinates is None:
+        coordinates = Coordinates(Standardisation.none(len(counts)))
+    occurs = np.bincount(data.ids, minlength=len(counts)) > 0
+    scales = coordinates.columns.scales * (1 + counts * occurs) ** (power / 2)
     return replace(coordinates, columns=coordinates.columns._replace(scales=scales))

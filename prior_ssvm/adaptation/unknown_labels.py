@@ -36,6 +36,15 @@ def mark_outside_unknown(data: Dataset) -> Dataset:
     return replace(data, unknown=(data.gold == data.labels.index(outside)) | ~data.is_known)
 
 
+def open_labels(data: Dataset, complete_types: Sequence[str]) -> Flags | None:
+    """Flag the labels that cost nothing where the data is silent, if it ever is."""
+    if data.gold.ndim == 2:
+        return unmarked_labels(data.labels, complete_types, data.path)
+    if data.unknown is not None:
+        return allowed_labels(data.labels, complete_types, data.path)
+    return None
+
+
 def unmarked_labels(labels: Sequence[str], complete: Sequence[str], path: str | None) -> Flags:
     """Of multi-label data, whose sets tell only of the complete labels if any are named."""
     for label in (x for x in complete if x not in labels):

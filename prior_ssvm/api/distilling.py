@@ -89,6 +89,7 @@ def distill(
     prior: Priors = None,
     C: float | None = None,
     epsilon: float | None = None,
+    safeguards: bool | None = None,
     seed: int = 0,
     template: Path | None = None,
     vectors: Path | None = None,

@@ -26,7 +26,7 @@ from .options import (
 from .reading_options import reading_options
 from .shell import Command, Console
 from .signals import reading_until
-from .structural_options import epsilon_option
+from .structural_options import epsilon_option, safeguards_option
 from .training_report import as_json, print_outcome
 
 _VERDICTS = {
@@ -79,6 +79,7 @@ def _lines(report: Report) -> list[str]:
     "-c", type=Number(), metavar="C", help="Weight of the mean loss.  [default: scaled to the data]"
 )
 @epsilon_option
+@safeguards_option
 @seed_option
 @template_option
 @list_options

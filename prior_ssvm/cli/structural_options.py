@@ -76,8 +76,14 @@ label_map_option = click.option(
     metavar="OLD=NEW,...",
     help="Rename or merge labels or entity types: the source's, or else the target's.",
 )
+safeguards_option = click.option(
+    "--safeguards/--no-safeguards",
+    default=None,
+    help="Add, drop and reweigh examples where that keeps a model safe.  [default: without -c]",
+)
 structural_options = group(
     solver_options,
+    safeguards_option,
     click.option(
         "--t",
         "transitions",

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import click
 
 _TOPICS = {
-    "Labels": "--label-map --complete-types --unknown-label --class-weight -j --suspects",
+    "Labels": "--label-map --complete-types --unknown-label --safeguards --class-weight "
+    "-j --suspects",
     "Features": "--template --encoder --vectors --gazetteer --device --standardise",
     "Looking into decisions": "--explain --prior --margins --nbest --decision-values",
     "Decoding": "--constrain --pin --b",

@@ -49,7 +49,7 @@ def _print_choice(console: Console, choice: Choice, folds: str, remark: str) -> 
         console.result(
             f"Kept: {kept / total:.1%} of the prior's answers {where} ({kept} of {total})"
         )
-    options = " ".join([choice.candidate.as_options(), *choice.settled])
+    options = " ".join([choice.candidate.as_options(), *choice.options])
     console.result(f"Using: {options} ({remark})")
 
 

@@ -23,8 +23,8 @@ from ..system.errors import DataError
 from ..training.added_features import with_added_features
 from ..training.choice import Choice
 from ..training.config import Config
-from ..training.defaults import with_defaults
 from ..training.inputs import Inputs
+from ..training.recipe import with_defaults
 from ..training.run import Run
 from .examples import Labelled, featured, n_words
 from .pile import Pile
@@ -109,7 +109,7 @@ class Lessons:
         self._vectors = word_vectors(data, next(iter(teacher.encoders), None), file)
         loss = priors[0].loss_scale if priors and isinstance(priors[0], LinearModel) else None
         unset = replace(config, c=(), vectors=None, gazetteer=())  # -c changes only C here
-        self._config = with_defaults(unset, data, loss, model.scheme)
+        self._config = with_defaults(unset, data, [p for p in priors if isinstance(p, LinearModel)])
         structure = schema.structure
         usual = structure.c_factor * len(data) * (loss or structure.loss) / data.mean_square_norm()
         share = _TAGGER_C if structure.is_sequence else _CLASSIFIER_C

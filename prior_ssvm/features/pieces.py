@@ -46,11 +46,11 @@ class Network(Protocol):
 
 
 class Procedure(NamedTuple):
-    """How text goes through a network. A model records it, and the defaults are release 1.1's."""
+    """How text goes through a network. A model records it."""
 
     window: int  # the most pieces of text in a row
     space: bool = True  # before each word or document
-    precision: str | None = None  # int8 or float32; None is int8, in release 1.1's batches
+    precision: str | None = None  # int8 or float32; a model that names neither ran in int8
     pooling: Pooling | None = None
 
 
@@ -94,22 +94,21 @@ def _padded(n_pieces: int) -> int:
 def batches(
     found: list[Window], network: Network, procedure: Procedure
 ) -> Iterator[tuple[list[Window], int]]:
-    """The longest first, with the length to pad them to. Rounding magnifies the least trace of
-    padding, so a row's own length decides it. Only release 1.1 padded to the batch's longest."""
+    """Yield batches of windows, the longest first, with the length to pad them to.
 
-    def length(window: Window) -> int:
-        if procedure.precision is None:
-            return 0
-        own = window.end - window.start
-        return min(_padded(own), procedure.window) if network.ignores_padding else own
+    Rounding magnifies the least trace of padding, so a row's own length decides how much it gets.
+    """
 
-    for padded, group in groupby(sorted(found, key=lambda each: each.start - each.end), length):
-        alike, at = list(group), 0
-        while at < len(alike):
-            size = padded or alike[at].end - alike[at].start
-            count = max(1, network.batch // (size + 2))
-            yield alike[at : at + count], size
-            at += count
+    def padded_length(window: Window) -> int:
+        length = window.end - window.start
+        return min(_padded(length), procedure.window) if network.ignores_padding else length
+
+    longest_first = sorted(found, key=lambda window: window.start - window.end)
+    for length, group in groupby(longest_first, padded_length):
+        alike = list(group)
+        count = max(1, network.batch // (length + 2))
+        for first in range(0, len(alike), count):
+            yield alike[first : first + count], length
 
 
 def prompt_pieces(network: Network, pooling: Pooling | None) -> list[int]:

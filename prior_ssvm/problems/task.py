@@ -1,6 +1,8 @@
 """What one fit is about: data, the weights to stay near, and the cost of an error."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from ..data.dataset import Dataset, Flags, Reals
 from ..data.structures import MULTILABEL
@@ -29,6 +31,7 @@ class Task:
     coordinates: Coordinates | None = None  # in which the penalty is ½‖w − w0‖²
     formulation: Formulation = field(default_factory=Formulation)
     legal_rivals: bool = False  # whether gold need beat only what the constraints let through
+    saves_change: bool = False  # whether w − w0 is what a model will hold, and so what is rounded
 
     @property
     def is_transformed(self) -> bool:
@@ -45,13 +48,18 @@ class Task:
         return self.formulation.margin(self.loss_scale)
 
     def forward(self, weights: Weights) -> Weights:
-        """As the solver sees them: scaled, and with a barrier on each forbidden transition."""
-        weights = self.coordinates.forward(weights) if self.coordinates else weights
+        """Return weights as the solver sees them: scaled, and barred from forbidden transitions."""
+        if self.coordinates:
+            weights = self.coordinates.forward(weights)
         limits = self.limits if self.legal_rivals else None
         if limits is None or weights.transitions is None:
             return weights
         barriers = _BARRIER * self.loss_scale * ~limits[1]
         return replace(weights, transitions=weights.transitions - barriers)
+
+    def backward(self, change: Weights) -> Weights:
+        """Return a change of the solver's weights in the data's own coordinates."""
+        return self.coordinates.backward(change) if self.coordinates else change
 
     def transformed(self) -> "Task":
         data = self.coordinates.of_data(self.data) if self.coordinates else self.data
@@ -84,13 +92,18 @@ class Task:
             constraints=self.constraints,
         )
 
-    def scaled_c(self) -> float:
-        """C/n in proportion to loss/‖x‖², so that rescaling features or loss changes nothing."""
-        data = self.coordinates.of_data(self.data) if self.coordinates else self.data
-        factor = self.data.schema.structure.c_factor
-        c = factor * len(self.data) * self.loss_scale / (data.mean_square_norm() or 1)
-        c *= self.formulation.c_factor(self.loss_scale)
-        return two_digits(min(max(c, 1e-30), 1e30))
+
+class Fit(NamedTuple):
+    task: Task
+    weights: Weights
+    change: Weights | None = None  # w − w0, which is there if the task saves it
+
+    @property
+    def model(self) -> LinearModel:
+        return self.task.model(self.weights)
+
+
+Solve = Callable[[Task], Fit]
 
 
 def two_digits(value: float) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import __version__
 from ..adaptation.alignment import rename_data, split_label_map
-from ..adaptation.target_only import Variant
+from ..adaptation.variant import Variant
 from ..data.dataset import Dataset
 from ..data.structures import MULTILABEL
 from ..data.tags.matching import match_tags

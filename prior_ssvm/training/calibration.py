@@ -6,14 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from .._native.names import Names
-from .._native.table import Table
-from ..data.corpus import unlabelled_corpus
 from ..data.dataset import Dataset, Flags, Ids, Reals
 from ..evaluation.metrics import Tags
 from ..inference.confidence import decisions, least_margins, predictors, probabilities
-from ..inference.paths import FREE, restricted_search
+from ..inference.paths import best_paths
 from ..models.calibration import Calibration
-from ..problems.task import Task
+from ..models.linear import LinearModel
 
 _LEAST_DECISIONS = 10
 _MOST_TOKENS = 20_000  # of one fold
@@ -33,23 +31,22 @@ class Evidence(NamedTuple):
     two_classes: bool
 
 
-def evidence(task: Task, table: Table, held_out: Dataset) -> Evidence:
-    """Return what a fit decides on examples that it has not seen, and whether it is right."""
+def evidence(model: LinearModel, held_out: Dataset, allowed: Flags | None) -> Evidence:
+    """Return what a model decides on examples that it has not seen, and whether it is right.
+
+    allowed flags the labels that the examples' unknown tokens may have.
+    """
     if held_out.n_tokens > _MOST_TOKENS:
         step = held_out.n_tokens // _MOST_TOKENS + 1
         held_out = held_out.take(np.arange(0, len(held_out), step))
     bounds = held_out.bounds
 
-    corpus = unlabelled_corpus(held_out, table)
-    no_pins = np.full(held_out.n_tokens, FREE, np.int32)
-    any_label = np.ones(table.n_labels, bool)
-    search = restricted_search(table, corpus, no_pins, any_label, task.limits)
-    paths, _, margins = search.run(1, True)
+    paths, _, margins = best_paths(model, held_out, margins=True)
     assert margins is not None
     labels = np.ascontiguousarray(paths[:, 0])
 
-    found, names = decisions(held_out.labels, task.scheme, labels, bounds)
-    if task.scheme:
+    found, names = decisions(held_out.labels, model.scheme, labels, bounds)
+    if model.scheme:
         correct = Tags(held_out.labels, held_out.gold, labels, bounds).entities()[0]
         right = np.isin(found.firsts, correct.firsts)
     else:
@@ -58,12 +55,12 @@ def evidence(task: Task, table: Table, held_out: Dataset) -> Evidence:
     # Where labels are missing, an old type can be seen to be wrong but never to be right.
     is_whole = np.logical_and.reduceat(held_out.is_known, bounds[:-1])
     judged = np.repeat(is_whole, np.diff(bounds))[found.firsts]
-    if task.allowed is not None:
-        judged |= ~task.allowed[labels[found.firsts]]
+    if allowed is not None:
+        judged |= ~allowed[labels[found.firsts]]
         right &= least_margins(held_out.is_known.astype(float), found) > 0
 
-    x = predictors(task.margin, margins, found, bounds)
-    two_classes = table.n_labels == 2 and not task.scheme
+    x = predictors(model.unit, margins, found, bounds)
+    two_classes = len(model.labels) == 2 and not model.scheme
     return Evidence(x[judged], right[judged], found.types[judged], names, two_classes)
 
 

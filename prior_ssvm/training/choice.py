@@ -40,6 +40,6 @@ class Choice:
     measure: str = "accuracy"
     estimates: dict[str, float] = field(default_factory=dict)
     kept: Kept | None = None
-    settled: list[str] = field(default_factory=list)  # further flags that repeat the run
+    options: list[str] = field(default_factory=list)  # further flags that repeat the run
     calibration: Calibration | None = None
     threshold: float | None = None  # of a multi-label model

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ..adaptation.class_weights import ClassWeight
-from ..adaptation.methods import METHODS, method_named
+from ..adaptation.methods import METHODS, Method
 from ..solvers.registry import SOLVERS
 from ..system.errors import OptionError
 
@@ -69,6 +69,7 @@ class Config:
     metric: str | None = _option("--metric")
     class_weight: ClassWeight | None = _option("--class-weight")
     standardise: bool | None = _option("--standardise")
+    safeguards: bool | None = _option("--safeguards", only="structural")
 
     solver: str = _option("--solver", "n-slack", only="structural")
     loss_scale: float | None = _option("--loss-scale", None, _POSITIVE, only="structural")
@@ -153,8 +154,13 @@ class Config:
         if self.constrain_training and not self.constrain:
             raise OptionError(METHOD_OPTIONS["constrain_training"])
 
+    @property
+    def training_method(self) -> Method:
+        return METHODS[self.method]
+
     def takes(self, option: str) -> bool:
-        return option in method_named(self.method).TAKES
+        """Tell whether one of METHOD_OPTIONS applies to the method."""
+        return option in self.training_method.takes
 
     @property
     def tolerance(self) -> float:

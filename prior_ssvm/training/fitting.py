@@ -1,96 +1,143 @@
-"""From a Task, through a solver, to a model."""
+"""The two ways to solve a method's Task: for the model that is saved, and for a trial."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from .._native.stop import Stop
-from ..models.linear import LinearModel
 from ..models.weights import Weights
-from ..problems.task import Task
+from ..problems.task import Fit, Solve, Task
 from ..solvers.certificate import Solution
 from ..solvers.control import Control
 from ..solvers.registry import Solver, make_solver
 from .config import Config
-from .partial_labels import AlternatingSolver
+
+_DIGITS = (5, 7, 10, 15)
 
 
-def solver_for(task: Task, config: Config, control: Control) -> Solver:
+def _solver_for(solved: Task, config: Config, control: Control) -> Solver:
     def convex(task: Task) -> Solver:
         return make_solver(config.solver, task.problem(config.threads), config.seed, control)
 
-    if task.data.unknown is None:
-        return convex(task)
-    return AlternatingSolver(task, convex, control)
+    if solved.data.unknown is None:
+        return convex(solved)
+    from .partial_labels import AlternatingSolver
+
+    return AlternatingSolver(solved, convex, control)
 
 
-def _rounded(weights: Weights, w0: Weights, digits: int) -> Weights:
-    """Those that differ from w0, to so many significant digits."""
+class FinalSolver:
+    """Solves from a cold start, so that C and the options alone reproduce the model."""
+
+    solution: Solution  # without its weights
+    record: dict[str, str]
+
+    def __init__(self, c: float, config: Config, control: Control) -> None:
+        self._c = c
+        self._config = config
+        self._control = control
+
+    def __call__(self, task: Task) -> Fit:
+        solved = task.transformed()
+        solver = _solver_for(solved, self._config, self._control)
+        solution = solver.solve(self._c, self._config.tolerance)
+        solved = getattr(solver, "imputed", solved)
+        del solver  # its working sets are large
+
+        if task.is_transformed or task.saves_change:
+            fit, solution = self._as_saved(task, solved, solution)
+        else:
+            fit = Fit(task, Weights.from_table(solution.weights))
+        self.solution = replace(solution, weights=None)
+        self.record = self._record(len(task.data))
+        return fit
+
+    def _as_saved(self, task: Task, solved: Task, solution: Solution) -> tuple[Fit, Solution]:
+        """Return the fit in the data's own coordinates, in as few digits as the certificate allows.
+
+        The primal is measured again, with the very weights that these numbers will give.
+        """
+        problem = solved.problem(self._config.threads)
+        moved = Weights.from_table(solution.weights).plus(solved.w0, -1)
+        allowed_gap = self._c * self._config.tolerance
+        for digits in _DIGITS:
+            fit = _rounded_fit(task, moved, digits)
+            if solution.primal is None:  # a signal left no time
+                return fit, solution
+
+            weights = task.forward(fit.weights)
+            penalty = weights.plus(solved.w0, -1).square_norm() / 2
+            primal = penalty + self._c * problem.risk(weights.table(), Stop())
+            if solution.stopped_by:
+                highest = solution.primal + allowed_gap / 20
+            else:
+                highest = solution.dual + allowed_gap
+            if primal <= highest:
+                break
+        return fit, replace(solution, primal=primal)
+
+    def _record(self, n_examples: int) -> dict[str, str]:
+        solution = self.solution
+        record = {
+            "examples": n_examples,
+            "solver": self._config.solver,
+            "c": repr(self._c),
+            "epsilon": repr(self._config.tolerance),
+            "seed": self._config.seed,
+            "passes": solution.passes,
+            "rounds": solution.rounds,
+            "primal": solution.primal,
+            "dual": solution.dual,
+            "converged": "no" if solution.stopped_by else "yes",
+            "stopped-by": solution.stopped_by,
+        }
+        return {key: str(value) for key, value in record.items() if value is not None}
+
+
+def _rounded_fit(task: Task, moved: Weights, digits: int) -> Fit:
+    """Round the numbers that will be saved. moved is w − w0 in the solver's coordinates."""
+    least = np.abs(moved.values).max(initial=0) * 10.0**-digits
+    change = task.backward(moved.with_values(moved.values * (np.abs(moved.values) > least)))
+    if task.saves_change:
+        change = _rounded(change, task.w0.scaled(0), digits)
+        return Fit(task, task.w0.plus(change), change)
+    return Fit(task, _rounded(task.w0.plus(change), task.w0, digits))
+
+
+def _rounded(weights: Weights, start: Weights, digits: int) -> Weights:
+    """Round the weights that differ from the start to so many significant digits."""
     table = weights.table()
-    table.round_changed(w0.table(), digits)
+    table.round_changed(start.table(), digits)
     return Weights.from_table(table)
 
 
-def _as_saved(
-    task: Task, solved: Task, c: float, solution: Solution, as_change: bool, config: Config
-) -> tuple[Weights, Solution]:
-    """w in the data's own coordinates, or w − w0, with as few digits as the certificate allows.
+class TrialSolver:
+    """Solves one task for rising Cs. Each may start warm from the last."""
 
-    The primal is measured again, with the very weights that these numbers will give.
-    """
-    coordinates, w0, problem = task.coordinates, task.w0, solved.problem(config.threads)
-    moved = Weights.from_table(solution.weights).plus(solved.w0, -1)
-    largest, zero = np.abs(moved.values).max(initial=0), w0.scaled(0)
-    for digits in (5, 7, 10, 15):
-        kept = np.abs(moved.values) > largest * 10.0**-digits
-        change = moved.with_values(moved.values * kept)
-        change = coordinates.backward(change) if coordinates else change
-        if as_change:
-            saved = _rounded(change, zero, digits)
-            weights = w0.plus(saved)
-            saved = replace(saved, transitions=weights.transitions)
-        else:
-            saved = weights = _rounded(w0.plus(change), w0, digits)
-        if solution.primal is None:  # a signal left no time
-            return saved, solution
-        weights = task.forward(weights)
-        penalty = weights.plus(solved.w0, -1).square_norm() / 2
-        primal = penalty + c * problem.risk(weights.table(), Stop())
-        target = c * config.tolerance
-        allowed = solution.primal + target / 20 if solution.stopped_by else solution.dual + target
-        if primal <= allowed:
-            break
-    return saved, replace(solution, primal=primal)
+    def __init__(self, config: Config, tolerance: float, control: Control, is_warm: bool) -> None:
+        self._config = config
+        self._tolerance = tolerance
+        self._control = control
+        self._is_warm = is_warm
+        self._started: tuple[Task, Solver] | None = None
+        self._last: tuple[float, Fit] | None = None
 
+    def at(self, c: float, n_examples: int) -> Solve:
+        """Return a function that keeps C/n as it is for a task of so many examples."""
+        return lambda task: self._solve(task, c * (len(task.data) / n_examples))
 
-def fit(
-    task: Task, c: float, config: Config, control: Control, as_change: bool = False
-) -> tuple[LinearModel, Solution]:
-    """A cold start, so that C and the options alone reproduce the model.
+    def _solve(self, task: Task, c: float) -> Fit:
+        if self._last and self._last[0] == c:  # as for each λ of lin-int
+            return self._last[1]
+        if self._started is None or not self._is_warm:
+            solved = task.transformed()
+            self._started = solved, _solver_for(solved, self._config, self._control)
+        solved, solver = self._started
 
-    With as_change, the model's weights of features are w − w0.
-    """
-    solved = task.transformed()
-    solver = solver_for(solved, config, control)
-    solution, solved = solver.solve(c, config.tolerance), getattr(solver, "imputed", solved)
-    del solver
-    if task.is_transformed or as_change:
-        weights, solution = _as_saved(task, solved, c, solution, as_change, config)
-    else:
-        weights = Weights.from_table(solution.weights)
-    model = task.model(weights)
-    record = {
-        "examples": len(task.data),
-        "solver": config.solver,
-        "c": repr(c),
-        "epsilon": repr(config.tolerance),
-        "seed": config.seed,
-        "passes": solution.passes,
-        "rounds": solution.rounds,
-        "primal": solution.primal,
-        "dual": solution.dual,
-        "converged": "no" if solution.stopped_by else "yes",
-        "stopped-by": solution.stopped_by,
-    }
-    model.record.update({key: str(value) for key, value in record.items() if value is not None})
-    return model, replace(solution, weights=None)
+        weights = Weights.from_table(solver.solve(c, self._tolerance).weights)
+        fit = Fit(task, weights)
+        if task.is_transformed or task.saves_change:
+            change = task.backward(weights.plus(solved.w0, -1))
+            fit = Fit(task, task.w0.plus(change), change)
+        self._last = c, fit
+        return fit

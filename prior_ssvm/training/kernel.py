@@ -28,9 +28,10 @@ from .checks import check_scaling
 from .choice import LEAST_EXAMPLES, Candidate, Choice
 from .config import Config
 from .inputs import Inputs, Priors
+from .recipe import SearchRules
+from .scoring import Scorer
 from .search.folds import Fold
 from .search.held_out import HeldOut
-from .search.scoring import Scorer
 
 _C_STEPS = (0.01, 0.1, 1, 10, 100)
 _GAMMA_STEPS = (1, 0.3, 3)  # times 1 / the data's spread
@@ -109,7 +110,8 @@ class KernelLearner:
         if config.standardise and prior:
             raise OptionError("--standardise: a kernel SVM with a prior keeps the prior's columns")
         # A gamma or a scale of the user's is in the data's own units.
-        is_open = not config.c and not (config.gamma or config.scale is not None)
+        self.search = SearchRules.of(config)
+        is_open = self.search.is_automatic and not (config.gamma or config.scale is not None)
         if config.standardise or (config.standardise is None and is_open and not prior):
             columns = StandardColumns.of(data)
             if columns.columns:
@@ -185,7 +187,7 @@ class KernelLearner:
     def _cs(self) -> list[float]:
         """Multiples of svm_learn's 1 / (mean length in the kernel's space)²."""
         config, data = self.config, self.target
-        if config.c:
+        if not self.search.is_automatic:
             return list(config.c)
         diagonal = Points(data).basis(np.arange(len(data)), self._kernel).diagonal()
         length = float(np.sqrt(np.abs(diagonal)).mean())
@@ -224,7 +226,7 @@ class KernelLearner:
     def review(self, model: BaseModel, choice: Choice) -> None:
         pass
 
-    def settled(self, candidate: Candidate) -> Candidate:
+    def spelt_out(self, candidate: Candidate) -> Candidate:
         return candidate
 
     def fit(self, candidate: Candidate, control: Control) -> tuple[KernelModel, KernelSolution]:

@@ -16,14 +16,15 @@ from ..system.errors import OptionError, warn
 from .checks import check_learning, check_skew
 from .choice import LEAST_EXAMPLES, Candidate, Choice
 from .config import Config
-from .defaults import settled_options
 from .inputs import Inputs
+from .recipe import SearchRules, repeating_options
 from .structural import StructuralLearner
 
 if TYPE_CHECKING:
     from .search.held_out import HeldOut
 
 Report = Callable[[int], None]  # called after each trial fit, with the number of them to be made
+_SEARCH_TIME = 0.5  # the share of a time limit that the search may take
 
 
 class Learner(Protocol):
@@ -31,49 +32,55 @@ class Learner(Protocol):
 
     target: Dataset
     dev: Dataset | None
-    config: Config  # with its defaults settled
+    config: Config  # with its defaults resolved
+    search: SearchRules
 
     @property
     def default(self) -> Candidate:
-        """What to use if nothing can be compared."""
+        """The candidate to use if nothing can be compared."""
 
     @property
-    def has_choices(self) -> bool: ...
+    def has_choices(self) -> bool:
+        """Whether there is anything to learn from held-out examples."""
 
     def choose(self, held_out: "HeldOut") -> Choice | None:
-        """None if it was stopped before any candidate had a score."""
+        """Compare the candidates. Return None if time ran out before any had a score."""
+
+    def spelt_out(self, candidate: Candidate) -> Candidate:
+        """Return the candidate with every choice made, so that its options repeat the fit."""
+
+    def fit(self, candidate: Candidate, control: Control) -> tuple[BaseModel, Any]:
+        """Return the model, and the solver's account of it."""
 
     def review(self, model: BaseModel, choice: Choice) -> None:
         """Warn of a poor choice, and add to the report what only the final model can show."""
 
-    def settled(self, candidate: Candidate) -> Candidate:
-        """With every choice spelt out, so that its options repeat the fit."""
 
-    def fit(self, candidate: Candidate, control: Control) -> tuple[BaseModel, Any]:
-        """The model, and the solver's account of it."""
-
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Outcome:
     model: BaseModel
     solution: Any
     choice: Choice
-    config: Config  # with its defaults settled
+    config: Config  # with its defaults resolved
     search_seconds: float
     fit_seconds: float
     suspects: str | None = None  # as JSON lines, if they were asked for and there was time
 
 
 class Run:
+    """All that can be refused is refused on making one, before the long work of complete()."""
+
     def __init__(self, config: Config, inputs: Inputs, finds_suspects: bool = False) -> None:
         if finds_suspects and (config.machine == "kernel" or len(inputs.target) < 2):
             raise OptionError("--suspects needs a linear model, and examples to hold out")
-        self._finds_suspects = finds_suspects
         if inputs.priors or config.encoder or config.vectors or config.gazetteer or config.device:
             from .added_features import with_added_features
 
             inputs = with_added_features(config, inputs)
-        self._config, self._priors = config, inputs.models
+        self._given = config
+        self._priors = inputs.models
+        self._finds_suspects = finds_suspects
+
         self.learner: Learner
         if config.machine == "kernel":
             from .kernel import KernelLearner
@@ -81,45 +88,87 @@ class Run:
             self.learner = KernelLearner(config, inputs)
         else:
             self.learner = StructuralLearner(config, inputs)
-        check_skew(target := self.learner.target, config)
-        known = {label for prior in inputs.models for label in prior.labels}
-        alone = {target.labels[k] for k in np.flatnonzero(target.label_counts() == 1)} - known
-        self._is_one_shot = target.schema.structure is MULTICLASS and 2 * len(alone) > len(target)
+        check_skew(self.learner.target, config)
+
+    def complete(self, control: Control, report: Report = lambda total: None) -> Outcome:
+        """Choose a candidate, fit it, and finish its model."""
+        learner = self.learner
+        started = time.perf_counter()
+        choice = self.choose(control, report)
+        choice.candidate = learner.spelt_out(choice.candidate)
+        choice.options = repeating_options(self._given, learner.config)
+        if (choice.calibration or choice.threshold is not None) and not self._given.calibrate:
+            choice.options.append("--calibrate")
+        chosen = time.perf_counter()
+
+        model, solution = learner.fit(choice.candidate, control)
+        model = self._finished(model, choice)
+        if not solution.stopped_by:
+            check_learning(model, learner.target, learner.config, learner.search)
+            learner.review(model, choice)
+        fitted = time.perf_counter()
+
+        suspects = None
+        if self._finds_suspects and isinstance(learner, StructuralLearner):
+            from .suspects import find_suspects
+
+            suspects = find_suspects(learner, choice, control)
+        return Outcome(
+            model=model,
+            solution=solution,
+            choice=choice,
+            config=learner.config,
+            search_seconds=chosen - started,
+            fit_seconds=fitted - chosen,
+            suspects=suspects,
+        )
 
     def choose(self, control: Control, report: Report = lambda total: None) -> Choice:
-        config, learner, target = self._config, self.learner, self.learner.target
-        fallback = Choice(learner.default, "given" if config.c else "scaled")
+        """Compare the candidates on held-out examples, if there are enough."""
+        learner = self.learner
+        fallback = Choice(learner.default, learner.search.basis)
         if not learner.has_choices:
             return fallback
         # Where nothing can be held out, a single prior's confidences are the best there are.
-        wanted = not config.c if config.calibrate is None else config.calibrate
-        if wanted and len(self._priors) == 1 and config.takes("prior_scale"):
+        if learner.search.calibrate and len(self._priors) == 1 and self._given.takes("prior_scale"):
             fallback.calibration = self._priors[0].calibration
-        listed = len(config.c) > 1 or len(config.gamma) > 1
-        if learner.dev is None and len(target) < (2 if listed else LEAST_EXAMPLES):
-            warn(f"{len(target)} examples are too few to cross-validate", target.path)
-            return fallback
-        if learner.dev is None and self._is_one_shot and not listed:
-            if config.calibrate:
-                warn("most classes have one example, so none can be held out", target.path)
+        if not self._can_hold_out():
             return fallback
         from .search.held_out import HeldOut
 
-        with control.part(0.5) as part:
-            choice = learner.choose(HeldOut(target, learner.dev, config, part, report))
+        with control.part(_SEARCH_TIME) as part:
+            held_out = HeldOut(
+                learner.target, learner.dev, learner.config, learner.search, part, report
+            )
+            choice = learner.choose(held_out)
         if choice is None and not control.abort.requested:
-            warn("the time limit left no room to compare the choices", target.path)
+            warn("the time limit left no room to compare the choices", learner.target.path)
         return choice or fallback
 
-    def complete(self, control: Control, report: Report = lambda total: None) -> Outcome:
-        started, learner = time.perf_counter(), self.learner
-        choice = self.choose(control, report)
-        choice.candidate = learner.settled(choice.candidate)
-        choice.settled = settled_options(self._config, learner.config)
-        if (choice.calibration or choice.threshold is not None) and not self._config.calibrate:
-            choice.settled.append("--calibrate")
-        chosen = time.perf_counter()
-        model, solution = learner.fit(choice.candidate, control)
+    def _can_hold_out(self) -> bool:
+        target = self.learner.target
+        if self.learner.dev is not None:
+            return True
+        has_lists = self.learner.search.has_lists or len(self._given.gamma) > 1
+        if len(target) < (2 if has_lists else LEAST_EXAMPLES):
+            warn(f"{len(target)} examples are too few to cross-validate", target.path)
+            return False
+        if self._is_one_shot() and not has_lists:
+            if self._given.calibrate:
+                warn("most classes have one example, so none can be held out", target.path)
+            return False
+        return True
+
+    def _is_one_shot(self) -> bool:
+        """Tell whether most examples are the only one of a class that no prior knows."""
+        target = self.learner.target
+        known = {label for prior in self._priors for label in prior.labels}
+        single = {target.labels[k] for k in np.flatnonzero(target.label_counts() == 1)}
+        return target.schema.structure is MULTICLASS and 2 * len(single - known) > len(target)
+
+    def _finished(self, model: BaseModel, choice: Choice) -> BaseModel:
+        """Add what a model has besides its fit: confidences, likeness and a tokeniser."""
+        target = self.learner.target
         model = replace(model, calibration=choice.calibration)
         if isinstance(model, LinearModel) and choice.threshold is not None:
             model = replace(model, threshold=choice.threshold)
@@ -127,18 +176,9 @@ class Run:
             from .likeness import with_likeness
 
             used = self._priors if choice.candidate.variant.prior_scale else ()
-            model = with_likeness(model, learner.target, used)
-        if learner.target.words:
+            model = with_likeness(model, target, used)
+        if target.words:
             from .conventions import with_conventions
 
-            model = with_conventions(model, learner.target)
-        if not solution.stopped_by:
-            check_learning(model, learner.target, learner.config)
-            learner.review(model, choice)
-        seconds = chosen - started, time.perf_counter() - chosen
-        suspects = None
-        if self._finds_suspects and isinstance(learner, StructuralLearner):
-            from .suspects import find_suspects
-
-            suspects = find_suspects(learner, choice, control)
-        return Outcome(model, solution, choice, learner.config, *seconds, suspects)
+            model = with_conventions(model, target)
+        return model

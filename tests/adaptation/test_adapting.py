@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -20,12 +19,8 @@ from support import (
 )
 
 import prior_ssvm
-from prior_ssvm.adaptation.prior import Prior
-from prior_ssvm.adaptation.target_only import Variant
 from prior_ssvm.data.options import ReadOptions
 from prior_ssvm.features.reader import FeatureReader
-from prior_ssvm.problems.formulation import Formulation
-from prior_ssvm.training.config import Config
 from prior_ssvm.training.search.folds import make_folds
 
 SPORTS, TEST = DEMO / "sports.conll", DEMO / "sports-test.conll"
@@ -122,14 +117,14 @@ def test_a_harmful_prior_is_reported(ssvm):
 
 def test_folds_are_blocks_of_sentences_or_stratified():
     chain = FeatureReader(str(SPORTS), ReadOptions()).read()
-    assert [fold.held_out.tolist() for fold in make_folds(chain, 0)] == np.arange(15).reshape(
+    assert [fold.held_out.tolist() for fold in make_folds(chain, 0, 5)] == np.arange(15).reshape(
         5, 3
     ).tolist()
     data = FeatureReader(write("data", "1 1:1\n" * 20 + "2 1:1\n" * 5), ReadOptions()).read()
-    folds = make_folds(data, 0)
+    folds = make_folds(data, 0, 5)
     assert [np.bincount(data.gold[fold.held_out]).tolist() for fold in folds] == [[4, 1]] * 5
     assert all(sorted([*fold.train, *fold.held_out]) == list(range(25)) for fold in folds)
-    assert folds[0].held_out.tolist() != make_folds(data, 1)[0].held_out.tolist()
+    assert folds[0].held_out.tolist() != make_folds(data, 1, 5)[0].held_out.tolist()
 
 
 def test_seeding_mixes_the_labels_that_the_tokens_received(ssvm):
@@ -159,20 +154,15 @@ def test_seeding_mixes_the_labels_that_the_tokens_received(ssvm):
     assert settings("model")["seed-labels"] == "yes" and settings("model")["prior-scale"] == "0.5"
 
 
-def test_a_fold_is_seeded_without_its_held_out_labels(news_model):
-    prior = prior_ssvm.load(news_model)._model
-    data = FeatureReader(
-        write("target", text(SPORTS).replace("-ORG", "-TEAM")), ReadOptions()
-    ).read()
-    spoilt = data.gold.copy()
-    spoilt[data.bounds[10] :] = data.labels.index("B-TEAM")
-    starts = [
-        Prior(version, Config(), Formulation(), (prior,))
-        .task(np.arange(10), Variant(1, True))
-        .w0.values
-        for version in (data, replace(data, targets=spoilt))
-    ]
-    np.testing.assert_array_equal(*starts)
+def test_a_trial_learns_nothing_from_its_held_out_labels(ssvm, news_model):
+    """So it scores on them as a model does that never saw them, even where they are spoilt."""
+    target = write("target", text(SPORTS).replace("-ORG", "-TEAM"))
+    dev = write("dev", text(DEMO / "sports-test.conll").replace("\tO\n", "\tB-TEAM\n"))
+    options = "--prior", news_model, "-c", 0.01, "--seed-labels", "--learn-seeds"
+    ssvm("adapt", *options, target, "model")
+    unseen = ssvm("classify", dev, "model").value("Accuracy on test set:")
+    search = "--stiffness", "0,0.5", "--metric", "accuracy", "--dev", dev
+    assert ssvm("adapt", *options, *search, target, "model").value("on the dev file:") == unseen
 
 
 def test_label_map_renames_in_either_domain_and_merges(ssvm, news_model):

@@ -147,7 +147,7 @@ def test_rounds_add_up_to_about_what_one_adaptation_gives():
 
 
 def test_a_seeded_model_stays_level_over_rounds(ssvm, news_model, monkeypatch):
-    monkeypatch.setattr("prior_ssvm.adaptation.merging._LEAST_SAVING", 0)
+    monkeypatch.setattr("prior_ssvm.adaptation.initial_weights._LEAST_SAVING", 0)
     teams = write("teams", text(SPORTS).replace("-ORG", "-TEAM"))
     ssvm("adapt", "--prior", news_model, teams, "model")
     sizes = []

@@ -22,7 +22,7 @@ from support import (
 )
 
 import prior_ssvm
-from prior_ssvm.adaptation import merging
+from prior_ssvm.adaptation import initial_weights
 from prior_ssvm.models.weights import Weights
 
 SPORTS, TEST = DEMO / "sports.conll", DEMO / "sports-test.conll"
@@ -139,7 +139,7 @@ def test_the_short_form_gives_the_weights_of_the_long_one(ssvm, news_model, team
         return prior_ssvm.load(name).decision_function(TEST)
 
     long = scores("long")
-    monkeypatch.setattr(merging, "_LEAST_SAVING", -np.inf)
+    monkeypatch.setattr(initial_weights, "_LEAST_SAVING", -np.inf)
     np.testing.assert_allclose(scores("short"), long, atol=5e-3)
     assert "[seeds]" not in text("long") and os.path.getsize("short") < os.path.getsize("long")
 

@@ -59,7 +59,7 @@ def test_eight_bits_need_a_small_error_and_tagging_keeps_to_the_record(
     assert settings("m", "encoder.1")["precision"] == "float32" and "[encoder.2]" not in text("m")
 
 
-def test_only_an_old_models_padding_depends_on_the_batch(ssvm, runs):
+def test_padding_never_depends_on_the_batch(ssvm, runs):
     ssvm("learn", "-c", 1, "--encoder", stand_in.folder("body"), SPORTS, "model")
     ssvm("classify", TEST, "model")
     pairs = set().union(*(each for _, each in runs))
@@ -67,8 +67,8 @@ def test_only_an_old_models_padding_depends_on_the_batch(ssvm, runs):
     write("old", text("model").replace("precision\tfloat32\n", ""))
     runs.clear()
     ssvm("classify", TEST, "old")
-    assert all(eight_bits and max(each)[0] == max(each)[1] for eight_bits, each in runs)
-    assert len(pairs := set().union(*(each for _, each in runs))) > len(dict(pairs))
+    assert all(eight_bits for eight_bits, _ in runs)
+    assert set().union(*(each for _, each in runs)) == pairs
 
 
 @pytest.mark.parametrize(

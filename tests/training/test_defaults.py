@@ -188,10 +188,9 @@ def test_a_model_that_learnt_nothing_is_warned_of(ssvm):
     assert "no better than always answering '1'" in ssvm("learn", "-v", 0, "data", "model").err
 
 
-@pytest.mark.parametrize(("cs", "chosen"), [("100,1000", 100), ("100,1000,10000", 1000)])
-def test_of_given_cs_that_tie_the_lower_middle_is_taken(ssvm, cs, chosen):
-    write("data", "1 1:1\n2 2:1\n" * 10)
-    assert f"Using: -c {chosen} " in ssvm("learn", "-c", cs, "data", "model").out
+def test_of_given_cs_that_tie_the_middle_one_is_taken(ssvm):
+    write("data", "".join(f"1 1:1 {n + 3}:0.1\n2 2:1 {n + 3}:0.1\n" for n in range(10)))
+    assert "Using: -c 1000 " in ssvm("learn", "-c", "100,1000,10000", "data", "model").out
 
 
 @pytest.mark.parametrize("metric", ["accuracy", "macro-f1", "entity-f1"])

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from prior_ssvm.training.choice import Candidate, Trial
+from prior_ssvm.training.scoring import f1_of
 from prior_ssvm.training.search import policy
-from prior_ssvm.training.search.scoring import f1_of
 
 
 def trial(c, right):

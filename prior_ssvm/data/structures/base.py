@@ -16,6 +16,7 @@ class Structure:
     loss: float  # of one wrong label, as SVM-hmm and SVM-multiclass count it
     c_factor: float  # the usual C/n, over loss/‖x‖²
     tolerated_errors: float  # the share of wrong labels that the default tolerance is worth
+    initial_score: float = 0.0  # of a label that no prior has, in units of the loss
 
     def __repr__(self) -> str:
         return self.name
@@ -26,6 +27,10 @@ class Structure:
     def counts(self, targets: NDArray, n_labels: int) -> NDArray:
         """How often each label occurs."""
         return np.bincount(targets, minlength=n_labels)
+
+    def members(self, targets: NDArray) -> tuple[NDArray, NDArray]:
+        """Return the token and the label of each labelling."""
+        return np.arange(len(targets)), targets
 
     def renumbered(self, targets: NDArray, places: NDArray, n_labels: int) -> NDArray:
         """Label k becomes places[k], which is −1 for one that the new labels lack."""

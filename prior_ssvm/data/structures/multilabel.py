@@ -19,9 +19,14 @@ class Multilabel(Structure):
     loss = 1.0
     c_factor = 5
     tolerated_errors = 0.03
+    initial_score = -1.0  # absent, so that fewer examples need to push it there
 
     def counts(self, targets: NDArray, n_labels: int) -> NDArray:
         return targets.sum(axis=0)
+
+    def members(self, targets: NDArray) -> tuple[NDArray, NDArray]:
+        examples, labels = targets.nonzero()
+        return examples, labels
 
     def renumbered(self, targets: NDArray, places: NDArray, n_labels: int) -> NDArray:
         examples, labels = targets.nonzero()

@@ -1,1 +1,1 @@
-"""Chooses among candidates: `space` lists them, `trials` fits them, and `policy` decides."""
+"""Chooses a model: `candidates` lists the choices, `trials` fits them, and `policy` decides."""

@@ -12,14 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._native.table import Table
-from ...data.corpus import unlabelled_corpus
-from ...data.dataset import Dataset, Flags, Offsets, Reals
-from ...models.calibration import Calibration
-from ...models.decoders import emission_scores
-from ...problems.task import Task
-from ..calibration import calibrate, set_evidence
-from ..choice import Kept
+from ..data.dataset import Dataset, Flags, Offsets, Reals
+from ..models.calibration import Calibration
+from ..models.linear import LinearModel
+from .calibration import calibrate, set_evidence
+from .choice import Kept
 from .scoring import Scorer, f1_of
 
 _THRESHOLDS = np.arange(-19, 20) / 20  # in margins
@@ -79,12 +76,11 @@ class SetScorer(Scorer):
         counted = before & (gold | ~gold.any(axis=0))
         return Kept(int((counted & (after > self._best(after, gold)[0])).sum()), int(counted.sum()))
 
-    def answers(self, task: Task, table: Table, held_out: Dataset, threads: int) -> NDArray:
-        scores = emission_scores(table, unlabelled_corpus(held_out, table), threads)
-        return (scores / task.margin).astype(np.float32)
+    def answers(self, model: LinearModel, held_out: Dataset, threads: int) -> NDArray:
+        return (model.scores(held_out, threads) / model.unit).astype(np.float32)
 
-    def evidence(self, task: Task, table: Table, held_out: Dataset) -> tuple[NDArray, Flags]:
-        return self.answers(task, table, held_out, 1), held_out.gold
+    def evidence(self, model: LinearModel, held_out: Dataset) -> tuple[NDArray, Flags]:
+        return self.answers(model, held_out, 1), held_out.gold
 
     def calibrated(
         self, folds: Sequence[Any], old: Calibration | None

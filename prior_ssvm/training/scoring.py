@@ -6,18 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from ..._native.table import Table
-from ...adaptation.class_weights import ClassWeight, label_weights
-from ...data.corpus import unlabelled_corpus
-from ...data.dataset import Dataset, Flags, Ids, Offsets, Reals, gather
-from ...data.tags.schemes import Tagset
-from ...evaluation.metrics import Tags, Tally
-from ...models.calibration import Calibration
-from ...models.decoders import best_labels
-from ...problems.task import Task
-from ...system.errors import DataError
-from ..calibration import calibrate, evidence
-from ..choice import Kept
+from ..adaptation.class_weights import ClassWeight, label_weights
+from ..data.dataset import Dataset, Flags, Ids, Offsets, Reals, gather
+from ..data.tags.schemes import Tagset
+from ..evaluation.metrics import Tags, Tally
+from ..models.calibration import Calibration
+from ..models.linear import LinearModel
+from ..system.errors import DataError
+from .calibration import calibrate, evidence
+from .choice import Kept
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,12 +37,12 @@ class Scorer:
             return "F1"
         return "weighted accuracy" if self.class_weight else "accuracy"
 
-    def answers(self, task: Task, table: Table, held_out: Dataset, threads: int) -> np.ndarray:
-        """What score takes as predicted."""
-        return best_labels(table, unlabelled_corpus(held_out, table), threads, task.limits)
+    def answers(self, model: LinearModel, held_out: Dataset, threads: int) -> np.ndarray:
+        """Return the model's answers, in the form that score takes."""
+        return model.predict(held_out, threads)
 
-    def evidence(self, task: Task, table: Table, held_out: Dataset) -> Any:
-        return evidence(task, table, held_out)
+    def evidence(self, model: LinearModel, held_out: Dataset) -> Any:
+        return evidence(model, held_out, self.allowed)
 
     def calibrated(
         self, folds: Sequence[Any], old: Calibration | None

@@ -1,0 +1,121 @@
+"""Brings a run's data and priors onto the same labels, spelling and tag scheme."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from ..adaptation import alignment
+from ..adaptation.unknown_labels import mark_outside_unknown, mark_unknown
+from ..data.dataset import Dataset, label_order
+from ..data.tags.matching import check_has_entities, match_tags
+from ..data.tags.schemes import scheme_of
+from ..features.featuriser import with_bias
+from ..models.linear import LinearModel
+from ..system.errors import DataError, OptionError
+from .config import Config
+from .inputs import Inputs
+from .structures import rules_for
+
+Origins = dict[str, dict[str, float]]  # for each renamed label, its shares of a prior's own
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Domains:
+    target: Dataset  # with every label that the model will have
+    dev: Dataset | None
+    source: Dataset | None
+    priors: tuple[LinearModel, ...]
+    renamed: Origins
+
+    def with_bias(self) -> "Domains":
+        """Give all of the data a constant feature."""
+        return replace(
+            self,
+            target=with_bias(self.target),
+            dev=None if self.dev is None else with_bias(self.dev),
+            source=None if self.source is None else with_bias(self.source),
+        )
+
+
+def aligned_domains(config: Config, inputs: Inputs) -> Domains:
+    """Check that the inputs suit the method, and align them."""
+    priors = tuple(map(alignment.require_linear, inputs.models))
+    source = inputs.source
+    _check_method(config, priors, source)
+    rules_for(inputs.target).check(config, inputs.target, priors)
+
+    source_labels = source.labels if source else [x for prior in priors for x in prior.labels]
+    source_map, target_map = alignment.split_label_map(
+        dict(config.label_map), source_labels, inputs.target
+    )
+    scheme = priors[0].scheme if priors else scheme_of(source or inputs.target)
+    spelling = alignment.renamed(priors[0].labels if priors else source_labels, source_map)
+
+    target = _aligned_data(inputs.target, config, target_map, spelling, scheme)
+    if priors:
+        check_has_entities(target, scheme)
+    spelling = spelling or list(target.labels)
+    dev = None
+    if inputs.dev is not None:
+        dev = _aligned_data(inputs.dev, config, target_map, spelling, scheme)
+    if source is not None:
+        source = match_tags(alignment.rename_data(source, source_map), spelling, scheme)
+
+    renamed: Origins = {}
+    priors = tuple(
+        _aligned_prior(prior, config, target, source_map, scheme, renamed) for prior in priors
+    )
+    if source is not None:
+        target = target.labelled_by(label_order(list({*target.labels, *source.labels})))
+    elif config.training_method.inherits_weights:
+        target = alignment.with_labels_of(priors, target)
+    alignment.require_two_labels(target)
+    return Domains(target=target, dev=dev, source=source, priors=priors, renamed=renamed)
+
+
+def _check_method(config: Config, priors: Sequence[LinearModel], source: Dataset | None) -> None:
+    needs = config.training_method.needs
+    if (source is not None) != (needs == "source"):
+        raise OptionError("--source DATA goes with --method all and augment, and only those")
+    if needs == "prior" and not priors:
+        raise OptionError(f"--method {config.method} needs --prior MODEL")
+    if len(priors) > 1 and not config.takes("prior_weights"):
+        raise OptionError(f"--method {config.method} takes one --prior")
+    if len(config.prior_weights) not in (0, len(priors)):
+        raise OptionError("--prior-weights needs a number for each --prior")
+
+
+def _aligned_data(
+    data: Dataset,
+    config: Config,
+    label_map: alignment.LabelMap,
+    spelling: Sequence[str],
+    scheme: str | None,
+) -> Dataset:
+    if config.unknown_label is not None:
+        data = mark_unknown(data, config.unknown_label)
+    data = alignment.rename_data(data, label_map)
+    data = match_tags(data, spelling or data.labels, scheme)
+    if config.complete_types and config.unknown_label is None and data.gold.ndim == 1:
+        data = mark_outside_unknown(data)
+    return data
+
+
+def _aligned_prior(
+    prior: LinearModel,
+    config: Config,
+    target: Dataset,
+    label_map: alignment.LabelMap,
+    scheme: str | None,
+    renamed: Origins,
+) -> LinearModel:
+    """Return the prior in that scheme and under its new names, which are added to renamed."""
+    if config.transitions == 0 and prior.weights.transitions is not None:
+        raise DataError("the prior has transitions, which --t 0 would drop", prior.path)
+    if label_map:
+        labels, mixture = alignment.renaming(prior, label_map, target, config.threads)
+        for old, new, share in zip(prior.labels, mixture.new, mixture.shares, strict=True):
+            renamed.setdefault(labels[new], {})[old] = float(share)
+        prior = alignment.rename_model(prior, label_map, labels, mixture)
+    prior = alignment.in_same_scheme(prior, scheme, target)
+    alignment.check_prior_suits(prior, target, config.threads)
+    return prior

@@ -1,0 +1,87 @@
+"""Picks one of a structural SVM's candidates, and sets it beside the source's own model."""
+
+import numpy as np
+
+from ...adaptation.variant import Variant
+from ...system.errors import listed, warn
+from ..choice import Candidate, Choice, Trial
+from . import policy
+from .candidates import Candidates
+from .trials import Trials
+
+
+def choose(trials: Trials, candidates: Candidates) -> Choice | None:
+    """Return the choice, or None if the time ran out before any candidate had a score."""
+    search = trials.recipe.search
+    if len(candidates.preferred) == 1:  # the folds are for the calibration alone
+        choice = Choice(candidates.preferred[0], search.basis)
+    else:
+        rivals = [candidates.alone] if candidates.alone else []
+        tried = trials.run([*candidates.preferred, *rivals])
+        preferred = [tried[each] for each in candidates.preferred if each in tried]
+        if not preferred:
+            return None
+        if search.is_automatic and trials.recipe.config.takes("prior_scale"):
+            alone = tried.get(candidates.alone) if candidates.alone else None
+            choice = _adapted(trials, preferred, candidates.big_steps, alone)
+        else:
+            noise = policy.NOISE if search.is_automatic else 0  # of the user's own, the best wins
+            best = policy.first_of_the_best(preferred, noise=noise)
+            choice = trials.held_out.choice(best, trials.scorer)
+
+    if search.calibrate:
+        trials.calibrate(choice)
+    return choice
+
+
+def _adapted(
+    trials: Trials, preferred: list[Trial], big_steps: frozenset[Candidate], alone: Trial | None
+) -> Choice:
+    held_out = trials.held_out
+    scorer = trials.scorer
+    shares = Variant(prior_weights=preferred[0].candidate.variant.prior_weights)
+    before = trials.source_answers(shares)
+    source = Trial(Candidate(0, shares), *scorer.score(held_out.examples, before))
+    commonest = np.full_like(before, before.ndim == 2 or trials.data.label_counts().argmax())
+    constant = scorer.score(held_out.examples, commonest)[0]
+    if alone and policy.is_useless(source, alone, constant):
+        big_steps -= {alone.candidate}
+
+    best = policy.first_of_the_best(preferred, big_steps)
+    choice = held_out.choice(best, scorer)
+    choice.kept = scorer.kept(held_out.examples, before, held_out.answers(best.candidate))
+    if policy.leads(source, best, policy.BIG_STEP):
+        warn(
+            f"the prior is estimated at {source.score:.2f} and adapted at {best.score:.2f}, so "
+            "keep the prior; these examples may be too few, or its own uncorrected answers",
+            trials.data.path,
+        )
+    if alone is None:
+        return choice
+
+    choice.estimates = {
+        "source-only": source.score,
+        "target-only": alone.score,
+        "adapted": best.score,
+    }
+    others = [trial for trial in preferred if trial is not alone]
+    adapted = max(others, key=lambda trial: trial.score, default=alone)
+    # A target of one class is always right on its own.
+    if best is alone or (constant < 100 and policy.leads(alone, adapted, policy.BIG_STEP)):
+        _report_harm(trials, alone, adapted, best is alone)
+    return choice
+
+
+def _report_harm(trials: Trials, alone: Trial, adapted: Trial, is_dropped: bool) -> None:
+    scores = (
+        f"the target alone is estimated at {alone.score:.2f} and adapted at {adapted.score:.2f}"
+    )
+    if lacking := trials.setting.lacking(trials.data):
+        cause = (
+            f"{scores}, but the target lacks {listed(lacking)}, so the prior is kept; "
+            "if those labels are not wanted, use --label-map or --prior-scale 0"
+        )
+    else:
+        remedy = "it is left out" if is_dropped else "consider a smaller --prior-scale"
+        cause = f"the prior hurts: {scores}; {remedy}"
+    warn(cause, trials.data.path)

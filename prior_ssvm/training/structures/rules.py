@@ -1,0 +1,86 @@
+"""What a training run asks of a structure."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from ...adaptation.objective import Objective
+from ...data.dataset import Dataset, Reals
+from ...models.base import BaseModel
+from ...models.linear import LinearModel
+from ...system.errors import OptionError
+from ..config import Config
+
+if TYPE_CHECKING:
+    from ..scoring import Scorer
+
+Ladder = Sequence[tuple[float, float]]  # of (C over the usual one, stiffness)
+
+
+class Rules:
+    """The defaults suit a structure that gives each token one label."""
+
+    # Multiples of the usual C for training without a prior, in the order that they are preferred.
+    c_multiples: ClassVar[Sequence[float]] = (1, 0.3, 3, 0.1, 10, 0.03, 30)
+    c_without_prior: ClassVar[float] = 3  # for the target alone, as a rival of adapting
+    # The steps of adapting, in the order of Σ count × (w − w0)², which follows the loss on the
+    # source's own domain more closely than the plain norm does.
+    ladder: ClassVar[Ladder] = ((0.3, 0.3), (3, 0.3), (3, 0.0))
+    # A new label has nothing to start from, so it needs a freer first step.
+    ladder_for_new_labels: ClassVar[Ladder] = ((3, 0.3), (3, 0.0))
+    seeds_labels: ClassVar[bool] = True  # whether a new label can start as a mix of old ones
+    has_threshold: ClassVar[bool] = False  # which only held-out examples can set
+
+    def check(self, config: Config, target: Dataset, priors: Sequence[LinearModel]) -> None:
+        """Refuse the options and the sizes that the structure cannot take."""
+
+    def loss_scale(self, config: Config) -> float | None:
+        """Return the cost of an error, if the options settle it."""
+        return config.loss_scale
+
+    def rare_share(self, data: Dataset) -> float:
+        """Return the share of the decisions whose answer is not the common one."""
+        return 1 - data.label_counts().max() / data.n_tokens
+
+    def with_lacking_labels(
+        self, config: Config, target: Dataset, priors: Sequence[LinearModel], is_automatic: bool
+    ) -> Config:
+        """Return the options with a treatment of the priors' labels that the target lacks."""
+        if config.rehearse:
+            raise OptionError("--rehearse is for a classifier with one known label an example")
+        return config
+
+    def scorer(
+        self, data: Dataset, config: Config, objective: Objective, threshold: float
+    ) -> "Scorer":
+        """Return the measure that compares candidates on the data's held-out examples."""
+        from ..scoring import Scorer
+
+        marks_entities = bool(objective.scheme)
+        allowed = objective.open_labels(data)
+        return Scorer(data, config.metric, marks_entities, config.class_weight, allowed)
+
+    def strata(self, data: Dataset) -> np.ndarray | None:
+        """Return each example's class, for folds to share out. None keeps neighbours together."""
+        return data.gold
+
+    def poor_fit(self, model: BaseModel, sample: Dataset, config: Config) -> str | None:
+        """Say what is wrong if the model has not learnt a sample of its own training data."""
+        counts = sample.label_counts()
+        predicted = model.predict(sample, config.threads)
+        correct = sample.labelled_by(model.labels).gold == predicted
+        if np.count_nonzero(counts) < 2 or correct.sum() > counts.max():
+            return None
+        if config.class_weight and len(np.unique(predicted)) > 1:  # accuracy was traded on purpose
+            return None
+        return (
+            f"the model gets {correct.mean():.1%} of its own training data right, no better than "
+            f"always answering {sample.labels[counts.argmax()]!r}"
+        )
+
+    def disputes(
+        self, model: LinearModel, data: Dataset, complete_types: Sequence[str]
+    ) -> tuple[np.ndarray, Reals]:
+        """Return the model's answers, and by how much it prefers them in each example."""
+        raise NotImplementedError
