@@ -83,4 +83,31 @@ static inline __attribute__((always_inline)) uint64_t digest_of_fingerprint(uint
     return v[0] ^ v[1] ^ v[2] ^ v[3];
 }
 
+static inline __attribute__((always_inline)) void digest_each(uint64_t *values, int64_t count) {
+    for (int64_t i = 0; i < count; i++) values[i] = digest_of_fingerprint(values[i]);
+}
+
+#if defined(__x86_64__) && !defined(PRIOR_SSVM_PORTABLE)
+static inline __attribute__((target("avx2"))) void digest_each_avx2(uint64_t *values, int64_t count) {
+    digest_each(values, count);
+}
+
+static inline __attribute__((target("avx512f"))) void digest_each_avx512(uint64_t *values,
+                                                                          int64_t count) {
+    digest_each(values, count);
+}
+#endif
+
+/* Replaces fingerprints by their digests, several at a time where the processor can. */
+static inline void digest_fingerprints(uint64_t *values, int64_t count) {
+#if defined(__x86_64__) && !defined(PRIOR_SSVM_PORTABLE)
+    if (__builtin_cpu_supports("avx512f"))
+        digest_each_avx512(values, count);
+    else if (__builtin_cpu_supports("avx2"))
+        digest_each_avx2(values, count);
+    else
+#endif
+        digest_each(values, count);
+}
+
 #endif

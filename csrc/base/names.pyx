@@ -6,7 +6,6 @@ either form with either, so a table holds each name once, in the form that came 
 
 cimport cython
 from libc.stdlib cimport free
-from libc.string cimport memcmp
 
 from .digest cimport DIGEST_MARK, DIGEST_SIZE, digest_of, is_digest
 from .memory cimport append, release, zeroed
@@ -15,6 +14,9 @@ import numpy as np
 
 cdef enum:
     RUN = 32  # names that are looked up together, so that the waits for their slots overlap
+    # Means over the buckets. Most searches for a pair of words fail, and stop at one with room.
+    USUAL_IN_BUCKET = 2
+    MOST_IN_BUCKET = 3
 
 
 class Digest(str):
@@ -118,7 +120,7 @@ cdef class Names(NameList):
 
     def __dealloc__(self):
         release(self.slots)
-        release(self.digest_slots)
+        release(self.buckets)
 
     cdef int32_t find_plain(self, const char* name, Py_ssize_t size, uint32_t code) noexcept nogil:
         cdef uint64_t at = code & self.mask
@@ -126,7 +128,7 @@ cdef class Names(NameList):
         while self.slots[at]:
             if self.slots[at] >> 32 == code:
                 i = <int32_t> <uint32_t> self.slots[at] - 1
-                if name_size(self, i) == size and memcmp(name_text(self, i), name, size) == 0:
+                if name_size(self, i) == size and same_bytes(name_text(self, i), name, size):
                     return i
             at = (at + 1) & self.mask
         return -1
@@ -144,7 +146,7 @@ cdef class Names(NameList):
         cdef uint64_t digest = 0
         if known >= 0:
             return known
-        if self.digest_slots != NULL or is_digest(name, size):
+        if self.buckets != NULL or is_digest(name, size):
             self.index_digests()
             digest = digest_of(name, size)
             known = find_digest(self, digest)
@@ -157,10 +159,10 @@ cdef class Names(NameList):
             if is_crowded(self.count - self.n_digests, self.mask):
                 self.resize(enlarged(self.mask))
             place(self.slots, self.mask, <uint64_t> code << 32 | <uint64_t> (i + 1))
-        if self.digest_slots != NULL:
-            if is_crowded(self.count, self.digest_mask):
-                self.resize_digests(enlarged(self.digest_mask))
-            place_digest(self.digest_slots, self.digest_mask, DigestSlot(digest, i + 1))
+        if self.buckets != NULL:
+            if self.count > MOST_IN_BUCKET * self.n_buckets:
+                self.resize_buckets(2 * buckets_for(self.count))
+            place_digest(self.buckets, self.n_buckets, digest, i + 1)
         return i
 
     cdef int resize(self, uint64_t n_slots) except -1 nogil:
@@ -175,44 +177,51 @@ cdef class Names(NameList):
         self.mask = n_slots - 1
         return 0
 
-    cdef int resize_digests(self, uint64_t n_slots) except -1 nogil:
-        cdef DigestSlot* slots = <DigestSlot*> zeroed(n_slots * sizeof(DigestSlot))
+    cdef int resize_buckets(self, uint64_t n_buckets) except -1 nogil:
+        cdef Bucket* buckets = <Bucket*> zeroed(n_buckets * sizeof(Bucket))
+        cdef const Bucket* old
         cdef uint64_t at
-        for at in range(self.digest_mask + 1):
-            if self.digest_slots[at].number:
-                place_digest(slots, n_slots - 1, self.digest_slots[at])
-        release(self.digest_slots)
-        self.digest_slots = slots
-        self.digest_mask = n_slots - 1
+        cdef int i
+        for at in range(self.n_buckets):
+            old = self.buckets + at
+            for i in range(old.size):
+                place_digest(buckets, n_buckets, old.digests[i], old.numbers[i])
+        release(self.buckets)
+        self.buckets = buckets
+        self.n_buckets = n_buckets
         return 0
 
     cdef int index_digests(self) except -1 nogil:
         """Let find_digest work from now on. Hold the GIL if other threads may be looking."""
-        if self.digest_slots != NULL:
+        if self.buckets != NULL:
             return 0
-        cdef uint64_t n_slots = slots_for(self.count), digests[RUN]
-        cdef DigestSlot* slots = <DigestSlot*> zeroed(n_slots * sizeof(DigestSlot))
+        cdef uint64_t n_buckets = buckets_for(self.count)
+        cdef Bucket* buckets = <Bucket*> zeroed(n_buckets * sizeof(Bucket))
+        cdef uint64_t digests[RUN]
         cdef int32_t first = 0, i, n
         while first < self.count:
             n = min(<int32_t> RUN, self.count - first)
             for i in range(n):
                 digests[i] = digest_of(name_text(self, first + i), name_size(self, first + i))
-                prefetch(slots + (digests[i] & (n_slots - 1)))
+                prefetch(buckets + own_bucket(digests[i], n_buckets))
             for i in range(n):
-                place_digest(slots, n_slots - 1, DigestSlot(digests[i], first + i + 1))
+                place_digest(buckets, n_buckets, digests[i], first + i + 1)
             first += n
-        self.digest_mask = n_slots - 1
-        self.digest_slots = slots
+        self.n_buckets = n_buckets
+        self.buckets = buckets
         return 0
 
     def reserve(self, int64_t n_names, int64_t n_digests):
         """Make room for so many names in all, of which so many are digests."""
-        if is_crowded(n_names - n_digests, self.mask):
-            self.resize(slots_for(n_names - n_digests))
+        cdef uint64_t n_slots = self.mask + 1
+        while is_crowded(n_names - n_digests, n_slots - 1):
+            n_slots *= 2
+        if n_slots > self.mask + 1:
+            self.resize(n_slots)
         if n_digests:
             self.index_digests()
-            if is_crowded(n_names, self.digest_mask):
-                self.resize_digests(slots_for(n_names))
+            if buckets_for(n_names) > self.n_buckets:
+                self.resize_buckets(buckets_for(n_names))
 
     def __reduce__(self):
         return unpack, (self.text.data[:self.text.size], self.ends.data[:self.ends.size])
@@ -313,10 +322,8 @@ cdef class Names(NameList):
         twin.resize(self.mask + 1)
         memcpy(twin.slots, self.slots, (self.mask + 1) * sizeof(uint64_t))
         if self.n_digests:
-            twin.index_digests()
-            twin.resize_digests(self.digest_mask + 1)
-            memcpy(twin.digest_slots, self.digest_slots,
-                   (self.digest_mask + 1) * sizeof(DigestSlot))
+            twin.resize_buckets(self.n_buckets)
+            memcpy(twin.buckets, self.buckets, self.n_buckets * sizeof(Bucket))
         twin.ends.size = 0
         append(&twin.ends, self.ends.data, self.ends.size)
         append(&twin.text, self.text.data, self.text.size)
@@ -333,12 +340,8 @@ cdef inline uint64_t enlarged(uint64_t mask) noexcept nogil:
     return (4 if mask < 1 << 22 else 2) * (mask + 1)
 
 
-cdef inline uint64_t slots_for(uint64_t n_names) noexcept nogil:
-    """Leave half of them empty, since most of a tagger's searches for a pair of words fail."""
-    cdef uint64_t n_slots = 64
-    while n_slots < 2 * n_names:
-        n_slots *= 2
-    return n_slots
+cdef inline uint64_t buckets_for(uint64_t n_names) noexcept nogil:
+    return 1 + n_names // USUAL_IN_BUCKET
 
 
 cdef inline void place(uint64_t* slots, uint64_t mask, uint64_t slot) noexcept nogil:
@@ -348,11 +351,15 @@ cdef inline void place(uint64_t* slots, uint64_t mask, uint64_t slot) noexcept n
     slots[at] = slot
 
 
-cdef inline void place_digest(DigestSlot* slots, uint64_t mask, DigestSlot slot) noexcept nogil:
-    cdef uint64_t at = slot.digest & mask
-    while slots[at].number:
-        at = (at + 1) & mask
-    slots[at] = slot
+cdef inline void place_digest(Bucket* buckets, uint64_t n_buckets, uint64_t digest,
+                              int32_t number) noexcept nogil:
+    cdef uint64_t at = own_bucket(digest, n_buckets)
+    while buckets[at].size == BUCKET_SIZE:
+        at = at + 1 if at + 1 < n_buckets else 0
+    cdef Bucket* bucket = buckets + at
+    bucket.digests[bucket.size] = digest
+    bucket.numbers[bucket.size] = number
+    bucket.size += 1
 
 
 def unpack(bytes text not None, bytes packed_ends not None):

@@ -1,41 +1,25 @@
-"""Expands feature templates over tokens.
+"""Spells out and numbers the features that a template gives tokens, for training on them.
 
-Hashing every feature's name at every token would take most of the reading time. A name depends
-only on the cells that its rule reads, so cells are numbered, each view of a cell (its lower
-case, a suffix...) is worked out once, and a rule with one macro is looked up once for each word.
+Hashing every feature's name at every token would take most of the reading time. So each distinct
+cell gets its views once, and a rule that reads one cell is looked up once for each.
 """
 
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint32_t
 from libc.stdlib cimport free
 
-from .memory cimport Buffer, append, prefetch, reserve
+from .memory cimport Buffer, append, prefetch, release, reserve, zeroed
 from .names cimport Names, hash_name, name_size, name_text, number_of
-from .word_functions cimport prefix_size, suffix_start, to_lower, to_shape
+from .template cimport N_OUTSIDE, CompiledTemplate, Macro, Rule, Span, check_bounds, token_at
 
 import numpy as np
 
 cdef enum:
-    LOWER, SHAPE, PREFIX, SUFFIX
-
-cdef enum:
-    REACH = 8  # rows run from −REACH to REACH
     UNSET = -2
-    RUN = 64  # tokens whose names are built together, so that their lookups overlap
-
-FUNCTIONS = {"lower": LOWER, "shape": SHAPE, "prefix": PREFIX, "suffix": SUFFIX}
-# Cell ids 0 to 15 stand for the places outside a sentence. No cell holds a line feed.
-OUTSIDE = [f"_B{row:+d}" for row in range(-REACH, REACH + 1) if row]
+    RUN = 64  # tokens whose conjunctions are spelt together, so that their look-ups overlap
 
 
-cdef struct Macro:
-    int32_t row, column, view, text_after
-
-
-cdef struct Rule:
-    int32_t text_before, first_macro, n_macros
-
-
+# A conjunction's name that waits to be looked up.
 cdef struct Wanted:
     int32_t* out
     Py_ssize_t start, size
@@ -44,120 +28,132 @@ cdef struct Wanted:
 
 @cython.final
 cdef class Expander:
-    """rules: a list of (texts, macros), with a text around each (row, column, functions)."""
+    """Numbers features by a table, to which it adds the new ones if grow is set."""
 
-    cdef readonly Names cells
-    cdef Names features, texts
+    cdef readonly Names cells  # by which the caller numbers the tokens' cells
+    cdef CompiledTemplate template
+    cdef Names features
     cdef bint grow
-    cdef Buffer rules, macros
-    cdef int32_t[:, :, ::1] views  # [view, step] = (function, argument); −1 ends the steps
-    cdef int n_rules, n_views, n_columns
-    cdef Buffer memo  # int32 [cell, rule or n_rules + view]: a feature id or an id in texts
-    cdef Buffer names, wanted, first_scratch, second_scratch
+    # These two have a row for each outside cell, and then one for each of self.cells.
+    cdef Buffer known  # int32 [cell, rule]: a feature's id, or UNSET
+    cdef Buffer views  # Span [cell, view], of view_text
+    cdef Buffer view_text, scratch, names, wanted
+    cdef int64_t* cell_at  # by place, for the present token
 
-    def __cinit__(self, rules, Names features not None, bint grow):
-        cdef Rule rule
-        cdef Macro macro
-        self.features, self.grow, self.texts = features, grow, Names()
-        self.cells = Names("\n" + name for name in OUTSIDE)
-        views = {}
-        for texts, macros in rules:
-            rule = Rule(self.texts.add(texts[0]), self.macros.size // sizeof(Macro), len(macros))
-            append(&self.rules, &rule, sizeof(Rule))
-            for text, (row, column, functions) in zip(texts[1:], macros, strict=True):
-                if abs(row) > REACH or column < 0:
-                    raise ValueError("a macro is out of reach")
-                macro = Macro(row, column, views.setdefault(tuple(functions), len(views)),
-                              self.texts.add(text))
-                append(&self.macros, &macro, sizeof(Macro))
-                self.n_columns = max(self.n_columns, column + 1)
-        self.n_rules, self.n_views = len(rules), len(views)
-        steps = np.full((len(views), max(map(len, views), default=0) + 1, 2), -1, np.int32)
-        for functions, view in views.items():
-            for step, (name, argument) in enumerate(functions):
-                steps[view, step] = FUNCTIONS[name], argument
-        self.views = steps
-        self.extend_memo()
-        for cell, name in enumerate(OUTSIDE):
-            for view in range(self.n_views):
-                self.memo_of(cell)[self.n_rules + <int> view] = self.texts.add(name)
+    def __cinit__(self, CompiledTemplate template not None, Names features not None, bint grow):
+        self.template = template
+        self.features = features
+        self.grow = grow
+        self.cells = Names()
+        self.cell_at = <int64_t*> zeroed(template.n_places * sizeof(int64_t))
 
     def __dealloc__(self):
-        free(self.rules.data)
-        free(self.macros.data)
-        free(self.memo.data)
+        free(self.known.data)
+        free(self.views.data)
+        free(self.view_text.data)
+        free(self.scratch.data)
         free(self.names.data)
         free(self.wanted.data)
-        free(self.first_scratch.data)
-        free(self.second_scratch.data)
-
-    cdef inline int32_t* memo_of(self, int64_t cell) noexcept nogil:
-        return <int32_t*> self.memo.data + cell * (self.n_rules + self.n_views)
-
-    cdef int extend_memo(self) except -1 nogil:
-        cdef size_t i, size = self.cells.count * sizeof(int32_t) * (self.n_rules + self.n_views)
-        reserve(&self.memo, size - self.memo.size)
-        for i in range(<size_t> self.memo.size // sizeof(int32_t), size // sizeof(int32_t)):
-            (<int32_t*> self.memo.data)[i] = UNSET
-        self.memo.size = size
-        return 0
+        release(self.cell_at)
 
     def expand(self, const int32_t[:, ::1] cells not None, const int64_t[::1] bounds not None):
-        """ids[token, rule], from cells[column, token] as numbered in self.cells.
-
-        A new feature gives −1 if the features may not grow.
-        """
-        array, edges = np.asarray(cells), np.asarray(bounds)
-        if cells.shape[0] < self.n_columns or array.min(initial=0) < 0 or (
-                array.max(initial=0) >= self.cells.count):
+        """Return ids[token, rule] for cells[column, token]. An unknown feature gives −1."""
+        array = np.asarray(cells)
+        if cells.shape[0] < self.template.n_columns or array.min(initial=0) < 0 or (
+                array.max(initial=-1) >= self.cells.count):
             raise ValueError("the cells do not fit the template")
-        if edges[0] != 0 or edges[len(edges) - 1] != cells.shape[1] or (np.diff(edges) < 0).any():
-            raise ValueError("bounds must rise from 0 to the number of tokens")
-        ids = np.empty((cells.shape[1], self.n_rules), np.int32)
+        check_bounds(bounds, cells.shape[1])
+
+        ids = np.empty((cells.shape[1], self.template.n_rules), np.int32)
         cdef int32_t[:, ::1] out = ids
         cdef int64_t i, t
         with nogil:
-            self.extend_memo()
+            self.view_new_cells()
             for i in range(bounds.shape[0] - 1):
                 for t in range(bounds[i], bounds[i + 1]):
-                    self.expand_token(&cells[0, 0], cells.shape[1], t, bounds[i], bounds[i + 1],
-                                      &out[t, 0])
+                    self.find_cells(&cells[0, 0], cells.shape[1], t, bounds[i], bounds[i + 1])
+                    self.expand_token(&out[t, 0])
                     # Counted within the sentence, so that ids do not hang on where blocks end.
                     if (bounds[i + 1] - 1 - t) % RUN == 0:
                         self.look_up_wanted()
         return ids
 
-    cdef int expand_token(self, const int32_t* cells, int64_t n_tokens, int64_t t, int64_t first,
-                          int64_t end, int32_t* out) except -1 nogil:
-        cdef const Rule* rule
-        cdef const Macro* macro
-        cdef int r, m
-        cdef int32_t* known = NULL
-        cdef Wanted wanted
-        for r in range(self.n_rules):
-            rule = <Rule*> self.rules.data + r
-            macro = <Macro*> self.macros.data + rule.first_macro if rule.n_macros else NULL
-            if rule.n_macros <= 1:
-                known = self.memo_of(cell_at(cells, n_tokens, macro, t, first, end) if macro else 0)
-                if known[r] != UNSET:
-                    out[r] = known[r]
-                    continue
-            wanted.out, wanted.start = out + r, self.names.size
-            self.append_text(rule.text_before)
-            for m in range(rule.n_macros):
-                self.append_text(self.view_of(cell_at(cells, n_tokens, macro + m, t, first, end),
-                                              macro[m].view))
-                self.append_text(macro[m].text_after)
-            wanted.size = self.names.size - wanted.start
-            if rule.n_macros <= 1:
-                out[r] = known[r] = number_of(self.features, self.names.data + wanted.start,
-                                              wanted.size, self.grow)
-                self.names.size = wanted.start
+    cdef int view_new_cells(self) except -1 nogil:
+        cdef int n_views = self.template.n_views, v, r
+        cdef int64_t cell, first = self.views.size // (n_views * sizeof(Span))
+        cdef int32_t unset = UNSET
+        cdef Span* spans
+        for cell in range(first, N_OUTSIDE + self.cells.count):
+            reserve(&self.views, n_views * sizeof(Span))
+            spans = <Span*> (self.views.data + self.views.size)
+            if cell < N_OUTSIDE:
+                self.template.view_outside(cell, &self.scratch, spans)
             else:
-                wanted.code = hash_name(self.names.data + wanted.start, wanted.size)
-                prefetch(self.features.slots + (wanted.code & self.features.mask))
-                append(&self.wanted, &wanted, sizeof(Wanted))
+                self.template.view_cell(name_text(self.cells, cell - N_OUTSIDE),
+                                        name_size(self.cells, cell - N_OUTSIDE), &self.scratch,
+                                        spans)
+            for v in range(n_views):
+                spans[v].start += self.view_text.size
+            append(&self.view_text, self.scratch.data, self.scratch.size)
+            for r in range(self.template.n_rules):
+                append(&self.known, &unset, sizeof(int32_t))
+            self.views.size += n_views * sizeof(Span)
         return 0
+
+    cdef inline void find_cells(self, const int32_t* cells, int64_t n_tokens, int64_t t,
+                                int64_t first, int64_t end) noexcept nogil:
+        cdef int64_t token
+        cdef int p
+        for p in range(self.template.n_places):
+            token = token_at(self.template.places + p, t, first, end)
+            if token < 0:
+                self.cell_at[p] = -1 - token
+            else:
+                token += self.template.places[p].column * n_tokens
+                self.cell_at[p] = N_OUTSIDE + cells[token]
+
+    cdef inline int expand_token(self, int32_t* out) except -1 nogil:
+        cdef const Rule* rules = self.template.rules
+        cdef int r, n_rules = self.template.n_rules
+        cdef int32_t* known
+        cdef Py_ssize_t start
+        for r in range(n_rules):
+            if rules[r].place < 0:
+                self.want(rules + r, out + r)
+                continue
+            known = <int32_t*> self.known.data + self.cell_at[rules[r].place] * n_rules + r
+            if known[0] == UNSET:
+                start = self.spell(rules + r)
+                known[0] = number_of(self.features, self.names.data + start,
+                                     self.names.size - start, self.grow)
+                self.names.size = start
+            out[r] = known[0]
+        return 0
+
+    cdef Py_ssize_t spell(self, const Rule* rule) except -1 nogil:
+        """Append the rule's name at the present token to names, and return where it starts."""
+        cdef Py_ssize_t start = self.names.size
+        cdef const Macro* macro
+        cdef Span view
+        cdef int m
+        self.append_text(rule.head)
+        for m in range(rule.n_macros):
+            macro = self.template.macros + rule.first_macro + m
+            view = (<Span*> self.views.data)[
+                self.cell_at[macro.place] * self.template.n_views + macro.view]
+            append(&self.names, self.view_text.data + view.start, view.size)
+            self.append_text(macro.text_after)
+        return start
+
+    cdef inline int append_text(self, int32_t text) except -1 nogil:
+        return append(&self.names, name_text(self.template.texts, text),
+                      name_size(self.template.texts, text))
+
+    cdef int want(self, const Rule* rule, int32_t* out) except -1 nogil:
+        cdef Py_ssize_t start = self.spell(rule), size = self.names.size - start
+        cdef Wanted wanted = Wanted(out, start, size, hash_name(self.names.data + start, size))
+        prefetch(self.features.slots + (wanted.code & self.features.mask))
+        return append(&self.wanted, &wanted, sizeof(Wanted))
 
     cdef int look_up_wanted(self) except -1 nogil:
         cdef Wanted* item
@@ -170,44 +166,6 @@ cdef class Expander:
                 item.out[0] = self.features.intern(name, item.size, item.code)
             else:
                 item.out[0] = self.features.find(name, item.size, item.code)
-        self.wanted.size = self.names.size = 0
+        self.wanted.size = 0
+        self.names.size = 0
         return 0
-
-    cdef inline int append_text(self, int32_t text) except -1 nogil:
-        return append(&self.names, name_text(self.texts, text), name_size(self.texts, text))
-
-    cdef inline int32_t view_of(self, int32_t cell, int view) except -1 nogil:
-        cdef int32_t* known = self.memo_of(cell) + self.n_rules + view
-        if known[0] == UNSET:
-            known[0] = self.apply(name_text(self.cells, cell), name_size(self.cells, cell),
-                                  &self.views[view, 0, 0])
-        return known[0]
-
-    cdef int32_t apply(self, const char* text, Py_ssize_t size,
-                       const int32_t* step) except -1 nogil:
-        cdef Buffer* out = &self.first_scratch
-        cdef Py_ssize_t start
-        while step[0] >= 0:
-            if step[0] == PREFIX:
-                size = prefix_size(text, size, step[1])
-            elif step[0] == SUFFIX:
-                start = suffix_start(text, size, step[1])
-                text, size = text + start, size - start
-            else:
-                reserve(out, 2 * size)
-                size = to_lower(text, size, out.data) if step[0] == LOWER else to_shape(
-                    text, size, out.data)
-                text = out.data
-                out = &self.second_scratch if out == &self.first_scratch else &self.first_scratch
-            step += 2
-        return number_of(self.texts, text, size, True)
-
-
-cdef inline int32_t cell_at(const int32_t* cells, int64_t n_tokens, const Macro* macro, int64_t t,
-                            int64_t first, int64_t end) noexcept nogil:
-    t += macro.row
-    if t < first:
-        return <int32_t> (REACH + t - first)
-    if t >= end:
-        return <int32_t> (REACH + t - end)
-    return cells[macro.column * n_tokens + t]

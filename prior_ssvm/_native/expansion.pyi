@@ -1,12 +1,8 @@
-from collections.abc import Sequence
-from typing import Any
-
 from ..data.dataset import Ids, Offsets
 from .names import Names
+from .template import CompiledTemplate
 
 class Expander:
     cells: Names
-    def __init__(
-        self, rules: Sequence[tuple[Sequence[str], Sequence[Any]]], features: Names, grow: bool
-    ) -> None: ...
+    def __init__(self, template: CompiledTemplate, features: Names, grow: bool) -> None: ...
     def expand(self, cells: Ids, bounds: Offsets) -> Ids: ...

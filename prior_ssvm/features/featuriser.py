@@ -11,7 +11,8 @@ from ..data.examples import Sparse
 from ..data.schema import BIAS, INPUT_KINDS, Schema
 from ..data.tokens import Tokens, Words
 from ..system.errors import DataError, OptionError
-from .templates import Template, TemplateExpander
+from .expansion import TemplateExpander
+from .templates import Template
 
 
 def with_template(schema: Schema, template: Template | None) -> Schema:
