@@ -10,14 +10,22 @@ from ..data.examples import Sparse
 from ..data.tokens import Tokens, Words
 from .templates import compiled
 
+_CACHED_CELLS = 100_000  # past which an expander that adds no features starts afresh
+
 
 class TemplateExpander:
     """Applies a template to sentences, and remembers the work on each distinct cell."""
 
     def __init__(self, lines: tuple[str, ...], features: Names, grow: bool) -> None:
-        self._expander = Expander(compiled(lines), features, grow)
+        self._template = compiled(lines)
+        self._features = features
+        self._grow = grow
+        self._expander = Expander(self._template, features, grow)
 
     def expand(self, tokens: Tokens, bounds: Offsets) -> tuple[Sparse, Words]:
+        if not self._grow and len(self._expander.cells) > _CACHED_CELLS:
+            self._expander = Expander(self._template, self._features, False)
+
         vocabulary = self._expander.cells
         cells = np.stack([number_cells(tokens.text, spans, vocabulary) for spans in tokens.columns])
         ids = self._expander.expand(cells, bounds)

@@ -154,8 +154,8 @@ def test_names_and_weights_read_back_exactly(entries):
         rows, rows, np.arange(n + 1), np.arange(n, dtype=np.int32), values, 0, n
     )
     assert [float(line.split(b"\t")[2]) for line in lines.split(b"\n")[:-1]] == values.tolist()
-    read_rows = Names()
-    assert weight_text.read(lines, read_rows, True, rows, False)[2].tolist() == values.tolist()
+    read_rows, _, _, read_values, _ = weight_text.read(lines, rows, False)
+    assert read_values.tolist() == values.tolist()
     assert list(read_rows) == list(rows)
 
 
