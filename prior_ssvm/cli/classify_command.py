@@ -1,8 +1,8 @@
 """ssvm-classify."""
 
 import time
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -10,39 +10,77 @@ import click
 from ..data.options import ReadOptions
 from ..evaluation.metrics import Tally
 from ..features.runtime import encoding
-from ..inference.options import MOST_SELECTED, OUTPUT_FORMATS, TaggingOptions
+from ..inference.options import MOST_SELECTED, TaggingOptions
 from ..inference.paths import MOST_PATHS, WIDEST_BEAM
-from ..inference.tagging import FileTagger
 from ..models.base import BaseModel
 from ..models.files import load_model
+from ..output.registry import OUTPUT_FORMATS
 from ..system.cluster import cluster_at
-from ..system.output import Output, check_outputs, is_stream, open_output
+from ..system.output import check_outputs, is_stream, open_output
+from ..tagging.file_tagger import FileTagger
 from .feature_options import device_option
 from .options import Number, running_options, scheduler_option
 from .reading_options import reading_options
 from .shell import Command, Console
 
 
-def _summary(tally: Tally, model: BaseModel) -> list[str]:
-    """The lines of SVM-hmm, SVM-multiclass and SVM-light, which scripts grep, then ours."""
+def _score_lines(tally: Tally, model: BaseModel) -> list[str]:
+    """Return the lines of SVM-hmm, SVM-multiclass and SVM-light, which scripts grep, then ours."""
     lines = model.schema.structure.score_lines(tally)
-    if sorted(model.labels) == ["-1", "1"] and (positive := tally.by_label().get("1")):
-        lines.append(
-            f"Precision/recall on test set: {positive.precision:.2f}%/{positive.recall:.2f}%"
-        )
+    positive = tally.by_label().get("1")
+    if positive and sorted(model.labels) == ["-1", "1"]:
+        scores = f"{positive.precision:.2f}%/{positive.recall:.2f}%"
+        lines.append(f"Precision/recall on test set: {scores}")
     if tally.by_entities:
         lines.append(f"Entity F1 on test set: {tally.overall().describe()}")
     return lines
 
 
-def _writer(output: Output, path: str) -> Callable[[bytes], object]:
-    """A script at the other end of a pipe may be waiting for each answer."""
+def _report(console: Console, tagger: FileTagger, model: BaseModel, options: dict) -> None:
+    tally = tagger.scorer.tally
+    coverage = tagger.scorer.coverage
+    facts: dict[str, Any] = {
+        "tokens": tagger.n_tokens,
+        "scores": tally.as_dict() if tally.tokens else None,
+    }
+    if coverage:
+        facts["kept"] = coverage.as_dict()
+    console.write_json(options["json"], facts)
 
-    def write_now(text: bytes) -> None:
-        output.write(text)
-        output.flush()
+    if tally.tokens:
+        console.result(*_score_lines(tally, model))
+        if coverage:
+            console.result(*coverage.lines(" on test set"))
+        console.result(f"Runtime in cpu-seconds: {time.process_time():.2f}")
+        return
 
-    return write_now if is_stream(path) and not path.endswith(".gz") else output.write
+    unscored = f"{tagger.n_tokens:,} predictions, with no labels to score them by"
+    if coverage:
+        console.result(*coverage.lines())
+    elif options["predictions"] is None:
+        console.log(f"{unscored}; name a PREDICTIONS file, or -, to get the labels")
+    elif not tagger.reads_text:
+        console.log(unscored)
+
+
+def _is_passed_on(path: str | None) -> bool:
+    """Tell whether a script at the other end of the output may be waiting for each answer."""
+    return path is not None and is_stream(path) and not path.endswith(".gz")
+
+
+@contextmanager
+def _sending_to(path: str | None) -> Iterator[Callable[[bytes], object] | None]:
+    if path is None:
+        yield None
+        return
+
+    with open_output(path) as output:
+
+        def send_now(text: bytes) -> None:
+            output.write(text)
+            output.flush()
+
+        yield send_now if _is_passed_on(path) else output.write
 
 
 @click.command("ssvm-classify", cls=Command, everyday="--format")
@@ -142,30 +180,23 @@ def command(**options: Any) -> None:
       ssvm-classify --reject 0.05 --output-format csv inbox.csv intents.model routed.csv
     """
     path = options["predictions"]
+    threads = options["threads"]
     check_outputs([path, options["json"]], [options["test"], options["model"], *options["prior"]])
-    console, threads = Console(options["verbosity"], path, options["json"]), options["threads"]
+    console = Console(options["verbosity"], path, options["json"])
+
     with console.timing("load"):
         model = load_model(options["model"], threads=threads)
         priors = tuple(load_model(prior, True, threads) for prior in options["prior"])
+    reading = ReadOptions.of(options)
     tagging = TaggingOptions.of(options, n_best=options["nbest"], priors=priors)
-    with cluster_at(options["scheduler"]) as cluster:
-        tagger = FileTagger(model, options["test"], ReadOptions.of(options), tagging, cluster)
-        with (
-            console.timing("classify"),
-            nullcontext() if path is None else open_output(path) as output,
-            console.progress("classifying", "token") as report,
-            encoding(options["device"], threads),
-        ):
-            tagger.run(_writer(output, path) if output else None, report)
-    tally, coverage = tagger.tally, tagger.coverage
-    facts = {"tokens": tagger.n_tokens, "scores": tally.as_dict() if tally.tokens else None}
-    console.write_json(options["json"], facts | ({"kept": coverage.as_dict()} if coverage else {}))
-    covered = coverage.lines(" on test set" * bool(tally.tokens)) if coverage else []
-    if tally.tokens:
-        runtime = f"Runtime in cpu-seconds: {time.process_time():.2f}"
-        console.result(*_summary(tally, model), *covered, runtime)
-    elif covered:
-        console.result(*covered)
-    elif not (path and tagger.reads_text):
-        hint = "" if path else "; name a PREDICTIONS file, or -, to get the labels"
-        console.log(f"{tagger.n_tokens:,} predictions, with no labels to score them by{hint}")
+
+    with (
+        cluster_at(options["scheduler"]) as cluster,
+        console.timing("classify"),
+        _sending_to(path) as send,
+        console.progress("classifying", "token") as report,
+        encoding(options["device"], threads),
+    ):
+        tagger = FileTagger(model, options["test"], reading, tagging, send, _is_passed_on(path))
+        tagger.run(report, cluster)
+    _report(console, tagger, model, options)

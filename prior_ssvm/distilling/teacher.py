@@ -14,8 +14,8 @@ from ..data.structures import CHAIN, MULTICLASS, MULTILABEL
 from ..data.tags.schemes import Tagset
 from ..features.checkpoint import Checkpoint
 from ..features.featuriser import with_template
-from ..inference.annotation import Annotator
-from ..inference.options import TaggingOptions
+from ..inference.predictions import Predictions
+from ..inference.predictor import Predictor
 from ..models.base import BaseModel
 from ..models.linear import LinearModel
 from ..models.weights import Weights
@@ -102,29 +102,40 @@ class Teacher:
     def answer(
         self, examples: list[bytes], threads: int, clock: Callable[[], float] = time.process_time
     ) -> Answers:
+        """Label examples, and share the time that it took among them by their sizes."""
+        model = self.model
         for encoder in self.encoders:
-            encoder.network()  # loading it is no part of the speed
-        model, started = self.model, clock()
+            encoder.network()  # Loading it is no part of the speed.
+
+        started = clock()
         data = featured(examples, model.schema, model.features)
-        annotation = Annotator(model, TaggingOptions(), threads).annotate(data)
+        predictions = Predictor(model).predict_data(data, threads=threads)
         sizes = np.array([n_words(each, model.schema) for each in examples])
         seconds = (clock() - started) * sizes / sizes.sum()
-        best, (firsts, lasts, types) = annotation.labels, annotation.found
-        sure = np.ones(best.shape, np.float16)
-        if annotation.confidences is not None and best.ndim == 2:
-            sure[firsts, types] = annotation.confidences
-        elif annotation.confidences is not None:
-            tokens = gather(np.column_stack([firsts, lasts + 1]).ravel(), 2 * np.arange(len(types)))
-            sure[tokens[1]] = np.repeat(annotation.confidences, lasts + 1 - firsts)
+
         scores = model.scores(data, threads) / getattr(model, "unit", 1)
-        if best.ndim == 1:
+        if not predictions.gives_sets:
             scores -= scores.max(axis=1, keepdims=True)
         return Answers(
-            np.array([key_of(each) for each in examples], np.uint64),
-            np.diff(data.bounds),
-            seconds,
-            best,
-            self.eager.predict(data, threads) if self.eager else best,
-            sure,
-            scores.clip(-100, 100).astype(np.float16),
+            keys=np.array([key_of(each) for each in examples], np.uint64),
+            lengths=np.diff(data.bounds),
+            seconds=seconds,
+            best=predictions.labels,
+            taught=self.eager.predict(data, threads) if self.eager else predictions.labels,
+            sure=_confidences(predictions),
+            scores=scores.clip(-100, 100).astype(np.float16),
         )
+
+
+def _confidences(predictions: Predictions) -> NDArray[np.float16]:
+    """Return the confidence of the decision that covers each label, or 1 where there is none."""
+    sure = np.ones(predictions.labels.shape, np.float16)
+    for decisions in predictions.decisions:
+        if decisions.confidences is None:
+            continue
+        if predictions.gives_sets:
+            sure[decisions.firsts, decisions.types] = decisions.confidences
+        else:
+            tokens, owners = decisions.tokens()
+            sure[tokens] = decisions.confidences[owners]
+    return sure

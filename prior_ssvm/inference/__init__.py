@@ -1,1 +1,1 @@
-"""Applying a model: tagging files, and ranking or restricting paths."""
+"""From examples to predictions: decoding, confidences and explanations."""

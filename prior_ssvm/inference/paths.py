@@ -1,14 +1,13 @@
-"""Tagging beyond the best path: restrictions, runners-up and margins."""
+"""Searches a model's labellings: the best, the runners-up, and those within restrictions."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from .._native.corpus import Corpus
 from .._native.stop import Stop
 from .._native.table import Table
-from ..data.dataset import Dataset, Flags, Ids, Reals
-from ..data.structures import MULTILABEL
+from ..data.dataset import Dataset, Flags, Ids
 from ..data.tags.schemes import legal_paths
 from ..models import decoders
 from ..models.base import BaseModel
@@ -16,6 +15,7 @@ from ..models.constraints import Limits
 from ..models.linear import LinearModel
 from ..system.errors import DataError, OptionError
 from .parts import encoded_parts
+from .predictions import Paths
 
 if TYPE_CHECKING:
     from .._native.trellis_search import TrellisSearch
@@ -26,14 +26,8 @@ WIDEST_BEAM = 100_000
 FREE = -1  # as a pin. Below it, FREE − 1 − k forbids label k.
 
 
-class Paths(NamedTuple):
-    labels: Ids  # [token, rank]; −1 where an example has no more paths
-    scores: Reals  # [example, rank]; −∞ there
-    margins: Reals | None  # by token: how much worse the best path with another label there is
-
-
 def forbidding(labels: Ids) -> Ids:
-    """The pins that leave a token any label but these."""
+    """Return the pins that leave a token any label but these."""
     return FREE - 1 - labels
 
 
@@ -46,33 +40,21 @@ def restricted_search(
     stop: Stop | None = None,
     beam: int = 0,
 ) -> "TrellisSearch":
-    """A token has its pinned label, or else any that is allowed and that its pin leaves it."""
+    """Prepare a search in which a token has its pinned label, or any allowed one that it may."""
+    # Each distinct pin becomes a mask of labels. Pins run from −k − 1 to k − 1, and FREE is at k.
     k = len(allowed)
-    used = np.bincount(pins + k + 1, minlength=2 * k + 1) > 0
-    used[k] = True
-    pinned, labels = np.flatnonzero(used)[:, None] - k - 1, np.arange(k, dtype=np.int32)
-    masks = np.where(pinned < 0, allowed & (pinned != forbidding(labels)), pinned == labels)
-    sets = (np.cumsum(used, dtype=np.int32) - 1)[pins + k + 1]
+    places = pins + k + 1
+    is_used = np.bincount(places, minlength=2 * k + 1) > 0
+    is_used[k] = True
+    mask_of_token = (np.cumsum(is_used, dtype=np.int32) - 1)[places]
+
+    distinct = np.flatnonzero(is_used)[:, None] - k - 1
+    labels = np.arange(k, dtype=np.int32)
+    masks = np.where(distinct < 0, allowed & (distinct != forbidding(labels)), distinct == labels)
+
     anywhere = np.ones(k, bool)
     starts, follows, ends = limits or (anywhere, None, anywhere)
-    return decoders.search(table, corpus, sets, masks, starts, follows, ends, stop, beam)
-
-
-def _linear(model: BaseModel) -> LinearModel:
-    if not isinstance(model, LinearModel):
-        raise OptionError("a kernel model has no paths to rank, pin or constrain")
-    if model.schema.structure is MULTILABEL:
-        raise OptionError("a multi-label model has no paths to rank, pin or constrain")
-    return model
-
-
-def _limits(model: LinearModel, constrain: bool | None) -> Limits | None:
-    """None leaves it to the model."""
-    if not constrain:
-        return model.limits if constrain is None else None
-    if model.scheme is None:
-        raise DataError("the model's labels follow no tag scheme to constrain by", model.path)
-    return model.limits or legal_paths(model.labels, model.scheme)
+    return decoders.search(table, corpus, mask_of_token, masks, starts, follows, ends, stop, beam)
 
 
 def check_search(model: BaseModel, n_best: int = 1, beam: int = 0) -> None:
@@ -84,6 +66,19 @@ def check_search(model: BaseModel, n_best: int = 1, beam: int = 0) -> None:
         raise OptionError("--b is for a model of sequences")
 
 
+def too_many_labels(data: Dataset, n_best: int) -> str | None:
+    """Return why so many paths cannot be ranked, if they cannot."""
+    if data.n_tokens * n_best <= MOST_RANKED_LABELS:
+        return None
+    longest = int(np.diff(data.bounds).max())
+    if longest * n_best <= MOST_RANKED_LABELS:
+        return None
+    return (
+        f"{longest:,} tokens in one sequence, times {n_best} paths, are over the limit of "
+        f"{MOST_RANKED_LABELS:,}; ask for fewer paths, or split the sequence"
+    )
+
+
 def best_labels(
     model: BaseModel,
     data: Dataset,
@@ -91,15 +86,18 @@ def best_labels(
     constrain: bool | None = None,
     beam: int = 0,
 ) -> Ids:
+    """Return each token's label on the best path. constrain=None leaves that to the model."""
     check_search(model, beam=beam)
-    if (
-        not constrain and not model.schema.structure.is_sequence
-    ):  # it may have its own way with ties
-        return model.predict(data, threads)
+    if not constrain and not model.schema.structure.is_sequence:
+        return model.predict(data, threads)  # A classifier may have its own way with ties.
+
     linear = _linear(model)
     limits = _limits(linear, constrain)
-    parts = (linear.decoder_input(part) for _, part in encoded_parts(model.schema, data))
-    return np.concatenate([decoders.best_labels(*part, threads, limits, beam) for part in parts])
+    labels = [
+        decoders.best_labels(*linear.decoder_input(part), threads, limits, beam)
+        for _, part in encoded_parts(model.schema, data)
+    ]
+    return np.concatenate(labels)
 
 
 def best_paths(
@@ -111,28 +109,41 @@ def best_paths(
     pins: Ids | None = None,
     beam: int = 0,
 ) -> Paths:
-    """An example whose pins leave no legal path has no path at all."""
+    """Return the best paths. A sequence whose pins leave no legal path has no path at all."""
     linear = _linear(model)
     check_search(model, n_best, beam)
     if cause := too_many_labels(data, n_best):
         raise DataError(cause, data.path)
+
     limits = _limits(linear, constrain)
-    pins = np.full(data.n_tokens, FREE, np.int32) if pins is None else pins
-    anything = np.ones(len(model.labels), bool)
-    searches = (
-        restricted_search(*linear.decoder_input(part), pins[tokens], anything, limits, beam=beam)
-        for tokens, part in encoded_parts(model.schema, data)
-    )
-    labels, scores, leads = zip(*(each.run(n_best, margins) for each in searches), strict=True)
-    joined = np.concatenate
-    return Paths(joined(labels), joined(scores), joined(leads) if margins else None)
+    any_label = np.ones(len(model.labels), bool)
+    if pins is None:
+        pins = np.full(data.n_tokens, FREE, np.int32)
+
+    parts = []
+    for tokens, part in encoded_parts(model.schema, data):
+        table, corpus = linear.decoder_input(part)
+        search = restricted_search(table, corpus, pins[tokens], any_label, limits, beam=beam)
+        parts.append(Paths(*search.run(n_best, margins)))
+    if len(parts) == 1:
+        return parts[0]
+
+    labels, scores, leads = zip(*parts, strict=True)
+    joined_leads = np.concatenate(leads) if margins else None
+    return Paths(np.concatenate(labels), np.concatenate(scores), joined_leads)
 
 
-def too_many_labels(data: Dataset, n_best: int) -> str | None:
-    longest = int(np.diff(data.bounds).max(initial=0))
-    if longest * n_best <= MOST_RANKED_LABELS:
+def _linear(model: BaseModel) -> LinearModel:
+    if not isinstance(model, LinearModel):
+        raise OptionError("a kernel model has no paths to rank, pin or constrain")
+    return model
+
+
+def _limits(model: LinearModel, constrain: bool | None) -> Limits | None:
+    if constrain is None:
+        return model.limits
+    if not constrain:
         return None
-    return (
-        f"{longest:,} tokens in one sequence, times {n_best} paths, are over the limit of "
-        f"{MOST_RANKED_LABELS:,}; ask for fewer paths, or split the sequence"
-    )
+    if model.scheme is None:
+        raise DataError("the model's labels follow no tag scheme to constrain by", model.path)
+    return model.limits or legal_paths(model.labels, model.scheme)

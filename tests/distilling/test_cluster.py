@@ -13,9 +13,9 @@ from support import DEMO, ROOT, started, text, write
 
 import prior_ssvm
 from prior_ssvm.distilling import labelling
-from prior_ssvm.inference import tagging
 from prior_ssvm.system import cluster as cluster_module
 from prior_ssvm.system.cluster import cluster_at
+from prior_ssvm.tagging.file_tagger import FileTagger
 
 # While the file "fuse" exists, the next worker that has done some work dies of SIGKILL.
 PRELOAD = f"""
@@ -60,7 +60,7 @@ def workers(n, preload=PRELOAD):
 def test_a_cluster_that_loses_workers_gives_the_local_results(ssvm, monkeypatch):
     encoded, news = stand_in.install(monkeypatch), DEMO / "news.conll"
     monkeypatch.setattr(labelling, "_BATCH", 200)
-    monkeypatch.setattr(tagging.FileTagger, "_chunk_bytes", lambda self: 2000)
+    monkeypatch.setattr(FileTagger, "_chunk_bytes", lambda self: 2000)
     encoder = stand_in.folder("encoder")
     prior_ssvm.train(DEMO / "sports.conll", encoder=encoder, calibrate=True).save("teacher")
     texts = write(

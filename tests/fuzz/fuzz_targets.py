@@ -25,8 +25,8 @@ from prior_ssvm.data.tokeniser import Tokeniser
 from prior_ssvm.data.tools.lines import json_records, sample_objects
 from prior_ssvm.evaluation.scored_files import read_against_gold, read_conlleval_input
 from prior_ssvm.features.templates import Template
-from prior_ssvm.inference.options import TOOL_FORMATS, TaggingOptions
-from prior_ssvm.inference.tagging import FileTagger
+from prior_ssvm.inference.options import TaggingOptions
+from prior_ssvm.tagging.file_tagger import FileTagger
 
 ROOT = Path(__file__).resolve().parents[2]
 FIXTURES, SAMPLES = ROOT / "tests/fixtures", ROOT / "data_formats/samples"
@@ -136,7 +136,7 @@ def column_lines(data, path, seed, rng):
 @target(130, b"Ub\tO\t0.25\nUw:\\x5ba\\x09\tB-PER\t-1.5e-07\nUw:\\\\\tO\t12345678\n")
 def weight_lines(data, path, seed, rng):
     with located("input", 1):
-        weight_text.read(as_block(data).text, Names(), True, Names(["O"]), rng.random() < 0.7)
+        weight_text.read(as_block(data).text, Names(["O"]), rng.random() < 0.7)
 
 
 @target(
@@ -251,7 +251,7 @@ def tag(model, path, rng, **reading):
         options = TaggingOptions(output_format="jsonl", explain=rng.random() < 0.3)
     elif rng.random() < 0.2:
         options = TaggingOptions(output_format=rng.choice(["conllu", "csv"]))
-    FileTagger(model._model, str(path), ReadOptions(**reading), options).run(len, int)
+    FileTagger(model._model, str(path), ReadOptions(**reading), options, len).run()
 
 
 def reshaped(value, rng):
@@ -274,8 +274,10 @@ def tool_exports(data, path, seed, rng):
         Reader(str(path), ReadOptions(), needs_labels=rng.random() < 0.7).read()
         return
     model = _model_of(rng.choice(["exports/clean.conll", "exports/documents.jsonl"]))._model
-    options = TaggingOptions(output_format=rng.choice([*TOOL_FORMATS, "jsonl"]))
-    FileTagger(model, str(path), ReadOptions(), options).run(len, int)
+    options = TaggingOptions(
+        output_format=rng.choice(["doccano", "prodigy", "label-studio", "jsonl"])
+    )
+    FileTagger(model, str(path), ReadOptions(), options, len).run()
 
 
 def saved_and_loaded(model, path):
@@ -331,9 +333,9 @@ def raw_text(data, path, seed, rng):
     explain, least_sure = rng.choice([(False, None), (True, None), (False, 2)])
     options = TaggingOptions(output_format="jsonl", explain=explain, least_sure=least_sure)
     tagger = FileTagger(
-        prior_ssvm.load(model)._model, str(text), ReadOptions(format="text"), options
+        prior_ssvm.load(model)._model, str(text), ReadOptions(format="text"), options, len
     )
-    tagger.run(len, int)
+    tagger.run()
 
 
 def trained_with(data, path, **options):

@@ -10,7 +10,8 @@ from seqeval.metrics.sequence_labeling import get_entities
 from support import DEMO, ENVIRONMENT, ROOT, model_lines, sentences, text, write
 
 import prior_ssvm
-from prior_ssvm.inference import paths, tagging
+from prior_ssvm.inference import paths
+from prior_ssvm.tagging import file_tagger
 from prior_ssvm.training.calibration import Evidence, calibrate
 
 TEST = DEMO / "sports-test.conll"
@@ -117,8 +118,8 @@ def test_a_coprocess_gets_each_answer_before_it_sends_the_next_line(adapted, for
 def test_output_does_not_depend_on_chunks_or_threads(ssvm, adapted, monkeypatch):
     expected = [tag(ssvm, adapted, LINES, *more) for more in ([], ["--least-sure", 7])]
     ssvm("classify", "--nbest", 5, TEST, adapted, "whole")
-    monkeypatch.setattr(tagging, "_TEXT_BYTES", 200)
-    monkeypatch.setattr(tagging, "_CELLS", 1000)
+    monkeypatch.setattr(file_tagger, "_TEXT_BYTES", 200)
+    monkeypatch.setattr(file_tagger, "_CELLS", 1000)
     assert tag(ssvm, adapted, LINES, "--threads", 3) == expected[0]
     assert tag(ssvm, adapted, LINES, "--threads", 3, "--least-sure", 7) == expected[1]
     ssvm("classify", "--nbest", 5, TEST, adapted, "parts")
@@ -243,15 +244,17 @@ def test_saved_conventions_calibrations_and_frequencies_give_their_old_output(ss
     assert model_lines(text("again")) == model_lines(text(model))
 
 
-@pytest.mark.parametrize("form", ["text", "jsonl"])
-def test_a_coprocess_answers_every_line_before_a_bad_one(adapted, form):
-    good = [line if form == "text" else json.dumps({"text": line}) for line in LINES[:2]]
-    bad = [b"\xff"] if form == "text" else [b'{"txt": "a"}', b"{", b"\0"]
-    sent = b"\n".join([good[0].encode(), b"", good[1].encode(), *bad, b""])
-    command = ["ssvm-classify", "--format", form, "--output-format", "jsonl", "-", adapted, "-"]
+def test_a_coprocess_answers_a_bad_line_and_goes_on(adapted):
+    good = [json.dumps({"text": line}).encode() for line in LINES[:2]]
+    sent = b"\n".join([good[0], b"", b'{"txt": "a"}', b"{", good[1], b""])
+    command = ["ssvm-classify", "--format", "jsonl", "--output-format", "jsonl", "-", adapted, "-"]
     done = subprocess.run(command, env=ENVIRONMENT, input=sent, capture_output=True)
-    assert [line["text"] for line in objects(done.stdout.decode())] == [LINES[0], "", LINES[1]]
-    assert done.returncode == 1 and done.stderr.startswith(b"<stdin>:4: ")
+
+    found = objects(done.stdout.decode())
+    assert [line.get("text") for line in found] == [LINES[0], "", None, None, LINES[1]]
+    assert [line["line"] for line in found[2:4]] == [3, 4]
+    assert '"text" is missing' in found[2]["error"] and "broken JSON" in found[3]["error"]
+    assert done.returncode == 1 and done.stderr.startswith(b"<stdin>:3: ")
 
 
 def test_what_is_passed_on_stays_json_and_cannot_steer_a_terminal(ssvm):
@@ -263,6 +266,11 @@ def test_what_is_passed_on_stays_json_and_cannot_steer_a_terminal(ssvm):
     assert not set(text("out") + text("report") + raw) & set("\x9b\u202e")
     found = [json.loads(line, parse_constant=pytest.fail) for line in text("out").splitlines()]
     assert found == [
-        {"text": "NaN \u202e soup", "a": [np.inf, -np.inf, None], "label": "bad\x9b"},
-        {"text": " ", "label": None},
+        {
+            "text": "NaN \u202e soup",
+            "a": [np.inf, -np.inf, None],
+            "given_label": "bad\x9b",
+            "label": "bad\x9b",
+        },
+        {"text": " ", "given_label": "good", "label": None},
     ]

@@ -65,7 +65,7 @@ def test_the_command_prints_the_coverage_and_the_score_of_what_it_kept(ssvm):
     write("test", "".join(json.dumps({"text": x, "label": y}) + "\n" for x, y in pairs))
     printed = ssvm("classify", "--reject", 0.05, "--output-format", "jsonl", "test", "model", "out")
     found = [json.loads(line) for line in text("out").splitlines()]
-    assert all(each.keys() == {"text", "label"} and not each["label"] for each in found[3::4])
+    assert all("confidence" not in each and each["label"] is None for each in found[3::4])
     kept = sum(each["label"] is not None for each in found)
     assert printed.value("Coverage on test set: ") == 100 * kept / 40
     assert printed.value("Accuracy of those kept: ") == 100

@@ -1,10 +1,13 @@
 import csv
 import io
+from itertools import product
 
 import pytest
-from support import DEMO, INTEROP, sentences, text, write
+from support import DEMO, INTEROP, json_lines, sentences, text, write
 
 import prior_ssvm
+from prior_ssvm.output import csv_table
+from prior_ssvm.tagging import file_tagger
 
 
 def table(path):
@@ -37,12 +40,35 @@ def test_every_column_comes_back_in_its_place(ssvm, model):
     assert ssvm("eval", "--gold", "data", "out").value("Accuracy: ") == 50
 
 
-@pytest.mark.parametrize("cell", ["=1+1 was cold", "+A1 x", "-A1 x", "@SUM(1)", "\t=1", " =1"])
+@pytest.mark.parametrize("cell", ["=1+1 was cold", "+A1 x", "-A1 x", "@SUM(1)", " =1"])
 def test_no_cell_is_a_formula(ssvm, model, cell):
-    write("data", f"{cell}\nthe tea;=2 was\x1b[2J cold\n")
+    write("data", f"{cell}\nthe tea; was\x1b[2J cold\n")
     ssvm("classify", "--format", "text", "--output-format", "csv", "data", "model", "out")
-    assert [row[0] for row in table("out")] == ["text", f"'{cell}", "the tea;=2 was\\x1b[2J cold"]
-    assert '"the tea;=2' in text("out")
+    assert [row[0] for row in table("out")] == ["text", f"'{cell}", "the tea; was\\x1b[2J cold"]
+    assert '"the tea; was' in text("out")
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+def test_no_formula_is_live_whichever_sign_a_spreadsheet_splits_at(ssvm, model, separator):
+    breaks, fillers, signs = [";", "\n", "\t", "\r", ","], ["", " ", '"', "\t", ";"], "=+-@＝"
+    texts = ["tea" + "".join(parts) + "A1;" for parts in product(breaks, fillers, signs)]
+    write("data", json_lines({"id": n, "text": each} for n, each in enumerate(texts)))
+    ssvm("classify", "--output-format", "csv", "data", "model", "out")
+
+    assert len(table("out")) == 1 + len(texts)
+    rows = csv.reader(io.StringIO(text("out"), newline=""), delimiter=separator)
+    assert [cell for row in rows for cell in row if cell.lstrip()[:1] in tuple(signs)] == []
+
+
+@pytest.mark.parametrize("last", ["the café was cold", "the cafe was cold"])
+def test_a_byte_order_mark_comes_just_if_any_row_needs_it(ssvm, model, monkeypatch, last):
+    monkeypatch.setattr(file_tagger, "_TEXT_BYTES", 500)
+    monkeypatch.setattr(csv_table, "_HELD_IN_MEMORY", 1000)
+    lines = [*(f"the tea was cold {n}" for n in range(200)), last]
+    write("data", "\n".join(lines))
+    ssvm("classify", "--format", "text", "--output-format", "csv", "data", "model", "out")
+    assert text("out").startswith("text," if last.isascii() else "\ufefftext,")
+    assert [row[0] for row in table("out")[1:]] == lines
 
 
 def test_what_is_left_out_has_empty_cells_and_is_counted(ssvm, model):

@@ -1,0 +1,156 @@
+"""The one way from examples to predictions, for the commands and for Python alike."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from .._native.names import Names
+from ..data.dataset import Dataset, Ids
+from ..data.examples import Examples, Fields
+from ..data.formats.text import TextCutter, check_lengths
+from ..data.schema import Schema
+from ..data.tokens import Tokens
+from ..features.featuriser import Featuriser, completed
+from ..models.base import BaseModel
+from .options import TaggingOptions
+from .parts import schema_to_read
+from .predictions import Decisions, Explanation, Predictions, Wanted
+from .structures import decoder_of
+from .structures.base import Batch
+
+_NO_OPTIONS = TaggingOptions()
+_DECISIONS = Wanted()
+
+
+class _Workspace:
+    """What takes longer to make than to tag a sentence, and serves one thread at a time."""
+
+    def __init__(self, schema: Schema, features: Names) -> None:
+        self.schema = schema.plain()
+        self.featuriser = Featuriser(self.schema, features, False)
+
+    @cached_property
+    def cutter(self) -> TextCutter:
+        return TextCutter(self.schema)
+
+
+_IDLE_WORKSPACES: WeakKeyDictionary[BaseModel, list[_Workspace]] = WeakKeyDictionary()
+
+
+class Predictor:
+    """A model, and what is asked of it. It is cheap to make, and threads may share it.
+
+    It never looks at an example's gold labels. `path` names the input in messages.
+    """
+
+    def __init__(
+        self,
+        model: BaseModel,
+        options: TaggingOptions = _NO_OPTIONS,
+        wanted: Wanted = _DECISIONS,
+        path: str | None = None,
+    ) -> None:
+        options.check(model)
+        if options.declines or options.explain:
+            wanted = wanted._replace(decisions=True)
+        self.model = model
+        self._options = options
+        self._wanted = wanted
+        self._path = path
+        self._decoder = decoder_of(model.schema.structure)(model, options, wanted)
+
+        self._rejecter = None
+        if options.reject:
+            from .rejection import Rejecter
+
+            self._rejecter = Rejecter(model, options.reject)
+
+    def __reduce__(self) -> tuple:
+        """Send a cluster's worker only what it needs to make its own."""
+        return Predictor, (self.model, self._options, self._wanted, self._path)
+
+    def cut(
+        self, texts: Sequence[str], lines: Sequence[int], records: Sequence[Fields] | None = None
+    ) -> Examples:
+        """Return texts as examples, in the tokens and sentences that the model expects."""
+        check_lengths(texts, self._path, lines)
+        with self._workspace() as workspace:
+            passages = workspace.cutter.cut(texts)
+        examples = Examples.of_texts(passages, lines, records)
+        return examples if self.model.schema.structure.is_sequence else examples.token_by_token()
+
+    def predict(self, examples: Examples, pins: Ids | None = None, threads: int = 1) -> Predictions:
+        """Answer examples. Any features that they list must be numbered as the model's are."""
+        with self._workspace() as workspace:  # The data's words stay in the featuriser's table.
+            data = self._featurised(examples, workspace)
+            return self._answer(Batch(data, pins, examples.token_lines, threads))
+
+    def predict_data(self, data: Dataset, pins: Ids | None = None, threads: int = 1) -> Predictions:
+        """Answer examples that have their features already."""
+        return self._answer(Batch(data, pins, None, threads))
+
+    @contextmanager
+    def _workspace(self) -> Iterator[_Workspace]:
+        idle = _IDLE_WORKSPACES.setdefault(self.model, [])
+        try:
+            workspace = idle.pop()
+        except IndexError:
+            workspace = _Workspace(self.model.schema, self.model.features)
+        yield workspace
+        idle.append(workspace)
+
+    def _featurised(self, examples: Examples, workspace: _Workspace) -> Dataset:
+        content = examples.content
+        bounds = examples.bounds
+        features = self.model.features
+        featuriser = workspace.featuriser
+
+        # Explanations name features as the text spells them, and so need a table of their own.
+        grows = self._options.explain and isinstance(content, Tokens)
+        if grows:
+            features = Names()
+            featuriser = Featuriser(workspace.schema, features, True)
+
+        words = None
+        if isinstance(content, Tokens):
+            content, words = featuriser.apply(content, bounds)
+        content.ids[content.ids < 0] = len(features)
+        data = Dataset(workspace.schema, features, *content, bounds, path=self._path, words=words)
+        return completed(data, schema_to_read(self.model.schema, self._options.explain), grows)
+
+    def _answer(self, batch: Batch) -> Predictions:
+        data = batch.data.numbered_by(self.model.features)
+        predictions = self._decoder.decode(batch._replace(data=data))
+        predictions.n_features = len(data.ids)
+        predictions.n_known_features = int(np.count_nonzero(data.ids < len(data.features)))
+
+        if self._rejecter:
+            predictions.rejected = self._rejecter.rejects(data)
+        if predictions.classes is not None:
+            predictions.classes = self._reviewed(predictions.classes, batch, predictions)
+        if predictions.spans is not None:
+            predictions.spans = self._reviewed(predictions.spans, batch, predictions)
+        if self._options.declines:
+            predictions.sure_labels = self._decoder.sure_labels(predictions)
+        return predictions
+
+    def _reviewed(self, found: Decisions, batch: Batch, predictions: Predictions) -> Decisions:
+        """Leave out the decisions that the options decline, and explain the rest."""
+        if predictions.rejected is not None:
+            sequences = predictions.bounds.searchsorted(found.firsts, "right") - 1
+            found = replace(found, kept=found.kept & ~predictions.rejected[sequences])
+
+        least = self._options.min_confidence
+        if least is not None and found.confidences is not None:
+            found = replace(found, kept=found.kept & (found.confidences >= least))
+
+        if self._options.explain:
+            given = iter(self._decoder.explain(batch, predictions, found.only_kept()))
+            explanations: list[Explanation | None]
+            explanations = [next(given) if kept else None for kept in found.kept.tolist()]
+            found = replace(found, explanations=explanations)
+        return found

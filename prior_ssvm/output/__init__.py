@@ -1,0 +1,1 @@
+"""A Writer for each output format."""

@@ -1,0 +1,68 @@
+"""Joins a file's gold labels to the predictions, which were made without them, and scores them."""
+
+import numpy as np
+
+from ..data.dataset import Dataset
+from ..data.examples import Examples
+from ..data.tags.matching import TagMatcher
+from ..evaluation.coverage import Coverage
+from ..evaluation.metrics import ABSENT, Tags, Tally
+from ..evaluation.mismatch import check_skill
+from ..inference.predictions import Predictions
+from ..models.base import BaseModel
+from ..system.errors import listed, warn
+
+
+class Scorer:
+    """`scheme` is the user's name for the tags' scheme, which counts if the model has none."""
+
+    def __init__(self, model: BaseModel, scheme: str | None, declines: bool) -> None:
+        self._model = model
+        if model.scheme or not model.schema.structure.is_sequence:
+            scheme = model.scheme
+        self._matched = TagMatcher(model.labels, scheme)
+        self.tally = Tally(by_entities=scheme is not None)
+        self.coverage = Coverage() if declines else None
+
+    def add(self, gold: Dataset | None, examples: Examples, predictions: Predictions) -> None:
+        """Count a batch. With no gold labels, only its coverage can be counted."""
+        tags = None
+        if gold is not None and gold.targets is not None:
+            known = self._matched(gold.known(cut=False))
+            labels = predictions.scored_labels[gold.is_known]
+            tags = Tags.of(known.labels, known.gold, predictions.names, labels, known.bounds)
+            self.tally.add(tags.with_nested(examples.nested))
+            if gold.unknown is not None:  # The tags then lack some of the tokens.
+                tags = None
+        if self.coverage:
+            self._cover(self.coverage, predictions, tags)
+
+    def _cover(self, coverage: Coverage, predictions: Predictions, tags: Tags | None) -> None:
+        """Count the examples or decisions that were kept, and score them if they are tokens.
+
+        The usual scores already count only the entities, or a set's labels, that were kept.
+        """
+        if predictions.gives_sets and predictions.rejected is not None:
+            coverage.add(~predictions.rejected, tags)
+            return
+        kept = np.concatenate([each.kept for each in predictions.decisions])
+        are_tokens = not (predictions.gives_sets or self._model.scheme)
+        coverage.add(kept, tags if are_tokens else None)
+
+    def finish(self, path: str, input_format: str) -> None:
+        """Forget scores against labels that were only placeholders, and warn of poor ones."""
+        labels = set(self._model.labels)
+        numbered = self._model.schema.input == "indices"
+        given = {gold for gold, _ in self.tally.confusions} - {ABSENT}
+
+        # SVM-light writes 0 for no label, and a FASTA header may be only a name.
+        may_be_placeholders = (numbered and given == {"0"}) or input_format == "fasta"
+        if not given or (may_be_placeholders and given.isdisjoint(labels)):
+            self.tally = Tally(self.tally.by_entities)
+            if self.coverage:
+                self.coverage.tally = self.tally
+            return
+
+        if unseen := sorted(given - labels):
+            warn(f"labels that the model lacks count as errors: {listed(unseen)}", path)
+        check_skill(self.tally, path, "model", numbered)
