@@ -30,14 +30,25 @@ INLINE double TYPED(sum_lanes)(const PACK *parts) {
     return (sum[0] + sum[2]) + (sum[1] + sum[3]);
 }
 
-INLINE void NAMED(JOIN(common_block, REAL))(int width, int at, const REAL *weights, size_t stride,
-                                            const uint16_t *ids, const double *values,
-                                            int64_t from, int64_t to, double *out) {
+/* Fetches a block of the row that will be used IDS_AHEAD features from now, if there is one. */
+INLINE void TYPED(prefetch_ahead)(int width, const REAL *block, size_t stride, const uint16_t *ids,
+                                  int64_t j, int64_t end) {
+    const int64_t ahead = SMALLER(j + IDS_AHEAD, end - 1);
+    const char *start = (const char *)(block + ids[ahead] * stride);
+    UNROLLED for (int at = 0; at < width * LANES * (int)sizeof(REAL); at += CACHE_LINE)
+        __builtin_prefetch(start + at);
+}
+
+INLINE void NAMED(JOIN(sum_block, REAL))(int width, int at, const REAL *weights, size_t stride,
+                                         const uint16_t *ids, const double *values,
+                                         const PackedToken *token, int64_t end, double *out) {
     typedef REAL Narrow __attribute__((vector_size(LANES * sizeof(REAL))));
     typedef double Wide __attribute__((vector_size(LANES * sizeof(double))));
     Narrow sum[8], zero = {0}, lanes;
     UNROLLED for (int v = 0; v < width; v++) sum[v] = zero;
-    for (int64_t j = from; j < to; j++) {
+
+    for (int64_t j = token[0].common; j < token[1].common; j++) {
+        TYPED(prefetch_ahead)(width, weights + at, stride, ids, j, end);
         const REAL *row = weights + ids[j] * stride + at;
         REAL value = values ? (REAL)values[j] : 1;
         UNROLLED for (int v = 0; v < width; v++) {
@@ -45,23 +56,60 @@ INLINE void NAMED(JOIN(common_block, REAL))(int width, int at, const REAL *weigh
             sum[v] += lanes * value;
         }
     }
+
     UNROLLED for (int v = 0; v < width; v++) {
         Wide wide = __builtin_convertvector(sum[v], Wide);
         memcpy(out + at + v * LANES, &wide, sizeof wide);
     }
 }
 
-/* out[t, k] = sum over token t's common features f of value * weights[f, k]. */
+/* out[t, k] = sum over token t's common features f of value * weights[f, k].
+ * The ids up to end may be read, to fetch their rows early. */
 static TARGET void TYPED(sum_rows)(const void *weights, int stride, const PackedToken *tokens,
                                    int64_t n_tokens, const uint16_t *ids, const double *values,
-                                   double *out) {
+                                   int64_t end, double *out) {
     for (int64_t t = 0; t < n_tokens; t++, out += stride) {
-        int64_t from = tokens[t].common, to = tokens[t + 1].common;
         if (values) {
-            IN_BLOCKS(JOIN(common_block, REAL), stride, weights, stride, ids, values, from, to, out)
+            IN_BLOCKS(JOIN(sum_block, REAL), stride, weights, stride, ids, values, tokens + t, end,
+                      out)
         } else {
-            IN_BLOCKS(JOIN(common_block, REAL), stride, weights, stride, ids, NULL, from, to, out)
+            IN_BLOCKS(JOIN(sum_block, REAL), stride, weights, stride, ids, NULL, tokens + t, end,
+                      out)
         }
+    }
+}
+
+INLINE void NAMED(JOIN(add_block, REAL))(int width, int at, REAL *weights, size_t stride,
+                                         const uint16_t *ids, const double *values,
+                                         const PackedToken *token, int64_t end,
+                                         const double *amounts) {
+    typedef REAL Narrow __attribute__((vector_size(LANES * sizeof(REAL))));
+    typedef double Wide __attribute__((vector_size(LANES * sizeof(double))));
+    Wide change[8];
+    Narrow lanes;
+    UNROLLED for (int v = 0; v < width; v++)
+        memcpy(change + v, amounts + at + v * LANES, sizeof(Wide));
+
+    for (int64_t j = token[0].common, last = token[1].common; j < last; j++) {
+        TYPED(prefetch_ahead)(width, weights + at, stride, ids, j, end);
+        REAL *row = weights + ids[j] * stride + at;
+        double value = values ? values[j] : 1;
+        UNROLLED for (int v = 0; v < width; v++) {
+            memcpy(&lanes, row + v * LANES, sizeof lanes);
+            lanes += __builtin_convertvector(change[v] * value, Narrow);
+            memcpy(row + v * LANES, &lanes, sizeof lanes);
+        }
+    }
+}
+
+/* weights[f, k] += value * amounts[k], for each of one token's common features f. */
+static TARGET void TYPED(add_to_rows)(void *weights, int stride, const PackedToken *token,
+                                      const uint16_t *ids, const double *values, int64_t end,
+                                      const double *amounts) {
+    if (values) {
+        IN_BLOCKS(JOIN(add_block, REAL), stride, weights, stride, ids, values, token, end, amounts)
+    } else {
+        IN_BLOCKS(JOIN(add_block, REAL), stride, weights, stride, ids, NULL, token, end, amounts)
     }
 }
 
@@ -145,7 +193,8 @@ static TARGET void TYPED(multiply)(const float *rows, int64_t n_rows, int64_t wi
 }
 
 #define ROW_LOOPS(real)                                                         \
-    {JOIN(NAMED(sum_rows), real), JOIN(NAMED(dot), real), JOIN(NAMED(add_scaled), real), \
+    {JOIN(NAMED(sum_rows), real), JOIN(NAMED(add_to_rows), real), \
+     JOIN(NAMED(dot), real), JOIN(NAMED(add_scaled), real), \
      JOIN(NAMED(multiply), real)}
 
 #undef REAL

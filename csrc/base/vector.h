@@ -13,6 +13,9 @@
 #define QUERIES 4
 #define PANEL 32
 
+#define CACHE_LINE 64
+#define IDS_AHEAD 64
+
 /* Where a token's features start in the arrays of packed.pyx. */
 typedef struct {
     int64_t common, rare;
@@ -21,7 +24,9 @@ typedef struct {
 
 typedef struct {
     void (*sum_rows)(const void *, int, const PackedToken *, int64_t, const uint16_t *,
-                     const double *, double *);
+                     const double *, int64_t, double *);
+    void (*add_to_rows)(void *, int, const PackedToken *, const uint16_t *, const double *, int64_t,
+                        const double *);
     double (*dot)(const float *, const void *, int64_t);
     void (*add_scaled)(const float *, double, void *, int64_t);
     void (*multiply)(const float *, int64_t, int64_t, const void *, int64_t, int, double, double *,

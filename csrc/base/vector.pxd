@@ -57,7 +57,10 @@ cdef extern from "vector.h" nogil:
     ctypedef struct RowLoops:
         void (*sum_rows)(const void* weights, int stride, const PackedToken* tokens,
                          int64_t n_tokens, const uint16_t* ids, const double* values,
-                         double* out) noexcept nogil
+                         int64_t end, double* out) noexcept nogil
+        void (*add_to_rows)(void* weights, int stride, const PackedToken* token,
+                            const uint16_t* ids, const double* values, int64_t end,
+                            const double* amounts) noexcept nogil
         double (*dot)(const float* x, const void* weights, int64_t width) noexcept nogil
         void (*add_scaled)(const float* x, double amount, void* weights,
                            int64_t width) noexcept nogil

@@ -80,6 +80,10 @@ cdef class Corpus:
     def __dealloc__(self):
         release(<void*> self.whole.views)
 
+    @property
+    def n_sparse_values(self):
+        return self.ids.shape[0]
+
     cdef int check_fits(self, Table table, bint labelled) except -1:
         if table.n_features != self.n_features or table.layout.n_labels != self.n_labels:
             raise ValueError("the weights and the data differ in features or labels")

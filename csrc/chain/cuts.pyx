@@ -1,181 +1,403 @@
-"""The cuts of the 1-slack solver: one labelling of every example, a = Σ_i share_i δΨ_i.
+"""The cuts of the 1-slack solver on a chain: one labelling of every example, a = Σ_i share_i δΨ_i.
 
-Products with a cut come from emission scores, at a cost of its wrong tokens. A stored sparse
-vector would cost that times the features of a token, in time and in memory.
+A cut is kept as the tokens that it gets wrong. As a sparse vector it would cost that times the
+features of a token, in time and in memory.
+
+Any sum of cuts is Σ amount × (a token's features at a label), so it is first added up token by
+token, and each of those terms is then written once into packed weights. Products with a cut come
+from the emission scores of its wrong tokens. No Table is built until the weights are to be saved.
 """
 
 cimport cython
-from libc.stdint cimport int32_t, int64_t
-from libc.string cimport memset
+from libc.stdint cimport int32_t, int64_t, uint16_t
+from libc.stdlib cimport free
 
 from .combination cimport Combination
-from .corpus cimport Corpus, Example, emit, example_at, loss_at
-from .labelling cimport Change, changed_edges, list_changes, margin
-from .memory cimport prefetch, release, zeroed
-from .scratch cimport Lattices, useful_threads
+from .corpus cimport Corpus, Example, add_loss, example_at
+from .labelling cimport list_changes, margin
+from .memory cimport Buffer, prefetch_range, release, reserve, zeroed
+from .packed cimport Packed
+from .scratch cimport Lattice, Lattices, useful_threads
 from .stop cimport Stop
 from .table cimport Table
 from .team cimport team_run_once
+from .vector cimport vector_path
+from .viterbi cimport best_path
 
 import numpy as np
 
 cdef enum:
-    N_PARTS = 128  # sums are formed part by part, so that threads cannot reorder them
+    # Cuts are added and multiplied a block of tokens at a time, whose scores stay in the cache.
+    # Sums are formed block by block, so that threads cannot reorder them.
+    BLOCK_TOKENS = 256
+    EXAMPLES_PER_TASK = 16
+    TOKENS_AHEAD = 3  # of the one whose terms are written, at which its weights are fetched
 
 
-cdef struct CutView:
-    int64_t* starts  # by example, into changes
-    Change* changes
+cdef struct Mistake:
+    uint16_t position  # in its block
+    uint16_t label
+
+
+# One cut's arrays, as the loops without the GIL see them.
+cdef struct Mistakes:
+    int64_t* starts  # by block, into items
+    Mistake* items
 
 
 @cython.final
 cdef class Cut:
-    cdef CutView view
-    cdef Corpus corpus
-    cdef readonly double loss
+    """One labelling of every example. Only `ChainPlanes.most_violated` makes them."""
 
-    def __cinit__(self, Corpus corpus not None, const int32_t[::1] labels not None,
-                  const double[::1] shares not None):
-        cdef int64_t i, j, n = 0
-        cdef Example example
-        if corpus.gold is None or labels.shape[0] != corpus.gold.shape[0] or (
-                shares.shape[0] != corpus.n_examples):
-            raise ValueError("a cut needs a label for each token and a share for each example")
-        for j in range(labels.shape[0]):
-            if not 0 <= labels[j] < corpus.n_labels:
-                raise ValueError("a label is out of range")
-            n += labels[j] != corpus.gold[j]
-        self.corpus = corpus
-        self.view.starts = <int64_t*> zeroed((corpus.n_examples + 1) * sizeof(int64_t))
-        self.view.changes = <Change*> zeroed((n + 1) * sizeof(Change))
-        n = 0
-        with nogil:
-            for i in range(corpus.n_examples):
-                example = example_at(corpus, i)
-                n += list_changes(&example, &labels[corpus.bounds[i]], self.view.changes + n)
-                self.view.starts[i + 1] = n
-                for j in range(self.view.starts[i], n):
-                    self.loss += shares[i] * loss_at(&example, self.view.changes[j].position,
-                                                     self.view.changes[j].label)
+    cdef Corpus corpus
+    cdef Mistakes mistakes
+    cdef object edge_places  # where its transitions are not zero, as from * stride + to
+    cdef object edge_values
 
     def __dealloc__(self):
-        release(self.view.starts)
-        release(self.view.changes)
+        release(self.mistakes.starts)
+        release(self.mistakes.items)
 
 
 @cython.final
-cdef class Bundle:
-    """Some cuts of one corpus, and a table to add them to or multiply them with."""
+cdef class ChainPlanes:
+    """Finds cuts at w = w0 + Σ amount × cut, and the products between cuts."""
 
-    cdef Table table
+    cdef Table w0
     cdef Corpus corpus
-    cdef Stop stop
-    cdef tuple owners
-    cdef CutView* cuts
-    cdef Py_ssize_t n_cuts
-    cdef const double[::1] shares
+    cdef const double[::1] shares  # by example
+    cdef const double[::1] token_shares  # the same, by token
+    cdef const int64_t[::1] first_examples  # by block: the example of its first token
+    cdef int64_t n_tokens, n_blocks, stride
+    cdef int threads
+    cdef list packed  # by worker
+    cdef void** packed_of_worker
     cdef Lattices lattices
-    cdef double[:, ::1] sums
 
-    def __cinit__(self, Table table not None, Corpus corpus not None, cuts,
-                  const double[::1] shares not None, Stop stop not None):
-        corpus.check_fits(table, True)
+    # The cuts in hand.
+    cdef tuple cuts
+    cdef Mistakes* mistakes
+    cdef Stop stop
+
+    # Their sum: the terms of token t are those from term_starts[t] to term_starts[t + 1].
+    cdef int64_t[::1] term_starts
+    cdef Buffer term_labels, term_amounts
+    cdef Table transitions  # with no features
+
+    # What the workers give back.
+    cdef int32_t[::1] labels  # by token
+    cdef double[::1] violations  # by example
+    cdef double[:, ::1] block_products  # [block, cut]
+
+    def __cinit__(self, Table w0 not None, Corpus corpus not None,
+                  const double[::1] shares not None, int threads, bint streams):
+        corpus.check_fits(w0, True)
         if shares.shape[0] != corpus.n_examples:
             raise ValueError("each example needs a share")
-        self.table, self.corpus, self.shares, self.stop = table, corpus, shares, stop
-        self.owners = tuple(cuts)
-        self.n_cuts = len(self.owners)
-        self.cuts = <CutView*> zeroed(self.n_cuts * sizeof(CutView))
-        cdef Cut cut
-        for c, cut in enumerate(self.owners):
-            if cut is None or cut.corpus is not corpus:
-                raise ValueError("the cut is of another corpus")
-            self.cuts[<Py_ssize_t> c] = cut.view
+        self.w0 = w0
+        self.corpus = corpus
+        self.shares = shares
+        self.threads = threads
+        self.stride = w0.layout.stride
+
+        self.n_tokens = corpus.gold.shape[0]
+        self.n_blocks = (self.n_tokens + BLOCK_TOKENS - 1) // BLOCK_TOKENS
+        self.token_shares = np.repeat(shares, np.diff(corpus.bounds))
+        first_tokens = BLOCK_TOKENS * np.arange(self.n_blocks)
+        self.first_examples = np.searchsorted(corpus.bounds, first_tokens, "right") - 1
+
+        cdef int worker, n_workers = useful_threads(threads, corpus.n_values)
+        cdef int64_t longest = max(corpus.longest, min(self.n_tokens, <int64_t> BLOCK_TOKENS))
+        self.lattices = Lattices(n_workers, longest, self.stride)
+        self.packed = [Packed(corpus, w0, False, streams)]
+        for worker in range(1, n_workers):
+            self.packed.append(Packed(corpus, w0, False, streams, self.packed[0]))
+        self.packed_of_worker = <void**> zeroed(n_workers * sizeof(void*))
+        for worker in range(n_workers):
+            self.packed_of_worker[worker] = <void*> self.packed[worker]
+
+        self.term_starts = np.zeros(self.n_tokens + 1, np.int64)
+        self.transitions = Table(0, corpus.n_labels, w0.edges.weights != NULL)
+        self.labels = np.zeros(self.n_tokens, np.int32)
 
     def __dealloc__(self):
-        release(self.cuts)
+        release(self.packed_of_worker)
+        release(self.mistakes)
+        free(self.term_labels.data)
+        free(self.term_amounts.data)
 
-    def combined(self, const double[::1] amounts not None, int threads):
-        """A new table: this one, plus Σ_c amounts[c] a_c."""
-        if amounts.shape[0] != self.n_cuts:
-            raise ValueError("each cut needs an amount")
+    def most_violated(self, cuts, amounts, Stop stop not None):
+        """Return the most violated cut at w0 + Σ amount × cut, and the risk there."""
+        self.add_up(cuts, amounts, stop)
+        self.write_weights(True)
+        self.set_transitions(self.sum_transitions(amounts))
+
+        self.violations = violations = np.zeros(self.corpus.n_examples)
+        cdef int64_t n_tasks = (self.corpus.n_examples + EXAMPLES_PER_TASK - 1) // EXAMPLES_PER_TASK
+        with nogil:
+            team_run_once(self.lattices.count, decode_task, <void*> self, n_tasks)
+        return self.cut_of_labels(), float((violations * self.shares).sum())
+
+    def products(self, Cut cut not None, cuts, Stop stop not None):
+        """Return the product of one cut with each of the others."""
+        self.add_up([cut], np.ones(1), stop)
+        self.write_weights(False)
+        transitions = self.sum_transitions(np.ones(1))
+
+        self.take_cuts(cuts)
+        self.block_products = block_products = np.zeros((self.n_blocks, len(self.cuts)))
+        with nogil:
+            team_run_once(self.lattices.count, multiply_task, <void*> self, self.n_blocks)
+
+        products = block_products.sum(axis=0)
+        cdef Cut other
+        for c, other in enumerate(self.cuts):
+            products[c] += (transitions[other.edge_places] * other.edge_values).sum()
+        return products
+
+    def weights(self, cuts, amounts, Stop stop not None):
+        """Return w0 + Σ amount × cut as a new Table."""
+        self.add_up(cuts, amounts, stop)
+
         cdef Combination combination = Combination(self.corpus)
-        cdef int n_labels = self.corpus.n_labels
-        cdef int64_t i, t, stride = self.table.layout.stride
-        cdef double[::1] moved = np.zeros(self.table.edges.n_labels * stride)
-        cdef double[:, ::1] sums = np.zeros((self.corpus.longest, n_labels))
-        cdef const int32_t[::1] labels = np.arange(n_labels, dtype=np.int32)
-        cdef unsigned char[::1] touched = np.zeros(self.corpus.longest, np.uint8)
+        cdef const int32_t* labels = <int32_t*> self.term_labels.data
+        cdef const double* term_amounts = <double*> self.term_amounts.data
+        cdef int64_t i, t, first
+        with nogil:
+            for i in range(self.corpus.n_examples):
+                for t in range(self.corpus.bounds[i], self.corpus.bounds[i + 1]):
+                    first = self.term_starts[t]
+                    combination.add(i, t - self.corpus.bounds[i], labels + first,
+                                    term_amounts + first, self.term_starts[t + 1] - first)
+        return combination.added_to(self.w0, self.sum_transitions(amounts), self.threads)
+
+    cdef int take_cuts(self, cuts) except -1:
+        self.cuts = tuple(cuts)
+        release(self.mistakes)
+        self.mistakes = NULL
+        self.mistakes = <Mistakes*> zeroed(len(self.cuts) * sizeof(Mistakes))
+
+        cdef Py_ssize_t c
+        cdef Cut cut
+        for c, cut in enumerate(self.cuts):
+            if cut is None or cut.corpus is not self.corpus:
+                raise ValueError("the cut is of another corpus")
+            self.mistakes[c] = cut.mistakes
+        return 0
+
+    cdef int add_up(self, cuts, const double[::1] amounts, Stop stop) except -1:
+        """Take these cuts in hand, and list the terms of Σ amount × cut."""
+        self.take_cuts(cuts)
+        if amounts is None or amounts.shape[0] != len(self.cuts):
+            raise ValueError("each cut needs an amount")
+        self.stop = stop
+        self.term_labels.size = 0
+        self.term_amounts.size = 0
+
+        # wrong[position, label] is the sum of the amounts of the cuts that make that mistake.
+        cdef double[:, ::1] wrong = np.zeros((BLOCK_TOKENS, self.corpus.n_labels))
+        cdef unsigned char[::1] is_wrong = np.zeros(BLOCK_TOKENS, np.uint8)
+        cdef int64_t block, c, j, t, first
+        cdef Mistakes mistakes
+        cdef Mistake mistake
+        cdef double amount
+        with nogil:
+            for block in range(self.n_blocks):
+                for c in range(amounts.shape[0]):
+                    mistakes = self.mistakes[c]
+                    amount = amounts[c]
+                    prefetch_next_block(mistakes, block)
+                    for j in range(mistakes.starts[block], mistakes.starts[block + 1]):
+                        mistake = mistakes.items[j]
+                        wrong[mistake.position, mistake.label] += amount
+                        is_wrong[mistake.position] = True
+
+                first = block * BLOCK_TOKENS
+                for t in range(first, min(first + BLOCK_TOKENS, self.n_tokens)):
+                    if is_wrong[t - first]:
+                        self.list_terms(t, &wrong[t - first, 0])
+                        is_wrong[t - first] = False
+                    self.term_starts[t + 1] = self.term_amounts.size // sizeof(double)
+        return 0
+
+    cdef inline int list_terms(self, int64_t t, double* wrong) except -1 nogil:
+        """Move amounts from a token's wrong labels to its gold label, and clear `wrong`."""
+        cdef int label, n = 0, n_labels = self.corpus.n_labels
+        reserve(&self.term_labels, (n_labels + 1) * sizeof(int32_t))
+        reserve(&self.term_amounts, (n_labels + 1) * sizeof(double))
+        cdef int32_t* labels = <int32_t*> (self.term_labels.data + self.term_labels.size)
+        cdef double* amounts = <double*> (self.term_amounts.data + self.term_amounts.size)
+        cdef double share = self.token_shares[t]
+        cdef double total = 0
+
+        # Every label is written, and only those with an amount are kept: a branch is unpredictable.
+        for label in range(n_labels):
+            labels[n] = label
+            amounts[n] = -share * wrong[label]
+            n += wrong[label] != 0
+            wrong[label] = 0
+        for label in range(n):
+            total -= amounts[label]
+        labels[n] = self.corpus.gold[t]
+        amounts[n] = total
+
+        self.term_labels.size += (n + 1) * sizeof(int32_t)
+        self.term_amounts.size += (n + 1) * sizeof(double)
+        return 0
+
+    cdef int write_weights(self, bint with_w0) except -1:
+        """Make the packed weights the sum of the terms, plus w0 if asked."""
+        for each in self.packed:
+            (<Packed> each).reset(with_w0)
+
+        cdef Packed packed = self.packed[0]
+        cdef const int32_t* labels = <int32_t*> self.term_labels.data
+        cdef const double* amounts = <double*> self.term_amounts.data
         cdef Example example
+        cdef int64_t i, t, first, n_terms
         with nogil:
             for i in range(self.corpus.n_examples):
                 if self.stop.requested:
                     break
                 example = example_at(self.corpus, i)
-                self.add_up(i, &example, &amounts[0], &sums[0, 0], &touched[0], &moved[0])
-                for t in range(example.n_tokens):
-                    if touched[t]:
-                        combination.add(i, t, &labels[0], &sums[t, 0], n_labels)
-                        memset(&sums[t, 0], 0, n_labels * sizeof(double))
-                        touched[t] = False
-        return combination.added_to(self.table, moved, threads)
+                for t in range(example.first, example.first + example.n_tokens):
+                    if t + 16 < self.n_tokens:
+                        if self.term_starts[t + 15] < self.term_starts[t + 16]:
+                            packed.prefetch(t + 15, t + 16, 2)
+                        if self.term_starts[t + 7] < self.term_starts[t + 8]:
+                            packed.prefetch(t + 7, t + 8, 3)
 
-    cdef void add_up(self, int64_t i, const Example* example, const double* amounts, double* sums,
-                     unsigned char* touched, double* moved) noexcept nogil:
-        """Add one example's part of the cuts to sums[token, label] and to the transitions."""
-        cdef int64_t gold[2]
-        cdef int64_t taken[2]
-        cdef int64_t c, j, t, n, n_labels = example.n_labels
-        cdef const Change* changes
-        cdef double amount
-        cdef int e
-        for c in range(self.n_cuts):
-            changes = self.cuts[c].changes + self.cuts[c].starts[i]
-            n = self.cuts[c].starts[i + 1] - self.cuts[c].starts[i]
-            amount = amounts[c] * self.shares[i]
-            prefetch(changes + n + 8)
-            for j in range(n):
-                t = changes[j].position
-                sums[t * n_labels + example.gold[t]] += amount
-                sums[t * n_labels + changes[j].label] -= amount
-                touched[t] = True
-                if self.table.edges.weights != NULL:
-                    for e in range(changed_edges(example, changes, n, j, self.table.layout.stride,
-                                                 gold, taken)):
-                        moved[gold[e]] += amount
-                        moved[taken[e]] -= amount
+                    first = self.term_starts[t]
+                    n_terms = self.term_starts[t + 1] - first
+                    if n_terms:
+                        packed.load(t, t + 1)
+                        packed.write(&example, t - example.first, labels + first, n_terms,
+                                     amounts + first)
+        return 0
 
-    def products(self, int threads):
-        """w·a_c for every cut."""
-        sums = np.zeros((N_PARTS, self.n_cuts))
-        self.sums = sums
-        self.lattices = Lattices(useful_threads(threads, self.corpus.n_values),
-                                 self.corpus.longest, self.table.layout.stride)
-        with nogil:
-            team_run_once(self.lattices.count, multiply_part, <void*> self, N_PARTS)
-        return sums.sum(axis=0)
+    cdef object sum_transitions(self, amounts):
+        """Return the transitions of Σ amount × cut, for the cuts in hand, laid out as a Table's."""
+        total = np.zeros(self.w0.edges.n_labels * self.stride)
+        cdef Cut cut
+        for cut, amount in zip(self.cuts, amounts):
+            total[cut.edge_places] += amount * cut.edge_values
+        return total
 
-    cdef void multiply(self, int64_t part, double* scores) noexcept nogil:
-        cdef int64_t i, c, n = self.corpus.n_examples
+    cdef void set_transitions(self, const double[::1] change) noexcept:
+        cdef int64_t j
+        if change.shape[0]:
+            for j in range(change.shape[0]):
+                self.transitions.edges.weights[j] = self.w0.edges.weights[j] + change[j]
+            vector_path.bound_rows(&self.transitions.edges)
+
+    cdef void score(self, const Example* example, int64_t first, int64_t end, int worker,
+                    double* scores) noexcept nogil:
+        """Fill scores[t − first, label] for the example's tokens from first to end."""
+        (<Packed> self.packed_of_worker[worker]).score(example, first, end, scores)
+
+        # A feature of one token alone has that token's terms, times its value, as its weights.
+        cdef const int32_t* labels = <int32_t*> self.term_labels.data
+        cdef const double* amounts = <double*> self.term_amounts.data
+        cdef int64_t t, j
+        cdef double unique
+        for t in range(example.first + first, example.first + end):
+            unique = (<Packed> self.packed_of_worker[worker]).tokens[t].unique
+            if unique != 0:
+                for j in range(self.term_starts[t], self.term_starts[t + 1]):
+                    scores[labels[j]] += unique * amounts[j]
+            scores += self.stride
+
+    cdef void decode(self, int64_t i, int worker) noexcept nogil:
+        """Find example i's most violated labelling, and its violation."""
+        cdef Example example = example_at(self.corpus, i)
+        cdef Lattice* lattice = self.lattices.of_worker + worker
+        cdef int32_t* path = &self.labels[example.first]
+        self.score(&example, 0, example.n_tokens, worker, lattice.scores)
+        add_loss(&self.w0.layout, &example, lattice.scores)
+        best_path(&self.transitions.edges, example.n_labels, self.stride, lattice.scores,
+                  example.n_tokens, lattice.best, path, &self.stop.requested)
+
+        cdef int64_t n_changes = list_changes(&example, path, lattice.changes)
+        self.violations[i] = max(0.0, -margin(&example, lattice.changes, n_changes, lattice.scores,
+                                              self.stride, &self.transitions.edges))
+
+    cdef void multiply(self, int64_t block, int worker) noexcept nogil:
+        """Find one block's part of the products of the packed weights with the cuts in hand."""
+        cdef double* scores = self.lattices.of_worker[worker].scores
+        cdef int64_t first = block * BLOCK_TOKENS
+        cdef int64_t end = min(first + BLOCK_TOKENS, self.n_tokens)
+        cdef int64_t stop, t = first, i = self.first_examples[block]
         cdef Example example
-        cdef CutView cut
-        cdef bint scored
-        for i in range(n * part // N_PARTS, n * (part + 1) // N_PARTS):
-            if self.stop.requested:
-                return
-            example, scored = example_at(self.corpus, i), False
-            for c in range(self.n_cuts):
-                cut = self.cuts[c]
-                if cut.starts[i + 1] == cut.starts[i]:
-                    continue
-                prefetch(cut.changes + cut.starts[i + 1] + 8)
-                if not scored:
-                    emit(&self.table.layout, &example, scores)
-                    scored = True
-                self.sums[part, c] += self.shares[i] * margin(
-                    &example, cut.changes + cut.starts[i], cut.starts[i + 1] - cut.starts[i],
-                    scores, self.table.layout.stride, &self.table.edges)
+        while t < end:
+            example = example_at(self.corpus, i)
+            stop = min(end, example.first + example.n_tokens)
+            self.score(&example, t - example.first, stop - example.first, worker,
+                       scores + (t - first) * self.stride)
+            t = stop
+            i += 1
+
+        cdef double gold_scores[BLOCK_TOKENS]
+        for t in range(first, end):
+            gold_scores[t - first] = scores[(t - first) * self.stride + self.corpus.gold[t]]
+
+        cdef const double* shares = &self.token_shares[first]
+        cdef int64_t c, j
+        cdef Mistakes mistakes
+        cdef Mistake mistake
+        cdef double total, score
+        for c in range(self.block_products.shape[1]):
+            mistakes = self.mistakes[c]
+            prefetch_next_block(mistakes, block)
+            total = 0
+            for j in range(mistakes.starts[block], mistakes.starts[block + 1]):
+                mistake = mistakes.items[j]
+                score = scores[mistake.position * self.stride + mistake.label]
+                total += shares[mistake.position] * (gold_scores[mistake.position] - score)
+            self.block_products[block, c] = total
+
+    cdef Cut cut_of_labels(self):
+        """Return the labels that were decoded last, as a cut."""
+        cdef Cut cut = Cut()
+        cdef const int32_t* gold = self.corpus.whole.gold
+        cdef const int32_t* labels = &self.labels[0]
+        cdef int64_t t, n = np.count_nonzero(np.not_equal(self.labels, self.corpus.gold))
+        cut.mistakes.starts = <int64_t*> zeroed((self.n_blocks + 1) * sizeof(int64_t))
+        cut.mistakes.items = <Mistake*> zeroed((n + 1) * sizeof(Mistake))
+        n = 0
+        with nogil:
+            for t in range(self.n_tokens):
+                cut.mistakes.items[n] = Mistake(t % BLOCK_TOKENS, labels[t])
+                n += labels[t] != gold[t]
+                cut.mistakes.starts[t // BLOCK_TOKENS + 1] = n
+
+        transitions = np.zeros(self.w0.edges.n_labels * self.stride)
+        cdef double[::1] edges = transitions
+        cdef int64_t i
+        with nogil:
+            for i in range(self.corpus.n_examples if edges.shape[0] else 0):
+                for t in range(self.corpus.bounds[i] + 1, self.corpus.bounds[i + 1]):
+                    if labels[t - 1] != gold[t - 1] or labels[t] != gold[t]:
+                        edges[gold[t - 1] * self.stride + gold[t]] += self.shares[i]
+                        edges[labels[t - 1] * self.stride + labels[t]] -= self.shares[i]
+        cut.edge_places = np.flatnonzero(transitions)
+        cut.edge_values = transitions[cut.edge_places]
+        cut.corpus = self.corpus
+        return cut
 
 
-cdef void multiply_part(void* context, int64_t part, int worker) noexcept nogil:
-    (<Bundle> context).multiply(part, (<Bundle> context).lattices.of_worker[worker].scores)
+cdef inline void prefetch_next_block(Mistakes mistakes, int64_t block) noexcept nogil:
+    """Fetch ahead in one cut, since there are more cuts than the processor can follow."""
+    cdef int64_t end = mistakes.starts[block + 1]
+    prefetch_range(mistakes.items + end, (end - mistakes.starts[block]) * sizeof(Mistake))
+
+
+cdef void decode_task(void* planes, int64_t task, int worker) noexcept nogil:
+    cdef int64_t i, first = task * EXAMPLES_PER_TASK
+    for i in range(first, min(first + EXAMPLES_PER_TASK, (<ChainPlanes> planes).corpus.n_examples)):
+        if not (<ChainPlanes> planes).stop.requested:
+            (<ChainPlanes> planes).decode(i, worker)
+
+
+cdef void multiply_task(void* planes, int64_t block, int worker) noexcept nogil:
+    if not (<ChainPlanes> planes).stop.requested:
+        (<ChainPlanes> planes).multiply(block, worker)

@@ -359,7 +359,7 @@ cdef class WorkingSets:
     cdef int rebuild_weights(self) except -1:
         cdef int64_t t, j, k, n_labels = self.corpus.n_labels
         for twin in self.twins:
-            (<Packed> twin).reset()
+            (<Packed> twin).reset(True)
         with nogil:
             for j in range(n_labels if self.stepper.chained else 0):
                 for k in range(n_labels):

@@ -42,7 +42,7 @@ cdef class Packed:
     cdef double* by_label  # scratch
 
     cdef void load(self, int64_t first, int64_t end) noexcept nogil
-    cdef int reset(self) except -1
+    cdef int reset(self, bint with_w0) except -1
     cdef void score(self, const Example* example, int64_t first, int64_t end,
                     double* scores) noexcept nogil
     cdef int64_t read(self, const Example* example, int64_t t, const int32_t* labels, int n,

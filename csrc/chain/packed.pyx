@@ -93,7 +93,7 @@ cdef class Packed:
             self.first, self.end = first, end
             pack(self)
 
-    cdef int reset(self) except -1:
+    cdef int reset(self, bint with_w0) except -1:
         """Return the weights to w0. The twins must follow."""
         cdef int64_t f, at = 0
         cdef const Layout* w0 = &self.w0.layout
@@ -109,7 +109,7 @@ cdef class Packed:
         with nogil:
             memset(self.common, 0, n_common(self) * self.stride * self.real_size)
             memset(self.dense, 0, self.n_labels * self.pitch * self.real_size)
-            if not w0.used:
+            if not (with_w0 and w0.used):
                 return 0
             for f in range(n_common(self)):
                 copy_row(self, self.common_features[f], self.common, f * self.stride, 1)
@@ -140,7 +140,7 @@ cdef class Packed:
         cdef int k
         prefetch_rare(self, example.first + first, example.first + end)
         self.loops.sum_rows(self.common, self.stride, tokens + first, end - first, self.common_ids,
-                            self.common_values, scores)
+                            self.common_values, self.tokens[self.end].common if not self.narrow else tokens[end].common, scores)
         for k in range(self.n_views):
             view = self.views + k
             low, high = max(first, -view.offset), min(end, example.n_tokens - view.offset)
@@ -201,10 +201,19 @@ cdef class Packed:
         cdef const float* x
         cdef int64_t j, at
         cdef int i, v
+        cdef bint whole = not self.narrow and 12 * n >= self.stride
+        if whole:
+            memset(self.by_label, 0, self.stride * sizeof(double))
+            for i in range(n):
+                self.by_label[labels[i]] = amounts[i]
+            self.loops.add_to_rows(self.common, self.stride, token, self.common_ids,
+                                   self.common_values, self.tokens[self.end].common, self.by_label)
         for i in range(n):
             if amounts[i] == 0:
                 continue
-            if self.narrow:
+            if whole:
+                pass
+            elif self.narrow:
                 write_common(self, <float*> self.common + labels[i], token, amounts[i])
             else:
                 write_common(self, <double*> self.common + labels[i], token, amounts[i])

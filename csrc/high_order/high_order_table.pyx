@@ -67,26 +67,26 @@ cdef class HighOrderTable:
         pairs = None if self.pairs is None else self.pairs.copy(room)
         return HighOrderTable(self.first.copy(room), self.transitions(), pairs, self.every_feature)
 
-    def compare(self, HighOrderTable origin not None):
+    def compare(self, HighOrderTable origin not None, int threads=1):
         """As Table.compare."""
-        parts = [self.first.compare(origin.first)]
+        parts = [self.first.compare(origin.first, threads)]
         if self.pairs is not None:
-            parts.append(self.pairs.compare(origin.pairs))
+            parts.append(self.pairs.compare(origin.pairs, threads))
         for run, start in zip(self.transitions(), origin.transitions(), strict=True):
             change = run - start
             parts.append((np.square(change).sum(), (start * change).sum(), np.abs(run).max()))
         distances, drifts, sizes = zip(*parts)
         return float(sum(distances)), float(sum(drifts)), float(max(sizes))
 
-    def round_changed(self, HighOrderTable origin not None, int digits):
+    def round_changed(self, HighOrderTable origin not None, int digits, int threads=1):
         """As Table.round_changed."""
         cdef int64_t j
         cdef int o
         if origin.order != self.order:
             raise ValueError("the tables differ in shape")
-        self.first.round_changed(origin.first, digits)
+        self.first.round_changed(origin.first, digits, threads)
         if self.pairs is not None:
-            self.pairs.round_changed(origin.pairs, digits)
+            self.pairs.round_changed(origin.pairs, digits, threads)
         for o in range(2, self.order + 1):
             for j in range(self.powers[o + 1]):
                 if self.runs[o][j] != origin.runs[o][j]:

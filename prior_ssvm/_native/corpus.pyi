@@ -9,6 +9,7 @@ class Corpus:
     n_features: int
     n_labels: int
     longest: int
+    n_sparse_values: int
     def __init__(
         self,
         starts: Offsets,

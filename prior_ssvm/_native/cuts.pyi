@@ -1,17 +1,18 @@
 from collections.abc import Sequence
 
-from ..data.dataset import Ids, Reals
+from ..data.dataset import Reals
 from .corpus import Corpus
 from .stop import Stop
 from .table import Table
 
-class Cut:
-    loss: float
-    def __init__(self, corpus: Corpus, labels: Ids, shares: Reals) -> None: ...
+class Cut: ...
 
-class Bundle:
+class ChainPlanes:
     def __init__(
-        self, table: Table, corpus: Corpus, cuts: Sequence[Cut], shares: Reals, stop: Stop
+        self, w0: Table, corpus: Corpus, shares: Reals, threads: int, streams: bool
     ) -> None: ...
-    def combined(self, amounts: Reals, threads: int) -> Table: ...
-    def products(self, threads: int) -> Reals: ...
+    def most_violated(
+        self, cuts: Sequence[Cut], amounts: Reals, stop: Stop
+    ) -> tuple[Cut, float]: ...
+    def products(self, cut: Cut, cuts: Sequence[Cut], stop: Stop) -> Reals: ...
+    def weights(self, cuts: Sequence[Cut], amounts: Reals, stop: Stop) -> Table: ...

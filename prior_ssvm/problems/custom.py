@@ -10,7 +10,8 @@ from .._native import fsmo
 from .._native.stop import Stop
 from ..data.dataset import Offsets, Reals
 from ..system.errors import DataError
-from .problem import Offset
+from .planes import PlanesByWeights
+from .problem import CuttingPlanes, Offset
 
 
 class Structure(Protocol):
@@ -103,6 +104,9 @@ class CustomProblem:
 
     def round_weights(self, weights: Reals, c: float, allowance: float) -> None:
         """These weights are returned as an array, so they keep every digit."""
+
+    def cutting_planes(self) -> CuttingPlanes:
+        return PlanesByWeights(self)
 
     def working_sets(self, c: float, seed: int, stop: Stop) -> "CustomWorkingSets":
         return CustomWorkingSets(self, c, seed, stop)

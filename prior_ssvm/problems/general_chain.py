@@ -16,8 +16,10 @@ from ..data.dataset import Dataset, Flags, Reals
 from ..features.templates import feature_roles
 from ..models.weights import Weights
 from ..system.resources import ordered_map
-from .chain import ChainProblem
 from .formulation import Formulation
+from .planes import PlanesByWeights
+from .problem import CuttingPlanes
+from .table_problem import TableProblem
 
 _PIECE_TOKENS = 4096  # sums are formed piece by piece, so that threads cannot reorder them
 
@@ -37,7 +39,7 @@ def _only(data: Dataset, features: Flags) -> Dataset:
     )
 
 
-class GeneralChainProblem(ChainProblem):
+class GeneralChainProblem(TableProblem):
     """Its weights are a HighOrderTable, or a plain Table where the chain is of first order."""
 
     def __init__(
@@ -91,6 +93,9 @@ class GeneralChainProblem(ChainProblem):
     def products(self, weights: Any, cuts: Sequence, stop: Stop) -> Reals:
         bundles = self._bundles(weights, cuts, stop)
         return sum(ordered_map(Bundle.products, bundles, self._threads), np.zeros(len(cuts)))
+
+    def cutting_planes(self) -> CuttingPlanes:
+        return PlanesByWeights(self)
 
     def working_sets(self, c: float, seed: int, stop: Stop) -> Any:
         return ObjectiveSets(self._objective, self._w0, c * self._shares, seed, stop)

@@ -17,7 +17,9 @@ from .._native.stop import Stop
 from .._native.table import Table
 from ..data.dataset import Dataset, Flags, Reals
 from ..models.weights import Weights
-from .chain import ChainProblem
+from .planes import PlanesByWeights
+from .problem import CuttingPlanes
+from .table_problem import TableProblem
 
 
 class Flips(NamedTuple):
@@ -27,7 +29,7 @@ class Flips(NamedTuple):
     loss: float
 
 
-class MultilabelProblem(ChainProblem):
+class MultilabelProblem(TableProblem):
     def __init__(
         self,
         data: Dataset,
@@ -69,6 +71,9 @@ class MultilabelProblem(ChainProblem):
     def products(self, weights: Table, cuts: Sequence, stop: Stop) -> Reals:
         parts = self._margins(weights) * self._shares[:, None]
         return np.array([parts[self._flipped(cut).view(bool)].sum() for cut in cuts])
+
+    def cutting_planes(self) -> CuttingPlanes:
+        return PlanesByWeights(self)
 
     def working_sets(self, c: float, seed: int, stop: Stop) -> Any:
         budgets = c * self._shares

@@ -19,11 +19,21 @@ class Offset(NamedTuple):
     drift: float  # w0·(w − w0)
 
 
-class Cut(Protocol):
-    """One labelling of every example: a = (1/n) Σ cost_i δΨ_i."""
+class CuttingPlanes(Protocol):
+    """What the 1-slack solver needs.
 
-    @property
-    def loss(self) -> float: ...
+    A cut is one labelling of every example, and stands for a = (1/n) Σ cost_i δΨ_i.
+    Some cuts with their amounts stand for w = w0 + Σ amount × a.
+    """
+
+    def most_violated(self, cuts: Sequence[Any], amounts: Reals, stop: Stop) -> tuple[Any, float]:
+        """Return the cut that attains the risk at w, and that risk."""
+
+    def products(self, cut: Any, cuts: Sequence[Any], stop: Stop) -> Reals:
+        """Return the product of one cut with each of the others."""
+
+    def weights(self, cuts: Sequence[Any], amounts: Reals, stop: Stop) -> Any:
+        """Return w as new weights."""
 
 
 class WorkingSets(Protocol):
@@ -31,7 +41,7 @@ class WorkingSets(Protocol):
 
     @property
     def table(self) -> Any:
-        """w = w0 + Σ α δΨ. Just after weights(), α may be the one that it used."""
+        """The weights w0 + Σ α δΨ. Just after `weights`, α may be the one that it used."""
 
     @property
     def gain(self) -> float:
@@ -39,49 +49,49 @@ class WorkingSets(Protocol):
 
     @property
     def work(self) -> int:
-        """Its cost, in any unit that does not depend on the clock."""
+        """The cost of the last sweep or polish, in any unit that does not depend on the clock."""
 
     def sweep(self, negligible: float) -> float:
-        """Decode and step every example. Returns the sum of the gaps met on the way.
+        """Decode and step every example, and return the sum of the gaps met on the way.
 
-        Gaps that add up to less than negligible may be left alone.
+        Gaps that add up to less than `negligible` may be left alone.
         """
 
     def polish(self) -> float:
-        """Step within the working sets, without decoding."""
+        """Step within the working sets without decoding, and return the gaps met."""
 
-    def restart_average(self) -> None: ...
+    def restart_average(self) -> None:
+        """Begin a new mean of α."""
 
     def weights(self, averaged: bool) -> Any:
-        """New weights, from α or from its mean since restart_average."""
+        """Return new weights, from α or from its mean since `restart_average`."""
 
     def weighted_loss(self) -> float:
-        """Σ α L, for the same α as table."""
+        """Return Σ α L, for the same α as `table`."""
 
-    def n_support_vectors(self) -> int: ...
+    def n_support_vectors(self) -> int:
+        """Count the labellings whose α is above zero."""
 
     def rescale(self, factor: float) -> None:
         """Multiply C, and keep α feasible."""
 
 
 class Problem(Protocol):
+    """What the certificate needs, and the way to what each solver needs."""
+
     w0_norm: float  # ‖w0‖²
 
     def risk(self, weights: Any, stop: Stop) -> float:
-        """(1/n) Σ cost_i max_y [L − w·δΨ], by an exact pass."""
+        """Return (1/n) Σ cost_i max_y [L − w·δΨ], by an exact pass."""
 
-    def most_violated(self, weights: Any, stop: Stop) -> tuple[Cut, float]:
-        """The cut that attains the risk, and the risk."""
-
-    def combine(self, cuts: Sequence[Any], amounts: Reals, with_w0: bool, stop: Stop) -> Any:
-        """Σ amount × a, plus w0 if asked."""
-
-    def products(self, weights: Any, cuts: Sequence[Any], stop: Stop) -> Reals:
-        """w·a for each cut."""
-
-    def offset(self, weights: Any) -> Offset: ...
+    def offset(self, weights: Any) -> Offset:
+        """Measure how the weights lie from w0."""
 
     def round_weights(self, weights: Any, c: float, allowance: float) -> None:
-        """Round weights for saving, moving the primal by at most the allowance."""
+        """Round the weights for saving, moving the primal by at most the allowance."""
 
-    def working_sets(self, c: float, seed: int, stop: Stop) -> WorkingSets: ...
+    def cutting_planes(self) -> CuttingPlanes:
+        """Prepare for the 1-slack solver."""
+
+    def working_sets(self, c: float, seed: int, stop: Stop) -> WorkingSets:
+        """Prepare for the n-slack solver, with every α at zero."""

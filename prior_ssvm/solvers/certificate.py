@@ -47,28 +47,24 @@ class Certificate:
         self._greatest_dual = -math.inf
         self._checks_since_progress = 0
 
-    def prepare(self, weights: Any) -> float:
-        """Round the weights as they would be saved, and return their ½‖w − w0‖²."""
-        self._problem.round_weights(weights, self._c, self.target / _ROUNDING_SHARE)
-        return self._problem.offset(weights).distance / 2
-
-    def offer(self, weights: Any, penalty: float, risk: float) -> float:
-        """Keep the weights if their primal is the lowest so far, and return that primal."""
+    def primal_of(self, penalty: float, risk: float) -> float:
         primal = penalty + self._c * risk
         if not math.isfinite(primal):
             raise DataError("the objective overflowed; scale the features down, or lower C")
-
-        if primal < self.primal:
-            self.weights = weights
-            self.primal = primal
         return primal
 
     def measure(self, weights: Any, abort: Stop) -> None:
-        """Round the weights, find their primal by an exact pass, and offer them."""
-        penalty = self.prepare(weights)
+        """Round the weights as they would be saved, and keep them if their primal is the lowest."""
+        self._problem.round_weights(weights, self._c, self.target / _ROUNDING_SHARE)
+        penalty = self._problem.offset(weights).distance / 2
         risk = self._problem.risk(weights, abort)
-        if not abort.requested:
-            self.offer(weights, penalty, risk)
+        if abort.requested:
+            return
+
+        primal = self.primal_of(penalty, risk)
+        if primal < self.primal:
+            self.weights = weights
+            self.primal = primal
 
     def forget(self) -> None:
         """Drop the weights that are kept, to free their memory."""
@@ -81,13 +77,16 @@ class Certificate:
 
     def holds(self, dual: float) -> bool:
         """Say whether the kept weights are within the target of this dual."""
-        gap = self.primal - dual
-        if not gap >= -1e3 * self.rounding(dual) - 1e-6 * self.target:
+        if not self.primal - dual >= -1e3 * self.rounding(dual) - 1e-6 * self.target:
             raise ArithmeticError(
                 f"the dual {dual!r} exceeds the primal {self.primal!r}: "
                 "the loss-augmented argmax is not exact, or precision was lost"
             )
+        return self.would_hold(self.primal, dual)
 
+    def would_hold(self, primal: float, dual: float) -> bool:
+        """Say whether two bounds are within the target, and note whether they still move."""
+        gap = primal - dual
         if gap < self._least_gap or dual > self._greatest_dual:
             self._checks_since_progress = 0
         else:
