@@ -9,11 +9,12 @@ import numpy as np
 from ..data.checks import offer_io_scheme
 from ..data.options import ReadOptions
 from ..data.tags.schemes import has_prefixes, marks_entities, possible_schemes
-from ..evaluation import reports, scored_files
+from ..evaluation import reports
 from ..evaluation.answers import LEFT_OUT
 from ..evaluation.coverage import Coverage
 from ..evaluation.metrics import SetTags, Tags, Tally
 from ..evaluation.mismatch import check_shared_labels
+from ..evaluation.scored_files import Scored, check_paired, read_against_gold, read_conlleval_input
 from ..evaluation.significance import bootstrap_interval, paired_t_test
 from ..system.errors import DataError, OptionError
 from ..system.output import check_outputs, write_text
@@ -22,70 +23,115 @@ from .reading_options import reading_options
 from .shell import Command, Console
 
 
-def _read(options: dict[str, Any], paths: list[str]) -> list[scored_files.Scored]:
-    reading, with_words = ReadOptions.of(options), options["html"] is not None
+def _read(options: dict[str, Any], paths: list[str]) -> list[Scored]:
+    reading = ReadOptions.of(options)
+    with_words = options["html"] is not None
     if options["gold"] is not None:
-        return scored_files.read_against_gold(options["gold"], paths, reading, with_words)
+        return read_against_gold(options["gold"], paths, reading, with_words)
     if reading.format or reading.structure:
         raise OptionError("--format and --structure describe the --gold file")
-    return [
-        scored_files.read_conlleval_input(path, reading, options["conlleval"], with_words)
-        for path in paths
-    ]
+    return [read_conlleval_input(x, reading, options["conlleval"], with_words) for x in paths]
 
 
 def _gold_labels(tags: Tags) -> list[str]:
     return [tags.labels[i] for i in np.unique(tags.gold)]
 
 
-def _strict_scheme(options: dict[str, Any], scored: scored_files.Scored) -> str | None:
-    labels, gold, _, bounds = scored.tags[:4]
+def _strict_scheme(options: dict[str, Any], scored: Scored) -> str | None:
+    """Return the scheme in which entities must be well formed, or None to be lenient."""
+    tags = scored.tags
     scheme = options["scheme"]
-    if scheme not in (None, "io") and len(labels) > 1 and not has_prefixes(labels):
-        cause = f"no label is a tag of {scheme}, such as B-PER; for bare types, use --scheme io"
-        raise DataError(cause, scored.path)
-    if scheme or not options["strict"]:
-        return None if scheme == "io" else scheme
-    fitting = possible_schemes(labels, gold, bounds)
+    if scheme == "io":
+        return None
+    if scheme:
+        if len(tags.labels) > 1 and not has_prefixes(tags.labels):
+            cause = f"no label is a tag of {scheme}, such as B-PER; for bare types, use --scheme io"
+            raise DataError(cause, scored.path)
+        return scheme
+    if not options["strict"]:
+        return None
+
+    fitting = possible_schemes(tags.labels, tags.gold, tags.bounds)
     if not fitting:
         raise DataError("--strict needs entity tags such as B-PER; or name a --scheme", scored.path)
     return fitting[0]
 
 
-def _coverage(tags: Tags) -> list[str]:
-    """Where ssvm-classify left some answers out."""
-    if LEFT_OUT not in tags.labels or LEFT_OUT in _gold_labels(tags):
-        return []
-    coverage = Coverage()
-    coverage.add(tags.predicted != list(tags.labels).index(LEFT_OUT), tags)
-    return ["", *coverage.lines()] if coverage.kept < coverage.total else []
+def _counts_entities(options: dict[str, Any], tags: Tags) -> bool:
+    if isinstance(tags, SetTags):
+        return False
+    if options["scheme"] or options["strict"]:
+        return True
+    if options["conlleval"] and has_prefixes(tags.labels):
+        return True
+    return marks_entities(_gold_labels(tags)) or marks_entities(tags.labels)
 
 
-def _difference(
-    console: Console, options: dict[str, Any], systems: list[Tags], tallies: list[Tally]
+def _tallies(options: dict[str, Any], files: list[Scored]) -> list[Tally]:
+    """Count every file in the way that suits the first."""
+    tags = files[0].tags
+    strict = _strict_scheme(options, files[0])
+    by_entities = _counts_entities(options, tags)
+    has_sequences = len(tags.bounds) <= len(tags.gold)
+    if has_sequences and not by_entities and options["gold"] is None:
+        offer_io_scheme(tags.labels, tags.gold, files[0].path)
+
+    tallies = []
+    for scored in files:
+        tally = Tally(by_entities, strict)
+        tally.add(scored.tags)
+        check_shared_labels(tally, scored.path)
+        tallies.append(tally)
+    return tallies
+
+
+def _score_lines(options: dict[str, Any], tags: Tags, tally: Tally) -> list[str]:
+    if options["conlleval"]:
+        lines = reports.conlleval_report(tally)
+    else:
+        lines = reports.score_report(tally, options["confusions"])
+
+    if LEFT_OUT in tags.labels and LEFT_OUT not in _gold_labels(tags):
+        coverage = Coverage()
+        coverage.add(tags.predicted != list(tags.labels).index(LEFT_OUT), tags)
+        if coverage.kept < coverage.total:
+            lines += ["", *coverage.lines()]
+    return lines
+
+
+def _as_dict(tally: Tally) -> dict[str, object]:
+    confusions = [[*pair, count] for pair, count in sorted(tally.confusions.items())]
+    return {**tally.as_dict(), "confusions": confusions}
+
+
+def _compare(
+    console: Console, options: dict[str, Any], files: list[Scored], tallies: list[Tally]
 ) -> dict[str, Any]:
-    lengths, by_f1 = np.diff(systems[0].bounds), tallies[0].by_entities or tallies[0].of_sets
-    right = [tags.correct_by_example() for tags in systems]
+    """Print how the first system differs from the second, and return that for --json."""
+    lengths = np.diff(files[0].tags.bounds)
+    right = [scored.tags.correct_by_example() for scored in files]
     test = paired_t_test(100 * right[0] / lengths, 100 * right[1] / lengths)
-    first, second = (
-        tags.entities_by_example(tallies[0].strict)
-        if by_f1
-        else np.column_stack([hits, lengths, lengths])
-        for tags, hits in zip(systems, right, strict=True)
-    )
-    low, high = bootstrap_interval(first, second, options["resamples"], options["seed"])
+
+    if tallies[0].by_entities or tallies[0].of_sets:
+        measure = "F1"
+        counts = [scored.tags.entities_by_example(tallies[0].strict) for scored in files]
+    else:
+        measure = "accuracy"
+        counts = [np.column_stack([each, lengths, lengths]) for each in right]
+    low, high = bootstrap_interval(counts[0], counts[1], options["resamples"], options["seed"])
     difference = tallies[0].overall().f1 - tallies[1].overall().f1
+
     console.result(
         "",
         "== First minus second",
         f"Paired two-tailed t-test of each example's accuracy: mean difference "
         f"{test.mean_difference:+.2f}, t = {test.t:.3f}, "
         f"df = {test.degrees_of_freedom}, p = {test.p:.4g}",
-        f"Difference in {'F1' if by_f1 else 'accuracy'}: {difference:+.2f}, "
+        f"Difference in {measure}: {difference:+.2f}, "
         f"95% paired bootstrap interval [{low:+.2f}, {high:+.2f}]",
     )
-    finite = test._replace(t=test.t if math.isfinite(test.t) else None)  # type: ignore[arg-type]
-    return {"t_test": finite._asdict(), "difference": difference, "interval": [low, high]}
+    t_test = {**test._asdict(), "t": test.t if math.isfinite(test.t) else None}
+    return {"t_test": t_test, "difference": difference, "interval": [low, high]}
 
 
 @click.command("ssvm-eval", cls=Command)
@@ -136,45 +182,26 @@ def command(**options: Any) -> None:
     """
     paths = [path for path in (options["predictions"], options["other"]) if path is not None]
     check_outputs([options["json"], options["html"]], [*paths, options["gold"]])
-    console, files = Console(1, options["json"], options["html"]), _read(options, paths)
-    if len(files) == 2:
-        scored_files.check_paired(*files)
-    strict, tags = _strict_scheme(options, files[0]), files[0].tags
-    by_entities = not isinstance(tags, SetTags) and bool(
-        options["scheme"]
-        or strict
-        or (options["conlleval"] and has_prefixes(tags.labels))
-        or marks_entities(_gold_labels(tags))
-        or marks_entities(tags.labels)
-    )
-    if not by_entities and options["gold"] is None and len(tags.bounds) <= len(tags.gold):
-        offer_io_scheme(tags.labels, tags.gold, files[0].path)
-    tallies = [Tally(by_entities, strict) for _ in files]
-    for n, (scored, tally) in enumerate(zip(files, tallies, strict=True)):
-        tally.add(scored.tags)
-        check_shared_labels(tally, scored.path)
-        if len(files) == 2:
-            console.result(*[""] * n, f"== {scored.path}")
-        console.result(
-            *(
-                reports.conlleval_report(tally)
-                if options["conlleval"]
-                else reports.score_report(tally, options["confusions"])
-            )
-        )
-        console.result(*_coverage(scored.tags))
-    report: dict[str, Any] = {
-        "scores": [
-            tally.as_dict()
-            | {"confusions": [[*pair, n] for pair, n in sorted(tally.confusions.items())]}
-            for tally in tallies
-        ]
-    }
-    if len(files) == 2:
-        report["comparison"] = _difference(
-            console, options, [scored.tags for scored in files], tallies
-        )
+    console = Console(1, options["json"], options["html"])
+
+    files = _read(options, paths)
+    is_pair = len(files) == 2
+    if is_pair:
+        check_paired(*files)
+    tallies = _tallies(options, files)
+
+    for scored, tally in zip(files, tallies, strict=True):
+        if scored is not files[0]:
+            console.result("")
+        if is_pair:
+            console.result(f"== {scored.path}")
+        console.result(*_score_lines(options, scored.tags, tally))
+
+    report: dict[str, Any] = {"scores": list(map(_as_dict, tallies))}
+    if is_pair:
+        report["comparison"] = _compare(console, options, files, tallies)
     console.write_json(options["json"], report)
+
     if options["html"] is not None:
         from ..evaluation.html_report import System, html_report
 

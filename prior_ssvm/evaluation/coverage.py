@@ -16,12 +16,16 @@ class Coverage:
     tally: Tally = field(default_factory=lambda: Tally(False))  # of what was kept
 
     def add(self, kept: Flags, tags: Tags | None = None) -> None:
-        """With tags, kept has a flag for each token, or for each set."""
-        self.kept, self.total = self.kept + int(kept.sum()), self.total + len(kept)
+        """Count answers. With tags, `kept` has a flag for each token, or for each set."""
+        n_kept = int(kept.sum())
+        self.kept += n_kept
+        self.total += len(kept)
+
         if isinstance(tags, SetTags):
-            self.tally.add(SetTags.of_flags(tags.labels[:-1], *(x[kept] for x in tags.flags())))
-        elif tags:
-            bounds = np.arange(kept.sum() + 1)
+            gold, predicted = tags.flags()
+            self.tally.add(SetTags.of_flags(tags.labels[:-1], gold[kept], predicted[kept]))
+        elif tags is not None:
+            bounds = np.arange(n_kept + 1)
             self.tally.add(Tags(tags.labels, tags.gold[kept], tags.predicted[kept], bounds))
 
     @property
@@ -29,8 +33,10 @@ class Coverage:
         return 100 * self.kept / max(1, self.total)
 
     def lines(self, where: str = "") -> list[str]:
-        tally, counts = self.tally, f"{self.kept} kept, {self.total - self.kept} left out"
-        lines = [f"Coverage{where}: {self.share:.2f}% ({counts}, {self.total} total)"]
+        counts = f"{self.kept} kept, {self.total - self.kept} left out, {self.total} total"
+        lines = [f"Coverage{where}: {self.share:.2f}% ({counts})"]
+
+        tally = self.tally
         if tally.tokens and tally.of_sets:
             lines.append(f"Micro F1 of those kept: {tally.overall().describe()}")
         elif tally.tokens:

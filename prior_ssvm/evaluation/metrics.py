@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.dataset import Ids, Offsets
+from ..data.dataset import Flags, Ids, Offsets
 from ..data.structures import MULTILABEL
-from ..data.tags.schemes import Entities, Nested, Tagset, has_prefixes
+from ..data.tags.schemes import Entities, Nested, Tagset
+from ..data.token_spans import TokenSpans
 
 ABSENT = ""  # no label is empty
 
@@ -43,13 +44,17 @@ class Counts(NamedTuple):
 
 
 class Tags(NamedTuple):
-    """Gold and predicted tags, numbered by one list of labels."""
+    """Gold and predicted tags, numbered by one list of labels.
+
+    The entities are those that the tags mark, unless spans are given in their place.
+    """
 
     labels: Sequence[str]
     gold: Ids
     predicted: Ids
     bounds: Offsets
-    nested: Sequence[Nested] = ()  # more gold entities
+    gold_spans: TokenSpans | None = None
+    predicted_spans: TokenSpans | None = None
 
     @classmethod
     def of(
@@ -60,61 +65,83 @@ class Tags(NamedTuple):
         predicted: Ids,
         bounds: Offsets,
     ) -> "Tags":
+        """Join answers that each have their own list of labels. Rows of flags are sets."""
         place = {label: i for i, label in enumerate(labels)}
         moved = np.array([place.setdefault(label, len(place)) for label in gold_labels], np.int32)
-        if gold.ndim == 2:
-            gold = MULTILABEL.renumbered(gold, moved, len(place))
-            predicted = np.pad(predicted, ((0, 0), (0, len(place) - len(labels))))
-            return SetTags.of_flags(list(place), gold, predicted)
-        return cls(list(place), moved[gold], predicted, bounds)
+        if gold.dtype != bool:
+            return cls(list(place), moved[gold], predicted, bounds)
+
+        gold = MULTILABEL.renumbered(gold, moved, len(place))
+        predicted = np.pad(predicted, ((0, 0), (0, len(place) - len(labels))))
+        return SetTags.of_flags(list(place), gold, predicted)
+
+    def with_spans(self, gold: TokenSpans | None, predicted: TokenSpans | None = None) -> "Tags":
+        """Score entities by these spans. A gold type may differ from a predicted one in case."""
+        tags = self._replace(predicted_spans=predicted)
+        if gold is None:
+            return tags
+        known = tags.types
+        folded = {kind.casefold(): kind for kind in known}
+        names = [x if x in known else folded.get(x.casefold(), x) for x in gold.names]
+        return tags._replace(gold_spans=gold._replace(names=names))
 
     def with_nested(self, nested: Sequence[Nested]) -> "Tags":
-        """A type that only they have gets a label. Types are matched as the tags' were."""
+        """Count these gold entities beside those that the tags mark."""
         if not nested:
             return self
         tagset = Tagset(self.labels)
-        known = {kind.casefold(): kind for kind in tagset.types}
-        types = {
-            x.type: known.get(x.type.casefold(), x.type)
-            for x in nested
-            if x.type not in tagset.types
-        }
-        new = sorted(set(types.values()) - set(tagset.types))
-        if has_prefixes(self.labels):
-            new = [tagset.spelling.spell("B", kind) for kind in new]
-        renamed = [x._replace(type=types.get(x.type, x.type)) for x in nested]
-        return self._replace(labels=[*self.labels, *new], nested=renamed)
+        marked = zip(*tagset.entities(self.gold, self.bounds), strict=True)
+        spans = sorted([*nested, *(Nested(a, b, tagset.types[k]) for a, b, k in marked)])
+        firsts, lasts, names = zip(*spans, strict=True)
+        types = np.arange(len(spans), dtype=np.int32)
+        return self.with_spans(TokenSpans.whole(names, np.array(firsts), np.array(lasts), types))
+
+    @property
+    def types(self) -> list[str]:
+        """Return the names by which entities() numbers the types."""
+        types = dict.fromkeys(Tagset(self.labels).types)
+        for spans in (self.predicted_spans, self.gold_spans):
+            if spans is not None:
+                types.update(dict.fromkeys(spans.names))
+        return list(types)
 
     def entities(self, strict: str | None = None) -> tuple[Entities, Entities, Entities]:
-        """The correct, the predicted and the gold entities."""
+        """Return the correct, the predicted and the gold entities."""
         tagset = Tagset(self.labels)
-        gold, found = (
-            tagset.entities(tags, self.bounds, strict) for tags in (self.gold, self.predicted)
-        )
-        ends, types = np.full((2, len(self.gold)), -1)
-        ends[gold.firsts], types[gold.firsts] = gold.lasts, gold.types
-        right = (ends[found.firsts] == found.lasts) & (types[found.firsts] == found.types)
-        if self.nested:
-            place = {kind: i for i, kind in enumerate(tagset.types)}
-            more = [
-                (first, last, place[kind]) for first, last, kind in self.nested if kind in place
-            ]
-            spans, inner = zip(*(array.tolist() for array in found), strict=True), set(more)
-            right |= np.array([span in inner for span in spans], bool)
-            every = np.column_stack([np.array(gold), np.array(more, int).reshape(-1, 3).T])
-            gold = Entities(*every[:, every[0].argsort(kind="stable")])
-        return Entities(*(array[right] for array in found)), found, gold
+        gold = tagset.entities(self.gold, self.bounds, strict)
+        found = tagset.entities(self.predicted, self.bounds, strict)
+
+        if self.gold_spans is None and self.predicted_spans is None:
+            is_right = _among(found, gold, len(self.gold))
+        else:
+            gold, gold_keys = self._keyed(self.gold_spans or TokenSpans.whole(tagset.types, *gold))
+            found, keys = self._keyed(
+                self.predicted_spans or TokenSpans.whole(tagset.types, *found)
+            )
+            wanted = set(gold_keys)
+            is_right = np.array([key in wanted for key in keys], bool)
+        correct = Entities(found.firsts[is_right], found.lasts[is_right], found.types[is_right])
+        return correct, found, gold
+
+    def _keyed(self, spans: TokenSpans) -> tuple[Entities, list[tuple[int, ...]]]:
+        """Return spans as entities, and a key for each that is equal only for the same span."""
+        place = {kind: i for i, kind in enumerate(self.types)}
+        types = np.array([place[name] for name in spans.names], np.int32)[spans.types]
+        keys = np.column_stack([spans.firsts, spans.lasts, types, spans.shifts])
+        return Entities(spans.firsts, spans.lasts, types), list(map(tuple, keys.tolist()))
 
     def correct_by_example(self) -> Offsets:
-        return np.diff(np.append(0, np.cumsum(self.gold == self.predicted))[self.bounds])
+        """Count each example's tokens that have the gold label."""
+        totals = np.append(0, np.cumsum(self.gold == self.predicted))
+        return np.diff(totals[self.bounds])
 
     def entities_by_example(self, strict: str | None = None) -> Offsets:
-        """[example, (correct, predicted, gold)]."""
+        """Count entities, as [example, (correct, predicted, gold)]."""
         edges = [np.searchsorted(part.firsts, self.bounds) for part in self.entities(strict)]
         return np.diff(edges).T
 
     def score(self, by_entities: bool) -> float:
-        """Entity F1 or accuracy, in percent."""
+        """Return entity F1 or accuracy, in percent."""
         if by_entities:
             return Counts(*(len(part.firsts) for part in self.entities())).f1
         return 100 * float(np.mean(self.gold == self.predicted))
@@ -125,12 +152,17 @@ class SetTags(Tags):
 
     @classmethod
     def of_flags(cls, labels: Sequence[str], gold: NDArray, predicted: NDArray) -> "SetTags":
-        own, absent = np.arange(len(labels), dtype=np.int32), np.int32(len(labels))
-        gold_tags, tags = (np.where(flags, own, absent).ravel() for flags in (gold, predicted))
-        return cls([*labels, ABSENT], gold_tags, tags, np.arange(len(gold) + 1) * len(labels))
+        own = np.arange(len(labels), dtype=np.int32)
+        absent = np.int32(len(labels))
+        return cls(
+            [*labels, ABSENT],
+            np.where(gold, own, absent).ravel(),
+            np.where(predicted, own, absent).ravel(),
+            np.arange(len(gold) + 1) * len(labels),
+        )
 
-    def flags(self) -> tuple[NDArray, NDArray]:
-        """The gold and the predicted sets."""
+    def flags(self) -> tuple[Flags, Flags]:
+        """Return the gold and the predicted sets."""
         k = len(self.labels) - 1
         return self.gold.reshape(-1, k) < k, self.predicted.reshape(-1, k) < k
 
@@ -139,8 +171,29 @@ class SetTags(Tags):
         return np.column_stack([each.sum(axis=1) for each in (gold & found, found, gold)])
 
     def score(self, by_entities: bool) -> float:
-        """Micro F1, in percent."""
+        """Return micro F1, in percent."""
         return Counts(*self.entities_by_example().sum(axis=0).tolist()).f1
+
+
+def _among(found: Entities, gold: Entities, n_tokens: int) -> Flags:
+    """Flag the entities that are gold. No two gold ones may start at one token."""
+    lasts = np.full(n_tokens, -1)
+    types = np.full(n_tokens, -1)
+    lasts[gold.firsts] = gold.lasts
+    types[gold.firsts] = gold.types
+    return (lasts[found.firsts] == found.lasts) & (types[found.firsts] == found.types)
+
+
+@dataclass
+class _CountsByName:
+    correct: Counter[str] = field(default_factory=Counter)
+    predicted: Counter[str] = field(default_factory=Counter)
+    gold: Counter[str] = field(default_factory=Counter)
+
+    def rows(self) -> dict[str, Counts]:
+        """Return the counts of each name that is gold or predicted, in order."""
+        names = sorted({*self.predicted, *self.gold})
+        return {x: Counts(self.correct[x], self.predicted[x], self.gold[x]) for x in names}
 
 
 @dataclass
@@ -153,23 +206,26 @@ class Tally:
     examples: int = 0
     correct_examples: int = 0
     confusions: Counter[tuple[str, str]] = field(default_factory=Counter)  # (gold, predicted)
-    _entities: tuple[Counter[str], ...] = field(
-        default_factory=lambda: (Counter(), Counter(), Counter())
-    )
+    _entities: _CountsByName = field(default_factory=_CountsByName)
 
     def add(self, tags: Tags) -> None:
-        labels, self.of_sets = tags.labels, isinstance(tags, SetTags)
+        self.of_sets = isinstance(tags, SetTags)
         self.examples += len(tags.bounds) - 1
         self.correct_examples += int((tags.correct_by_example() == np.diff(tags.bounds)).sum())
-        pairs, counts = np.unique(
-            tags.gold.astype(np.int64) * len(labels) + tags.predicted, return_counts=True
-        )
-        for pair, count in zip(pairs.tolist(), counts.tolist(), strict=True):
-            self.confusions[labels[pair // len(labels)], labels[pair % len(labels)]] += count
+
+        labels = tags.labels
+        pairs = tags.gold.astype(np.int64) * len(labels) + tags.predicted
+        distinct, counts = np.unique(pairs, return_counts=True)
+        for pair, count in zip(distinct.tolist(), counts.tolist(), strict=True):
+            gold, found = divmod(pair, len(labels))
+            self.confusions[labels[gold], labels[found]] += count
+
         if self.by_entities:
-            types = Tagset(labels).types
-            for counter, part in zip(self._entities, tags.entities(self.strict), strict=True):
-                counter += Counter(dict(zip(types, np.bincount(part.types).tolist(), strict=False)))
+            types = tags.types
+            correct, predicted, marked = tags.entities(self.strict)
+            self._entities.correct.update(_count_types(correct, types))
+            self._entities.predicted.update(_count_types(predicted, types))
+            self._entities.gold.update(_count_types(marked, types))
 
     @property
     def tokens(self) -> int:
@@ -189,42 +245,48 @@ class Tally:
 
     @property
     def macro_f1(self) -> float:
-        """Over the types that are gold or predicted."""
+        """Return the mean F1 of the types that are gold or predicted."""
         rows = self.by_type().values()
         return sum(row.f1 for row in rows) / max(1, len(rows))
 
     def by_label(self) -> dict[str, Counts]:
-        correct, predicted, gold = counters = (Counter[str](), Counter[str](), Counter[str]())
-        for (truth, found), count in self.confusions.items():
-            gold[truth] += count
-            predicted[found] += count
-            correct[truth] += count * (truth == found)
-        return {name: row for name, row in _by_name(counters).items() if name != ABSENT}
+        counts = _CountsByName()
+        for (gold, found), count in self.confusions.items():
+            counts.gold[gold] += count
+            counts.predicted[found] += count
+            if gold == found:
+                counts.correct[gold] += count
+        return {name: row for name, row in counts.rows().items() if name != ABSENT}
 
     def by_type(self) -> dict[str, Counts]:
-        """Entity types, or labels where tags mark no entities."""
-        return _by_name(self._entities) if self.by_entities else self.by_label()
+        """Return the counts of each type of entity, or of each label where tags mark none."""
+        return self._entities.rows() if self.by_entities else self.by_label()
 
     def overall(self) -> Counts:
         rows = self.by_type().values()
-        return Counts(*(sum(row[i] for row in rows) for i in range(3)))
+        return Counts(
+            sum(row.correct for row in rows),
+            sum(row.predicted for row in rows),
+            sum(row.gold for row in rows),
+        )
 
     def as_dict(self) -> dict[str, object]:
-        scores: dict[str, object] = {
-            "examples": self.examples,
-            "correct_examples": self.correct_examples,
-            "tokens": self.tokens,
-            "correct_tokens": self.correct_tokens,
-            "accuracy": self.accuracy,
-        }
+        scores: dict[str, object] = {"examples": self.examples}
         if self.of_sets:
-            scores = {"examples": self.examples, "exact_match": self.exact_match}
-            scores |= {"micro": self.overall().as_dict(), "macro_f1": self.macro_f1}
+            scores["exact_match"] = self.exact_match
+            scores["micro"] = self.overall().as_dict()
+            scores["macro_f1"] = self.macro_f1
+        else:
+            scores["correct_examples"] = self.correct_examples
+            scores["tokens"] = self.tokens
+            scores["correct_tokens"] = self.correct_tokens
+            scores["accuracy"] = self.accuracy
         if self.by_entities:
             scores["entities"] = self.overall().as_dict()
-        return scores | {"by_type": {name: row.as_dict() for name, row in self.by_type().items()}}
+        scores["by_type"] = {name: row.as_dict() for name, row in self.by_type().items()}
+        return scores
 
 
-def _by_name(counters: Sequence[Counter[str]]) -> dict[str, Counts]:
-    names = sorted({*counters[1], *counters[2]})
-    return {name: Counts(*(counter[name] for counter in counters)) for name in names}
+def _count_types(entities: Entities, names: Sequence[str]) -> dict[str, int]:
+    counts = np.bincount(entities.types).tolist()
+    return {names[k]: count for k, count in enumerate(counts) if count}

@@ -6,24 +6,25 @@ from unicodedata import bidirectional, category, east_asian_width
 from .metrics import Counts, Tally
 
 _DIRECTION_CONTROLS = ("LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI")
+_CONLLEVAL_NAME_BYTES = 17
+
+
+def _character_width(character: str) -> int:
+    """Return its width on a terminal, which is given control characters as escapes."""
+    is_control = category(character) == "Cc" and character != "\t"
+    if is_control or bidirectional(character) in _DIRECTION_CONTROLS:
+        return len(ascii(character)) - 2
+    if category(character) in ("Mn", "Me", "Cf"):
+        return 0
+    return 2 if east_asian_width(character) in "WF" else 1
 
 
 def _width(text: str) -> int:
-    """On a terminal, which is given control characters as escapes."""
-
-    def width(character: str) -> int:
-        is_control = category(character) == "Cc" and character != "\t"
-        if is_control or bidirectional(character) in _DIRECTION_CONTROLS:
-            return len(ascii(character)) - 2
-        if category(character) in ("Mn", "Me", "Cf"):
-            return 0
-        return 1 + (east_asian_width(character) in "WF")
-
-    return sum(map(width, text))
+    return sum(map(_character_width, text))
 
 
 def table(rows: Sequence[Sequence[object]], left: int = 1) -> list[str]:
-    """Aligned columns: the first few to the left, the others to the right."""
+    """Align columns: the first `left` of them to the left, and the others to the right."""
     cells = [[str(cell) for cell in row] for row in rows]
     widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
 
@@ -32,6 +33,20 @@ def table(rows: Sequence[Sequence[object]], left: int = 1) -> list[str]:
         return cell + gap if place < left else gap + cell
 
     return ["  ".join(pad(*pair) for pair in enumerate(row)).rstrip() for row in cells]
+
+
+def score_headings(tally: Tally) -> list[str]:
+    return ["type" if tally.by_entities else "label", "precision", "recall", "F1", *Counts._fields]
+
+
+def score_cells(counts: Counts) -> list[str]:
+    """Return the cells that follow a name under those headings."""
+    shares = [f"{share:.2f}" for share in (counts.precision, counts.recall, counts.f1)]
+    return [*shares, *map(str, counts)]
+
+
+def strictness(tally: Tally) -> str:
+    return f"strict {tally.strict}" if tally.strict else "lenient"
 
 
 def set_scores(tally: Tally) -> list[str]:
@@ -43,51 +58,49 @@ def set_scores(tally: Tally) -> list[str]:
 
 
 def score_report(tally: Tally, n_confusions: int) -> list[str]:
-    def row(name: str, counts: Counts) -> list[object]:
-        return [
-            name,
-            f"{counts.precision:.2f}",
-            f"{counts.recall:.2f}",
-            f"{counts.f1:.2f}",
-            *counts,
-        ]
-
-    head = ["type" if tally.by_entities else "label", "precision", "recall", "F1", *Counts._fields]
-    rows = [row(*pair) for pair in tally.by_type().items()]
+    """Return the overall scores, a table by type, and the commonest confusions."""
+    rows = [score_headings(tally)]
+    rows += [[name, *score_cells(counts)] for name, counts in tally.by_type().items()]
+    if tally.of_sets or tally.by_entities:
+        rows.append(["all", *score_cells(tally.overall())])
     if tally.of_sets:
-        return [*set_scores(tally), "", *table([head, *rows, row("all", tally.overall())])]
+        return [*set_scores(tally), "", *table(rows)]
+
     lines = [f"Accuracy: {tally.accuracy:.2f} ({tally.correct_tokens} of {tally.tokens})"]
     if tally.examples != tally.tokens:
         lines.append(f"Whole sequences right: {tally.correct_examples} of {tally.examples}")
     if tally.by_entities:
-        how = f"strict {tally.strict}" if tally.strict else "lenient"
-        lines.append(f"Entity F1: {tally.overall().f1:.2f} ({how})")
-        rows.append(row("all", tally.overall()))
-    lines += ["", *table([head, *rows])]
-    errors = sorted((-n, *pair) for pair, n in tally.confusions.items() if pair[0] != pair[1])
-    if listed := [(gold, found, -n) for n, gold, found in errors[:n_confusions]]:
-        lines += [
-            "",
-            "Commonest confusions:",
-            *table([("gold", "predicted", "count"), *listed], left=2),
-        ]
-    return lines
+        lines.append(f"Entity F1: {tally.overall().f1:.2f} ({strictness(tally)})")
+    return [*lines, "", *table(rows), *_confusion_lines(tally, n_confusions)]
+
+
+def _confusion_lines(tally: Tally, most: int) -> list[str]:
+    errors = [(gold, found, n) for (gold, found), n in tally.confusions.items() if gold != found]
+    errors.sort(key=lambda error: (-error[2], error))
+    if not errors[:most]:
+        return []
+    rows = [("gold", "predicted", "count"), *errors[:most]]
+    return ["", "Commonest confusions:", *table(rows, left=2)]
 
 
 def conlleval_report(tally: Tally) -> list[str]:
-    def scores(counts: Counts) -> str:
-        # conlleval's own order of operations, so that halves round as they do there
-        p, r = counts.precision, counts.recall
-        return f"precision: {p:6.2f}%; recall: {r:6.2f}%; FB1: {2 * p * r / (p + r or 1):6.2f}"
-
+    """Return what conlleval prints."""
     total = tally.overall() if tally.by_entities else Counts(0, 0, 0)
-    return [
+    lines = [
         f"processed {tally.tokens} tokens with {total.gold} phrases; "
         f"found: {total.predicted} phrases; correct: {total.correct}.",
-        f"accuracy: {tally.accuracy:6.2f}%; {scores(total)}",
-        *(
-            f"{' ' * (17 - len(name.encode()))}{name}: {scores(counts)}  {counts.predicted}"
-            for name, counts in tally.by_type().items()
-            if tally.by_entities
-        ),
+        f"accuracy: {tally.accuracy:6.2f}%; {_conlleval_scores(total)}",
     ]
+    if tally.by_entities:
+        for name, counts in tally.by_type().items():
+            indent = " " * (_CONLLEVAL_NAME_BYTES - len(name.encode()))
+            lines.append(f"{indent}{name}: {_conlleval_scores(counts)}  {counts.predicted}")
+    return lines
+
+
+def _conlleval_scores(counts: Counts) -> str:
+    precision = counts.precision
+    recall = counts.recall
+    # This is conlleval's own order of operations, so that halves round as they do there.
+    f1 = 2 * precision * recall / (precision + recall or 1)
+    return f"precision: {precision:6.2f}%; recall: {recall:6.2f}%; FB1: {f1:6.2f}"

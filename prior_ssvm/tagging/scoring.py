@@ -5,6 +5,7 @@ import numpy as np
 from ..data.dataset import Dataset
 from ..data.examples import Examples
 from ..data.tags.matching import TagMatcher
+from ..data.token_spans import TokenSpans
 from ..evaluation.coverage import Coverage
 from ..evaluation.metrics import ABSENT, Tags, Tally
 from ..evaluation.mismatch import check_skill
@@ -31,7 +32,7 @@ class Scorer:
             known = self._matched(gold.known(cut=False))
             labels = predictions.scored_labels[gold.is_known]
             tags = Tags.of(known.labels, known.gold, predictions.names, labels, known.bounds)
-            self.tally.add(tags.with_nested(examples.nested))
+            self.tally.add(tags.with_spans(TokenSpans.of(examples)))
             if gold.unknown is not None:  # The tags then lack some of the tokens.
                 tags = None
         if self.coverage:

@@ -129,6 +129,7 @@ def test_a_saved_model_scores_documents_however_they_come(ssvm, monkeypatch, lar
         "out",
     )
     first = json.loads(text("out").split("\n")[0])
+    assert first.pop("given_label") == "very good"
     assert first.pop("confidence") > 0.5 and first == {
         "id": "0",
         "text": TEXTS[0],

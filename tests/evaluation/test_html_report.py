@@ -2,7 +2,7 @@ from html.parser import HTMLParser
 
 from support import text, write
 
-from prior_ssvm.evaluation import html_report
+from prior_ssvm.evaluation import html_errors
 
 HOSTILE = "<script>alert(1)</script>"
 COLUMNS = f"""Ann B-PER B-PER
@@ -73,7 +73,7 @@ def test_the_page_has_scores_confusions_and_errors_and_text_stays_text(ssvm):
 
 
 def test_plain_tags_are_listed_up_to_a_limit(ssvm, monkeypatch):
-    monkeypatch.setattr(html_report, "MOST_EXAMPLES", 2)
+    monkeypatch.setattr(html_errors, "MOST_EXAMPLES", 2)
     ssvm("eval", "--html", "page", write("out", "a DT DT\nrun NN VB\n\n" * 3))
     page = Page("page")
     assert page.marks == [["label", "run", "NN", "VB"]] * 2 and "the first 2" in text("page")
