@@ -10,7 +10,14 @@ from ..data.dataset import Dataset
 from ..data.sections import Sections
 
 # Each is a module of this folder, with read(sections, name) -> Extractor.
-KINDS: tuple[str, ...] = ("ngrams", "standardisation", "gazetteer", "word_vectors", "encoder")
+KINDS: tuple[str, ...] = (
+    "ngrams",
+    "slot_words",
+    "standardisation",
+    "gazetteer",
+    "word_vectors",
+    "encoder",
+)
 
 
 class Extractor(Protocol):

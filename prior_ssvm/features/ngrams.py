@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -36,8 +37,12 @@ class _Counts(NamedTuple):
 
 
 def _texts(data: Dataset) -> list[str]:
+    """Return each example's text. That of a sequence is its tokens, with spaces between."""
     assert data.words
-    return data.words.texts()
+    words = data.words.texts()
+    if len(words) == len(data):
+        return words
+    return [" ".join(words[first:end]) for first, end in pairwise(data.bounds.tolist())]
 
 
 def _some(names: Names, chosen: Flags) -> Names:
@@ -63,10 +68,16 @@ def _count(texts: list[str], sizes: Sizes) -> _Counts:
 
 
 def _with_rows(data: Dataset, counts: _Counts, grow: bool) -> Dataset:
-    """Other features stay; the n-grams of another model's weighting give way."""
+    """Give each example's n-grams to its first token.
+
+    Other features stay; the n-grams of another model's weighting give way.
+    """
     places = data.features.ids_of(counts.names, grow)
     places[places < 0] = len(data.features)
-    ids, values, starts = places[counts.ids], counts.values, counts.starts
+    ids = places[counts.ids]
+    values = counts.values
+    starts = np.append(0, np.repeat(counts.starts[1:], np.diff(data.bounds)))
+
     is_ours = np.zeros(len(data.features) + 1, bool)
     is_ours[places] = True
     if len(kept := np.flatnonzero(~is_ours[data.ids])):

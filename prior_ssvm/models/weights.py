@@ -126,7 +126,8 @@ class Weights:
     def from_table(cls, table: Any) -> "Weights":
         """The inverse of table()."""
         if not isinstance(table, Table):
-            return replace(cls.from_table(table.first), history=History.from_table(table))
+            history = getattr(table, "history", None) or History.from_table(table)
+            return replace(cls.from_table(table.first), history=history)
         starts, labels, values, transitions = table.to_rows()
         return cls(table.n_labels, starts[:-1], labels, values, transitions)
 
@@ -255,6 +256,10 @@ class History:
         pairs = self.pairs.table() if self.pairs else None
         return HighOrderTable(first, self.runs, pairs, self.every_feature)
 
+    def check_labels(self, n_labels: int) -> None:
+        """Refuse more labels than its table has room for."""
+        check_size(n_labels, self.order, None)
+
     def with_pairs(self, change: Callable[[Weights], Weights]) -> "History":
         """For whatever is done to the rows of features."""
         return replace(self, pairs=self.pairs and change(self.pairs))
@@ -268,7 +273,7 @@ class History:
 
     def mixed(self, mixture: Mixture, n_old: int) -> "History":
         """Each label of a run or pair is mixed, as each end of a transition is."""
-        check_size(mixture.n_labels, self.order, None)
+        self.check_labels(mixture.n_labels)
         k, matrix = mixture.n_labels, np.zeros((n_old, mixture.n_labels))
         np.add.at(matrix, (mixture.old, mixture.new), mixture.shares)
         runs = []
@@ -292,7 +297,7 @@ class History:
         pairs = self.pairs or other.pairs
         if self.pairs and other.pairs:
             pairs = self.pairs.plus(other.pairs)
-        return History(runs, pairs, self.every_feature or other.every_feature)
+        return type(self)(runs, pairs, self.every_feature or other.every_feature)
 
     @staticmethod
     def joined(first: Weights, second: Weights) -> "History":
@@ -305,7 +310,8 @@ class History:
             for history, weights in ((one, first), (other, second))
         )
         every_feature = one.every_feature or other.every_feature
-        return History(other.runs, above.followed_by(below), every_feature)
+        kind = type(second.history or first.history or other)
+        return kind(other.runs, above.followed_by(below), every_feature)
 
     def square_norm(self) -> float:
         runs = sum(float(np.square(run).sum()) for run in self.runs)

@@ -2,9 +2,11 @@
 
 from .base import Structure
 from .chain import CHAIN
+from .joint import JOINT
 from .multiclass import MULTICLASS
 from .multilabel import MULTILABEL
+from .nested import NESTED
 
-__all__ = ["CHAIN", "MULTICLASS", "MULTILABEL", "STRUCTURES", "Structure"]
+__all__ = ["CHAIN", "JOINT", "MULTICLASS", "MULTILABEL", "NESTED", "STRUCTURES", "Structure"]
 
 STRUCTURES: dict[str, Structure] = {each.name: each for each in (CHAIN, MULTICLASS, MULTILABEL)}

@@ -1,0 +1,367 @@
+"""The best class of a text together with the best tags of its tokens.
+
+    score(c, y) = text[c] + Σ_t (token[t, y_t] + link[t, (c, y_t)] + transition[y_t−1, y_t])
+
+Each class has a list of the tags that it allows, of which some have a column of links. Classes are
+tried in the order of their own scores. A relaxed chain, in which each tag takes its best link,
+bounds what any class can gain from the rest of a text. Once there is an answer to beat, most classes
+are thus seen to fail within a few tokens. The search is exact.
+"""
+
+cimport cython
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, int64_t
+from libc.stdlib cimport free
+from libc.string cimport memcpy
+
+from .corpus cimport Corpus, Example, example_at, loss_at
+from .memory cimport Buffer, release, reserve
+from .parts cimport TRANSITIONS, Search, list_part, scores_at
+from .stop cimport volatile_int
+from .table cimport Table, open_transitions
+from .vector cimport Transitions, vector_path
+from .viterbi cimport best_path
+
+import numpy as np
+
+cdef enum:
+    TOKENS, TEXTS, LINKS  # the blocks
+
+
+# The end of a path that might yet win.
+cdef struct Hopeful:
+    int tag
+    double score
+
+
+cdef struct Lattice:
+    double* emissions  # [token * stride + label]
+    double* forward  # the score of the best path to there
+
+
+cdef struct Answer:
+    int choice  # the class, by its place among the classes
+    double score
+    int32_t* path
+
+
+@cython.final
+cdef class JointSearch(Search):
+    cdef const int32_t[::1] classes  # their labels
+    cdef const int64_t[::1] starts  # class c allows the tags from starts[c] to starts[c + 1]
+    cdef const int32_t[::1] tags
+    cdef const int32_t[::1] links  # the column for each of those tags, or −1
+    cdef Transitions edges
+    cdef double* own_edges  # the memory of edges, unless they are the table's
+    cdef const unsigned char[::1] may_start, may_end
+
+    cdef Example tokens  # of the present example
+    cdef Buffer memory
+    cdef double* base  # [token * stride + label]: the tokens' scores, with any loss
+    cdef Lattice relaxed, own  # of all classes at once, and of one
+    cdef Hopeful* hopefuls  # a row for the present token, and one for the last
+    cdef double* text_scores  # by class, with any loss; −∞ once it has been tried
+    cdef int32_t* path
+    cdef Answer best, second
+
+    def __init__(self, Table table not None, Table link_table, corpora, classes, starts, tags,
+                 links):
+        """corpora: the tokens' features, a row for each text, and the tokens' features for links.
+
+        The first two have the gold labels and the losses, if there are any.
+        """
+        Search.__init__(self, tuple(corpora), (table, table, link_table))
+        cdef Corpus tokens = corpora[TOKENS], texts = corpora[TEXTS], linked = corpora[LINKS]
+        if texts.longest != 1 or not np.array_equal(tokens.bounds, linked.bounds):
+            raise ValueError("a text needs one row, and each of its tokens a row for links")
+        if table.edges.weights == NULL:
+            raise ValueError("the table has no transitions")
+        counts = np.diff(starts)
+        if len(counts) != len(classes) or not 0 < counts.min() <= counts.max() <= tokens.n_labels or (
+                starts[0] != 0 or not counts.sum() == len(tags) == len(links)):
+            raise ValueError("each class needs tags, and each of those a link")
+        labels = np.append(classes, tags)
+        if not (0 <= labels.min() <= labels.max() < tokens.n_labels
+                and -1 <= links.min() <= links.max() < linked.n_labels):
+            raise ValueError("a label or a link is out of range")
+
+        self.classes = classes
+        self.starts = starts
+        self.tags = tags
+        self.links = links
+        self.edges = table.edges
+        self.edges.peaks = NULL  # steps do not keep them current
+        self.may_start = self.may_end = np.ones(tokens.n_labels, np.uint8)
+
+    def __dealloc__(self):
+        release(self.own_edges)
+        free(self.memory.data)
+
+    def limit(self, starts, follows, ends):
+        """Keep to the tags that may start a path, follow one another as [from, to], and end it."""
+        cdef int k = self.edges.n_labels
+        cdef const double* weights = self.edges.weights
+        if self.own_edges != NULL or follows.shape != (k, k) or not len(starts) == len(ends) == k:
+            raise ValueError("the limits on paths must cover every label, and be given once")
+
+        self.may_start = starts.view(np.uint8)
+        self.may_end = ends.view(np.uint8)
+        open_transitions(&self.edges, k)
+        self.own_edges = self.edges.weights
+        memcpy(self.own_edges, weights, <size_t> k * self.edges.stride * sizeof(double))
+        np.asarray(<double[:k, :self.edges.stride]> self.own_edges)[:, :k][~follows] = -np.inf
+        vector_path.bound_rows(&self.edges)
+
+    cdef int check_labelled(self) except -1:
+        cdef Corpus tokens = self.corpora[TOKENS], texts = self.corpora[TEXTS]
+        if tokens.gold is None or texts.gold is None or not np.isin(texts.gold, self.classes).all():
+            raise ValueError("each text needs a class, and each token a tag")
+        return 0
+
+    cdef int prepare(self, int64_t i, bint adds_loss) except -1 nogil:
+        """Lay out the memory for the scored example, and add the losses to its scores."""
+        self.tokens = example_at(<Corpus> self.blocks[TOKENS].corpus, i)
+        cdef int64_t n = self.tokens.n_tokens, stride = self.edges.stride, t
+        cdef int n_classes = self.classes.shape[0], c, k
+        cdef int64_t size = n * stride
+        reserve(&self.memory, (5 * size + n_classes) * sizeof(double)
+                + 2 * stride * sizeof(Hopeful) + 3 * n * sizeof(int32_t))
+        self.base = <double*> self.memory.data
+        self.relaxed = Lattice(self.base + size, self.base + 2 * size)
+        self.own = Lattice(self.base + 3 * size, self.base + 4 * size)
+        self.text_scores = self.base + 5 * size
+        self.hopefuls = <Hopeful*> (self.text_scores + n_classes)
+        self.path = <int32_t*> (self.hopefuls + 2 * stride)
+        self.best = Answer(-1, -INFINITY, self.path + n)
+        self.second = Answer(-1, -INFINITY, self.path + 2 * n)
+
+        cdef Example text = example_at(<Corpus> self.blocks[TEXTS].corpus, i)
+        for c in range(n_classes):
+            self.text_scores[c] = scores_at(self.blocks + TEXTS, 0)[self.classes[c]]
+            if adds_loss:
+                self.text_scores[c] += loss_at(&text, 0, self.classes[c])
+
+        memcpy(self.base, scores_at(self.blocks + TOKENS, 0), n * stride * sizeof(double))
+        for t in range(n if adds_loss else 0):
+            for k in range(self.edges.n_labels):
+                self.base[t * stride + k] += loss_at(&self.tokens, t, k)
+        for k in range(self.edges.n_labels):
+            if not self.may_start[k]:
+                self.base[k] = -INFINITY
+            if not self.may_end[k]:
+                self.base[(n - 1) * stride + k] = -INFINITY
+        return 0
+
+    cdef double best_tags(self, Lattice lattice, int first, int end) noexcept nogil:
+        """Find the best path by the tags and the best links of some classes. Return its score."""
+        cdef int64_t n = self.tokens.n_tokens, stride = self.edges.stride, t, at
+        cdef const double* links
+        cdef double* emissions
+        cdef double score
+        cdef volatile_int never = 0
+        for t in range(n):
+            links = scores_at(self.blocks + LINKS, t)
+            emissions = lattice.emissions + t * stride
+            for at in range(stride):
+                emissions[at] = -INFINITY
+            for at in range(self.starts[first], self.starts[end]):
+                score = self.base[t * stride + self.tags[at]]
+                if self.links[at] >= 0:
+                    score += links[self.links[at]]
+                emissions[self.tags[at]] = max(emissions[self.tags[at]], score)
+
+        best_path(&self.edges, self.edges.n_labels, stride, lattice.emissions, n, lattice.forward,
+                  self.path, &never)
+        return lattice.forward[(n - 1) * stride + self.path[n - 1]]
+
+    cdef void bound_suffixes(self, double needed) noexcept nogil:
+        """Turn the relaxed chain's forward scores into those of its best suffixes after each token.
+
+        A tag through which no path scores more than is needed gets −∞, and is not followed.
+        """
+        cdef int64_t n = self.tokens.n_tokens, stride = self.edges.stride, t
+        cdef double* onward = self.own.forward
+        cdef double* row
+        cdef const double* column
+        cdef double suffix
+        cdef int following, k
+        for t in range(n - 1, -1, -1):
+            row = self.relaxed.forward + t * stride
+            for k in range(stride):
+                onward[k] = 0 if t == n - 1 else -INFINITY
+            for following in range(self.edges.n_labels if t < n - 1 else 0):
+                if row[stride + following] > -INFINITY:
+                    suffix = self.relaxed.emissions[(t + 1) * stride + following]
+                    suffix += row[stride + following]
+                    column = self.edges.columns + following * stride
+                    for k in range(stride):
+                        onward[k] = max(onward[k], column[k] + suffix)
+
+            for k in range(self.edges.n_labels):
+                row[k] = onward[k] if row[k] + onward[k] > needed else -INFINITY
+
+    cdef bint can_pass(self, int c, double needed) noexcept nogil:
+        """Tell whether class c's tags score more than is needed, by Viterbi over hopeful ones."""
+        cdef int64_t stride = self.edges.stride, t, at
+        cdef const double* suffixes
+        cdef const double* links
+        cdef Hopeful* before
+        cdef Hopeful* now
+        cdef double score
+        cdef int n_before = 0, n_now, tag, j
+        for t in range(self.tokens.n_tokens):
+            suffixes = self.relaxed.forward + t * stride
+            links = scores_at(self.blocks + LINKS, t)
+            now = self.hopefuls + t % 2 * stride
+            before = self.hopefuls + (t + 1) % 2 * stride
+            n_now = 0
+            for at in range(self.starts[c], self.starts[c + 1]):
+                tag = self.tags[at]
+                if suffixes[tag] == -INFINITY:
+                    continue
+
+                score = -INFINITY if t else 0
+                for j in range(n_before):
+                    score = max(score,
+                                before[j].score + self.edges.columns[tag * stride + before[j].tag])
+                score += self.base[t * stride + tag]
+                if self.links[at] >= 0:
+                    score += links[self.links[at]]
+                now[n_now] = Hopeful(tag, score)
+                n_now += score + suffixes[tag] > needed
+
+            if n_now == 0:
+                return False
+            n_before = n_now
+        return True
+
+    cdef int next_class(self) noexcept nogil:
+        cdef int c, top = 0
+        for c in range(1, self.classes.shape[0]):
+            if self.text_scores[c] > self.text_scores[top]:
+                top = c
+        return top
+
+    cdef int decode(self, int64_t i, bint adds_loss, bint finds_second) except -1 nogil:
+        """Find the scored example's best answer and, if asked, the best with another class."""
+        self.prepare(i, adds_loss)
+        cdef double bound = self.best_tags(self.relaxed, 0, self.classes.shape[0])
+        cdef double text_score, score
+        cdef bint has_suffixes = False
+        cdef const Answer* to_beat = &self.second if finds_second else &self.best
+        cdef Answer displaced
+        cdef int c
+        for _ in range(self.classes.shape[0]):
+            c = self.next_class()
+            text_score = self.text_scores[c]
+            self.text_scores[c] = -INFINITY
+            if to_beat.choice >= 0:
+                if not text_score + bound > to_beat.score:
+                    break
+                if not has_suffixes:  # later classes need still more of their tags
+                    self.bound_suffixes(to_beat.score - text_score)
+                    has_suffixes = True
+                if not self.can_pass(c, to_beat.score - text_score):
+                    continue
+
+            score = text_score + self.best_tags(self.own, c, c + 1)
+            if score > self.second.score or self.best.choice < 0:
+                self.second.choice = c
+                self.second.score = score
+                memcpy(self.second.path, self.path, self.tokens.n_tokens * sizeof(int32_t))
+            if score > self.best.score or self.best.choice < 0:
+                displaced = self.best
+                self.best = self.second
+                self.second = displaced
+        return 0
+
+    cdef int link_of(self, int c, int tag) noexcept nogil:
+        cdef int64_t at
+        for at in range(self.starts[c], self.starts[c + 1]):
+            if self.tags[at] == tag:
+                return self.links[at]
+        return -1
+
+    cdef int list_token(self, int64_t t, int c, const int32_t* path, double sign) except -1 nogil:
+        cdef int link = self.link_of(c, path[t])
+        list_part(&self.parts, TOKENS, t, path[t], sign)
+        if link >= 0:
+            list_part(&self.parts, LINKS, t, link, sign)
+        if t > 0:
+            list_part(&self.parts, TRANSITIONS, path[t - 1], path[t], sign)
+        return 0
+
+    cdef double list_violator(self, int64_t i) except -1 nogil:
+        self.decode(i, True, False)
+        cdef Example text = example_at(<Corpus> self.blocks[TEXTS].corpus, i)
+        cdef const int32_t* gold = self.tokens.gold
+        cdef const int32_t* path = self.best.path
+        cdef int choice = self.best.choice, gold_choice = 0
+        while self.classes[gold_choice] != text.gold[0]:
+            gold_choice += 1
+
+        cdef double loss = loss_at(&text, 0, self.classes[choice])
+        list_part(&self.parts, TEXTS, 0, text.gold[0], 1)
+        list_part(&self.parts, TEXTS, 0, self.classes[choice], -1)
+
+        cdef int64_t t
+        for t in range(self.tokens.n_tokens):
+            loss += loss_at(&self.tokens, t, path[t])
+            if choice != gold_choice or path[t] != gold[t] or (t and path[t - 1] != gold[t - 1]):
+                self.list_token(t, gold_choice, gold, 1)
+                self.list_token(t, choice, path, -1)
+        return loss
+
+    cdef void find_margins(self, double* margins) noexcept nogil:
+        """Give each token the lead of the best answer over those with another tag there.
+
+        The rivals are the paths of its own class, and the best answer of another class.
+        """
+        cdef int c = self.best.choice, label, following
+        cdef double total = self.best_tags(self.own, c, c + 1), onward, rival
+        cdef int64_t n = self.tokens.n_tokens, stride = self.edges.stride, t, at, to
+        cdef const double* suffixes
+        for t in range(n - 1, -1, -1):  # each row of emissions becomes its best suffixes
+            suffixes = self.own.emissions + (t + 1) * stride
+            rival = -INFINITY
+            for at in range(self.starts[c], self.starts[c + 1]):
+                label = self.tags[at]
+                onward = 0 if t == n - 1 else -INFINITY
+                for to in range(self.starts[c], self.starts[c + 1] if t < n - 1 else 0):
+                    following = self.tags[to]
+                    onward = max(onward,
+                                 self.edges.weights[label * stride + following] + suffixes[following])
+                self.own.emissions[t * stride + label] += onward
+                if label != self.best.path[t]:
+                    rival = max(rival, self.own.forward[t * stride + label] + onward)
+
+            margins[t] = max(0.0, total - rival)
+            if self.second.choice >= 0 and self.second.path[t] != self.best.path[t]:
+                margins[t] = min(margins[t], self.best.score - self.second.score)
+
+    def best_answers(self, int64_t first, int64_t end, bint with_margins):
+        """Return some examples' (classes, tags, classes' margins, tags' margins).
+
+        The margins are zeros unless they are asked for.
+        """
+        if not 0 <= first <= end <= self.n_examples:
+            raise ValueError("there are no such examples")
+
+        cdef const int64_t[::1] bounds = (<Corpus> self.corpora[TOKENS]).bounds
+        n_tokens = bounds[end] - bounds[first]
+        arrays = (np.zeros(end - first, np.int32), np.zeros(n_tokens, np.int32),
+                  np.zeros(end - first), np.zeros(n_tokens))
+        cdef int32_t[::1] classes = arrays[0], tags = arrays[1]
+        cdef double[::1] class_margins = arrays[2], tag_margins = arrays[3]
+        cdef int64_t i, start
+        with nogil:
+            for i in range(first, end):
+                self.score(i)
+                self.decode(i, False, with_margins)
+                start = bounds[i] - bounds[first]
+                classes[i - first] = self.classes[self.best.choice]
+                memcpy(&tags[start], self.best.path, self.tokens.n_tokens * sizeof(int32_t))
+                if with_margins:
+                    class_margins[i - first] = self.best.score - self.second.score
+                    self.find_margins(&tag_margins[start])
+        return arrays
