@@ -5,7 +5,7 @@ from libc.stdlib cimport free
 
 from .digest cimport DIGEST_SIZE, digest_of, is_digest, store_digest
 from .memory cimport Buffer, append
-from .names cimport NameList, Names, name_size, name_text
+from .names cimport NameList, Names, mix_bits, name_size, name_text
 from .word_functions cimport Py_UNICODE_ISDIGIT, read_character
 
 import numpy as np
@@ -69,27 +69,35 @@ def digit_runs(NameList names not None, Names heads not None):
     return array
 
 
-def sorted_digests(NameList names not None, ids, Names heads not None):
-    """Return the names that have these ids as digests, sorted by head and digest."""
-    cdef NameList chosen = names.listed(ids), result = NameList()
-    head_array = find_heads(chosen, heads)
-    digest_array = np.empty(chosen.count, np.uint64)
-    cdef int32_t[::1] head_ids = head_array
-    cdef uint64_t[::1] digests = digest_array
+def arranged(NameList names not None, hide, Names heads not None):
+    """Turn the names that hide flags into digests, and sort all in an order that tells nothing.
+
+    Return the new table, and the old id of each name. The plain names come first, and each part
+    is in order of head and digest.
+    """
+    cdef unsigned char[::1] is_hidden = (hide | names.is_digest()).view(np.uint8)
+    cdef int32_t[::1] head_ids = find_heads(names, heads)
+    cdef uint64_t[::1] digests = np.empty(names.count, np.uint64)
     cdef int64_t i, j
-    for i in range(chosen.count):
-        digests[i] = digest_of(name_text(chosen, i), name_size(chosen, i))
+    for i in range(names.count):
+        digests[i] = digest_of(name_text(names, i), name_size(names, i))
 
-    by_digest = np.argsort(digest_array)
+    by_digest = np.argsort(digests)
+    groups = np.asarray(is_hidden, np.int64) * (heads.count + 1) + np.asarray(head_ids) + 1
     # NumPy sorts the narrowest integers by their digits, in linear time.
-    keys = (head_array[by_digest] + 1).astype(np.min_scalar_type(heads.count))
-    cdef int64_t[::1] order = by_digest[np.argsort(keys, kind="stable")]
+    groups = groups.astype(np.min_scalar_type(2 * heads.count + 1))
+    order = by_digest[np.argsort(groups[by_digest], kind="stable")]
 
+    cdef int64_t[::1] old_ids = order
+    cdef NameList result = NameList()
     cdef Buffer name = Buffer(NULL, 0, 0)
     cdef char digest[DIGEST_SIZE]
     try:
-        for j in range(chosen.count):
-            i = order[j]
+        for j in range(names.count):
+            i = old_ids[j]
+            if not is_hidden[i]:
+                result.push(name_text(names, i), name_size(names, i))
+                continue
             name.size = 0
             if head_ids[i] >= 0:
                 append(&name, name_text(heads, head_ids[i]), name_size(heads, head_ids[i]))
@@ -98,7 +106,31 @@ def sorted_digests(NameList names not None, ids, Names heads not None):
             result.push(name.data, name.size)
     finally:
         free(name.data)
-    return result
+
+    # Two names that share a digest, by a chance of 2^−61, become one.
+    table = Names()
+    table.reserve(result.count, result.n_digests)
+    new_ids = table.ids_of(result, True)
+    return table, order[np.diff(np.maximum.accumulate(new_ids), prepend=-1) > 0]
+
+
+def hash_runs(const int32_t[::1] ids not None, const int64_t[::1] starts not None):
+    """Return a hash of the ids between each two starts."""
+    edges = np.asarray(starts)
+    if not len(edges) or edges[0] < 0 or edges[len(edges) - 1] > ids.shape[0] or (
+            np.diff(edges) < 0).any():
+        raise ValueError("the starts must rise within the ids")
+    array = np.empty(len(edges) - 1, np.uint64)
+    cdef uint64_t[::1] hashes = array
+    cdef uint64_t state
+    cdef int64_t i, j
+    with nogil:
+        for i in range(hashes.shape[0]):
+            state = 1
+            for j in range(starts[i], starts[i + 1]):
+                state = mix_bits(state + <uint64_t> ids[j])
+            hashes[i] = mix_bits(state)
+    return array
 
 
 cdef struct Tally:

@@ -90,6 +90,7 @@ def distill(
     C: float | None = None,
     epsilon: float | None = None,
     safeguards: bool | None = None,
+    keep_words: bool = False,
     seed: int = 0,
     template: Path | None = None,
     vectors: Path | None = None,

@@ -26,7 +26,7 @@ from .options import (
 from .reading_options import reading_options
 from .shell import Command, Console
 from .signals import reading_until
-from .structural_options import epsilon_option, safeguards_option
+from .structural_options import epsilon_option, keep_words_option, safeguards_option
 from .training_report import as_json, print_outcome
 
 _VERDICTS = {
@@ -80,6 +80,7 @@ def _lines(report: Report) -> list[str]:
 )
 @epsilon_option
 @safeguards_option
+@keep_words_option
 @seed_option
 @template_option
 @list_options

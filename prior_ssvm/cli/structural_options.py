@@ -81,9 +81,15 @@ safeguards_option = click.option(
     default=None,
     help="Add, drop and reweigh examples where that keeps a model safe.  [default: without -c]",
 )
+keep_words_option = click.option(
+    "--keep-words",
+    is_flag=True,
+    help="Store every feature's name, even one that gives away a training text.",
+)
 structural_options = group(
     solver_options,
     safeguards_option,
+    keep_words_option,
     click.option(
         "--t",
         "transitions",

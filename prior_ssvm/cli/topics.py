@@ -7,7 +7,7 @@ import click
 _TOPICS = {
     "Labels": "--label-map --complete-types --unknown-label --safeguards --class-weight "
     "-j --suspects",
-    "Features": "--template --encoder --vectors --gazetteer --device --standardise",
+    "Features": "--template --encoder --vectors --gazetteer --device --standardise --keep-words",
     "Looking into decisions": "--explain --prior --margins --nbest --decision-values",
     "Decoding": "--constrain --pin --b",
     "Reading data": "--format --structure --label-column --word-column --label-separator "

@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+from .._native.names import Digest
+
+MAY_BE_DIGESTS = ("prefixes", "words")  # the lists that are taken from the training text
 APOSTROPHES = ("whole", "before", "after", "apart")  # O'Neil, O 'Neil, O' Neil, O ' Neil
 _PREFIX = "tokeniser-"
 
@@ -37,7 +40,18 @@ class Conventions(NamedTuple):
 
     def as_settings(self) -> dict[str, str]:
         """Return the lines of a model's [tokeniser] section."""
-        return {setting_name(name): _spelt(value) for name, value in self._asdict().items()}
+        settings = {}
+        for name, value in self._asdict().items():
+            digests = digests_in(value) if name in MAY_BE_DIGESTS else frozenset()
+            settings[setting_name(name)] = _spelt(value - digests if digests else value)
+            if digests:
+                digits = frozenset(digest.removeprefix("\\#") for digest in digests)
+                settings[setting_name(f"{name}_digests")] = _spelt(digits)
+        return settings
+
+
+def digests_in(words: frozenset[str]) -> frozenset[str]:
+    return frozenset(word for word in words if isinstance(word, Digest))
 
 
 def _spelt(value: object) -> str:

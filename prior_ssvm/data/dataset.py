@@ -67,6 +67,7 @@ class Dataset:
     words: Words | None = None  # if the features were made from text
     dense: tuple[DenseBlock, ...] = ()  # further features, which every token has
     lines: Offsets | None = None  # where each of the runs starts, if this is a whole file
+    texts: Offsets | None = None  # by example: the text that it was cut from; None if each is one
 
     @classmethod
     def without_features(cls, schema: Schema, bounds: Offsets) -> "Dataset":
@@ -113,6 +114,7 @@ class Dataset:
             words=self.words and self.words.take(tokens),
             dense=tuple(block.take(tokens) for block in self.dense),
             lines=None,
+            texts=None if self.texts is None else self.texts[examples],
         )
 
     @property
@@ -126,7 +128,7 @@ class Dataset:
         """Without the tokens that nobody labelled. To learn no false transitions, cut at them."""
         if self.unknown is None:
             return self
-        runs = replace(self, bounds=self.runs, unknown=None, costs=None)
+        runs = replace(self, bounds=self.runs, unknown=None, costs=None, texts=None)
         kept = np.flatnonzero(self.is_known[runs.bounds[:-1]])
         data = runs.take(kept).without_unused_labels()
         if cut:

@@ -1,12 +1,14 @@
 """What every kind of model has: labels, a schema for its input, and a record of its training."""
 
 from dataclasses import dataclass, field, fields
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 from .._native.names import Names
-from ..data.dataset import Dataset, Ids, Reals
+from ..data.dataset import Dataset, Flags, Ids, Reals
 from ..data.schema import Schema
 from .calibration import Calibration
+
+Model = TypeVar("Model", bound="BaseModel")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -18,6 +20,7 @@ class BaseModel:
     features: Names
     scheme: str | None = None
     calibration: Calibration | None = None
+    hides_rare_names: bool = False  # if so, no name that it spells out is a secret
     record: dict[str, str] = field(default_factory=dict)  # for people; nothing depends on it
     origin: dict[str, str] = field(default_factory=dict)  # path and digest, if read from a file
 
@@ -28,6 +31,18 @@ class BaseModel:
     def __getstate__(self) -> dict:
         """Leave out what a kind derives, such as its native form, which is rebuilt on use."""
         return {each.name: getattr(self, each.name) for each in fields(self)}
+
+    def used_features(self) -> Flags:
+        """Flag the features that any of the model's tables has an entry for."""
+        raise NotImplementedError
+
+    def renumbered(self: Model, features: Names, rows: Ids) -> Model:
+        """Return the model on other features. Feature i has the present row rows[i], or none."""
+        raise NotImplementedError
+
+    def numbered_by(self: Model, features: Names) -> Model:
+        """Return the same model on a table of names that has all of its features."""
+        return self.renumbered(features, self.features.ids_of(features))
 
     def predict(self, data: Dataset, threads: int = 1) -> Ids:
         """Return each token's place in labels."""

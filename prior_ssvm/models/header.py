@@ -18,7 +18,12 @@ def header_sections(
 ) -> Iterator[bytes]:
     """Write what all kinds share, with the kind's own settings in [model]."""
     schema = model.schema
-    common = {"kind": model.KIND, **schema_settings(schema), "scheme": model.scheme}
+    common = {
+        "kind": model.KIND,
+        **schema_settings(schema),
+        "scheme": model.scheme,
+        "rare-names": "digests" if model.hides_rare_names else None,
+    }
     yield settings_section(f"{prefix}model", {**common, **settings})
 
     yield settings_section(f"{prefix}training", model.record)
@@ -50,6 +55,7 @@ def read_header(sections: Sections, prefix: str, settings: Settings) -> dict[str
         "schema": replace(schema, conventions=conventions),
         "labels": labels,
         "scheme": settings.optional("scheme", one_of(*SCHEMES)),
+        "hides_rare_names": settings.optional("rare-names", one_of("digests")) is not None,
         "record": record,
         "calibration": Calibration.read(sections, prefix),
     }

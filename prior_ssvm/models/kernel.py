@@ -12,9 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._native.basis import Basis
+from .._native.names import Names
 from ..data import limits
-from ..data.dataset import Dataset, Ids, Offsets, Reals
+from ..data.dataset import Dataset, Flags, Ids, Offsets, Reals
 from ..data.structures import MULTICLASS
+from ..features.standardisation import StandardColumns
 from ..system.errors import DataError
 from .base import BaseModel
 from .kernel_function import Kernel, Points
@@ -91,6 +93,26 @@ class KernelModel(BaseModel):
             source=source,
             origin={},
         )
+
+    def vector_features(self) -> Flags:
+        """Flag the features that a support vector has."""
+        flags = np.zeros(len(self.features), bool)
+        for part in self.parts:
+            flags[part.vectors.ids] = True
+        return flags
+
+    def used_features(self) -> Flags:
+        used = self.vector_features()
+        for extractor in self.schema.extractors:
+            if isinstance(extractor, StandardColumns):
+                ids = self.features.ids_of(Names(name for name, _, _ in extractor.columns))
+                used[ids[ids >= 0]] = True
+        return used if self.source is None else used | self.source.used_features()
+
+    def renumbered(self, features: Names, rows: Ids) -> "KernelModel":
+        parts = tuple(old._replace(vectors=old.vectors.numbered_by(features)) for old in self.parts)
+        source = None if self.source is None else self.source.renumbered(features, rows)
+        return replace(self, features=features, parts=parts, source=source)
 
     @cached_property
     def _cache(self) -> list[tuple[Basis, tuple[Offsets, Ids, Reals]]]:

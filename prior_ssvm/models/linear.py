@@ -5,6 +5,7 @@ linear_file.py reads and writes it.
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from .._native.corpus import Corpus
 from .._native.names import Names
 from .._native.table import Table
 from ..data.corpus import unlabelled_corpus
-from ..data.dataset import Dataset, Ids, Reals
+from ..data.dataset import Dataset, Flags, Ids, Reals
 from ..data.schema import Schema
 from ..data.structures import MULTILABEL
 from . import decoders
@@ -21,6 +22,8 @@ from .class_means import ClassMeans
 from .constraints import Constraints, Limits
 from .seeded import SeededWeights
 from .weights import Weights
+
+Linear = TypeVar("Linear", bound="LinearModel")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -69,9 +72,21 @@ class LinearModel(BaseModel):
             return self.seeded
         return None
 
-    def numbered_by(self, features: Names) -> "LinearModel":
-        """Return the same model on a table of names that has all of its features."""
-        rows = self.features.ids_of(features)
+    def used_features(self) -> Flags:
+        tables = [self.weights, self.statistics]
+        if self.weights.history:
+            tables.append(self.weights.history.pairs)
+        if seeded := self.short_form():
+            tables += [seeded.table, seeded.change]
+        if self.means:
+            tables.append(self.means.table)
+
+        used = np.zeros(len(self.features), bool)
+        for table in filter(None, tables):
+            used[: table.n_features] |= np.diff(table.starts) > 0
+        return used
+
+    def renumbered(self: Linear, features: Names, rows: Ids) -> Linear:
         seeded = self.short_form()
         if seeded is None:
             weights = self.weights.rows(rows)

@@ -1,16 +1,20 @@
 """A Schema in a model file."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
+from .._native.names import Digest
 from ..data import limits
-from ..data.conventions import APOSTROPHES, Conventions, setting_name
+from ..data.conventions import APOSTROPHES, MAY_BE_DIGESTS, Conventions, setting_name
 from ..data.schema import INPUT_KINDS, ROLES, Schema
 from ..data.sections import Sections, Settings, list_section, number_within, one_of
 from ..data.structures import STRUCTURES
 from ..features.extractors import extractor_sections, read_extractors
 from ..features.templates import Template
+
+_DIGEST = "[A-Za-z0-9_-]{11}"
 
 
 def _normalisation(input_kind: str) -> str:
@@ -28,7 +32,7 @@ def schema_settings(schema: Schema) -> dict[str, object]:
         "column-roles": " ".join(schema.roles) or None,
         "column-names": "\t".join(schema.headings) or None,
         "label-field": schema.label_field,
-        "label-separator": schema.label_separator and f"({schema.label_separator})",
+        "label-separator": f"({schema.label_separator})" if schema.label_separator else None,
         "more-columns": "yes" if schema.more_columns else None,
         "joiner": None if schema.joiner == "=" else schema.joiner,
         "kmer": schema.kmer or None,
@@ -57,7 +61,7 @@ def _headings(text: str, width: int) -> tuple[str, ...]:
 
 
 def _bracketed(text: str) -> str:
-    """The brackets keep a space from being trimmed."""
+    """Return the text within the brackets that keep a space from being trimmed."""
     if len(text) < 3 or text[0] + text[-1] != "()":
         raise ValueError(text)
     return text[1:-1]
@@ -85,9 +89,9 @@ def read_schema(sections: Sections, prefix: str, settings: Settings) -> Schema:
         settings.optional("label-column", number_within(int, 1, n_columns + 1)),
         settings.optional("conllu-label", number_within(int, 3, 10)),
         kmer,
-        settings.optional("bias", one_of("yes", "no")) == "yes",
+        bool(settings.optional("bias", _flag)),
         read_extractors(sections, prefix),
-        more_columns=settings.optional("more-columns", one_of("yes", "no")) == "yes",
+        more_columns=bool(settings.optional("more-columns", _flag)),
         joiner=settings.optional("joiner", one_of("=", ":")) or "=",
         roles=roles,
         headings=headings,
@@ -96,23 +100,34 @@ def read_schema(sections: Sections, prefix: str, settings: Settings) -> Schema:
     )
 
 
+def _listed(text: str) -> frozenset[str]:
+    return frozenset(() if text == "none" else text.split(" "))
+
+
+def _listed_digests(text: str) -> frozenset[str]:
+    if not re.fullmatch(rf"{_DIGEST}( {_DIGEST})*", text):
+        raise ValueError(text)
+    return frozenset(Digest(f"\\#{digits}") for digits in text.split(" "))
+
+
+def _flag(text: str) -> bool:
+    return one_of("yes", "no")(text) == "yes"
+
+
 def read_conventions(settings: Settings) -> Conventions | None:
-    def listed(text: str) -> frozenset[str]:
-        return frozenset(() if text == "none" else text.split(" "))
-
-    def flag(text: str) -> bool:
-        return one_of("yes", "no")(text) == "yes"
-
     readers: dict[str, Callable[[str], Any]] = {
-        "joins": listed,
-        "prefixes": listed,
-        "clitics": listed,
+        "joins": _listed,
+        "prefixes": _listed,
+        "clitics": _listed,
         "apostrophes": one_of(*APOSTROPHES),
-        "words": listed,
-        "urls": flag,
-        "characters": flag,
+        "words": _listed,
+        "urls": _flag,
+        "characters": _flag,
         "whole_tokens": number_within(int, 0, 1e6),
     }
     found = {name: settings.optional(setting_name(name), read) for name, read in readers.items()}
     given = {name: value for name, value in found.items() if value is not None}
+    for name in MAY_BE_DIGESTS:
+        if digests := settings.optional(setting_name(f"{name}_digests"), _listed_digests):
+            given[name] = given.get(name, frozenset()) | digests
     return Conventions(**given) if given else None

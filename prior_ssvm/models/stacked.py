@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._native.corpus import Corpus
+from .._native.names import Names
 from .._native.table import Table
-from ..data.dataset import Dataset
+from ..data.dataset import Dataset, Flags, Ids
 from ..data.sections import Sections, Settings
 from . import linear_file
 from .linear import LinearModel
@@ -42,12 +43,22 @@ class StackedModel(LinearModel):
             **target.numbered_by(features).__getstate__(), source=source.numbered_by(features)
         )
 
+    def used_features(self) -> Flags:
+        used = super().used_features() | self.source.used_features()
+        used[self._prediction_ids()] = True
+        return used
+
+    def renumbered(self, features: Names, rows: Ids) -> "StackedModel":
+        source = self.source.renumbered(features, rows)
+        return replace(super().renumbered(features, rows), source=source)
+
+    def _prediction_ids(self) -> Ids:
+        return self.features.ids_of(Names(prediction_features(self.source)))
+
     def decoder_input(self, data: Dataset) -> tuple[Table, Corpus]:
         data = data.numbered_by(self.features)
-        ids = np.array(
-            [self.features.get(name) for name in prediction_features(self.source)], np.int32
-        )
-        return super().decoder_input(data.with_feature(ids[self.source.predict(data)]))
+        predicted = self._prediction_ids()[self.source.predict(data)]
+        return super().decoder_input(data.with_feature(predicted))
 
 
 def write(model: StackedModel, threads: int) -> Iterator[bytes]:

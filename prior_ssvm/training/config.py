@@ -70,6 +70,7 @@ class Config:
     class_weight: ClassWeight | None = _option("--class-weight")
     standardise: bool | None = _option("--standardise")
     safeguards: bool | None = _option("--safeguards", only="structural")
+    keep_words: bool = _option("--keep-words", False)
 
     solver: str = _option("--solver", "n-slack", only="structural")
     loss_scale: float | None = _option("--loss-scale", None, _POSITIVE, only="structural")

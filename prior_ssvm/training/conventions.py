@@ -14,7 +14,7 @@ import numpy as np
 
 from .._native.segmentation import LONGEST_PREFIX, LONGEST_WORD, Kind
 from ..data.characters import kinds_of
-from ..data.conventions import APOSTROPHES, Conventions
+from ..data.conventions import APOSTROPHES, Conventions, digests_in
 from ..data.dataset import Dataset, Flags, offsets_of
 from ..data.tokeniser import Tokeniser
 from ..models.base import BaseModel
@@ -32,7 +32,13 @@ def with_conventions(model: Model, data: Dataset) -> Model:
     schema = model.schema
     if (schema.input, schema.n_columns) != ("columns", 1) or not data.words:
         return model
-    conventions = learn_conventions(data, data.schema.conventions or Conventions())
+    # What a prior knows only by its digest cannot be weighed against the corpus, and so stays.
+    fallback = data.schema.conventions or Conventions()
+    words = digests_in(fallback.words)
+    prefixes = digests_in(fallback.prefixes)
+    plain = fallback._replace(words=fallback.words - words, prefixes=fallback.prefixes - prefixes)
+    learnt = learn_conventions(data, plain)
+    conventions = learnt._replace(words=learnt.words | words, prefixes=learnt.prefixes | prefixes)
     return replace(model, schema=replace(schema, conventions=conventions))
 
 

@@ -17,6 +17,7 @@ from .checks import check_learning, check_skew
 from .choice import LEAST_EXAMPLES, Candidate, Choice
 from .config import Config
 from .inputs import Inputs
+from .privacy import Privacy
 from .recipe import SearchRules, repeating_options
 from .structural import StructuralLearner
 
@@ -77,6 +78,8 @@ class Run:
             from .added_features import with_added_features
 
             inputs = with_added_features(config, inputs)
+        self._privacy = Privacy(config, inputs)
+        inputs = self._privacy.without_rare_numbers(inputs)
         self._given = config
         self._priors = inputs.models
         self._finds_suspects = finds_suspects
@@ -114,7 +117,7 @@ class Run:
 
             suspects = find_suspects(learner, choice, control)
         return Outcome(
-            model=model,
+            model=self._privacy.protected(model),
             solution=solution,
             choice=choice,
             config=learner.config,

@@ -18,7 +18,7 @@ PROSE, CLASSES = [x["text"] for x in DOCUMENTS], [x["label"] for x in DOCUMENTS]
 
 
 def learnt(*data):
-    prior_ssvm.train(*data, C=100).save("model")
+    prior_ssvm.train(*data, C=100, keep_words=True).save("model")
     return weights("model")
 
 

@@ -289,6 +289,7 @@ def test_a_template_keeps_its_column_numbers(ssvm):
         "learn",
         "--template",
         write("template", "U:%x[0,1]\n"),
+        "--keep-words",
         LAYOUTS / "index-column.conll",
         "model",
     )

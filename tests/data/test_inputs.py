@@ -212,7 +212,7 @@ def test_a_cost_counts_like_repeats_with_a_notice(ssvm):
 
 
 def test_crfsuite_values_escapes_and_weights(ssvm, learnt):
-    learnt("A\tw=10\\:30\tlen:2\nB\tw=a\\\\b c\tlen:-0.5\n\n@weight:2\nA\tw=#\n")
+    learnt("A\tw=10\\:30\tlen:2\nB\tw=a\\\\b c\tlen:-0.5\n\n@weight:2\nA\tw=#\n", "--keep-words")
     numbered = ssvm(
         "learn",
         "-c",

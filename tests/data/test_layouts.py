@@ -202,7 +202,7 @@ def test_conllu_plus_is_read_by_its_declared_columns(ssvm, learn):
     learn(EDGES / "plus10.conllup")
     assert section("model", "labels") == ["PROPN", "VERB"]
     path = EDGES / "plus11.conllup"
-    learn("--label-column", "DEMO:NE", path)
+    learn("--label-column", "DEMO:NE", "--keep-words", path)
     assert {name for name, _ in weights("model") if name.startswith("UW:")} == {
         f"UW:{word}" for word in ("Mira", "va", "a", "el", "Fenby")
     }

@@ -307,7 +307,7 @@ def test_a_transformer_teaches_as_it_stands_and_its_student_needs_none(
     with monkeypatch.context() as patch:
         stand_in.install(patch)
         folder = stand_in.folder("head", labels, task=task, words=["the", "in", "zed"])
-        done = ssvm("distill", "--work", "w", folder, pile, "s")
+        done = ssvm("distill", "--work", "w", "--keep-words", folder, pile, "s")
         assert "no head" in ssvm("distill", stand_in.folder("body"), pile, "x", status=1).err
     assert "Confidences: none" in done.out and "encoder" not in text("s") and ":zed\t" in text("s")
     x = X[10:200] if task == "Token" else text(pile).splitlines()

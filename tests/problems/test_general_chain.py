@@ -58,6 +58,7 @@ def test_each_objective_reaches_the_qp_optimum(order, pairs, rescaling, power, s
         prior=write("prior", oracle.model_text(prior, LABELS)),
         C=3,
         epsilon=1e-4,
+        keep_words=True,
         solver=solver,
         rescaling=rescaling,
         slack_power=power,
@@ -79,6 +80,7 @@ def test_multiclass_objectives_with_a_prior_and_squared_differences(rescaling, p
         prior=write("prior", oracle.model_text(prior, labels, "multiclass")),
         C=2,
         epsilon=1e-4,
+        keep_words=True,
         rescaling=rescaling,
         slack_power=power,
         loss_number=1,
@@ -115,7 +117,9 @@ def test_the_most_violated_labelling_is_that_of_exhaustive_search(order, pairs, 
 def test_a_template_line_gives_its_features_weights_for_pairs(line):
     xs, ys = [list("xyx"), list("yy"), list("zxyz")], [list("abc"), list("ba"), list("ccab")]
     first = "U" if line[0] == "B" else "u"
-    model = prior_ssvm.train(xs, ys, template=write("t", f"U0\n{line}\n"), C=3, epsilon=1e-4)
+    model = prior_ssvm.train(
+        xs, ys, template=write("t", f"U0\n{line}\n"), C=3, epsilon=1e-4, keep_words=True
+    )
 
     def joint(words, path):
         names = [line[:3] + word for word in words]
@@ -173,7 +177,9 @@ def test_threads_do_not_change_the_model(ssvm, solver):
 @pytest.fixture(scope="module")
 def higher_model(tmp_path_factory):
     path = tmp_path_factory.mktemp("higher") / "model"
-    prior_ssvm.train(INTEROP / "conll.train", transitions=2, emission_order=1).save(path)
+    prior_ssvm.train(
+        INTEROP / "conll.train", transitions=2, emission_order=1, keep_words=True
+    ).save(path)
     return path
 
 
@@ -182,7 +188,17 @@ def higher_model(tmp_path_factory):
 )
 def test_adapting_with_no_data_to_speak_of_keeps_every_order(ssvm, higher_model, options):
     target = write("target", "Oslo NNP B-LOC\nsaw VB O\nnobody NN O\n\n" * 2)
-    ssvm("adapt", "-c", 1e-12, *options.split(), "--prior", higher_model, target, "model")
+    ssvm(
+        "adapt",
+        "-c",
+        1e-12,
+        "--keep-words",
+        *options.split(),
+        "--prior",
+        higher_model,
+        target,
+        "model",
+    )
     kept = oracle.read_weights(text("model").replace("PLACE", "LOC"))
     expected = oracle.read_weights(text(higher_model))
     assert {key: kept[key] for key in expected} == pytest.approx(expected, abs=1e-6)
@@ -191,9 +207,9 @@ def test_adapting_with_no_data_to_speak_of_keeps_every_order(ssvm, higher_model,
 
 def test_several_priors_add_up_at_every_order(ssvm, higher_model):
     data = INTEROP / "conll.train"
-    ssvm("learn", "--t", 3, INTEROP / "conll.test", "other")
+    ssvm("learn", "--t", 3, "--keep-words", INTEROP / "conll.test", "other")
     priors = ["--prior", higher_model, "--prior", "other", "--prior-weights", "1,0.5"]
-    ssvm("adapt", "-c", 1e-12, *priors, data, "model")
+    ssvm("adapt", "-c", 1e-12, "--keep-words", *priors, data, "model")
     one, other, both = (oracle.read_weights(text(p)) for p in (higher_model, "other", "model"))
     for key in {*one, *other}:
         assert both.get(key, 0) == pytest.approx(one.get(key, 0) + other.get(key, 0) / 2, abs=1e-6)
