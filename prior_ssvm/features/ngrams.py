@@ -11,7 +11,7 @@ from .._native.columns import number_cells
 from .._native.names import Names
 from .._native.ngram_counts import NgramCounter, groups_of, weigh
 from ..data.conventions import Conventions
-from ..data.dataset import Dataset, Flags, Ids, Offsets, Reals, offsets_of
+from ..data.dataset import Dataset, Ids, Offsets, Reals, offsets_of
 from ..data.sections import Sections, matrix_section, number_within, settings_section
 from ..data.tokeniser import Tokeniser
 from ..system.errors import DataError
@@ -43,10 +43,6 @@ def _texts(data: Dataset) -> list[str]:
     if len(words) == len(data):
         return words
     return [" ".join(words[first:end]) for first, end in pairwise(data.bounds.tolist())]
-
-
-def _some(names: Names, chosen: Flags) -> Names:
-    return Names(map(names.__getitem__, np.flatnonzero(chosen).tolist()))
 
 
 def _count(texts: list[str], sizes: Sizes) -> _Counts:
@@ -98,6 +94,7 @@ class Ngrams:
     """
 
     KIND: ClassVar[str] = "ngrams"
+    HEADS: ClassVar[tuple[str, ...]] = ("w:", "c:")
 
     sizes: Sizes
     n_documents: int
@@ -105,12 +102,13 @@ class Ngrams:
     frequencies: Reals
 
     def __eq__(self, other: object) -> bool:
-        return self is other or (
-            isinstance(other, Ngrams)
-            and (self.sizes, self.n_documents) == (other.sizes, other.n_documents)
-            and np.array_equal(self.frequencies, other.frequencies)
-            and np.array_equal(self.names.ids_of(other.names), np.arange(len(self.names)))
-        )
+        """Compare by name, since a model's list has its own order, and holds digests."""
+        if not isinstance(other, Ngrams) or hash(self) != hash(other):
+            return False
+        if self is other:
+            return True
+        own = np.append(self.frequencies, 0)[self.names.ids_of(other.names)]
+        return np.array_equal(own, other.frequencies)
 
     def __hash__(self) -> int:
         return hash((self.sizes, self.n_documents, len(self.names)))
@@ -162,13 +160,19 @@ def with_ngrams(data: Dataset) -> Dataset:
     used = (groups_of(counts.names) == 0) | (frequencies >= (3 if is_large else 1))
     listed = used & (frequencies > 1)
     ngrams = Ngrams(
-        sizes, len(data), _some(counts.names, listed), frequencies[listed].astype(float)
+        sizes,
+        len(data),
+        counts.names.take(np.flatnonzero(listed)),
+        frequencies[listed].astype(float),
     )
     names, starts, ids, values = counts = ngrams._weighed(counts)
     if not used.all():
         kept, places = used[ids], np.cumsum(used, dtype=np.int32) - 1
         counts = _Counts(
-            _some(names, used), offsets_of(kept)[starts], places[ids[kept]], values[kept]
+            names.take(np.flatnonzero(used)),
+            offsets_of(kept)[starts],
+            places[ids[kept]],
+            values[kept],
         )
     schema = replace(data.schema, extractors=(*data.schema.extractors, ngrams))
     return replace(_with_rows(data, counts, True), schema=schema)

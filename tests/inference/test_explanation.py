@@ -7,6 +7,7 @@ from seqeval.metrics.sequence_labeling import get_entities
 from support import DEMO, model_text, sentences, weights, write
 
 import prior_ssvm
+from prior_ssvm.models.files import load_model
 
 LINES = [" ".join(words) for words in sentences(DEMO / "sports-test.conll")[0][:8]]
 TAGS = ["B-X", "I-X", "B-Y", "I-Y", "O"]
@@ -46,6 +47,17 @@ def test_the_runner_up_is_the_best_legal_path_without_the_entity(seed):
         assert sum(part["weight"] for part in why["features"]) == pytest.approx(why["difference"])
 
 
+def weight_finder(path):
+    """Look weights up in the file's lines, where a name may stand as its digest."""
+    features, lines = load_model(str(path)).features, weights(path)
+
+    def weight(name, label):
+        stored = features.get(name)
+        return 0 if stored < 0 else lines.get((features[stored], label), 0)
+
+    return weight
+
+
 def test_parts_are_the_files_weights_and_the_priors(ssvm, news_model):
     target = DEMO / "sports.conll"
     ssvm("adapt", "-c", 30, "--prior-scale", 0.5, "--prior", news_model, target, "model")
@@ -53,7 +65,8 @@ def test_parts_are_the_files_weights_and_the_priors(ssvm, news_model):
     output = ssvm("classify", *options, write("raw", "\n".join(LINES)), "model", "-").out
     found = list(map(json.loads, output.splitlines()))
     assert found == prior_ssvm.load("model").tag(LINES, explain=True, prior=news_model)
-    own, prior, n_checked = weights("model"), weights(news_model), 0
+    own, prior = weight_finder("model"), weight_finder(news_model)
+    n_checked = 0
     for why in explanations(found):
         assert sum(x["weight"] for x in why["features"]) == pytest.approx(
             why["difference"], abs=1e-6
@@ -64,8 +77,9 @@ def test_parts_are_the_files_weights_and_the_priors(ssvm, news_model):
                 (part["feature"], changes[part["word"]][side]) for side in ("instead_of", "label")
             ]
             for table, scale, field in ((own, 1, "weight"), (prior, 0.5, "prior")):
-                expected = scale * (table.get(keys[0], 0) - table.get(keys[1], 0))
+                expected = scale * (table(*keys[0]) - table(*keys[1]))
                 assert part[field] == pytest.approx(expected, abs=1e-7)
+            assert "\\#" not in part["feature"]
             n_checked += 1
     assert n_checked > 100
     options[-1] = "model"
