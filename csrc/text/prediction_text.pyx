@@ -11,7 +11,7 @@ from .text cimport count_lines, find_byte, trim_end
 
 
 cdef int append_score(Buffer* out, double score) except -1 nogil:
-    """Six decimals, as SVM-multiclass writes them."""
+    """Write six decimals, as SVM-multiclass writes them."""
     if not isfinite(score):
         return append(out, b"-inf", 4) if score < 0 else append(out, b"inf", 3)
     reserve(out, NUMBER_ROOM)
@@ -42,10 +42,21 @@ cdef int append_fields(Buffer* out, Names names, const int32_t* labels, Py_ssize
     return 0
 
 
+cdef inline const char* after_fields(const char* p, const char* end, char separator,
+                                     int count) noexcept nogil:
+    """Return the separator that follows the first `count` fields of a line, or its end."""
+    cdef int i
+    for i in range(count):
+        if i > 0 and p < end:
+            p += 1
+        p = find_byte(p, end, separator)
+    return p
+
+
 def own_lines(Names names not None, const int32_t[:, ::1] labels not None,
               const double[:, ::1] scores not None, const unsigned char[::1] closes,
               char separator):
-    """A line for each token: its labels, then its scores. A blank line follows where it closes."""
+    """Return a line of labels and scores for each token, and a blank one where it closes."""
     cdef Buffer out = Buffer(NULL, 0, 0)
     cdef Py_ssize_t t, n = labels.shape[0]
     if scores.shape[0] != n or (closes is not None and closes.shape[0] != n):
@@ -65,14 +76,13 @@ def own_lines(Names names not None, const int32_t[:, ::1] labels not None,
 def into_lines(bytes text, const int64_t[::1] lines not None, Names names not None,
                const int32_t[:, ::1] labels not None, const double[:, ::1] scores not None,
                char separator, int field):
-    """text with labels and scores in the given lines: appended, or in place of a field (from 0)."""
+    """Put labels and scores into those lines of text: at the end, or in a field (from 0)."""
     cdef int64_t line, n_lines = count_lines(text), t = 0
     cdef Buffer out = Buffer(NULL, 0, 0)
     cdef const char* p = text
     cdef const char* block_end = p + len(text)
     cdef const char* end
     cdef const char* cut
-    cdef int i
     if labels.shape[0] != lines.shape[0] or scores.shape[0] != lines.shape[0]:
         raise ValueError("each line needs a row")
     try:
@@ -81,9 +91,7 @@ def into_lines(bytes text, const int64_t[::1] lines not None, Names names not No
             for line in range(n_lines):
                 end = find_byte(p, block_end, c'\n')
                 if t < lines.shape[0] and lines[t] == line:
-                    cut = trim_end(p, end) if field < 0 else p
-                    for i in range(field):
-                        cut = find_byte(cut + (i > 0 and cut < end), end, separator)
+                    cut = trim_end(p, end) if field < 0 else after_fields(p, end, separator, field)
                     append(&out, p, cut - p)
                     append_byte(&out, separator)
                     append_fields(&out, names, &labels[t, 0], labels.shape[1], &scores[t, 0],

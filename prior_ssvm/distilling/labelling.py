@@ -21,7 +21,8 @@ from .examples import n_words
 from .pile import key_of
 from .teacher import Answers, Teacher
 
-_BATCH, _WINDOW = 4_000, 64_000  # words
+_BATCH = 4_000  # words
+_WINDOW = 64_000  # words
 
 
 class Work:
@@ -60,28 +61,36 @@ class Work:
                 yield Answers(*(arrays[field] for field in Answers._fields))
 
     def keep(self, answers: Answers) -> None:
-        np.savez(buffer := io.BytesIO(), **answers._asdict())
+        buffer = io.BytesIO()
+        np.savez(buffer, **answers._asdict())
         with open_output(os.path.join(self._folder, f"answers-{answers.keys[0]:016x}.npz")) as file:
             file.write(buffer.getvalue())
 
 
 def _batches(examples: list[bytes], schema: Schema) -> Iterator[list[bytes]]:
-    """An encoder is quickest on examples of one length, so each window of them is sorted. The
-    windows start small, to keep what is done by any moment close to a fair sample."""
+    """Sort each window of examples, since an encoder is quickest on those of one length.
+
+    The windows start small, to keep what is done by any moment close to a fair sample.
+    """
     sizes = np.array([n_words(each, schema) for each in examples], int)
-    totals, first, window = np.cumsum(sizes), 0, _BATCH // 4
+    totals = np.cumsum(sizes)
+    first = 0
+    window = _BATCH // 4
     while first < len(examples):
         end = int(np.searchsorted(totals, totals[first] + window)) + 1
         order = first + np.argsort(sizes[first:end], kind="stable")
         cuts = np.flatnonzero(np.diff(np.cumsum(sizes[order]) // _BATCH)) + 1
-        yield from ([examples[i] for i in batch] for batch in np.split(order, cuts))
-        first, window = end, min(2 * window, _WINDOW)
+        for batch in np.split(order, cuts):
+            yield [examples[i] for i in batch]
+        first = end
+        window = min(2 * window, _WINDOW)
 
 
 def _answer_remotely(shared: tuple[Teacher, str | None], examples: list[bytes]) -> Answers:
-    """A worker's other threads would count in its CPU time."""
-    with encoding(shared[1], 1):
-        return shared[0].answer(examples, 1, time.perf_counter)
+    """Go by the wall clock, since a worker's other threads would count in its CPU time."""
+    teacher, device = shared
+    with encoding(device, 1):
+        return teacher.answer(examples, 1, time.perf_counter)
 
 
 class _Stopped(Exception):
@@ -97,15 +106,22 @@ def label(
     should_stop: Callable[[], bool],
     report: Callable[[int, int], None],
 ) -> tuple[Answers | None, list[Offsets]]:
-    """The answers, and for each group its examples' places among them, or −1 where it stopped
-    first. report gets the words that are done, and those of all."""
-    parts, keys = list(work.kept()) if work else [], [list(map(key_of, each)) for each in groups]
-    done, schema = {key for part in parts for key in part.keys.tolist()}, teacher.model.schema
+    """Return the answers, and for each group its examples' places among them.
+
+    An example that a stop left unlabelled has the place −1. `report` gets the number of words that
+    are done, and that of all.
+    """
+    schema = teacher.model.schema
+    parts = list(work.kept()) if work else []
+    done = {key for part in parts for key in part.keys.tolist()}
+    keys = [list(map(key_of, each)) for each in groups]
+
     batches: list[list[bytes]] = []
     for own, examples in zip(keys, groups, strict=True):
         left = {key: x for key, x in zip(own, examples, strict=True) if key not in done}
         batches += _batches(list(left.values()), schema)
-    totals = np.cumsum([0, *(sum(n_words(x, schema) for x in batch) for batch in batches)]).tolist()
+    sizes = [sum(n_words(x, schema) for x in batch) for batch in batches]
+    totals = np.cumsum([0, *sizes]).tolist()
 
     def check(*_: int) -> None:
         if should_stop():
@@ -122,6 +138,7 @@ def label(
                 work.keep(answers)
             report(total, totals[-1])
             check()
+
     whole = Answers.joined(parts) if parts else None
     places = {key: i for i, key in enumerate(whole.keys.tolist() if whole else ())}
     return whole, [np.array([places.get(key, -1) for key in own], int) for own in keys]

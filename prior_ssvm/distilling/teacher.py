@@ -29,7 +29,8 @@ from .pile import key_of
 # In margins. The best path leaves out what it is unsure of, and a student leaves out still more,
 # so it is taught the best path when being outside an entity costs this much.
 _OUTSIDE_COST = 0.2
-_SAMPLE = 20, 300  # examples to scale a transformer's head by, and to name its labels by
+_SCALING_SAMPLE = 20  # examples to scale a transformer's head by
+_NAMING_SAMPLE = 300  # labelled examples to name its labels by
 
 
 class Answers(NamedTuple):
@@ -66,18 +67,22 @@ def input_of(teacher: BaseModel | Checkpoint) -> Schema:
 
 
 def head_of(checkpoint: Checkpoint, pile: list[bytes], known: Labelled | None) -> BaseModel:
-    """A transformer as it stands. True labels name those of its own that have no names."""
-    sample = featured(pile[: _SAMPLE[0]], input_of(checkpoint))
+    """Return a transformer as it stands. True labels name those of its own that have no names."""
+    sample = featured(pile[:_SCALING_SAMPLE], input_of(checkpoint))
     if known:
-        known = known.take(range(0, len(known.examples), 1 + len(known.examples) // _SAMPLE[1]))
+        step = 1 + len(known.examples) // _NAMING_SAMPLE
+        known = known.take(range(0, len(known.examples), step))
         sample = featured(known.examples, sample.schema)
         sample = replace(sample, labels=known.gold.labels, targets=known.gold.targets)
     return with_added_features(Config(), Inputs(sample, (checkpoint,))).models[0]
 
 
 def outside_of(model: BaseModel) -> int | None:
-    outside = np.flatnonzero(Tagset(model.labels).type_of < 0).tolist() if model.scheme else []
-    return next(iter(outside), None)
+    """Return the label of a token that lies in no entity, if the model has one."""
+    if not model.scheme:
+        return None
+    outside = np.flatnonzero(Tagset(model.labels).type_of < 0)
+    return int(outside[0]) if len(outside) else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,12 +92,19 @@ class Teacher:
 
     @classmethod
     def of(cls, model: BaseModel) -> "Teacher":
-        if not isinstance(model, LinearModel) or (outside := outside_of(model)) is None:
+        outside = outside_of(model)
+        if outside is None or not isinstance(model, LinearModel):
             return cls(model)
+
         features = model.features.copy()
-        entry = [features.add(BIAS)], [outside], [-_OUTSIDE_COST * model.unit]
+        bias = features.add(BIAS)
         model = replace(model.numbered_by(features), schema=replace(model.schema, bias=True))
-        cost = Weights.from_entries((len(features), len(model.labels)), *map(np.array, entry))
+        cost = Weights.from_entries(
+            (len(features), len(model.labels)),
+            np.array([bias]),
+            np.array([outside]),
+            np.array([-_OUTSIDE_COST * model.unit]),
+        )
         return cls(model, replace(model, weights=model.weights.plus(cost)))
 
     @property

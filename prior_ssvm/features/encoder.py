@@ -38,10 +38,11 @@ def open_network(checkpoint: Checkpoint) -> Network:
 
 
 def _around(rows: Matrix, text: Text, reach: int) -> Matrix:
-    """The mean of the rows within reach of each, in its own example."""
+    """Return the mean of the rows within reach of each, in its own example."""
     from scipy.sparse import csr_array
 
-    places, owners = np.arange(len(rows)), text.owners
+    places = np.arange(len(rows))
+    owners = text.owners
     firsts = np.maximum(places - reach, text.bounds[owners])
     ends = np.minimum(places + reach + 1, text.bounds[owners + 1])
     _, near = gather(np.column_stack([firsts, ends]).ravel(), 2 * places)
@@ -129,16 +130,17 @@ class Encoder:
         return replace(self, procedure=self.procedure._replace(precision=precision))
 
     def rounding_error(self, network: Network, text: Text) -> float:
-        """Of 8-bit products, over a column's deviation in that text: the worst block's median."""
+        """Return the error of 8-bit products, in deviations: the worst block's median column."""
         runtime = current_runtime()
         with encoding(runtime.device, runtime.threads):  # it shows no progress
-            exact, rounded = (
-                self.with_precision(each)._matrices(network, text) for each in ("float32", "int8")
-            )
-        return max(
-            float(np.median(np.square(rounded[kind] - rows).mean(0) / (rows.var(0) + 1e-30))) ** 0.5
-            for kind, rows in exact.items()
-        )
+            exact = self.with_precision("float32")._matrices(network, text)
+            rounded = self.with_precision("int8")._matrices(network, text)
+
+        errors = []
+        for kind, rows in exact.items():
+            shares = np.square(rounded[kind] - rows).mean(axis=0) / (rows.var(axis=0) + 1e-30)
+            errors.append(float(np.median(shares)) ** 0.5)
+        return max(errors)
 
     def network(self) -> Network:
         try:
@@ -165,7 +167,8 @@ class Encoder:
         matrices = {"words": means[0], "sentence": pooled}
         if self.context_layers:
             matrices["context"] = _around(means[1], text, self.reach)
-        return {kind: rows for kind, rows in (matrices | {"head": scores}).items() if rows.shape[1]}
+        matrices["head"] = scores
+        return {kind: rows for kind, rows in matrices.items() if rows.shape[1]}
 
     def _attached(self, data: Dataset, matrices: dict[str, Matrix], grow: bool = True) -> Dataset:
         for kind, projection in self.blocks:
@@ -175,9 +178,8 @@ class Encoder:
         return data
 
     def added_to(self, data: Dataset, grow: bool) -> Dataset:
-        return self._attached(
-            data, self._matrices(self.network(), tokens_of(data), data.path), grow
-        )
+        matrices = self._matrices(self.network(), tokens_of(data), data.path)
+        return self._attached(data, matrices, grow)
 
     def sections(self, name: str) -> Iterator[bytes]:
         window, space, precision, pooling = self.procedure
@@ -216,7 +218,8 @@ def _layers(text: str) -> tuple[int, ...]:
 
 def read(sections: Sections, name: str) -> Encoder:
     settings = sections.settings(name)
-    source, revision = settings.required("name", str), settings.optional("revision", str)
+    source = settings.required("name", str)
+    revision = settings.optional("revision", str)
     found = beside_model(source, sections.path)
     kinds = [kind for kind in _SHARES if kind == "words" or f"{name}.{kind}" in sections]
     encoder = Encoder(

@@ -33,7 +33,7 @@ class Pooling(NamedTuple):
     normalised: bool = False
 
     def pooled(self, states: Matrix, n_prompt: int) -> np.ndarray:
-        """states has a row for each piece, the special ones included."""
+        """Pool states, which has a row for each piece, the special ones included."""
         first = 0 if self.pools_prompt else n_prompt
         places = np.arange(first, len(states)) + 1
         return np.concatenate([_MODES[mode][1](states[first:], places) for mode in self.modes])
@@ -66,10 +66,11 @@ def _text(value: Any) -> str:
 
 
 def _prompt(checkpoint: Checkpoint) -> str:
-    """The default one, or else one for classification."""
+    """Return the default prompt, or else the one for classification."""
     own = checkpoint.json("config_sentence_transformers.json")
     prompts = {name.lower(): text for name, text in (own.get("prompts") or {}).items()}
-    return _text(prompts.get((own.get("default_prompt_name") or "classification").lower()) or "")
+    name = own.get("default_prompt_name") or "classification"
+    return _text(prompts.get(name.lower()) or "")
 
 
 def _declared(checkpoint: Checkpoint) -> Pooling | None:
@@ -92,7 +93,7 @@ def _declared(checkpoint: Checkpoint) -> Pooling | None:
 
 
 def declared_pooling(checkpoint: Checkpoint) -> Pooling | None:
-    """An encoder whose declaration is of no use still gives its layers."""
+    """Read the pooling. An encoder whose declaration is of no use still gives its layers."""
     try:
         return _declared(checkpoint)
     except DataError as error:

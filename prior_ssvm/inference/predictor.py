@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -11,7 +12,6 @@ import numpy as np
 from .._native.names import Names
 from ..data.dataset import Dataset, Ids
 from ..data.examples import Examples, Fields
-from ..data.formats.text import TextCutter, check_lengths
 from ..data.schema import Schema
 from ..data.tokens import Tokens
 from ..features.featuriser import Featuriser, completed
@@ -21,6 +21,9 @@ from .parts import schema_to_read
 from .predictions import Decisions, Explanation, Predictions, Wanted
 from .structures import decoder_of
 from .structures.base import Batch
+
+if TYPE_CHECKING:
+    from ..data.formats.text import TextCutter
 
 _NO_OPTIONS = TaggingOptions()
 _DECISIONS = Wanted()
@@ -34,7 +37,9 @@ class _Workspace:
         self.featuriser = Featuriser(self.schema, features, False)
 
     @cached_property
-    def cutter(self) -> TextCutter:
+    def cutter(self) -> "TextCutter":
+        from ..data.formats.text import TextCutter
+
         return TextCutter(self.schema)
 
 
@@ -77,6 +82,8 @@ class Predictor:
         self, texts: Sequence[str], lines: Sequence[int], records: Sequence[Fields] | None = None
     ) -> Examples:
         """Return texts as examples, in the tokens and sentences that the model expects."""
+        from ..data.formats.text import check_lengths  # Only raw text needs the tokeniser.
+
         check_lengths(texts, self._path, lines)
         with self._workspace() as workspace:
             passages = workspace.cutter.cut(texts)

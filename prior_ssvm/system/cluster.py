@@ -133,7 +133,7 @@ class Cluster:
             raise
         except ImportError as error:
             cause = f"a worker cannot run this job: {error}"
-            remedy = f"install prior_ssvm {__version__}, with the same extras, on every node"
+            remedy = f"install prior_ssvm {__version__}, with the same extras, on every worker"
             raise DataError(cause, self._address, remedy=remedy) from None
         except Exception as error:
             cause = f"the work failed on the cluster: {error!r}"

@@ -10,9 +10,13 @@ class DataError(ValueError):
     def __init__(
         self, cause: str, path: str | None = None, line: int | None = None, *, remedy: str = ""
     ) -> None:
-        cause = f"{cause}; {remedy}" if remedy else cause
+        if remedy:
+            cause = f"{cause}; {remedy}"
         super().__init__(cause, path, line)
-        self.cause, self.path, self.line, self.remedy = cause, path, line, remedy
+        self.cause = cause
+        self.path = path
+        self.line = line
+        self.remedy = remedy
 
     def __str__(self) -> str:
         return locate(self.cause, self.path, self.line)
@@ -37,7 +41,9 @@ def locate(cause: str, path: str | None, line: int | None) -> str:
 
 
 def listed(names: Sequence[str], most: int = 8) -> str:
-    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+    """Join the first few names, and count the rest."""
+    shown = ", ".join(names[:most])
+    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
 
 
 def warn(cause: str, path: str | None = None, line: int | None = None) -> None:

@@ -11,6 +11,7 @@ _on_one_line = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def json_text(value: object, indent: int | None = None) -> str:
+    """Return a value as JSON. NaN becomes null, and an infinity a number that overflows."""
     text = json.dumps(value, ensure_ascii=False, indent=indent) if indent else _on_one_line(value)
     if "Infinity" in text or "NaN" in text:
         text = _NOT_JSON.sub(lambda found: _SPELLINGS.get(found[0], found[0]), text)

@@ -15,7 +15,8 @@ class Output:
     """Writes to a file, naming it in any failure."""
 
     def __init__(self, file: BinaryIO, path: str) -> None:
-        self._file, self._path = file, path
+        self._file = file
+        self._path = path
 
     def write(self, data: bytes) -> int:
         with _failures_named(self._path):
@@ -37,7 +38,7 @@ def _failures_named(path: str) -> Iterator[None]:
 
 
 def _descriptor_named(path: str) -> int | None:
-    """The open descriptor that a path stands for. Reopening it would lose a shell's `>>`."""
+    """Return the descriptor that a path stands for. Reopening it would lose a shell's `>>`."""
     folder, name = os.path.split(path)
     if folder in ("/dev/fd", "/proc/self/fd") and name.isdecimal():
         return int(name)
@@ -49,10 +50,10 @@ def is_standard_output(path: str | None) -> bool:
 
 
 def is_stream(path: str) -> bool:
-    """Pipes and devices are written in place, since a rename would replace them."""
-    return _descriptor_named(path) is not None or (
-        os.path.exists(path) and not os.path.isfile(path)
-    )
+    """Tell pipes and devices, which are written in place, since a rename would replace them."""
+    if _descriptor_named(path) is not None:
+        return True
+    return os.path.exists(path) and not os.path.isfile(path)
 
 
 def _temporary_name(target: str) -> str:
@@ -61,7 +62,7 @@ def _temporary_name(target: str) -> str:
 
 
 def _open_temporary(target: str) -> tuple[int, str | None]:
-    """A new file beside the target. Where it can have no name, even SIGKILL leaves nothing."""
+    """Open a new file beside the target. If it needs no name, even SIGKILL leaves nothing."""
     if os.path.exists(target) and not os.access(target, os.W_OK):
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
     if hasattr(os, "O_TMPFILE") and os.path.isdir("/proc/self/fd"):
@@ -73,7 +74,8 @@ def _open_temporary(target: str) -> tuple[int, str | None]:
 
 def _same_file(one: str, other: str) -> bool:
     try:
-        return os.path.samestat(os.fstat(0) if other == "-" else os.stat(other), os.stat(one))
+        status = os.fstat(0) if other == "-" else os.stat(other)
+        return os.path.samestat(status, os.stat(one))
     except OSError:
         return os.path.realpath(one) == os.path.realpath(other)
 
@@ -81,22 +83,29 @@ def _same_file(one: str, other: str) -> bool:
 def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None] = ()) -> None:
     """Refuse, before any work is done, outputs that cannot be written or would destroy a file."""
     taken = [path for path in inputs if path is not None]
-    for path in (path for path in outputs if path is not None):
+    for path in outputs:
+        if path is None:
+            continue
         if os.path.isdir(path) or not os.path.basename(path):
             raise DataError("cannot write: this names a directory, not a file", path)
         if is_stream(path):
             continue
+
         for other in taken:
             if _same_file(path, other):
                 raise DataError(f"this output would overwrite {other}; give it another name", path)
         taken.append(path)
-        with _failures_named(path):
-            with suppress(FileNotFoundError):
-                os.stat(path)  # names that are too long, and loops of links
-            descriptor, name = _open_temporary(os.path.realpath(path))
-            os.close(descriptor)
-            if name is not None:
-                os.unlink(name)
+        _check_writable(path)
+
+
+def _check_writable(path: str) -> None:
+    with _failures_named(path):
+        with suppress(FileNotFoundError):
+            os.stat(path)  # This finds names that are too long, and loops of links.
+        descriptor, name = _open_temporary(os.path.realpath(path))
+        os.close(descriptor)
+        if name is not None:
+            os.unlink(name)
 
 
 @contextmanager
@@ -105,6 +114,7 @@ def _replacing(path: str) -> Iterator[BinaryIO]:
     with _failures_named(path):
         descriptor, name = _open_temporary(target)
     file = os.fdopen(descriptor, "wb")
+
     try:
         yield file
         with _failures_named(path):
@@ -131,9 +141,9 @@ def _streaming(path: str) -> Iterator[BinaryIO]:
     sys.stdout.flush()
     descriptor = _descriptor_named(path)
     with _failures_named(path):
-        file = os.fdopen(
-            os.open(path, os.O_WRONLY) if descriptor is None else os.dup(descriptor), "wb"
-        )
+        own = os.open(path, os.O_WRONLY) if descriptor is None else os.dup(descriptor)
+        file = os.fdopen(own, "wb")
+
     try:
         yield file
         Output(file, path).flush()

@@ -23,7 +23,7 @@ def _words(path: str) -> list[str]:
 
 
 def _cgroup_settings(controller: str, *names: str, root: str = "") -> Iterator[list[int]]:
-    """The numbers in these files, for this process's cgroup and each above it that sets them."""
+    """Yield the numbers in these files, for our cgroup and each above it that sets them."""
     for entry in _words(f"{root}/proc/self/cgroup") or ["0::/"]:
         controllers, _, path = entry.partition(":")[2].partition(":")
         if controllers and controller not in controllers.split(","):
@@ -38,22 +38,27 @@ def _cgroup_settings(controller: str, *names: str, root: str = "") -> Iterator[l
 
 @cache
 def _cpu_quotas(root: str) -> list[int]:
-    """Reading them takes longer than tagging a sentence."""
+    """Return the quotas in cores. Reading them takes longer than tagging a sentence."""
     files = ("cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us")
     return [math.ceil(x[0] / x[-1]) for x in _cgroup_settings("cpu", *files, root=root)]
 
 
 def default_threads(root: str = "") -> int:
-    """The cores that affinity, cgroup quotas and OMP_NUM_THREADS all allow."""
-    limits = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()]
-    limits += _cpu_quotas(root)
+    """Return the number of cores that affinity, cgroup quotas and OMP_NUM_THREADS all allow."""
+    limits = [*_cpu_quotas(root)]
+    if hasattr(os, "sched_getaffinity"):
+        limits.append(len(os.sched_getaffinity(0)))
+    else:
+        limits.append(os.cpu_count() or 1)
+
     requested = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    limits.append(int(requested) if requested.isdecimal() else None)
-    return min((limit for limit in limits if limit), default=1)
+    if requested.isdecimal():
+        limits.append(int(requested))
+    return min(limit for limit in limits if limit)
 
 
 def memory_limit(root: str = "") -> int:
-    """Bytes of physical memory, or a smaller cgroup limit."""
+    """Return the bytes of physical memory, or a smaller cgroup limit."""
     limits = _cgroup_settings("memory", "memory.max", "memory.limit_in_bytes", root=root)
     physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     return min([physical, *(numbers[0] for numbers in limits)])
@@ -69,7 +74,7 @@ def start_thread(thread: Thread) -> None:
 def ordered_map(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int
 ) -> Iterator[Result]:
-    """map() on threads, a few items ahead of its reader. It pays where the GIL is released.
+    """Run map() on threads, a few items ahead of its reader. It pays where the GIL is released.
 
     concurrent.futures would add a tenth to the start-up of every command.
     """
@@ -78,16 +83,18 @@ def ordered_map(
     if len(head) < 2:
         yield from map(function, chain(head, items))
         return
+
     jobs: SimpleQueue[tuple[Item, SimpleQueue] | None] = SimpleQueue()
     replies: deque[SimpleQueue[tuple[Any, BaseException | None]]] = deque()
     wanted = True
 
     def work() -> None:
         while (job := jobs.get()) and wanted:
+            item, reply = job
             try:
-                job[1].put((function(job[0]), None))
+                reply.put((function(item), None))
             except BaseException as error:
-                job[1].put((None, error))
+                reply.put((None, error))
 
     def collect() -> Result:
         result, error = replies.popleft().get()

@@ -1,12 +1,13 @@
 """What a checkpoint's own files say of its text, its shards and its head."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 import stand_in
-from support import settings, write
+from support import ROOT, settings, write
 
 import prior_ssvm
 from prior_ssvm.features.checkpoint import find_checkpoint
@@ -77,3 +78,12 @@ def test_a_regression_head_is_no_prior_and_no_teacher_but_still_encodes():
     with pytest.raises(prior_ssvm.DataError, match="trained for regression"):
         prior_ssvm.distill(head, TEXTS, C=1)
     assert prior_ssvm.train(TEXTS, CLASSES, C=1000, encoder=head).predict(TEXTS) == CLASSES
+
+
+def test_a_frozen_model_that_lowers_its_text_opens_whole_and_gives_its_old_output():
+    shutil.copytree(ROOT / "tests/fixtures/models/1/pooled", "frozen")
+    model = prior_ssvm.load("frozen/lowered.model")
+    wanted = np.loadtxt("frozen/lowered.scores")
+    np.testing.assert_allclose(model.decision_function(TEXTS), wanted, atol=1e-3)
+    model.save("again")
+    assert settings("again", "encoder.2")["lower-case"] == "yes"
