@@ -1,7 +1,8 @@
 """Examples as flat arrays, and the description of how they were made from a file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from .._native.names import Names
 from .dense import DenseBlock
 from .schema import Schema
-from .tokens import Words
+from .tokens import Tokens, Words
 
 Ids = NDArray[np.int32]
 Offsets = NDArray[np.int64]
@@ -68,6 +69,8 @@ class Dataset:
     dense: tuple[DenseBlock, ...] = ()  # further features, which every token has
     lines: Offsets | None = None  # where each of the runs starts, if this is a whole file
     texts: Offsets | None = None  # by example: the text that it was cut from; None if each is one
+    # The cells of data that is only to be tagged. The rows then lack the template's features.
+    unexpanded: Tokens | None = None
 
     @classmethod
     def without_features(cls, schema: Schema, bounds: Offsets) -> "Dataset":
@@ -115,7 +118,40 @@ class Dataset:
             dense=tuple(block.take(tokens) for block in self.dense),
             lines=None,
             texts=None if self.texts is None else self.texts[examples],
+            unexpanded=None if self.unexpanded is None else _some_cells(self.unexpanded, tokens),
         )
+
+    def parts(self, most_tokens: int) -> Iterator[tuple[slice, "Dataset"]]:
+        """Yield runs of whole examples, of about so many tokens, with their tokens' places.
+
+        The parts are for tagging, and so have no labels.
+        """
+        if self.n_tokens <= most_tokens:
+            yield slice(None), self
+            return
+
+        firsts = np.flatnonzero(np.diff(self.bounds[:-1] // most_tokens, prepend=-1))
+        for first, end in pairwise([*firsts.tolist(), len(self)]):
+            tokens = slice(self.bounds[first], self.bounds[end])
+            starts = self.starts[tokens.start : tokens.stop + 1]
+            places = slice(starts[0], starts[-1])
+            part = Dataset(
+                self.schema,
+                self.features,
+                starts - starts[0],
+                self.ids[places],
+                None if self.values is None else self.values[places],
+                self.bounds[first : end + 1] - tokens.start,
+                path=self.path,
+                words=None
+                if self.words is None
+                else self.words._replace(ids=self.words.ids[tokens]),
+                dense=tuple(replace(block, rows=block.rows[tokens]) for block in self.dense),
+                unexpanded=None
+                if self.unexpanded is None
+                else _some_cells(self.unexpanded, tokens),
+            )
+            yield tokens, part
 
     @property
     def runs(self) -> Offsets:
@@ -177,3 +213,7 @@ class Dataset:
         total = len(self.ids) if self.values is None else np.einsum("i,i", self.values, self.values)
         dense = sum(block.square_norm(self.bounds) for block in self.dense)
         return (float(total) + dense) / max(1, self.n_tokens)
+
+
+def _some_cells(cells: Tokens, tokens: NDArray[np.integer] | slice) -> Tokens:
+    return Tokens(cells.text, [spans[tokens] for spans in cells.columns])
