@@ -3,16 +3,22 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
 from typing import Any, Literal, Protocol
 
 import numpy as np
 
 from ..data import in_memory
-from ..data.as_files import as_file, listed
 from ..data.checks import check_labels
-from ..data.dataset import Dataset
+from ..data.dataset import Dataset, offsets_of
+from ..data.objects import listed, open_objects
 from ..data.options import ReadOptions
-from ..data.schema import Expected
+from ..data.reader import Chunk
+from ..data.schema import Expected, Schema
+from ..data.sources import Records, Source
+from ..data.sources.records import Fields
+from ..data.structures import STRUCTURES
 from ..data.tags.schemes import Nested
 from ..features.featuriser import conformed, featurised, with_own_extractors
 from ..features.reader import FeatureReader
@@ -20,6 +26,7 @@ from ..features.templates import Template
 from ..models.base import BaseModel
 from ..system.errors import DataError, OptionError
 from ..system.resources import default_threads
+from .rows import Rows
 
 Path = str | os.PathLike[str]
 
@@ -38,6 +45,8 @@ class Data:
     _dataset: Dataset
     _nesting: Sequence[int] | None  # the lengths of the lists to return results in
     _nested: Sequence[Nested] = ()  # gold entities that its tags cannot mark
+    _rows: Rows | None = None  # if each of them must get an answer
+    _uncut: "_Uncut | None" = None  # if its gold spans have moved any token or sentence
 
     def __len__(self) -> int:
         return len(self._dataset)
@@ -47,21 +56,40 @@ class Data:
 
     @property
     def y(self) -> list[Any] | None:
-        """The gold labels, shaped as predictions are, or None."""
-        data = self._dataset
-        return (
-            None
-            if data.targets is None
-            else self._shaped(data.schema.structure.named(data.targets, data.labels))
-        )
+        """Return the gold labels, shaped as predictions are, or None."""
+        answerable = self._answerable
+        data = answerable._dataset
+        if data.targets is None:
+            return None
+        return answerable._shaped(data.schema.structure.named(data.targets, data.labels))
+
+    @property
+    def _answerable(self) -> "Data":
+        """Return the data with its texts cut as a model gets them, whatever their labels are."""
+        return self._uncut.data if self._uncut else self
+
+    @property
+    def _answer_lengths(self) -> Sequence[int] | None:
+        if self._rows and self._nesting is not None:
+            return self._rows.nesting(self._dataset.bounds)
+        return self._nesting
 
     def _shaped(self, by_token: list[Any]) -> list[Any]:
-        if self._nesting is None:
-            return by_token
-        ends = np.cumsum(self._nesting).tolist()
-        return [
-            by_token[end - length : end] for end, length in zip(ends, self._nesting, strict=True)
-        ]
+        answers = self._rows.filled(by_token) if self._rows else by_token
+        lengths = self._answer_lengths
+        if lengths is None:
+            return answers
+        offsets = offsets_of(np.array(lengths, np.int64)).tolist()
+        return [answers[first:end] for first, end in pairwise(offsets)]
+
+    def _unshaped(self, shaped: Iterable[Any], item: str) -> list[Any]:
+        """Undo _shaped(). item is what a message calls each."""
+        lengths = self._answer_lengths
+        flat = list(shaped) if lengths is None else in_memory.flattened(shaped, lengths, item)
+        return self._rows.unfilled(flat) if self._rows else flat
+
+    def _by_row(self, by_token: np.ndarray) -> np.ndarray:
+        return self._rows.filled_matrix(by_token) if self._rows else by_token
 
     def _labelled(self, cut: bool = True) -> Dataset:
         if self._dataset.targets is None:
@@ -109,53 +137,148 @@ def read(
     """
     options = ReadOptions.of(locals(), threads=default_threads())
     expected = like if like is None or isinstance(like, Expected) else like._model
-    schema, parsed = (
+    request = _Request(
+        options,
         expected.schema if expected else None,
+        expected.labels if expected else (),
         None if template is None else Template.read(os.fspath(template)),
+        None if unknown_label is None else in_memory.label_text(unknown_label),
+        first_index,
     )
-    if isinstance(x, Data):
-        if y is not None or lengths is not None or template is not None:
-            raise OptionError("Data has its labels, lengths and features already")
-        return replace(x, _dataset=conformed(x._dataset, schema)) if schema else x
-    labels, file, sets = expected.labels if expected else (), None, None
-    of_sets = (options.structure or (schema and schema.structure.name)) == "multilabel"
-    if not (is_path := isinstance(x, str | os.PathLike)):
-        x, y = listed(x), listed(y)
-        if lengths is None and (sets := in_memory.label_sets(x, y, of_sets)) is not None:
-            y, of_sets, options = sets, True, replace(options, structure="multilabel")
-        if lengths is None and not kmer:
-            file = as_file(x, y, schema.input if schema else None, labels, options.label_column)
-    if not (is_path or file):
+    return request.read(x, y, lengths)
+
+
+def read_to_answer(x: Any, lengths: Sequence[int] | None, model: BaseModel) -> Data:
+    """Read x so that every row or record gets an answer, whatever its own labels are."""
+    is_text = model.schema.input in ("columns", "documents")
+    label_column = "none" if is_text and not isinstance(x, str | os.PathLike) else None
+    options = ReadOptions(label_column=label_column, threads=default_threads())
+    request = _Request(options, model.schema, model.labels, purpose="answer")
+    return request.read(x, None, lengths)
+
+
+def read_to_score(
+    x: Any, y: Iterable[Any] | None, lengths: Sequence[int] | None, model: BaseModel
+) -> Data:
+    """Read x with its labels, but cut its texts without sight of them."""
+    options = ReadOptions(threads=default_threads())
+    return _Request(options, model.schema, model.labels, purpose="score").read(x, y, lengths)
+
+
+@dataclass(frozen=True)
+class _Request:
+    """How to read, apart from what. schema and labels are those of a model."""
+
+    options: ReadOptions
+    schema: Schema | None
+    labels: tuple[str, ...]
+    template: Template | None = None
+    unknown_label: str | None = None
+    first_index: int = 1
+    purpose: Literal["any", "score", "answer"] = "any"
+
+    def read(self, x: Any, y: Iterable[Any] | None, lengths: Sequence[int] | None) -> Data:
+        if isinstance(x, Data):
+            if y is not None or lengths is not None or self.template is not None:
+                raise OptionError("Data has its labels, lengths and features already")
+            data = x if self.purpose == "any" else x._answerable
+            if self.schema is None:
+                return data
+            return replace(data, _dataset=conformed(data._dataset, self.schema))
+
+        if isinstance(x, str | os.PathLike):
+            if y is not None or lengths is not None:
+                raise OptionError("a file has its own labels and lengths")
+            return self.read_source(os.fspath(x))
+        if x is None:
+            raise DataError("there are no examples")
+        return self._read_objects(listed(x), listed(y), lengths)
+
+    def _read_objects(self, x: Any, y: Any, lengths: Sequence[int] | None) -> Data:
+        options = self.options
+        wanted = self.schema.structure if self.schema else None
+        wanted = STRUCTURES.get(options.structure or "", wanted)
+        has_sets = wanted is not None and wanted.has_label_sets
+        if lengths is None and (sets := in_memory.label_sets(x, y, has_sets)) is not None:
+            y = sets
+            has_sets = True
+            options = replace(options, structure="multilabel")
+
+        if lengths is None and not options.kmer:
+            model_input = self.schema.input if self.schema else None
+            if opened := open_objects(x, y, model_input, self.labels, options.label_column):
+                options = replace(options, label_column=opened.label_column or options.label_column)
+                return replace(self, options=options).read_source(opened.source, n_rows=len(x))
+        return self._read_plain_objects(x, y, lengths, has_sets)
+
+    def _read_plain_objects(
+        self, x: Any, y: Any, lengths: Sequence[int] | None, has_sets: bool
+    ) -> Data:
+        options = self.options
         data, tokens, nesting = in_memory.from_objects(
             x,
-            None if of_sets else y,
+            None if has_sets else y,
             lengths,
-            schema,
-            first_index,
+            self.schema,
+            self.first_index,
             options.kmer,
-            of_sets or format == "documents",
+            as_documents=has_sets or options.format == "documents",
         )
-        data = in_memory.with_sets(data, sets) if of_sets else data
-        data = featurised(data, tokens, parsed) if tokens else data
-        data = replace(data, schema=replace(data.schema, scheme=scheme))
+        if has_sets:
+            data = in_memory.with_sets(data, y if lengths is None else None)
+        if tokens:
+            data = featurised(data, tokens, self.template)
+
+        data = replace(data, schema=replace(data.schema, scheme=options.scheme))
         if data.targets is not None:
-            check_labels(data, {}, like is not None)
-        return Data(conformed(data, schema) if schema else with_own_extractors(data), nesting)
-    if file:
-        label_column = file.label_column or options.label_column
-        options = replace(options, label_column=label_column, header=file.header)
-    elif y is not None or lengths is not None:
-        raise OptionError("a file has its own labels and lengths")
-    unknown = None if unknown_label is None else in_memory.label_text(unknown_label)
-    reader = FeatureReader(
-        file.name if file else os.fspath(x),
-        options,
-        schema,
-        labels,
-        needs_labels=False,
-        unknown_label=unknown,
-        blocks=file.blocks if file else None,
-        template=parsed,
-    )
-    data = reader.read()
-    return Data(data, data.schema.structure.nesting(data.bounds), reader.nested)
+            check_labels(data, {}, self.schema is not None)
+        data = conformed(data, self.schema) if self.schema else with_own_extractors(data)
+        return Data(data, nesting)
+
+    def read_source(self, source: str | Source, n_rows: int | None = None) -> Data:
+        """Read a path, or a source made of that many rows or records."""
+        reader = FeatureReader(
+            source,
+            self.options,
+            self.schema,
+            self.labels,
+            needs_labels=False,
+            unknown_label=self.unknown_label,
+            for_tagging=self.purpose != "any",
+            keeps_labels=self.purpose != "answer",
+            template=self.template,
+        )
+        is_by_row = n_rows is not None and self.purpose == "answer"
+        token_lines = []
+        with_spans: list[tuple[int, Fields]] = []
+
+        def observe(chunk: Chunk) -> None:
+            examples = chunk.examples
+            if is_by_row:
+                token_lines.append(examples.token_lines)
+            if examples.spans is not None and examples.records and self.purpose == "any":
+                with_spans.extend(zip(examples.lines.tolist(), examples.records, strict=True))
+
+        dataset = reader.read(observe)
+        data = Data(dataset, dataset.schema.structure.nesting(dataset.bounds), reader.nested)
+        if n_rows is not None and is_by_row:
+            are_texts = reader.format in ("jsonl", "paired")
+            return replace(data, _rows=Rows(n_rows, np.concatenate(token_lines) - 1, are_texts))
+        if reader.is_recut:
+            return replace(data, _uncut=_Uncut(self, reader.path, with_spans))
+        return data
+
+
+@dataclass
+class _Uncut:
+    """Records that were cut for training, to be read again if a model is to answer them."""
+
+    request: _Request
+    path: str
+    records: list[tuple[int, Fields]]
+
+    @cached_property
+    def data(self) -> Data:
+        options = replace(self.request.options, format="jsonl")
+        request = replace(self.request, options=options, purpose="score")
+        return request.read_source(Records(self.path, self.records))

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
-from ..data.as_files import as_file, is_frame, listed
 from ..data.formats.text import check_lengths, check_reads_text
 from ..data.in_memory import from_objects, label_sets, with_sets
+from ..data.objects import listed, open_objects
 from ..data.options import ReadOptions
 from ..data.schema import Schema
+from ..data.sources.frames import is_frame
 from ..data.structures import MULTILABEL
 from ..distilling.examples import Labelled, packed
 from ..distilling.pile import Files, cut, examples_in, read_labelled
@@ -47,8 +48,8 @@ class _Objects(Files):
             return
         items = [self.unlabelled] if is_frame(self.unlabelled) else _lists(iter(self.unlabelled))
         for x in items:
-            if file := as_file(x, None, schema.input, labels, None):
-                yield from examples_in(file.name, self.options, schema, labels, file.blocks)
+            if opened := open_objects(x, None, schema.input, labels, None):
+                yield from examples_in(opened.source, self.options, schema, labels)
             elif all(isinstance(each, str) for each in x):
                 check_reads_text(schema, None)
                 check_lengths(x, None, range(len(x)))
@@ -62,9 +63,9 @@ class _Objects(Files):
             return super().labelled(role, schema, labels)
         x, y = map(listed, given if isinstance(given, tuple) else (given, None))
         sets = label_sets(x, y, True) if schema.structure is MULTILABEL else None
-        if file := as_file(x, sets or y, schema.input, labels, None):
-            options = replace(self.options, format=None, label_column=file.label_column)
-            return read_labelled(file.name, options, schema, labels, file.blocks)
+        if opened := open_objects(x, sets or y, schema.input, labels, None):
+            options = replace(self.options, format=None, label_column=opened.label_column)
+            return read_labelled(opened.source, options, schema, labels)
         if y is None:
             raise DataError(f"{role} needs labels: give a path, records, or (x, y)")
         found = _in_memory(x, None if sets else y, schema)

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data import in_memory
-from ..data.as_files import is_frame, text_rows
 from ..data.dataset import Ids
+from ..data.objects import listed
+from ..data.sources.frames import is_frame, text_records
 from ..data.structures import MULTICLASS
 from ..data.tags.matching import match_tags
 from ..evaluation.metrics import Tags
@@ -26,7 +27,7 @@ from ..models.files import load_model, save_model
 from ..system.errors import DataError, OptionError
 from ..system.resources import default_threads
 from ..tagging.in_memory import tag_objects
-from .data import Data, Path, read
+from .data import Data, Path, read_to_answer, read_to_score
 
 _ONLY_LABELS = Wanted(decisions=False)
 
@@ -61,16 +62,8 @@ class Model:
     def save(self, path: Path) -> None:
         save_model(self._model, os.fspath(path), default_threads())
 
-    def _unscored(self, x: Any, lengths: Sequence[int] | None = None) -> Data:
-        """Read x so that every row or record gets an answer, whatever its own label is."""
-        is_text = self._model.schema.input in ("columns", "documents")
-        ignores_labels = is_text and not isinstance(x, str | os.PathLike)
-        return read(x, lengths=lengths, like=self, label_column="none" if ignores_labels else None)
-
     def _pin_ids(self, pins: Iterable[Any], data: Data) -> Ids:
-        flat = list(pins)
-        if data._nesting is not None:
-            flat = in_memory.flattened(flat, data._nesting, "pin, or None,")
+        flat = data._unshaped(pins, "pin, or None,")
         given = [None if pin is None else in_memory.label_text(pin) for pin in flat]
 
         places: dict[str | None, int] = {label: k for k, label in enumerate(self.labels)}
@@ -108,7 +101,7 @@ class Model:
         if isinstance(x, list) and all(map(_is_empty_sequence, x)):
             return [[] for _ in x]
         with encoding(device):
-            data = self._unscored(x, lengths)
+            data = read_to_answer(x, lengths, self._model)
         labels = self._predictions(data, pins, constrain=constrain, beam=beam).labels
         return data._shaped(self._model.schema.structure.named(labels, self.labels))
 
@@ -146,11 +139,17 @@ class Model:
                 found = tag_objects(self._model, [x], options, default_threads())
                 return found[0] if found else None
             if is_frame(x):
-                rows = text_rows(x, self._model.schema.input)
-                x = self._unscored(x) if rows is None else rows
-            if isinstance(x, Data):
-                x = read(x, like=self)._dataset
-            return tag_objects(self._model, x, options, default_threads())
+                records = text_records(x, self._model.schema.input)
+                if records is not None:
+                    return tag_objects(self._model, records, options, default_threads())
+            elif not isinstance(x, Data):
+                return tag_objects(self._model, listed(x), options, default_threads())
+
+            data = read_to_answer(x, None, self._model)
+            found = tag_objects(self._model, data._dataset, options, default_threads())
+        if data._rows and data._nesting is None and not least_sure:
+            return [answer or {"label": None} for answer in data._rows.filled(found)]
+        return found
 
     def nbest(
         self,
@@ -163,7 +162,7 @@ class Model:
         beam: int = 0,
     ) -> list[list[tuple[list[str], float]]]:
         """Return up to k (labels, score) pairs for each example, best first."""
-        data = self._unscored(x, lengths)
+        data = read_to_answer(x, lengths, self._model)
         predictions = self._predictions(data, pins, n_best=k, constrain=constrain, beam=beam)
         paths = predictions.paths
         assert paths is not None
@@ -175,7 +174,7 @@ class Model:
             found = [(path, score) for path, score in pairs if path[0] != NO_LABEL]
             ranked.append([([self.labels[i] for i in path], score) for path, score in found])
         if data._nesting is None:
-            return ranked
+            return [paths or [] for paths in data._shaped(ranked)]
 
         rest = iter(ranked)  # An empty sequence is not among the data.
         return [next(rest) if length else [([], 0.0)] for length in data._nesting]
@@ -190,7 +189,7 @@ class Model:
         beam: int = 0,
     ) -> list[Any]:
         """Return for each token how much worse the best path with another label there is."""
-        data = self._unscored(x, lengths)
+        data = read_to_answer(x, lengths, self._model)
         margins = self._predictions(
             data, pins, margins=True, constrain=constrain, beam=beam
         ).margins
@@ -201,7 +200,8 @@ class Model:
         self, x: Any, *, lengths: Sequence[int] | None = None
     ) -> NDArray[np.float64]:
         """Return token × label scores, without transitions. A multiclass kernel model votes."""
-        return self._model.scores(self._unscored(x, lengths)._dataset, default_threads())
+        data = read_to_answer(x, lengths, self._model)
+        return data._by_row(self._model.scores(data._dataset, default_threads()))
 
     def predict_proba(self, x: Any) -> NDArray[np.float64]:
         """Return example × label probabilities, from a classifier with a calibration.
@@ -215,10 +215,11 @@ class Model:
         if model.calibration is None:
             raise DataError(no_calibration(model), model.path)
 
-        predictions = self._predictions(self._unscored(x), wanted=Wanted(scores=True))
+        data = read_to_answer(x, None, model)
+        predictions = self._predictions(data, wanted=Wanted(scores=True))
         (classes,) = predictions.decisions
         assert predictions.scores is not None and classes.confidences is not None
-        return class_probabilities(predictions.scores, classes.confidences)
+        return data._by_row(class_probabilities(predictions.scores, classes.confidences))
 
     def score(
         self,
@@ -230,7 +231,7 @@ class Model:
         beam: int = 0,
     ) -> float:
         """Return entity F1 if the labels follow a tag scheme, or else accuracy, from 0 to 1."""
-        given = read(x, y, lengths=lengths, like=self)
+        given = read_to_score(x, y, lengths, self._model)
         scheme = self._model.scheme
         gold = match_tags(given._labelled(cut=False), self.labels, scheme)
         labels = self._predictions(given, constrain=constrain, beam=beam).labels

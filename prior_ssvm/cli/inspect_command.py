@@ -1,14 +1,15 @@
 """ssvm-inspect."""
 
+import os
 from itertools import chain
 from typing import Any
 
 import click
 
 from .._native.weight_text import escape
-from ..data.blocks import read_blocks
-from ..data.data_files import data_pieces
+from ..data.blocks import raw_pieces
 from ..data.options import ReadOptions
+from ..data.sources.files import open_source
 from ..evaluation.reports import table
 from ..features.reader import FeatureReader
 from ..features.templates import Template
@@ -113,7 +114,8 @@ def command(**options: Any) -> None:
         [path, options["diff"], options["model"], options["template"]],
     )
     console = Console(1, options["output"], options["json"])
-    pieces = data_pieces(path, reading)  # a pipe can be read only once
+    is_folder = path != "-" and os.path.isdir(path)
+    pieces = iter([b""]) if is_folder else raw_pieces(path)  # a pipe can be read only once
     head = next(pieces, b"")
     pieces = chain([head], pieces)
     if is_model(head):
@@ -124,12 +126,11 @@ def command(**options: Any) -> None:
         model = None if options["model"] is None else load_model(options["model"])
         schema, labels = (model.schema, model.labels) if model else (None, ())
         reader = FeatureReader(
-            path,
+            open_source(path, reading, pieces=pieces),
             reading,
             schema,
             labels,
             needs_labels=False,
-            blocks=read_blocks(path, reading.encoding, reading.skip_lines, pieces=pieces),
             template=options["template"] and Template.read(options["template"]),
         )
         facts = describe_data(reader, model)

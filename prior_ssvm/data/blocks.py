@@ -1,32 +1,32 @@
 """Any text file as blocks of whole lines: UTF-8, line feeds only, no byte-order marks."""
 
 import codecs
+import json
 import re
 import unicodedata
-import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from io import BufferedReader
 from itertools import chain
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
 from .._native.text import LineError, survey
 from ..system.errors import DataError, EncodingError, OptionError
 from . import limits
 
 BLOCK_BYTES = 1 << 19
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
 _UNREADABLE = {
     b"PK\x03\x04": "a zip archive or spreadsheet; unpack it, or export it as CSV",
     b"\xd0\xcf\x11\xe0": "a spreadsheet or document; export it as CSV",
-    b"\x28\xb5\x2f\xfd": "zstd data; unpack it",
     b"ARROW1\0": "an Arrow file; export it as a dataset's to_parquet or to_json does",
+    b"x\x9c": "binary zlib data, such as spaCy's DocBin; "
+    "write json.dumps(doc.to_json()) on a line for each of a DocBin's docs",
 }
+
+# Bytes that an encoding forbids become half a surrogate pair. That is invalid in UTF-8 too, so one
+# check finds the faulty line whatever the encoding was.
+_KEEP_FAULT = "prior_ssvm.keep_fault"
+codecs.register_error(_KEEP_FAULT, lambda error: ("\udc80", error.end))
 
 
 class Block(NamedTuple):
@@ -35,19 +35,42 @@ class Block(NamedTuple):
     n_lines: int
     is_ascii: bool
 
+    @classmethod
+    def joined(cls, blocks: list["Block"]) -> "Block":
+        """Make one block of some that follow each other."""
+        return cls(
+            b"".join(block.text for block in blocks),
+            blocks[0].first_line,
+            sum(block.n_lines for block in blocks),
+            all(block.is_ascii for block in blocks),
+        )
+
     def lines(self) -> list[str]:
         return self.text.decode().split("\n")[:-1]
 
     def from_offset(self, offset: int) -> "Block":
         rest = self.text[offset:]
-        n_lines = survey(rest)[0]
+        n_lines, _ = survey(rest)
         return Block(rest, self.first_line + self.n_lines - n_lines, n_lines, self.is_ascii)
 
     def without_lines(self, count: int) -> "Block":
-        return self.from_offset(len(self.text) - len(self.text.split(b"\n", count)[-1]))
+        rest = self.text.split(b"\n", count)[-1]
+        return self.from_offset(len(self.text) - len(rest))
+
+    def in_parts(self, most_bytes: int) -> Iterator["Block"]:
+        """Cut the block. Each part ends with the line that takes it past most_bytes."""
+        text = self.text
+        start = 0
+        line = self.first_line
+        while start < len(text):
+            end = text.find(b"\n", start + most_bytes) + 1 or len(text)
+            n_lines = text.count(b"\n", start, end)
+            yield Block(text[start:end], line, n_lines, self.is_ascii)
+            start = end
+            line += n_lines
 
     def composed(self) -> bytes:
-        """The text in Unicode NFC, which leaves its lines and separators where they are."""
+        """Return the text in Unicode NFC, which leaves its lines and separators where they are."""
         if self.is_ascii:
             return self.text
         return unicodedata.normalize("NFC", self.text.decode()).encode()
@@ -66,235 +89,203 @@ def located(path: str, first_line: int) -> Iterator[None]:
         raise DataError(error.cause, path, first_line + error.line) from None
 
 
-class _Rewound:
-    """A stream with the bytes that were read to recognise it put back. Pipes cannot seek."""
-
-    def __init__(self, head: bytes, file: BinaryIO) -> None:
-        self._head, self._file = head, file
-
-    def read(self, size: int) -> bytes:
-        head, self._head = self._head[:size], self._head[size:]
-        return head + self._file.read(size - len(head))
-
-
-def _decompressor(head: bytes) -> tuple[Callable | None, type[Exception]]:
-    if head.startswith(b"\x1f\x8b"):
-        import gzip
-
-        return gzip.open, zlib.error
-    if head.startswith(b"BZh") and head[4:10] in (b"1AY&SY", b"\x17rE8P\x90"):
-        import bz2
-
-        return bz2.open, EOFError
-    if head.startswith(b"\xfd7zXZ\x00"):
-        import lzma
-
-        return lzma.open, lzma.LZMAError
-    return None, EOFError
+def check_encoding(encoding: str | None) -> str | None:
+    """Return Python's own name for the encoding."""
+    if not encoding:
+        return None
+    try:
+        "".encode(encoding)
+    except (LookupError, ValueError):
+        raise OptionError(f"unknown text encoding {encoding!r}") from None
+    return codecs.lookup(encoding).name.removesuffix("-sig")
 
 
 def raw_pieces(path: str, as_typed: bool = False) -> Iterator[bytes]:
-    """The file's bytes, unpacked if they are compressed."""
+    """Yield the file's bytes, unpacked. as_typed passes them on as soon as they arrive."""
     name = display_name(path)
-    damage: type[Exception] = EOFError
+    is_stdin = path == "-"
     try:
-        with open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
-            head = file.read1(BLOCK_BYTES) if as_typed else file.read(10)
-            for mark in filter(head.startswith, _UNREADABLE):
-                raise DataError(f"this is {_UNREADABLE[mark]}", name)
-            unpack, damage = _decompressor(head)
-            read = unpack(_Rewound(head, file)).read if unpack else _Rewound(head, file).read
-            if as_typed and not unpack:
-                yield head
-                read = file.read1
-            while piece := read(BLOCK_BYTES):
-                yield piece
-    except (OSError, EOFError, damage) as error:
-        if reason := getattr(error, "strerror", None):
-            raise DataError(f"cannot read: {reason}", name) from None
+        with open(0 if is_stdin else path, "rb", BLOCK_BYTES + 4096, closefd=not is_stdin) as file:
+            assert isinstance(file, BufferedReader)
+            start = file.peek()[:4096]
+            for signature, what in _UNREADABLE.items():
+                if start.startswith(signature):
+                    raise DataError(f"this is {what}", name)
+
+            # Importing xopen would add a tenth to the start-up, which plain text is spared.
+            if re.search(rb"[\0-\x08]", start):
+                file = _unpacking(file)
+            yield from _pieces(file, name, as_typed)
+    except OSError as error:
+        raise DataError(f"cannot read: {error.strerror}", name) from None
+
+
+def _unpacking(file: Any) -> Any:
+    from xopen import xopen
+
+    file.raw.name = ""  # so that the content decides, and not a suffix
+    return xopen(file, "rb", threads=0)
+
+
+def _pieces(file: Any, name: str, as_typed: bool) -> Iterator[bytes]:
+    read = file.read1 if as_typed else file.read
+    try:
+        yield from iter(lambda: read(BLOCK_BYTES), b"")
+    except Exception as error:  # each decompressor has errors of its own
+        if isinstance(error, MemoryError) or getattr(error, "strerror", None):
+            raise
         raise DataError(f"the compressed data is damaged or cut off ({error})", name) from None
 
 
-def _utf8_pieces(pieces: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
-    """Transcode. Bytes that the encoding forbids become invalid UTF-8, to be reported by line."""
-    first = next(pieces, b"")
-    encoding = next((name for mark, name in _MARKS if first.startswith(mark)), encoding)
-    if encoding in (None, "utf-8"):
-        yield from chain([first], pieces)
-        return
-    if encoding in ("utf-16", "utf-32"):  # without a mark, the zero bytes give the order away
-        encoding += (
-            "-be" if first[0::4].count(0) > first[1::4].count(0) or first[:2] == b"\0\0" else "-le"
-        )
-    decoder = codecs.getincrementaldecoder(str(encoding))("prior_ssvm.mark")
-    for piece in chain([first], pieces, [None]):
-        yield decoder.decode(piece or b"", piece is None).encode(errors="surrogatepass")
+def _encoding_of(start: bytes, given: str | None) -> str:
+    """Return the encoding that a byte-order mark names, or else the given one, or else UTF-8."""
+    marked = json.detect_encoding(start)
+    if marked in ("utf-8-sig", "utf-16", "utf-32"):
+        return marked.removesuffix("-sig")
+    if given in ("utf-16", "utf-32"):  # these names leave the order of the bytes open
+        orders = f"{given}-le", f"{given}-be"
+        return max(orders, key=lambda order: start.decode(order, "ignore").count("\n"))
+    return given or "utf-8"
 
 
-def _mark_invalid(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return "\udc80", error.end
+def _as_utf8(pieces: Iterator[bytes], given: str | None) -> Iterator[bytes]:
+    start = next(pieces, b"")
+    pieces = chain([start], pieces)
+    encoding = _encoding_of(start, given)
+    if encoding == "utf-8":
+        return pieces
+    texts = codecs.iterdecode(pieces, encoding, _KEEP_FAULT)
+    return (text.encode(errors="surrogatepass") for text in texts)
 
 
-codecs.register_error("prior_ssvm.mark", _mark_invalid)
-
-
-def _whole_lines(pieces: Iterable[bytes], keep_inner_returns: bool) -> Iterator[bytes | None]:
-    """Regroup at line ends, made line feeds. None stands for a line over the limit."""
+def _whole_lines(pieces: Iterable[bytes], keeps_inner_returns: bool) -> Iterator[bytes | None]:
+    """Regroup the pieces at line ends, made line feeds. None stands for a line over the limit."""
     held: list[bytes] = []
-    size = 0
+    n_held = 0
     for piece in pieces:
+        if n_held > limits.LINE_BYTES:  # the rest of that line is dropped
+            _, line_feed, piece = piece.partition(b"\n")
+            if not line_feed:
+                continue
+            n_held = 0
+
         # Carriage returns at the very end wait for the line feed that may follow.
         end = piece.rfind(b"\n") + 1 or piece.rstrip(b"\r").rfind(b"\r") + 1
         if end:
             text = b"".join([*held, memoryview(piece)[:end]])
-            yield _with_line_feeds(text, keep_inner_returns and text.endswith(b"\n"))
-            held, size = [], 0
+            yield _with_line_feeds(text, keeps_inner_returns and text.endswith(b"\n"))
+            held = []
+            n_held = 0
+
         held.append(piece[end:])
-        size += len(piece) - end
-        if size > limits.LINE_BYTES:
+        n_held += len(piece) - end
+        if n_held > limits.LINE_BYTES:
+            held = []
             yield None
+
     if last := b"".join(held).removesuffix(b"\x1a"):  # DOS ends files with Ctrl-Z
-        yield _with_line_feeds(last + b"\n", keep_inner_returns)
+        yield _with_line_feeds(last + b"\n", keeps_inner_returns)
 
 
-def _with_line_feeds(text: bytes, keep_inner_returns: bool) -> bytes:
+def _with_line_feeds(text: bytes, keeps_inner_returns: bool) -> bytes:
     if b"\r" not in text:
         return text
     # CR CR LF is one line end that was converted twice.
     text = text.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n")
-    return text if keep_inner_returns else text.replace(b"\r", b"\n")
+    return text if keeps_inner_returns else text.replace(b"\r", b"\n")
 
 
-def _good_lines_first(texts: Iterable[bytes | None]) -> Iterator[bytes | None]:
-    """Cuts before a line that is no text, so that those before it are passed on."""
-    for text in texts:
-        good = (text or b"").partition(b"\0")[0]
+def _first_fault(block: Block) -> int:
+    """Return the offset of the first byte that is no text, or −1."""
+    zero = block.text.find(b"\0")
+    if not block.is_ascii:
         try:
-            good.decode()
+            block.text.decode()
         except UnicodeDecodeError as error:
-            good = good[: error.start]
-        end = good.rfind(b"\n") + 1
-        yield from (text[:end], text[end:]) if text and 0 < end < len(text) else [text]
+            return error.start if zero < 0 else min(zero, error.start)
+    return zero
 
 
-def check_encoding(encoding: str | None) -> str | None:
-    try:
-        "".encode(encoding or "utf-8")
-        return encoding and codecs.lookup(encoding).name.removesuffix("-sig")
-    except (LookupError, ValueError):
-        raise OptionError(f"unknown text encoding {encoding!r}") from None
+def _around_faults(block: Block, name: str, encoding: str | None) -> Iterator[Block | DataError]:
+    """Yield the block, with an error in place of each line that is no text."""
+    while (fault := _first_fault(block)) >= 0:
+        start = block.text.rfind(b"\n", 0, fault) + 1
+        end = block.text.index(b"\n", fault) + 1
+        n_good = block.text.count(b"\n", 0, start)
+        if n_good:
+            yield block._replace(text=block.text[:start], n_lines=n_good)
+
+        if b"\0" in block.text[start : end + 1] and not encoding:
+            cause = "a zero byte: this is a binary file, or text that needs --encoding utf-16"
+            remedy = ""
+        else:
+            cause = f"the text is not valid {encoding or 'UTF-8'}"
+            remedy = "name its encoding, as in --encoding latin-1"
+        yield EncodingError(cause, name, block.first_line + n_good, remedy=remedy)
+        block = block.from_offset(end)
+    yield block
 
 
-def read_blocks(
+def _without_marks(block: Block, on_any_line: bool) -> Block:
+    if block.is_ascii:
+        return block
+    if on_any_line and codecs.BOM_UTF8 in block.text:
+        return block._replace(text=re.sub(rb"(?m)^(?:\xef\xbb\xbf)+", b"", block.text))
+    if block.first_line == 1:
+        return block._replace(text=block.text.removeprefix(codecs.BOM_UTF8))
+    return block
+
+
+def blocks_and_faults(
     path: str,
     encoding: str | None = None,
     skip_lines: int = 0,
     joined: bool = True,
     as_typed: bool = False,
     pieces: Iterator[bytes] | None = None,
-) -> Iterator[Block]:
-    """`-` is standard input. If files may have been joined, any line may start with a mark.
+) -> Iterator[Block | DataError]:
+    """Yield the file's blocks, with an error in place of each line that is no text.
 
+    The path `-` is standard input. If files may have been joined, any line may start with a mark.
     as_typed is for running text: a line is passed on as soon as it arrives, and stays as it is.
     pieces are the raw ones of a file that is open already.
     """
-    name, line = display_name(path), 1
+    name = display_name(path)
     encoding = check_encoding(encoding)
-    texts = _whole_lines(_utf8_pieces(pieces or raw_pieces(path, as_typed), encoding), as_typed)
-    for text in _good_lines_first(texts) if as_typed else texts:
+    pieces = _as_utf8(pieces or raw_pieces(path, as_typed), encoding)
+
+    line = 1
+    for text in _whole_lines(pieces, keeps_inner_returns=as_typed):
         if text is None:
             limit = limits.LINE_BYTES >> 20
-            raise DataError(f"the line is longer than the limit of {limit} MiB", name, line)
-        if line == 1 and text.startswith(b"x\x9c") and not encoding:
-            remedy = "write json.dumps(doc.to_json()) on a line for each of a DocBin's docs"
-            raise DataError("this is binary zlib data, such as spaCy's DocBin", name, remedy=remedy)
-        n_lines, is_ascii = survey(text)
-        if (zero := text.find(b"\0")) >= 0:
-            raise EncodingError(
-                "a zero byte: this is a binary file, or text that needs --encoding utf-16",
-                name,
-                line + text.count(b"\n", 0, zero),
-            )
-        if not is_ascii:
-            try:
-                text.decode()
-            except UnicodeDecodeError as error:
-                raise EncodingError(
-                    f"the text is not valid {encoding or 'UTF-8'}",
-                    name,
-                    line + text.count(b"\n", 0, error.start),
-                    remedy="name its encoding, as in --encoding latin-1",
-                ) from None
-            if codecs.BOM_UTF8 in text and joined and not as_typed:
-                text = re.sub(rb"(?m)^(?:\xef\xbb\xbf)+", b"", text)
-            elif line == 1:
-                text = text.removeprefix(codecs.BOM_UTF8)
-        block = Block(text, line, n_lines, is_ascii)
-        if line <= skip_lines:
-            block = block.without_lines(skip_lines - line + 1)
-        if block.n_lines:
-            yield block
-        line += n_lines
+            yield DataError(f"the line is longer than the limit of {limit} MiB", name, line)
+            line += 1
+            continue
+
+        block = _without_marks(Block(text, line, *survey(text)), joined and not as_typed)
+        line += block.n_lines
+        if block.first_line <= skip_lines:
+            block = block.without_lines(skip_lines - block.first_line + 1)
+        for part in _around_faults(block, name, encoding):
+            if isinstance(part, DataError) or part.n_lines:
+                yield part
+
+
+def raising_faults(parts: Iterable[Block | DataError]) -> Iterator[Block]:
+    for part in parts:
+        if isinstance(part, DataError):
+            raise part
+        yield part
+
+
+def read_blocks(path: str, *arguments: Any, **how: Any) -> Iterator[Block]:
+    """Yield what blocks_and_faults does, but raise the first fault."""
+    return raising_faults(blocks_and_faults(path, *arguments, **how))
 
 
 def utf8_blocks(path: str, cause: str, **how: Any) -> Iterator[Block]:
-    """For a file that --encoding does not cover, where unreadable bytes have another cause."""
+    """Read a file that --encoding does not cover, where unreadable bytes have another cause."""
     try:
         yield from read_blocks(path, **how)
     except EncodingError as error:
         raise DataError(cause, error.path, error.line) from None
-
-
-def in_smaller_blocks(blocks: Iterable[Block], most_bytes: int) -> Iterator[Block]:
-    """Each ends with the line that takes it past most_bytes."""
-    for text, line, _, is_ascii in blocks:
-        start = 0
-        while start < len(text):
-            end = text.find(b"\n", start + most_bytes) + 1 or len(text)
-            n_lines = text.count(b"\n", start, end)
-            yield Block(text[start:end], line, n_lines, is_ascii)
-            start, line = end, line + n_lines
-
-
-def after_last_blank_line(text: bytes) -> int:
-    if (found := text.rfind(b"\n\n")) >= 0:
-        return found + 2
-    return max((line.end() for line in re.finditer(rb"(?m)^[ \t\f\v]*\n", text)), default=0)
-
-
-def whole_sequences(
-    blocks: Iterable[Block], path: str, boundary: Callable[[bytes], int] = after_last_blank_line
-) -> Iterator[Block]:
-    """Regroup so that no sequence is split. boundary finds where one starts, or gives 0."""
-    held: list[Block] = []
-
-    def join(parts: list[Block], last: bytes | memoryview = b"", n_lines: int = 0) -> Block:
-        text = b"".join([*(part.text for part in parts), last])
-        n_lines += sum(part.n_lines for part in parts)
-        return Block(text, (parts or [block])[0].first_line, n_lines, is_ascii)
-
-    for block in blocks:
-        is_ascii = all(part.is_ascii for part in (*held, block))
-        if offset := boundary(block.text):
-            rest = block.from_offset(offset)
-            yield join(held, memoryview(block.text)[:offset], block.n_lines - rest.n_lines)
-            held = [rest]
-            continue
-        held.append(block)
-        if sum(len(part.text) for part in held) > limits.SEQUENCE_BYTES or (
-            sum(part.n_lines for part in held) > 2 * limits.SEQUENCE_TOKENS
-        ):
-            raise sequence_too_long(path, held[0].first_line)
-    if any(part.n_lines for part in held):
-        yield join(held)
-
-
-def sequence_too_long(path: str, line: int) -> DataError:
-    return DataError(
-        f"the sequence that starts here is over the limit of {limits.SEQUENCE_TOKENS:,} tokens or "
-        f"{limits.SEQUENCE_BYTES >> 20} MiB",
-        path,
-        line,
-        remedy="separate sequences with blank lines or qid:, or use --split-sentences",
-    )

@@ -7,7 +7,7 @@ from .blocks import Block
 from .dataset import Offsets
 
 if TYPE_CHECKING:
-    from .tables.dialect import Dialect
+    from .sources.dialect import Dialect
 
 
 class LabelField(NamedTuple):

@@ -4,23 +4,23 @@ An example is what gets one answer in the output: a text, or else a sequence of 
 features. The bulk lies in flat arrays, with no Python object for each token.
 """
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from .._native.names import Names
 from .dataset import Flags, Ids, Offsets, Reals, offsets_of
+from .sources.records import Fields
 from .tags.schemes import Nested
 from .tokens import Tokens
 
 if TYPE_CHECKING:
     from .echo import LineEcho, RowEcho
     from .tokeniser import Passages
-
-Fields = dict[str, Any]
 
 
 class Sparse(NamedTuple):
@@ -41,6 +41,13 @@ class Labels(NamedTuple):
     def of(cls, spellings: Iterable[str]) -> "Labels":
         names = Names()
         return cls(names, np.fromiter(map(names.add, spellings), np.int32))
+
+    @classmethod
+    def composed(cls, spellings: Sequence[str]) -> "Labels":
+        """Number the spellings in Unicode NFC."""
+        names = Names()
+        id_of = {x: names.add(unicodedata.normalize("NFC", x)) for x in dict.fromkeys(spellings)}
+        return cls(names, np.array([id_of[spelling] for spelling in spellings], np.int32))
 
     def spellings(self) -> list[str]:
         """Return each item's label, which is empty if it has none."""
@@ -102,7 +109,8 @@ class Examples:
 
     # The gold answers, of which a source may give several kinds side by side.
     tags: Labels | None = None  # by token
-    classes: Labels | None = None  # by example
+    classes: Labels | None = None  # by example; for multi-label data, a cell that joins several
+    label_sets: Sequence[Sequence[str]] | None = None  # by example, where the source lists them
     spans: Spans | None = None  # by text; tags then restate them as far as tags can
     nested: list[Nested] = field(default_factory=list)  # the spans that those tags leave out
     costs: Reals | None = None  # by token

@@ -14,63 +14,78 @@ from .schema import Schema
 from .structures import MULTILABEL
 
 _SEPARATORS = ",|;"
+_RARER_SEPARATORS = "+/& "
+# An item of a list, and the space that parts it from the next where NumPy wrote no comma.
 _ITEM = re.compile(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[0-9]+)(\s+(?=['"0-9]))?""")
 
 
 def _as_python(cell: str) -> object:
-    """NumPy writes no commas, and Python would then join the strings into one."""
-    return ast.literal_eval(_ITEM.sub(lambda found: found[1] + "," * bool(found[2]), cell))
+    with_commas = _ITEM.sub(lambda found: f"{found[1]}," if found[2] else found[1], cell)
+    return ast.literal_eval(with_commas)
 
 
 def listed_labels(cell: str) -> list[str] | None:
-    """The items of a list as JSON, Python, NumPy or a person writes it, or else None."""
+    """Return the items of a list as JSON, Python, NumPy or a person writes it, or else None."""
     if not re.fullmatch(r"(?s)\s*([\[({].*[\])}]|set\(\))\s*", cell):
         return None
+
     parsers: list[Callable[[str], object]] = [json.loads, _as_python]
     for parse in parsers:
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             items = parse(cell.strip())
-            if isinstance(items, list | tuple | set) and all(
-                isinstance(x, str | int) for x in items
-            ):
-                return (sorted if isinstance(items, set) else list)(map(str, items))
-    typed = re.fullmatch(r"""\s*\[([^][{}"']+)\]\s*""", cell)
-    return [item.strip() for item in typed[1].split(",")] if typed else None
+            is_collection = isinstance(items, list | tuple | set)
+            if is_collection and all(isinstance(item, str | int) for item in items):  # type: ignore[attr-defined]
+                labels = list(map(str, items))  # type: ignore[call-overload]
+                return sorted(labels) if isinstance(items, set) else labels
+
+    unquoted = re.fullmatch(r"""\s*\[([^][{}"']+)\]\s*""", cell)
+    return [item.strip() for item in unquoted[1].split(",")] if unquoted else None
 
 
 def is_several(cell: str) -> bool:
-    """A class may be named for an interval such as [0, 5], so the items must be quoted."""
+    """Tell a list of quoted labels. A class may be named for an interval such as [0, 5]."""
     return cell[1:2] in ("'", '"') and len(listed_labels(cell) or ()) > 1
 
 
+def _unused(signs: str, labels: Sequence[str]) -> list[str]:
+    return [sign for sign in signs if not any(sign in label for label in labels)]
+
+
+def separator_for(given: str | None, labels: Sequence[str]) -> str:
+    """Return the sign that the user gave, or else the first that no label holds."""
+    return given or [*_unused(_SEPARATORS, labels), "\t"][0]
+
+
 def separator_of(schema: Schema, labels: Sequence[str]) -> str:
-    """Unless the user gave one, the first that no label holds."""
-    free = (sign for sign in _SEPARATORS if not any(sign in label for label in labels))
-    return schema.label_separator or next(free, "\t")
+    return separator_for(schema.label_separator, labels)
 
 
 def separator_in(cells: Sequence[str], schema: Schema, labels: Sequence[str]) -> str:
-    """Of a model's answers, which it joins in its own way: the sign that gives most labels."""
-    known, distinct = set(labels), set(cells)
+    """Return the sign that gives most labels in a model's answers, which it joins its own way."""
+    known = set(labels)
+    distinct = set(cells)
 
     def n_known(sign: str) -> int:
         return sum(part.strip() in known for cell in distinct for part in cell.split(sign))
 
-    free = (sign for sign in (*_SEPARATORS, *"\t+/& ") if not any(sign in x for x in labels))
-    return max([separator_of(schema, labels), *free], key=n_known)
+    others = _unused(f"{_SEPARATORS}\t{_RARER_SEPARATORS}", labels)
+    return max([separator_of(schema, labels), *others], key=n_known)
 
 
 def joined_sets(flags: Flags, schema: Schema, labels: Sequence[str]) -> list[str]:
-    return list(map(separator_of(schema, labels).join, MULTILABEL.named(flags, labels)))
+    separator = separator_of(schema, labels)
+    return [separator.join(own) for own in MULTILABEL.named(flags, labels)]
 
 
 def split_labels(cell: str, separator: str) -> list[str]:
-    listed = listed_labels(cell)
-    return [x for x in (cell.split(separator) if listed is None else listed) if x.strip()]
+    labels = listed_labels(cell)
+    if labels is None:
+        labels = cell.split(separator)
+    return [label for label in labels if label.strip()]
 
 
 def refuse_flags(items: Sequence[str]) -> None:
-    """A row such as [0, 1, 0] would give nearly every example the two labels 0 and 1."""
+    """Refuse a row such as [0, 1, 0], which would give nearly every example the labels 0 and 1."""
     own = {item.strip().lower().removesuffix(".0") for item in items}
     if len(own) < len(items) and own <= {"0", "1", "true", "false"}:
         raise ValueError(
@@ -80,31 +95,37 @@ def refuse_flags(items: Sequence[str]) -> None:
 
 
 def joined_label(labels: Sequence[str]) -> tuple[str, str] | None:
-    """A label that looks like several, and the sign that joins them."""
+    """Return a label that looks like several, and the sign that joins them."""
     known = set(labels)
-    for sign in (*_SEPARATORS, *"+/& "):
-        enough = any if sign in _SEPARATORS else all
+    for sign in _SEPARATORS + _RARER_SEPARATORS:
+        are_enough = any if sign in _SEPARATORS else all
         for label in labels:
-            if sign in label and enough(part.strip() in known for part in label.split(sign)):
+            if sign in label and are_enough(part.strip() in known for part in label.split(sign)):
                 return label, sign
     return None
 
 
 class SetNumbering:
-    """Turns sets of labels into rows of flags, numbering the labels as they arrive."""
+    """Turns sets of labels into rows of flags, numbering the labels as they arrive.
+
+    is_held says that all the rows will be in memory together.
+    """
 
     def __init__(self, path: str | None = None, is_held: bool = True) -> None:
-        """is_held: whether all the rows will be in memory together."""
         self.labels: dict[str, int] = {}
-        self._path, self._is_held, self._n_examples = path, is_held, 0
+        self._path = path
+        self._is_held = is_held
+        self._n_held = 0
 
     def flags(
         self, sets: Iterable[Sequence[str]], places: np.ndarray, line: int | None = None
     ) -> Flags:
-        """Example i has the set at places[i], and none if that is −1."""
-        numbered = [[self.labels.setdefault(x, len(self.labels)) for x in each] for each in sets]
-        self._n_examples = self._n_examples * self._is_held + len(places)
-        check_size(len(self.labels), self._n_examples, "examples", self._path, line)
+        """Return a row for each example. Example i has the set at places[i], or none for −1."""
+        numbered = [[self.labels.setdefault(x, len(self.labels)) for x in own] for own in sets]
+        check_size(len(self.labels), self._n_held + len(places), "examples", self._path, line)
+        if self._is_held:
+            self._n_held += len(places)
+
         table = np.zeros((len(numbered) + 1, len(self.labels)), bool)
         for row, own in zip(table, numbered, strict=False):
             row[own] = True
@@ -114,11 +135,14 @@ class SetNumbering:
 def check_size(
     n_labels: int, count: int, counted: str, path: str | None, line: int | None = None
 ) -> None:
+    """Refuse too many labels, or too many times the count of what is counted."""
     if n_labels > MULTILABEL.most_labels:
         cause = f"multi-label data may have up to {MULTILABEL.most_labels:,} labels"
     elif n_labels * count > MULTILABEL.most_cells:
-        cause = f"{n_labels:,} labels times {count:,} {counted} are over the limit of "
-        cause += f"{MULTILABEL.most_cells:,} for multi-label data"
+        cause = (
+            f"{n_labels:,} labels times {count:,} {counted} are over the limit of "
+            f"{MULTILABEL.most_cells:,} for multi-label data"
+        )
     else:
         return
     remedy = "leave out the rarest labels, or train a model for each group of them"

@@ -27,15 +27,15 @@ class ReadOptions:
     scheme: str | None = None
     template: object = None  # it names columns by place, so none is moved or left out unasked
     skip_lines: int = 0
-    header: tuple[str, ...] = ()  # the first row, where that is known to be one
     kmer: int = 0  # set if strings are expected
     threads: int = 1
 
     @classmethod
     def of(cls, options: Mapping[str, Any], **more: Any) -> "ReadOptions":
-        """From flags or keywords by name. Those that are None, or no field, are passed over."""
+        """Take flags or keywords by name, and pass over those that are None or no field."""
         given = {**options, **more}
-        return cls(**{f.name: given[f.name] for f in fields(cls) if given.get(f.name) is not None})
+        names = [field.name for field in fields(cls)]
+        return cls(**{name: given[name] for name in names if given.get(name) is not None})
 
     @property
     def ignored(self) -> set[str]:
@@ -44,16 +44,23 @@ class ReadOptions:
     def __post_init__(self) -> None:
         if self.structure not in (None, *STRUCTURES):
             raise OptionError(f"the structure must be one of {', '.join(STRUCTURES)}")
+        if self.scheme not in (None, *SCHEMES):
+            raise OptionError(f"the scheme must be one of {', '.join(SCHEMES)}")
+        self._set("encoding", check_encoding(self.encoding))
+
         if self.label_separator is not None:
             if not self.label_separator.isprintable() or not self.label_separator:
                 raise OptionError("--label-separator must be printable text, such as | or a comma")
             if self.structure not in (None, "multilabel"):
                 raise OptionError(f"--label-separator is for multilabel data, not {self.structure}")
-            object.__setattr__(self, "structure", "multilabel")
-        object.__setattr__(self, "encoding", check_encoding(self.encoding))
-        if self.scheme not in (None, *SCHEMES):
-            raise OptionError(f"the scheme must be one of {', '.join(SCHEMES)}")
+            self._set("structure", "multilabel")
+
+        # Python may give a column as a number, and several as a list.
         for name in ("label_column", "word_column", "sentence_column", "ignore_columns"):
-            if (given := getattr(self, name)) is not None:
-                listed = given if isinstance(given, list | tuple) else [given]
-                object.__setattr__(self, name, ",".join(map(str, listed)) or "none")
+            given = getattr(self, name)
+            if given is not None:
+                choices = given if isinstance(given, list | tuple) else [given]
+                self._set(name, ",".join(map(str, choices)) or "none")
+
+    def _set(self, name: str, value: object) -> None:
+        object.__setattr__(self, name, value)

@@ -1,31 +1,37 @@
-"""Reads a file of any format: as one Dataset, or as a stream of them.
+"""Reads a source of any format: as Examples, as a stream of Datasets, or as one Dataset.
+
+    source ─▶ parser ─▶ Examples ─▶ targets and features ─▶ Dataset
 
 Tokens of text get no features here; features/reader.py adds those.
 """
 
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from .._native.names import Names
 from ..system.errors import DataError, OptionError, warn
-from . import checks, label_sets, limits
-from .blocks import Block, display_name, in_smaller_blocks, sequence_too_long
-from .data_files import Text, open_text, without_title
-from .dataset import Dataset, Flags, Ids, Offsets
-from .examples import Examples, Labels, Sparse
-from .formats.registry import FORMATS, detect_format, parser_of
-from .formats.unsupported import refuse_unsupported
+from . import checks, limits
+from .blocks import Block
+from .dataset import Dataset, Offsets, Reals
+from .examples import Examples, Sparse
+from .formats.registry import FORMATS, open_parser
 from .joining import DatasetBuilder
 from .options import ReadOptions
-from .reading import Reading
-from .schema import INPUT_KINDS, Schema
-from .structures import MULTILABEL
+from .reading import Reading, Reports
+from .schema import Schema
+from .sequences import sequence_too_long
+from .sources import Lines, Source
+from .sources.files import open_source
+from .sources.records import LineRecords
 from .tags.schemes import Nested
+from .targets import targets_for
 from .tokens import Tokens, Words
+
+if TYPE_CHECKING:
+    from .span_tags import SpanTagger
 
 
 class Chunk(NamedTuple):
@@ -33,346 +39,285 @@ class Chunk(NamedTuple):
     examples: Examples
 
 
-def _may_hold_records(text: Text) -> bool:
-    first = next((line.lstrip() for line in text.head if line.strip()), "")
-    return first.startswith(("{", "[")) or b"__label__" in text.opening.text[:5000]
-
-
-def _may_hold_spans(text: Text) -> bool:
-    opening = text.opening.text
-    is_json = opening.startswith(b"{") or len(text.head) < 2
-    return not is_json and b"[" in opening and bool(re.search(rb"\[\s*[\[({]", opening))
-
-
 class Reader:
-    """schema and model_labels are those of a model that the file must suit.
+    """Reads a path, or a source that is open already.
 
-    Given a model's features, the reader numbers by them and adds none. blocks is the file's
-    text, if it is open already.
+    schema and model_labels are those of a model that the file must suit. Given a model's features,
+    the reader numbers by them and adds none. for_tagging cuts texts without sight of their labels,
+    as is done anyway when a model's features are given and labels are not needed. Unless
+    keeps_labels is set, labels are found only so as not to be taken for anything else.
     """
 
     def __init__(
         self,
-        path: str,
+        source: str | Source,
         options: ReadOptions,
         schema: Schema | None = None,
         model_labels: tuple[str, ...] = (),
         features: Names | None = None,
         needs_labels: bool = True,
         unknown_label: str | None = None,
-        blocks: Iterator[Block] | None = None,
+        for_tagging: bool = False,
+        keeps_labels: bool = True,
     ) -> None:
-        self.path = display_name(path)
         if needs_labels and options.label_column == "none":
             raise OptionError("--label-column none: this command needs labels")
         if options.format not in (None, *FORMATS):
             raise OptionError(f"the format must be one of {', '.join(FORMATS)}")
+
+        # A filter answers whatever lines it is given, even none.
         self._is_filter = options.format in ("text", "jsonl") and not needs_labels
-        self._text, self._is_converted = open_text(path, options, blocks, self._is_filter), False
-        has_tokens = not schema or schema.input == "columns"
-        if options.format in (None, "csv") and has_tokens and _may_hold_spans(self._text):
-            options = self._open_span_cells(options, schema is not None)
-        if options.format in (None, "jsonl", "documents") and _may_hold_records(self._text):
-            self._open_records(options, model_labels)
-        head, opening, _ = self._text
-        if options.format == "text":
-            checks.check_wrapping(head, self.path, opening.first_line)
-        first_line = opening.first_line
-        expected = schema.input if schema else "strings" if options.kmer else None
-        self.format = detect_format(head, expected, options.format)
-        if not options.format and self.format != "svmlight":
-            refuse_unsupported(head, self.path, first_line)
-        kind = parser_of(self.format).input_for(schema)
-        if schema and kind != schema.input:
-            raise DataError(
-                f"the file holds {INPUT_KINDS[kind]}, but the model reads "
-                f"{INPUT_KINDS[schema.input]}; if the file was misjudged, use --format",
-                self.path,
-                first_line,
-            )
+        if isinstance(source, str):
+            source = open_source(source, options, as_typed=self._is_filter)
+        self.path = source.path
+        self._source = source
+
         self._reading = Reading(
             self.path,
-            self.format,
-            head,
-            opening,
             options,
             schema,
             model_labels,
             needs_labels,
             unknown_label,
-            Names() if features is None else features,
-            features is None,
+            features=Names() if features is None else features,
+            grow=features is None,
+            reports=Reports(self.path),
+            are_examples=bytearray(),
         )
-        self._check_options(options)
-        self.parser = parser_of(self.format)(self._reading)
-        self.schema = replace(self.parser.schema.plain(), scheme=options.scheme)
-        self._sets: label_sets.SetNumbering | None = None
-        if MULTILABEL in (self._reading.wanted_structure, self.schema.structure):
-            self._read_sets()
-        if schema and self.schema.structure != schema.structure:
-            raise DataError(
-                f"this is {self.schema.structure} data, but the model is a {schema.structure} "
-                "model; --structure says how to read a file",
-                self.path,
-                first_line,
-            )
-        self._labels: dict[str, int] = {}
-        self._labelled: bool | None = True if needs_labels else None
-        self._told_of_costs, self.are_examples = False, self._reading.are_examples
-        self._label_lines: dict[str, int] = {}  # where each first occurs
+        self.format, self.parser = open_parser(source, self._reading)
+        self.schema = self._settled_schema()
+        self._targets = targets_for(self._reading, self.parser, self.schema)
+
+        is_for_model = schema is not None and features is not None and not needs_labels
+        self._for_tagging = for_tagging or is_for_model
+        self._keeps_labels = keeps_labels
+        self._span_tagger: SpanTagger | None = None
+        self._told_of_costs = False
+        self.are_examples = self._reading.are_examples
         self.first: Chunk | None = None  # once the file is read
         self.nested: list[Nested] = []  # likewise
 
-    def _open_records(self, options: ReadOptions, model_labels: tuple[str, ...]) -> None:
-        from .tools.opening import as_json_lines, fuller_head  # most files are spared its imports
+    def _settled_schema(self) -> Schema:
+        reading = self._reading
+        schema = replace(self.parser.schema.plain(), scheme=reading.options.scheme)
 
-        if lines := as_json_lines(*self._text, self.path, model_labels):
-            self._text, self._is_converted = open_text(self.path, options, lines), True
-        if self._is_converted or not self._is_filter:
-            head, blocks = fuller_head(self._text.head, self._text.blocks)
-            self._text = self._text._replace(head=head, blocks=blocks)
+        # Any format of single examples can hold sets, in the place of its class.
+        for structure in (reading.wanted_structure, schema.structure):
+            if structure and structure.has_label_sets:
+                if schema.input == "columns" or schema.structure.is_sequence:
+                    cause = f"it is read as {self.format}, which holds no sets of labels"
+                    raise DataError(cause, self.path, remedy="for texts, use --format documents")
+                separator = reading.label_separator
+                schema = replace(schema, structure=structure, label_separator=separator)
 
-    def _read_sets(self) -> None:
-        reading, model = self._reading, self._reading.model_schema
-        if self.schema.input == "columns" or self.schema.structure.is_sequence:
-            cause = f"it is read as {self.format}, which holds no sets of labels"
-            raise DataError(cause, self.path, remedy="for texts, use --format documents")
-        separator = reading.options.label_separator or (model.label_separator if model else None)
-        self.schema = replace(self.schema, structure=MULTILABEL, label_separator=separator)
-        self._sets = label_sets.SetNumbering(self.path, reading.grow)
+        model = reading.model_schema
+        if model and schema.structure is not model.structure:
+            cause = f"this is {schema.structure} data, but the model is a {model.structure} model"
+            remedy = "--structure says how to read a file"
+            raise DataError(cause, self.path, self._source.first_line, remedy=remedy)
+        return schema
 
-    def _open_span_cells(self, options: ReadOptions, is_expected: bool) -> ReadOptions:
-        from .formats.span_cells import as_json_lines  # most files are spared its imports
+    @property
+    def is_recut(self) -> bool:
+        """Tell whether gold spans have moved any token or sentence, as only training allows."""
+        return self._span_tagger is not None and self._span_tagger.has_recut
 
-        if not (lines := as_json_lines(*self._text, self.path, options, is_expected)):
-            return options
-        self._text, self._is_converted = open_text(self.path, options, lines), True
-        return replace(options, format="jsonl")
+    def answer_every_line(self, as_json: bool) -> bool:
+        """Keep the records that are no examples, if the output has a place for them.
 
-    def _check_options(self, options: ReadOptions) -> None:
-        has_columns = self.format in ("conll", "csv", "table")
-        has_fields = has_columns or self.format in ("conllu", "paired", "jsonl", "documents")
-        fitting = {
-            "label_column": self.format not in ("svmlight", "crfsuite"),
-            "word_column": has_fields,
-            "ignore_columns": has_fields or self.format == "text",
-            "sentence_column": has_columns,
-        }
-        # With a model, the options may be meant for another of the command's files.
-        for name, fits in fitting.items():
-            is_idle = name != "label_column" and self._reading.model_schema
-            if getattr(options, name) not in (None, "none") and not fits and not is_idle:
-                option = f"--{name.replace('_', '-')}"
-                raise OptionError(f"{option} is for column files; {self.path} is {self.format}")
-
-    def answer_every_line(self, as_json: bool, is_pipe: bool) -> bool:
-        """Keeps the JSON records that are no examples, for output that has a place for them.
-        Returns whether the writer may be waiting for each answer, a blank line's too."""
-        is_waiting = is_pipe and self._is_filter and not self._is_converted
+        Return whether the file's writer may be waiting for each answer, a blank line's too.
+        """
+        is_by_line = self.format == "text" or isinstance(self.parser.source, LineRecords)
+        is_awaited = is_by_line and isinstance(self._source, Lines) and self._source.is_awaited
         self._reading.keeps_left_out = as_json and not self._reading.needs_labels
-        if is_waiting:
-            self._reading.keeps_blank_lines, self.parser.title_lines = True, 0
-        return is_waiting
+        self._reading.keeps_blank_lines = is_awaited
+        return is_awaited
+
+    def chunks(self, most_bytes: int | None = None) -> Iterator[Chunk]:
+        """Yield a batch at a time. most_bytes asks for about that much text, if it is less."""
+        n_tokens = 0
+        try:
+            for chunk in self._chunks_of(self.parser.parse(most_bytes)):
+                n_tokens += chunk.data.n_tokens
+                yield chunk
+        except DataError as error:
+            raise self._with_title_remedy(error) from None
+
+        self._reading.reports.sum_up()
+        if not n_tokens and not self._is_filter:
+            raise DataError("the file holds no examples", self.path)
 
     def blocks(self, most_bytes: int | None = None) -> Iterator[Block]:
-        """most_bytes asks for blocks of about that much text, if they are usually larger."""
-        is_plain = self.parser.has_plain_header or bool(self._reading.options.header)
-        blocks = without_title(self._text, self.parser.title_lines, self.path, is_plain)
-        return in_smaller_blocks(blocks, most_bytes) if most_bytes else blocks
+        """Yield raw text as it is, for a caller who cuts it on several threads."""
+        assert self.format == "text" and isinstance(self._source, Lines)
+        return self._source.batches(most_bytes)
 
-    def chunks_in(self, blocks: Iterator[Block]) -> Iterator[Chunk]:
-        for examples in self.parser.parse(blocks):
+    def chunks_and_faults(self, most_bytes: int | None = None) -> Iterator[Chunk | DataError]:
+        """Yield the chunks of a file whose answers are awaited, and an error for each bad line."""
+        assert isinstance(self._source, Lines)
+        for part in self._source.batches_and_faults(most_bytes):
+            if isinstance(part, DataError):
+                yield part
+            else:
+                yield from self._around_faults(part)
+        self._reading.reports.sum_up()
+
+    def _around_faults(self, block: Block) -> Iterator[Chunk | DataError]:
+        source = self.parser.source
+        try:
+            batch = source.records_in(block) if isinstance(source, LineRecords) else block
+            chunks = list(self._chunks_of(self.parser.examples_in(batch)))
+        except DataError as error:
+            if block.n_lines == 1:
+                yield error
+            else:
+                for line in block.in_parts(0):
+                    yield from self._around_faults(line)
+        else:
+            yield from chunks
+
+    def _with_title_remedy(self, error: DataError) -> DataError:
+        lines = self._source
+        if error.remedy or error.line != lines.first_line or not isinstance(lines, Lines):
+            return error
+        if not lines.head or not self.parser.may_be_title(lines.head[0]):
+            return error
+        remedy = f"if this line is a title, use --skip-lines {error.line}"
+        return DataError(error.cause, error.path, error.line, remedy=remedy)
+
+    def _chunks_of(self, batches: Iterable[Examples]) -> Iterator[Chunk]:
+        for examples in batches:
+            if examples.spans is not None:
+                examples = self._with_tags(examples)
             if not self.schema.structure.is_sequence:
                 examples = examples.token_by_token()
             yield Chunk(self._with_gaps(self._dataset(examples)), examples)
 
-    def chunks(self, most_bytes: int | None = None) -> Iterator[Chunk]:
-        n_tokens = 0
-        try:
-            for chunk in self.chunks_in(self.blocks(most_bytes)):
-                n_tokens += chunk.data.n_tokens
-                yield chunk
-        except DataError as error:
-            if error.line != self._reading.first_line or error.remedy:
-                raise
-            if not self.parser.may_be_title(self._reading.head[0]):
-                raise
-            remedy = f"if this line is a title, use --skip-lines {error.line}"
-            raise DataError(error.cause, error.path, error.line, remedy=remedy) from None
-        if not n_tokens and not self._is_filter:
-            raise DataError("the file holds no examples", self.path)
+    def _with_tags(self, examples: Examples) -> Examples:
+        if self._span_tagger is None:
+            from .span_tags import SpanTagger  # most files are spared its imports
 
-    def read(self) -> Dataset:
-        builder, longest, starts_at_top = DatasetBuilder(), (0, 0), False
-        before, lines = 0, []
-        for chunk in self.chunks():
-            builder.add(chunk.data)
-            self.nested += (Nested(before + a, before + b, x) for a, b, x in chunk.examples.nested)
-            before += chunk.data.n_tokens
-            lines.append(chunk.examples.token_lines[chunk.data.runs[:-1]])
-            if not self.first and len(chunk.data):
-                self.first = chunk
-            if len(lengths := np.diff(chunk.data.bounds)):
-                line = int(chunk.examples.token_lines[chunk.data.bounds[lengths.argmax()]])
-                longest = max(longest, (int(lengths.max()), line))
-                starts_at_top |= chunk.examples.token_lines[0] == self._reading.first_line
-        if not longest[0]:
-            raise DataError("the file holds no examples", self.path)
-        data = replace(builder.build(), lines=np.concatenate(lines))
-        sample = self.first.examples.content if self.first else None
-        tokens = sample if isinstance(sample, Tokens) and data.schema.input == "columns" else None
-        is_split, is_headed = self._reading.options.split_sentences, self.parser.title_lines > 0
-        checks.check_lengths(data, *longest, tokens, is_split, is_headed)
-        if tokens:
-            checks.check_words(tokens, self.path)
-        self._check_features(data)
-        if data.targets is None:
-            return data
-        if not data.labels:
-            if self._reading.needs_labels:
-                raise DataError("no example has a label", self.path)
-            return replace(data, targets=None)
-        if starts_at_top and data.schema.input != "indices" and not self._sets:
-            self._suspect_header(data)
-        data = data.without_unused_labels()
-        if (data := self._with_gaps(data)).unknown is not None:
-            gap, n_gaps = str(self.parser.gap), data.n_tokens - data.is_known.sum()
-            cause = f"{gap} is no label, so tokens with it are left out ({n_gaps:,} in all)"
-            warn(cause, self.path, self._label_lines.get(gap))
-        checks.check_labels(data.known(), self._label_lines, bool(self._reading.model_labels))
-        return data
+            self._span_tagger = SpanTagger(self._reading, self._for_tagging)
+        return self._span_tagger.tagged(examples)
 
-    def _with_gaps(self, data: Dataset) -> Dataset:
-        if self.parser.gap not in data.labels or data.targets is None:
-            return data
-        return replace(data, unknown=data.targets == data.labels.index(self.parser.gap))
+    def _dataset(self, examples: Examples) -> Dataset:
+        bounds = examples.bounds
+        targets = self._targets.of(examples) if self._keeps_labels else None
+        self._check_lengths(np.diff(bounds), examples.token_lines[bounds[:-1]])
 
-    def _suspect_header(self, data: Dataset) -> None:
-        line = self._reading.first_line
-        if np.count_nonzero(data.gold == 0) == 1 and data.n_tokens > 10 * len(data.labels):
-            warn(
-                f"the label {data.labels[0]!r} occurs only here; if this line is a title or "
-                f"header, use --skip-lines {line}",
-                self.path,
-                line,
-            )
-
-    def _check_features(self, data: Dataset) -> None:
-        """A reader that makes features may judge them."""
-
-    def _featurise(self, tokens: Tokens, bounds: Offsets) -> tuple[Sparse, Words | None]:
-        return Sparse(np.zeros(bounds[-1] + 1, np.int64), np.zeros(0, np.int32)), None
-
-    def _dataset(self, rows: Examples) -> Dataset:
-        bounds = rows.bounds
-        targets = self._targets(rows)
-        self._check_lengths(np.diff(bounds), rows.token_lines[bounds[:-1]])
-        content, features = rows.content, self._reading.features
-        sparse, words = (
-            self._featurise(content, bounds) if isinstance(content, Tokens) else (content, None)
-        )
+        features = self._reading.features
+        if isinstance(examples.content, Tokens):
+            sparse, words = self._featurise(examples.content, bounds)
+        else:
+            sparse, words = examples.content, None
         if not self._reading.grow:
             sparse.ids[sparse.ids < 0] = len(features)
+
         return Dataset(
             self.schema,
             features,
             *sparse,
             bounds,
-            labels=tuple(self._sets.labels if self._sets else self._labels),
+            labels=tuple(self._targets.places),
             targets=targets,
-            costs=self._costs(rows),
+            costs=self._costs(examples),
             path=self.path,
             words=words,
         )
 
-    def _check_lengths(self, lengths: np.ndarray, lines: np.ndarray) -> None:
+    def _featurise(self, tokens: Tokens, bounds: Offsets) -> tuple[Sparse, Words | None]:
+        return Sparse(np.zeros(bounds[-1] + 1, np.int64), np.zeros(0, np.int32)), None
+
+    def _with_gaps(self, data: Dataset) -> Dataset:
+        """Flag the tokens that nobody labelled, in a format that has a label for that."""
+        gap = self.parser.gap
+        if gap not in data.labels or data.targets is None:
+            return data
+        return replace(data, unknown=data.targets == data.labels.index(gap))
+
+    def _check_lengths(self, lengths: Offsets, lines: Offsets) -> None:
         longest = int(lengths.max(initial=0))
-        n_labels = max(len(self._labels), len(self._reading.model_labels))
         if longest > limits.SEQUENCE_TOKENS:
             raise sequence_too_long(self.path, int(lines[lengths.argmax()]))
-        self.parser.refuse_first(
-            lengths * n_labels > limits.LATTICE_CELLS,
-            lines,
-            f"{longest:,} tokens in one sequence, times {n_labels} labels, are over the limit of "
-            f"{limits.LATTICE_CELLS:,}; split the sequence",
-        )
 
-    def _flags(self, rows: Examples, given: Labels) -> Flags:
-        assert self._sets
-        places = given.ids
-        sets, separator = [], label_sets.separator_of(self.schema, self._reading.model_labels)
-        for i, cell in enumerate(given.names):
-            try:
-                parts = label_sets.split_labels(cell, separator)
-                label_sets.refuse_flags(parts)
-                sets.append([self.parser.canonical_label(part.strip()) for part in parts])
-            except ValueError as error:
-                line = int(rows.token_lines[np.argmax(places == i)])
-                raise DataError(str(error), self.path, line) from None
-        return self._sets.flags(sets, places, int(rows.token_lines[-1]))
-
-    def _refuse_lists(self, rows: Examples, given: Labels) -> None:
-        is_several = np.array([*map(label_sets.is_several, given.names), False])[given.ids]
-        remedy = "for multi-label data, use --structure multilabel"
-        if self._reading.model_schema:
-            remedy = "multi-label data needs a model, or a prior, that was trained on such data"
-        cause = "expected one class, not several"
-        self.parser.refuse_first(is_several, rows.token_lines, cause, remedy)
-
-    def _targets(self, rows: Examples) -> Ids | Flags | None:
-        given = rows.tags or rows.classes
-        if given is None or not rows.n_tokens or self._reading.options.label_column == "none":
-            return None
-        labels, parser = given.ids, self.parser
-        if self._sets:
-            return self._flags(rows, given)
-        if self.schema.input == "documents":
-            self._refuse_lists(rows, given)
-        places = np.full(len(given.names) + 1, -1, np.int32)
-        limit = self.schema.structure.most_labels
-        for i in range(len(given.names)):
-            try:
-                label = given.names[i]
-                if label != self._reading.unknown_label:
-                    label = parser.canonical_label(label)
-                if label:
-                    places[i] = self._labels.setdefault(label, len(self._labels))
-            except ValueError as error:
-                line = int(rows.token_lines[np.argmax(labels == i)])
-                raise DataError(str(error), self.path, line) from None
-            if len(self._labels) > limit:
-                line = int(rows.token_lines[np.argmax(labels == i)])
-                parser.check_labels(len(given.names), line)
-                cause = f"over the limit of {limit:,} labels"
-                raise DataError(cause, self.path, line, remedy="check --label-column and --format")
-        parser.check_labels(len(self._labels), int(rows.token_lines[0]))
-        targets = places[labels]
-        if self._labelled is None:
-            self._labelled = bool(targets[0] >= 0)
-        if len(self._label_lines) < len(self._labels):
-            firsts = np.zeros(len(self._labels) + 1, np.int64)
-            firsts[targets[::-1]] = rows.token_lines[::-1]
-            self._label_lines = (
-                dict(zip(self._labels, firsts.tolist(), strict=False)) | self._label_lines
-            )
+        n_labels = len(self._reading.model_labels)
+        if not self.schema.structure.has_label_sets:
+            n_labels = max(n_labels, len(self._targets.places))
         cause = (
-            "this line has no label" if self._labelled else "a label in a file that began without"
+            f"{longest:,} tokens in one sequence, times {n_labels} labels, are over the limit of "
+            f"{limits.LATTICE_CELLS:,}; split the sequence"
         )
-        remedy = "--label-column none tags the file without scoring it"
-        remedy *= not self._reading.needs_labels
-        parser.refuse_first((targets >= 0) != self._labelled, rows.token_lines, cause, remedy)
-        return targets if self._labelled else None
+        self.parser.refuse_first(lengths * n_labels > limits.LATTICE_CELLS, lines, cause)
 
-    def _costs(self, rows: Examples) -> np.ndarray | None:
-        if rows.costs is None or (rows.costs == 1).all():
+    def _costs(self, examples: Examples) -> Reals | None:
+        costs = examples.costs
+        lines = examples.token_lines
+        if costs is None or (costs == 1).all():
             return None
-        self.parser.refuse_first(
-            (rows.costs[1:] != rows.costs[:-1]) & ~rows.opens[1:],
-            rows.token_lines[1:],
-            "the cost differs within a sequence; give every line of it the same cost",
-        )
+
+        cause = "the cost differs within a sequence; give every line of it the same cost"
+        self.parser.refuse_first((costs[1:] != costs[:-1]) & ~examples.opens[1:], lines[1:], cause)
         if self.format == "svmlight" and self._reading.needs_labels and not self._told_of_costs:
             self._told_of_costs = True
-            line = int(rows.token_lines[np.argmax(rows.costs != 1)])
+            line = int(lines[np.argmax(costs != 1)])
             warn("cost: weights its example; SVM-hmm and SVM-multiclass ignore it", self.path, line)
-        return rows.costs[rows.opens]
+        return costs[examples.opens]
+
+    def read(self, observe: Callable[[Chunk], object] | None = None) -> Dataset:
+        """Return the whole source as one Dataset, and check it. observe is shown each chunk."""
+        data = self._joined(observe)
+        assert self.first is not None
+        content = self.first.examples.content
+        sample = content if isinstance(content, Tokens) and data.schema.input == "columns" else None
+
+        is_split = self._reading.options.split_sentences
+        checks.check_lengths(data, sample, is_split, self.parser.is_headed)
+        if sample:
+            checks.check_words(sample, self.path)
+        self._check_features(data)
+        return data if data.targets is None else self._with_checked_labels(data)
+
+    def _joined(self, observe: Callable[[Chunk], object] | None) -> Dataset:
+        builder = DatasetBuilder()
+        lines = []
+        n_tokens = 0
+        for chunk in self.chunks():
+            data, examples = chunk
+            if observe:
+                observe(chunk)
+            if self.first is None and len(data):
+                self.first = chunk
+
+            builder.add(data)
+            lines.append(examples.token_lines[data.runs[:-1]])
+            for first, last, kind in examples.nested:
+                self.nested.append(Nested(n_tokens + first, n_tokens + last, kind))
+            n_tokens += data.n_tokens
+
+        if not n_tokens:
+            raise DataError("the file holds no examples", self.path)
+        data = self._with_gaps(builder.build())
+        return replace(data, lines=np.concatenate(lines))
+
+    def _check_features(self, data: Dataset) -> None:
+        """Let a reader that makes features judge them."""
+
+    def _with_checked_labels(self, data: Dataset) -> Dataset:
+        if not data.labels:
+            if self._reading.needs_labels:
+                raise DataError("no example has a label", self.path)
+            return replace(data, targets=None)
+
+        first_lines = self._targets.first_lines
+        may_lack_header = isinstance(self._source, Lines) and not self.parser.is_headed
+        if may_lack_header and data.schema.input != "indices":
+            checks.check_first_line(data, first_lines, self._source.first_line)
+
+        data = data.without_unused_labels()
+        if data.unknown is not None:
+            gap = str(self.parser.gap)
+            n_gaps = np.count_nonzero(data.unknown)
+            cause = f"{gap} is no label, so tokens with it are left out ({n_gaps:,} in all)"
+            warn(cause, self.path, first_lines.get(gap))
+        checks.check_labels(data.known(), first_lines, bool(self._reading.model_labels))
+        return data

@@ -1,27 +1,42 @@
-"""What is known of a file before it is parsed."""
+"""What a file is read for, which a parser knows beside the file itself."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from .._native.names import Names
-from .blocks import Block
+from ..system.errors import warn
 from .options import ReadOptions
 from .schema import Schema
 from .structures import STRUCTURES, Structure
 
+_MOST_REPORTS = 10
 
-def share(lines: Sequence[str], test: Callable[[str], object]) -> float:
-    return sum(1 for line in lines if test(line)) / max(1, len(lines))
+
+class Reports:
+    """Warnings by line, of which only the first few are given in full."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._n_told = 0
+        self._untold_lines: list[int] = []
+
+    def add(self, cause: str, line: int) -> None:
+        if self._n_told < _MOST_REPORTS:
+            self._n_told += 1
+            warn(cause, self._path, line)
+        else:
+            self._untold_lines.append(line)
+
+    def sum_up(self) -> None:
+        if lines := self._untold_lines:
+            listed = ", ".join(map(str, list(dict.fromkeys(lines))[:200]))
+            cause = f"{len(lines):,} more spans or answers like those, from lines {listed}"
+            warn(cause, self._path)
+        self._untold_lines = []
 
 
 @dataclass
 class Reading:
-    """What a parser is given."""
-
     path: str
-    format: str
-    head: list[str]  # the file's first lines
-    opening: Block  # those, and as many more as were read with them
     options: ReadOptions
     model_schema: Schema | None
     model_labels: tuple[str, ...]
@@ -29,25 +44,26 @@ class Reading:
     unknown_label: str | None  # a spelling to leave as it is
     features: Names
     grow: bool  # whether new features join the table
-    # For a caller who expects an answer to each line of JSON, though it be no example:
+    reports: Reports
+    are_examples: bytearray  # by record read so far; one that nobody answered is none
+    # For a caller who expects an answer to each record, though it be no example:
     keeps_left_out: bool = False
     keeps_blank_lines: bool = False
-    are_examples: bytearray = field(default_factory=bytearray)  # by JSON record read so far
-
-    @property
-    def is_for_tagging(self) -> bool:
-        """Tell whether a model is to answer the examples, so that no label may shape them."""
-        return self.model_schema is not None and not self.grow and not self.needs_labels
-
-    @property
-    def first_line(self) -> int:
-        return self.opening.first_line
 
     @property
     def wanted_structure(self) -> Structure | None:
-        """The one that the options ask for, or else the model's."""
-        model = self.model_schema
-        return STRUCTURES.get(self.options.structure or "", model.structure if model else None)
+        """Return the structure that the options ask for, or else the model's."""
+        if self.options.structure:
+            return STRUCTURES[self.options.structure]
+        return self.model_schema.structure if self.model_schema else None
 
     def structure(self, default: Structure) -> Structure:
-        return STRUCTURES.get(self.options.structure or "", default)
+        """Return the structure that the options ask for, or else the default."""
+        return STRUCTURES[self.options.structure] if self.options.structure else default
+
+    @property
+    def label_separator(self) -> str | None:
+        """Return the sign between a set's labels, if the user gave one now or in training."""
+        if self.options.label_separator:
+            return self.options.label_separator
+        return self.model_schema.label_separator if self.model_schema else None

@@ -14,8 +14,6 @@ from .conventions import Conventions
 from .dataset import Flags, Ids, Offsets, offsets_of
 from .tokens import Tokens
 
-MOST_CHARACTERS = 1_000_000  # of one text
-
 
 @dataclass(eq=False)
 class Passages:
@@ -33,42 +31,48 @@ class Passages:
 
     @property
     def owners(self) -> Offsets:
-        """The text of each token."""
+        """Return the text of each token."""
         return np.repeat(np.arange(len(self)), np.diff(self.firsts))
 
     @classmethod
     def of(cls, texts: Sequence[str], spans: Sequence[Sequence[Sequence[int]]]) -> "Passages":
-        """With the given (start, end) of each text's tokens, and each text as one sentence."""
-        own = np.array([span for each in spans for span in each], np.int32).reshape(-1, 2)
-        return cls._located(texts, offsets_of(np.fromiter(map(len, spans), np.int64)), own)
-
-    @classmethod
-    def _located(cls, texts: Sequence[str], firsts: Offsets, own: Ids) -> "Passages":
-        joined, starts = _joined(texts)
-        text = _encoded(joined)
-        leading = np.frombuffer(text + b" ", np.uint8) & 0xC0 != 0x80
-        places = np.flatnonzero(leading).astype(np.int32)
-        opens = np.zeros(len(own) + 1, bool)
-        opens[firsts] = True
-        shifts = np.repeat(starts[:-1], np.diff(firsts))[:, None]
-        return cls(text, places[starts], firsts, own, places[own + shifts], opens[:-1])
+        """Take the (start, end) of each text's tokens, and make each text one sentence."""
+        firsts = offsets_of(np.fromiter(map(len, spans), np.int64))
+        flat = np.array([span for own in spans for span in own], np.int32).reshape(-1, 2)
+        return cls._located(texts, firsts, flat)
 
     @classmethod
     def whole(cls, texts: Sequence[str]) -> "Passages":
-        """Each text is one token."""
+        """Make each text one token."""
         return cls.of(texts, [[(0, len(text))] for text in texts])
 
     @classmethod
     def of_words(cls, words: Sequence[str], firsts: Offsets) -> "Passages":
-        """Each text is some of the words, with a space between them."""
+        """Make each text of some of the words, with a space between them."""
         _, places = _joined(words)
-        own = places[:-1] - np.repeat(places[firsts[:-1]], np.diff(firsts))
-        spans = np.column_stack([own, own + np.diff(places) - 1]).astype(np.int32)
+        starts = places[:-1] - np.repeat(places[firsts[:-1]], np.diff(firsts))
+        ends = starts + np.diff(places) - 1
         texts = [" ".join(words[first:end]) for first, end in pairwise(firsts.tolist())]
-        return cls._located(texts, firsts, spans)
+        return cls._located(texts, firsts, np.column_stack([starts, ends]).astype(np.int32))
+
+    @classmethod
+    def _located(cls, texts: Sequence[str], firsts: Offsets, spans: Ids) -> "Passages":
+        joined, starts = _joined(texts)
+        text = _encoded(joined)
+
+        # In UTF-8, every byte opens a code point but those of the form 10xxxxxx.
+        is_leading = np.frombuffer(text + b" ", np.uint8) & 0xC0 != 0x80
+        byte_offsets = np.flatnonzero(is_leading).astype(np.int32)
+        shifts = np.repeat(starts[:-1], np.diff(firsts))[:, None]
+
+        opens = np.zeros(len(spans) + 1, bool)
+        opens[firsts] = True
+        byte_spans = byte_offsets[spans + shifts]
+        return cls(text, byte_offsets[starts], firsts, spans, byte_spans, opens[:-1])
 
     def texts(self) -> list[str]:
-        text, spans = self.text, pairwise(self.text_starts.tolist())
+        text = self.text
+        spans = pairwise(self.text_starts.tolist())
         return [text[start : end - 1].decode(errors="surrogatepass") for start, end in spans]
 
     def words(self) -> list[str]:
@@ -83,17 +87,18 @@ class Passages:
 
 
 def _joined(texts: Sequence[str]) -> tuple[str, Offsets]:
+    """Return the texts with a line feed after each, and their offsets."""
     lengths = np.fromiter(map(len, texts), np.int64, len(texts))
     return "\n".join([*texts, ""]), offsets_of(lengths + 1)
 
 
 def _encoded(text: str) -> bytes:
-    """JSON can spell half of a surrogate pair, which is kept as it came."""
+    """Encode the text, and keep any half of a surrogate pair as it came."""
     return text.encode(errors="surrogatepass")
 
 
 class Tokeniser:
-    """For one thread at a time."""
+    """It serves one thread at a time."""
 
     def __init__(self, conventions: Conventions | None = None) -> None:
         rules = conventions or Conventions()
@@ -110,7 +115,7 @@ class Tokeniser:
         )
 
     def split(self, texts: Sequence[str], may_be_tokenised: bool = True) -> Passages:
-        """Give many texts at once. They may hold line breaks; a blank line ends a sentence.
+        """Cut many texts at once. They may hold line breaks; a blank line ends a sentence.
 
         A text whose punctuation already stands apart may be cut at its spaces alone.
         """
@@ -119,6 +124,8 @@ class Tokeniser:
         text_starts, firsts, found = self._segmenter.run(
             text, kinds_of(joined), starts, may_be_tokenised
         )
+
         shifts = np.repeat(starts[:-1].astype(np.int32), np.diff(firsts))[:, None]
-        spans, byte_spans = found[:, :2] - shifts, np.ascontiguousarray(found[:, 2:4])
+        spans = found[:, :2] - shifts
+        byte_spans = np.ascontiguousarray(found[:, 2:4])
         return Passages(text, text_starts, firsts, spans, byte_spans, found[:, 4] != 0)

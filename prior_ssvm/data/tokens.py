@@ -15,6 +15,23 @@ _STOPS = ".!?。！？।؟۔"
 _CLOSERS = (")", "”", "’", "»", "」", "』", "）", "''")
 
 
+def pack_cells(cells: Sequence[str]) -> tuple[bytes, NDArray[np.int32]]:
+    """Return the cells in NFC as one text, and [cell, (start, end)] in it."""
+    joined = "".join(cells)
+    if joined.isascii():
+        text = joined.encode()
+        sizes = map(len, cells)
+    else:
+        encoded = [unicodedata.normalize("NFC", cell).encode() for cell in cells]
+        text = b"".join(encoded)
+        sizes = map(len, encoded)
+    if len(text) >= 1 << 31:
+        raise DataError("over 2 GiB of text; read it from a file instead")
+
+    ends = np.append(0, np.cumsum(np.fromiter(sizes, np.int64, len(cells))))
+    return text, np.column_stack([ends[:-1], ends[1:]]).astype(np.int32)
+
+
 class Tokens(NamedTuple):
     """Cells of text in NFC, with no Python object for each. Column 0 holds the word."""
 
@@ -23,24 +40,24 @@ class Tokens(NamedTuple):
 
     @classmethod
     def of(cls, rows: Sequence[Sequence[str]], width: int) -> "Tokens":
-        """From a row of width cells for each token."""
-        cells = [unicodedata.normalize("NFC", cell).encode() for row in rows for cell in row]
-        ends = np.append(0, np.cumsum(np.fromiter(map(len, cells), np.int64, len(cells))))
-        if ends[-1] >= 1 << 31:
-            raise DataError("over 2 GiB of text; read it from a file instead")
-        spans = np.column_stack([ends[:-1], ends[1:]]).astype(np.int32).reshape(len(rows), width, 2)
-        return cls(b"".join(cells), [spans[:, c] for c in range(width)])
+        """Make tokens from a row of width cells for each."""
+        text, spans = pack_cells([cell for row in rows for cell in row])
+        spans = spans.reshape(len(rows), width, 2)
+        return cls(text, [spans[:, column] for column in range(width)])
 
     def cells(self, column: int = 0) -> list[str]:
         return [self.text[start:end].decode() for start, end in self.columns[column].tolist()]
 
     def after_full_stops(self) -> NDArray[np.bool_]:
-        """Set at each token that follows the end of a sentence, and any brackets that close it."""
+        """Flag each token that follows the end of a sentence, and any brackets that close it."""
         ids = number_cells(self.text, self.columns[0], Names([*_STOPS, *_CLOSERS]))
+        is_stop = ids < len(_STOPS)
         is_word = ids >= len(_STOPS) + len(_CLOSERS)
-        ends = ids < len(_STOPS)
-        last = np.maximum.accumulate(np.where(is_word | ends, np.arange(len(ids)), 0))
-        return is_word & np.append(False, ends[last])[:-1]
+
+        last_unbracketed = np.maximum.accumulate(
+            np.where(is_word | is_stop, np.arange(len(ids)), 0)
+        )
+        return is_word & np.append(False, is_stop[last_unbracketed])[:-1]
 
 
 class Words(NamedTuple):
@@ -56,7 +73,7 @@ class Words(NamedTuple):
         return Words(self.vocabulary, self.ids[tokens])
 
     def numbered_by(self, vocabulary: Names) -> "Words":
-        """That vocabulary grows."""
+        """Return the words as ids in that vocabulary, which grows."""
         if vocabulary is self.vocabulary:
             return self
         return Words(vocabulary, vocabulary.ids_of(self.vocabulary, True)[self.ids])

@@ -10,50 +10,38 @@ from typing import Any
 import numpy as np
 
 from .._native.names import Names
-from ..data.blocks import Block, display_name
+from ..data import cells
+from ..data.blocks import display_name
 from ..data.dataset import Offsets
-from ..data.examples import Examples, Sparse
 from ..data.formats.registry import detect_format
 from ..data.formats.text import TextCutter, check_reads_text
 from ..data.options import ReadOptions
-from ..data.reader import Reader, open_text
+from ..data.reader import Chunk, Reader
 from ..data.schema import Schema
+from ..data.sources import Records, Source, Table
+from ..data.sources.files import open_source, with_records
 from ..data.structures import CHAIN, MULTICLASS
-from ..data.tables import column
-from ..data.tokens import Tokens, Words
+from ..data.tokens import Tokens
 from ..system.errors import DataError
 from .examples import END, Labelled, n_words, packed
 
-Blocks = Iterator[Block] | None  # a file's text, if it is open already
-
-
-class _Collector(Reader):
-    examples: list[bytes]
-
-    def _featurise(self, tokens: Tokens, bounds: Offsets) -> tuple[Sparse, Words | None]:
-        self.examples += packed(tokens, bounds)
-        return super()._featurise(tokens, bounds)
-
 
 def read_labelled(
-    path: str, options: ReadOptions, schema: Schema, labels: tuple[str, ...], blocks: Blocks = None
+    source: str | Source, options: ReadOptions, schema: Schema, labels: tuple[str, ...]
 ) -> Labelled:
-    options = replace(options, structure=schema.structure.name)
-    reader = _Collector(path, options, schema, labels, blocks=blocks)
-    reader.examples = []
-    whole = Labelled(reader.examples, reader.read())
+    reader = Reader(source, replace(options, structure=schema.structure.name), schema, labels)
+    examples: list[bytes] = []
+
+    def collect(chunk: Chunk) -> None:
+        assert isinstance(chunk.examples.content, Tokens)
+        examples.extend(packed(chunk.examples.content, chunk.data.bounds))
+
+    whole = Labelled(examples, reader.read(collect))
     is_known = np.minimum.reduceat(whole.gold.is_known, whole.gold.bounds[:-1])
     if not is_known.any():
         raise DataError("every example has a token with no label", reader.path)
     some = whole.take(np.flatnonzero(is_known).tolist())
     return replace(some, gold=replace(some.gold, unknown=None).without_unused_labels())
-
-
-class _Unlabelled(Reader):
-    """It still finds a column of labels, so as not to take that for text."""
-
-    def _targets(self, rows: Examples) -> None:
-        return None
 
 
 def _is_columns(head: list[str]) -> bool:
@@ -62,34 +50,47 @@ def _is_columns(head: list[str]) -> bool:
     widths = Counter(len(line.split()) for line in lines)
     is_even = 10 * max(widths.values(), default=0) >= 9 * len(lines)
     runs = re.findall("x+", "".join("x" if line.strip() else " " for line in head))
-    cells = [re.split("[\t,;|]", line) for line in lines]
-    n_rows = sum(len(row) > 1 and sum(column.n_words(x) > 1 for x in row) == 0 for row in cells)
+    rows = [re.split("[\t,;|]", line) for line in lines]
+    n_rows = sum(len(row) > 1 and max(map(cells.n_words, row)) <= 1 for row in rows)
     return (is_even and 1 < len(runs) < len(lines)) or 2 * n_rows > len(lines)
 
 
-def _holds(head: list[str], path: str, given: str | None) -> str:
-    """JSON records, tokens, or texts. Unlike other files, a pile is most often plain text."""
-    first = next((line.lstrip() for line in head if line.strip()), "")
-    if given == "jsonl" or (not given and re.match(r'[\[{]\s*([\[{"]|$)', first)):
+def _holds(source: Source, given: str | None) -> str:
+    """Tell records, tokens and texts apart. Unlike other files, a pile is most often plain text."""
+    if isinstance(source, Records):
         return "records"
-    found = given or detect_format(head)
+    found = given or detect_format(source)
     if found in ("svmlight", "crfsuite", "fasta", "table") and not given:
         cause = f"it is read as {found}, and the teacher reads text"
-        raise DataError(cause, path, remedy="if it is text, use --format text")
-    if not given and found in ("conll", "csv") and not _is_columns(head):
-        return "texts"
+        raise DataError(cause, source.path, remedy="if it is text, use --format text")
+
+    if not given and found in ("conll", "csv"):
+        if isinstance(source, Table):
+            return "texts" if _has_texts(source) else "tokens"
+        return "tokens" if _is_columns(source.head) else "texts"
     return "texts" if found in ("text", "documents") else "tokens"
 
 
+def _has_texts(table: Table) -> bool:
+    rows = [row for _, row in table.full_rows[1:]]
+    return 2 * sum(max(map(cells.n_words, row)) > 1 for row in rows) > len(rows)
+
+
 def examples_in(
-    path: str, options: ReadOptions, schema: Schema, labels: tuple[str, ...], blocks: Blocks = None
+    source: str | Source, options: ReadOptions, schema: Schema, labels: tuple[str, ...]
 ) -> Iterator[list[bytes]]:
-    """As a model of that schema reads them: texts are cut for a tagger, and tokens are joined for
-    a classifier."""
-    text = open_text(path, options, blocks)
-    holds, like = _holds(text.head, display_name(path), options.format), schema
+    """Yield examples as a model of that schema reads them.
+
+    Texts are cut for a tagger, and tokens are joined for a classifier.
+    """
+    if isinstance(source, str):
+        source = open_source(source, options)
+    source = with_records(source, options.format)
+    holds = _holds(source, options.format)
+
+    like = schema
     if holds == "texts" and schema.input == "columns":
-        check_reads_text(schema, display_name(path))
+        check_reads_text(schema, source.path)
         like = Schema("documents", MULTICLASS)
     elif holds == "tokens" and schema.input == "documents":
         like = Schema("columns", CHAIN, 1)
@@ -99,7 +100,8 @@ def examples_in(
         structure=like.structure.name,
         label_column="none" if holds == "records" else None,
     )
-    reader = _Unlabelled(path, options, like, labels, Names(), False, blocks=text.blocks)
+
+    reader = Reader(source, options, like, labels, Names(), needs_labels=False, keeps_labels=False)
     for data, rows in reader.chunks(1 << 20):
         assert isinstance(rows.content, Tokens)
         if like is schema:

@@ -8,23 +8,23 @@ from typing import NamedTuple
 import numpy as np
 
 from .._native.names import Names
-from ..data.blocks import display_name, read_blocks
-from ..data.data_files import Text, open_text
+from ..data.blocks import display_name
+from ..data.conllu_fields import pairs_in
 from ..data.dataset import Dataset, Ids, Offsets
-from ..data.examples import Sparse
-from ..data.formats.conllu import conllu_syntax, pairs_in
+from ..data.formats.conllu import conllu_syntax
 from ..data.formats.registry import detect_format
 from ..data.formats.svmlight import class_number
 from ..data.options import ReadOptions
-from ..data.reader import Reader
+from ..data.reader import Chunk, Reader
 from ..data.schema import Schema
+from ..data.sources import Lines, Records, Source
+from ..data.sources.files import open_source
+from ..data.sources.json_files import json_records
 from ..data.structures import CHAIN, MULTICLASS, MULTILABEL
 from ..data.tags.matching import are_io_tags, match_tags
 from ..data.tags.schemes import Nested, possible_schemes
 from ..data.tags.spelling import marks_entities, outside_label, spelt_tags
-from ..data.tokens import Tokens, Words
-from ..data.tools.lines import sample_objects
-from ..data.tools.opening import as_json_lines
+from ..data.tokens import Tokens
 from ..system.errors import DataError, warn
 from .answers import is_written_table, read_classes, read_sets
 from .metrics import Tags
@@ -88,7 +88,9 @@ def read_conlleval_input(
 ) -> Scored:
     """The last column is the predicted label, and an earlier one the gold."""
     text, name = open_predictions(path, options), display_name(path)
-    if holder := {"conllu": "CoNLL-U", "jsonl": "JSON"}.get(_kind(text)):
+    is_json = json_records(text, insists=False) is not None
+    if is_json or detect_format(text, "columns") == "conllu":
+        holder = "JSON" if is_json else "CoNLL-U"
         cause = f"{holder} holds one label; name the gold file with --gold"
         raise DataError(cause, name, text.opening.first_line)
     if is_written_table(text):
@@ -118,44 +120,30 @@ def read_conlleval_input(
     return Scored(tags, name, columns.lines, columns.words)
 
 
-def _kind(text: Text) -> str:
-    lines = [line for line in text.head[:20] if line.strip()]
-    return (
-        "jsonl"
-        if 2 * len(sample_objects(lines)) > len(lines)
-        else detect_format(text.head, "columns")
-    )
+def _read_labels(source: Source, options: ReadOptions, with_words: bool) -> Gold:
+    reader = Reader(source, options, features=Names())
+    words: list[str] = []
+
+    def keep_words(chunk: Chunk) -> None:
+        if isinstance(chunk.examples.content, Tokens):
+            words.extend(chunk.examples.content.cells())
+
+    data = reader.read(keep_words if with_words else None)
+    return Gold(data, reader.format, words or None, reader.nested, reader.are_examples)
 
 
-class _WordKeeper(Reader):
-    words: list[str] | None = None
-
-    def _featurise(self, tokens: Tokens, bounds: Offsets) -> tuple[Sparse, Words | None]:
-        self.words = self.words or []
-        self.words += tokens.cells()
-        return super()._featurise(tokens, bounds)
-
-
-def _read_labels(path: str, options: ReadOptions, text: Text | None, with_words: bool) -> Gold:
-    kind = _WordKeeper if with_words else Reader
-    reader = kind(path, options, features=Names(), blocks=text and text.blocks)
-    data, words = reader.read(), getattr(reader, "words", None)
-    return Gold(data, reader.format, words, reader.nested, reader.are_examples)
-
-
-def _of_examples(text: Text, path: str, gold: Gold) -> Text:
+def _of_examples(text: Lines, gold: Gold) -> Lines | Records:
     """JSON output, which may be one array, answers even the records that the gold leaves out."""
-    if text.head[0] == "[" and (records := as_json_lines(*text, display_name(path), ())):
-        text = open_text(path, ReadOptions(), records)
-    if all(gold.are_examples) or _kind(text) != "jsonl":
+    source = json_records(text, insists=False)
+    if source is None:
         return text
-    lines = [f"{line}\n" for block in text.blocks for line in block.lines() if line.strip()]
-    if len(lines) == len(gold.are_examples):
-        lines = list(compress(lines, gold.are_examples))
-    return open_text(path, ReadOptions(), read_blocks(path, pieces=iter(["".join(lines).encode()])))
+    records = [(n, x) for batch in source.batches() for n, x in batch if x is not None]
+    if len(records) == len(gold.are_examples):
+        records = list(compress(records, gold.are_examples))
+    return Records(source.path, records)
 
 
-def _changed_field(gold: Text, predicted: Text, path: str) -> str | None:
+def _changed_field(gold: Lines, predicted: Lines, path: str) -> str | None:
     """The CoNLL-U field that a tagger filled in, if it left UPOS as it was."""
     syntax = conllu_syntax(gold.head)
     if conllu_syntax(predicted.head) != syntax:
@@ -189,20 +177,23 @@ def _changed_field(gold: Text, predicted: Text, path: str) -> str | None:
 def read_against_gold(
     gold_path: str, paths: list[str], options: ReadOptions, with_words: bool = False
 ) -> list[Scored]:
-    gold_text, plain = open_text(gold_path, options), ReadOptions(encoding=options.encoding)
+    gold_text, plain = open_source(gold_path, options), ReadOptions(encoding=options.encoding)
     texts = [open_predictions(path, plain) for path in paths]
-    if not options.label_column and detect_format(gold_text.head, None, options.format) == "conllu":
+    is_conllu = (
+        isinstance(gold_text, Lines) and detect_format(gold_text, None, options.format) == "conllu"
+    )
+    if isinstance(gold_text, Lines) and is_conllu and not options.label_column:
         fields = (
             _changed_field(gold_text, x, display_name(p)) for x, p in zip(texts, paths, strict=True)
         )
         options = replace(options, label_column=next(filter(None, fields), None))
-    gold = _read_labels(gold_path, options, gold_text, with_words)
-    texts = [_of_examples(text, path, gold) for text, path in zip(texts, paths, strict=True)]
+    gold = _read_labels(gold_text, options, with_words)
+    answers = [_of_examples(text, gold) for text in texts]
     if gold.data.schema.structure is MULTILABEL:
         names = list(map(display_name, paths))
-        sets = zip(read_sets(list(zip(texts, names, strict=True)), gold.data), names, strict=True)
+        sets = zip(read_sets(list(zip(answers, names, strict=True)), gold.data), names, strict=True)
         return [Scored(tags, name, np.zeros(0, np.int64), gold.words) for tags, name in sets]
-    return [_read_predictions(*pair, gold, options) for pair in zip(paths, texts, strict=True)]
+    return [_read_predictions(*pair, gold, options) for pair in zip(paths, answers, strict=True)]
 
 
 def _as_classes(spellings: list[str], gold: Dataset, path: str) -> list[str]:
@@ -235,17 +226,18 @@ def _predicted_column(file: TagFile, gold: Gold) -> int:
     return int(gold.format == "crfsuite" and is_pair and (repeats_gold or shares[1] > 0.5))
 
 
-def _read_predictions(path: str, text: Text, gold: Gold, options: ReadOptions) -> Scored:
+def _read_predictions(path: str, text: Lines | Records, gold: Gold, options: ReadOptions) -> Scored:
     """Laid out as ssvm-classify writes them for that format, or a label a line."""
     name, data, plain = display_name(path), gold.data, ReadOptions(encoding=options.encoding)
     if data.schema.structure is MULTICLASS and is_written_table(text):
         return Scored(read_classes(text, name, data), name, np.zeros(0, np.int64), gold.words)
-    if gold.format == "conllu" or _kind(text) == "jsonl":
+    if gold.format == "conllu" or isinstance(text, Records):
         field = options.label_column if gold.format == "conllu" else None
-        for record in sample_objects(text.head[:1]):  # it may have passed gold fields on too
+        for record in text.head[:1] if isinstance(text, Records) else ():
+            # It may have passed gold fields on too.
             own = "label" if data.schema.input == "documents" else "entities"
             field = own if own in record else None
-        found = _read_labels(path, replace(plain, label_column=field), text, False).data
+        found = _read_labels(text, replace(plain, label_column=field), False).data
         labels, predicted, lines = list(found.labels), found.gold, np.zeros(0, np.int64)
     else:
         is_spaced = gold.format not in _LABEL_LAST and any(" " in label for label in data.labels)

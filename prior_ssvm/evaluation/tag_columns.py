@@ -11,15 +11,17 @@ import numpy as np
 from .._native.columns import number_cells
 from .._native.names import Names
 from ..data.blocks import Block, display_name, read_blocks
-from ..data.data_files import Text, open_text, without_title
 from ..data.dataset import Ids, Offsets
+from ..data.headings import column_index, named_headings
 from ..data.options import ReadOptions
+from ..data.sources import Lines
+from ..data.sources.dialect import late_quoting
+from ..data.sources.table import CsvTable
 from ..data.tables.column import Column
-from ..data.tables.dialect import late_quoting
-from ..data.tables.file import ColumnFile
-from ..data.tables.headings import column_index, named_headings
-from ..data.tables.separators import csv_dialect, find_syntax, token_lines
+from ..data.tables.file import ColumnFile, LineFile
+from ..data.tables.separators import csv_dialect, find_syntax, find_table_syntax, token_lines
 from ..data.tables.syntax import Syntax
+from ..data.tables.table_file import TableFile
 from ..data.tags.spelling import outside_label
 from ..system.errors import DataError, warn
 
@@ -43,9 +45,9 @@ def _without_probabilities(blocks: Iterator[Block]) -> Iterator[Block]:
         yield block._replace(text=text)
 
 
-def open_predictions(path: str, options: ReadOptions) -> Text:
+def open_predictions(path: str, options: ReadOptions) -> Lines:
     blocks = read_blocks(path, options.encoding, options.skip_lines)
-    return open_text(path, options, _without_probabilities(blocks))
+    return Lines(display_name(path), _without_probabilities(blocks))
 
 
 def _with_keyword_lines(syntax: Syntax, head: list[str]) -> Syntax:
@@ -66,33 +68,36 @@ class TagFile:
     def __init__(
         self,
         path: str,
-        text: Text,
+        text: Lines,
         options: ReadOptions,
         count_markers: bool = False,
         tabs: bool = False,
     ) -> None:
-        self.path, self._text, self._options = display_name(path), text, options
-        syntax = replace(
-            self._syntax(tabs), document_markers=not count_markers, conlleval_markers=True
-        )
-        self._file = ColumnFile(self.path, syntax, text.opening)
+        self.path = display_name(path)
+        self._options = options
+        self._count_markers = count_markers
+        self._file = self._open(text, tabs)
         self.columns, _, self.line = self._file.sample
 
-    def _syntax(self, tabs: bool) -> Syntax:
-        head, opening, _ = self._text
-        where = head, self.path, opening.first_line
+    def _with_markers(self, syntax: Syntax) -> Syntax:
+        return replace(syntax, document_markers=not self._count_markers, conlleval_markers=True)
+
+    def _open(self, text: Lines, tabs: bool) -> ColumnFile:
         if tabs:
-            return find_syntax(*where, tabs=True)
-        dialect = csv_dialect(head) or late_quoting(opening)
-        syntax = find_syntax(*where, dialect=dialect, named=named_headings(self._options))
-        rows = [syntax.cells(line) for _, line in token_lines(head[:200])]
-        if (
-            syntax.tabs
-            and not dialect
-            and 2 * sum(len(x) == 2 and " " in x[0] for x in rows) > len(rows)
-        ):
-            return find_syntax(*where, tabs=False)  # Wapiti: spaces, then one tab
-        return syntax if syntax.preamble else _with_keyword_lines(syntax, head)
+            return LineFile(text, self._with_markers(find_syntax(text, set(), tabs=True)))
+
+        named = named_headings(self._options)
+        if dialect := csv_dialect(text.head) or late_quoting(text.opening):
+            table = CsvTable(text, dialect)
+            return TableFile(table, self._with_markers(find_table_syntax(table, named)))
+
+        syntax = find_syntax(text, named)
+        rows = [syntax.cells(line) for _, line in token_lines(text.head[:200])]
+        if syntax.tabs and 2 * sum(len(x) == 2 and " " in x[0] for x in rows) > len(rows):
+            syntax = find_syntax(text, set(), tabs=False)  # Wapiti: spaces, then one tab
+        elif not syntax.preamble:
+            syntax = _with_keyword_lines(syntax, text.head)
+        return LineFile(text, self._with_markers(syntax))
 
     def index(self, choice: str, option: str) -> int:
         """Columns are counted as in the file that was tagged, which lacks the last."""
@@ -149,8 +154,7 @@ class TagFile:
         file.end_sentences_by(roles, self._options.split_sentences)
         words: list[str] | None = [] if with_words and "word" in roles else None
         names, parts = Names(), []
-        blocks = without_title(self._text, file.syntax.title_lines, self.path)
-        for _, cells in file.parts(blocks, in_sentences=len(wanted) > 1):
+        for _, cells in file.parts(in_sentences=len(wanted) > 1):
             ids = (number_cells(cells.text, cells.spans[:, column], names) for column in wanted)
             parts.append((cells.lines, cells.opens, *ids))
             if words is not None:

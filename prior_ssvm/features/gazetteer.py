@@ -22,7 +22,8 @@ from .._native.weight_text import escape, unescape
 from ..data.blocks import Block, display_name, located, utf8_blocks
 from ..data.dataset import Dataset, Offsets, gather, offsets_of
 from ..data.sections import Sections
-from ..data.tables.phrases import tabbed_phrases
+from ..data.sources import Lines
+from ..data.tables.phrases import phrase_rows
 from ..system.errors import DataError, warn
 from .words import Text, words_of
 
@@ -55,7 +56,7 @@ class Gazetteer:
             name = display_name(path)
             blocks = utf8_blocks(path, "not UTF-8 text; save the gazetteer as that")
             stem = re.sub("[\t\n]", " ", os.path.basename(name).split(".")[0])
-            found = _entries(tabbed_phrases(blocks, name), name, stem or "listed")
+            found = _entries_in_file(Lines(name, blocks, may_be_empty=True), stem or "listed")
             if not found:
                 raise DataError("the gazetteer holds no phrases", name)
             phrases, types = ({entry.split("\t")[i] for entry in found} for i in (0, 1))
@@ -187,6 +188,13 @@ def _name(code: int, types: list[str]) -> str:
     return f"G{_ROLES[role]}{'=' * (code % 2)}:{types[kind]}"
 
 
+def _entries_in_file(lines: Lines, untyped: str) -> list[str]:
+    rows = phrase_rows(lines)
+    if rows is None:
+        return _entries(lines.batches(), lines.path, untyped)
+    return [_entry(cells, lines.path, number, untyped) for number, cells in rows]
+
+
 def _entries(blocks: Iterable[Block], path: str, untyped: str | None) -> list[str]:
     """untyped is None in a model, where every phrase has a type and the lines are escaped."""
     entries: list[str] = []
@@ -199,14 +207,15 @@ def _entries(blocks: Iterable[Block], path: str, untyped: str | None) -> list[st
                 with located(path, number):
                     line = unescape(line).replace("\n", " ")
             if line.strip():
-                entries.append(_entry(line, path, number, untyped))
+                entries.append(_entry(line.rstrip().split("\t"), path, number, untyped))
     return entries
 
 
-def _entry(line: str, path: str, number: int, untyped: str | None) -> str:
-    phrase, *rest = line.rstrip().split("\t")
+def _entry(cells: list[str], path: str, number: int, untyped: str | None) -> str:
+    phrase, *rest = cells
     phrase = " ".join(phrase.split())
     if not phrase or len(rest) > 1 or not (rest or untyped):
+        line = "\t".join(cells)
         cause = f"expected a phrase, and at most a tab and its type; found {line[:60]!r}"
         raise DataError(cause, path, number)
     if len(phrase) > _LONGEST:

@@ -8,10 +8,10 @@ from itertools import count, pairwise
 import numpy as np
 
 from .._native.names import Names
+from ..data.conllu_fields import label_fields, with_label
 from ..data.echo import LineEcho
 from ..data.examples import Examples
-from ..data.formats.conllu import label_fields, with_label
-from ..data.tables.headings import CONLLU_FIELDS
+from ..data.headings import CONLLU_FIELDS
 from ..data.tokeniser import Passages
 from ..inference.predictions import Predictions, Wanted
 from ..inference.structures import decoder_of

@@ -12,10 +12,10 @@ from typing import IO
 
 import numpy as np
 
+from ..data.cells import is_number
 from ..data.dataset import Offsets
 from ..data.examples import Examples, Fields
 from ..data.label_sets import separator_of
-from ..data.tables.column import is_number
 from ..data.tokens import Tokens
 from ..inference.predictions import Predictions
 from ..system.errors import DataError, OptionError, warn

@@ -105,7 +105,7 @@ def _field_cells(
     text: bytes, places: Offsets, field: LabelField, values: list[str], labels: Ids
 ) -> Cells:
     """Return a field's new text on each token's line. `values` has its value for each label."""
-    from ..data.formats.conllu import with_label
+    from ..data.conllu_fields import with_label
 
     names = Names()
     values = [*values, "_"]  # for a token with no label

@@ -30,7 +30,6 @@ from ..output.registry import writer_for
 from ..output.writer import Job
 from ..system.errors import DataError, warn
 from ..system.resources import ordered_map
-from .coprocess import chunks_and_faults
 from .familiarity import check_words_are_familiar
 from .scoring import Scorer
 from .selection import LeastSure
@@ -89,7 +88,7 @@ class FileTagger:
         job = Job(model, options, reader.path, reader.format, shows_gold, may_be_awaited)
         self._writer = writer_for(job, send or len)
         answers_all = self._writes and self._writer.answers_every_record
-        self._is_coprocess = reader.answer_every_line(answers_all, from_pipe) and may_be_awaited
+        self._is_coprocess = reader.answer_every_line(answers_all) and may_be_awaited
 
         wanted = self._writer.wanted if self._writes else Wanted(decisions=False)
         self._predictor = Predictor(model, options, wanted, reader.path)
@@ -137,7 +136,7 @@ class FileTagger:
         if cluster:
             return self._on_cluster(cluster, self._reader.chunks(size))
         if self._is_coprocess:
-            return self._as_they_arrive(chunks_and_faults(self._reader, size))
+            return self._as_they_arrive(self._reader.chunks_and_faults(size))
         if self.reads_text:  # It needs no parser, so even its cutting is left to the threads.
             return self._on_threads(self._reader.blocks(size))
         return self._on_threads(self._reader.chunks(size))

@@ -137,7 +137,6 @@ REFUSED = {
     "two lists": (json_lines({"tokens": ["a"], "upos": ["X"], "xpos": ["Y"]}), 1, "--label-column"),
     "a JSON array": (json.dumps([SPAN, SPAN | {"text": "Mi"}], indent=1), 12, "lies outside"),
     "an array cut short": (json.dumps([SPAN, SPAN], indent=1)[:-2], 21, "broken JSON"),
-    "an array under a title": ("Notes\n" + json.dumps([SPAN], indent=1), 1, "--skip-lines 1"),
     "arrays of tokens": (json_lines(*[[{"text": "So", "label": "O"}]] * 2), 1, "lists of tokens"),
     "records in an object": (json.dumps({"rows": [SPAN, SPAN]}), 1, """jq '."rows"'"""),
     "brat": ("T1\tPER 0 5\tMirra\n", 1, "brat standoff"),

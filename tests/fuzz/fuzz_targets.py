@@ -18,11 +18,12 @@ from prior_ssvm.data.blocks import Block, located, read_blocks
 from prior_ssvm.data.formats.registry import FORMATS
 from prior_ssvm.data.options import ReadOptions
 from prior_ssvm.data.reader import Reader
-from prior_ssvm.data.tables.dialect import Dialect, find_dialect
+from prior_ssvm.data.sources import Lines
+from prior_ssvm.data.sources.dialect import Dialect, find_dialect
+from prior_ssvm.data.sources.json_files import json_records, sample_objects
 from prior_ssvm.data.tables.syntax import Syntax
 from prior_ssvm.data.tags.schemes import SCHEMES, Tagset, legal_paths
 from prior_ssvm.data.tokeniser import Tokeniser
-from prior_ssvm.data.tools.lines import json_records, sample_objects
 from prior_ssvm.evaluation.scored_files import read_against_gold, read_conlleval_input
 from prior_ssvm.features.templates import Template
 from prior_ssvm.inference.options import TaggingOptions
@@ -153,7 +154,7 @@ def running_text(data, path, seed, rng):
 
 @target(50, *JSON_SEEDS, "layouts/*.jsonl", most_bytes=150)
 def json_objects(data, path, seed, rng):
-    json_records(as_block(data), "input")
+    list(json_records(Lines("input", [as_block(data)]), insists=True).batches())
 
 
 @target(30, *CSV_SEEDS, "layouts/*.csv", "layouts/quoted*", most_bytes=100)

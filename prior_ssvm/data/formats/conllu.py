@@ -1,68 +1,34 @@
-"""CoNLL-U files: ten fields, or those that `# global.columns` lists. The word gives the features,
-and one or more other fields the label."""
+"""CoNLL-U files: ten fields, or those that `# global.columns` lists.
+
+The word gives the features, and one or more other fields the label.
+"""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
-from ..._native.names import Names
 from ...system.errors import DataError, OptionError, warn
-from .. import limits
-from ..blocks import Block
-from ..dataset import Ids
+from ..conllu_fields import LIST_FIELDS, conllu_headings, label_fields, named_fields, pairs_in
 from ..echo import LabelField, LineEcho
-from ..reading import share
-from ..schema import Schema
-from ..tables.headings import CONLLU_FIELDS, column_index
+from ..examples import Examples, Labels
+from ..headings import CONLLU_FIELDS, column_index
+from ..preview import Preview, share
+from ..reading import Reading
+from ..sources import Lines, Table
+from ..tables.file import LineFile
 from ..tables.sniffer import Layout
 from ..tables.syntax import Cells, Syntax
 from ..tags.spelling import marks_entities, outside_label
 from .conll import ConllParser
 
-_OPTIONAL_FIELDS = ("feats", "misc")  # lists of KEY=VALUE, in which `_` is the empty list
 _WORD_LINE = r"[0-9]+(?:[-.][0-9]+)?(?:\t[^\t]*){9}\s*"
-
-
-def declared_fields(head: list[str]) -> tuple[str, ...]:
-    for line in head[:20]:
-        if found := re.fullmatch(r"#\s*global\.columns\s*=\s*(\S.*)", line):
-            return tuple(found[1].lower().split()[: limits.COLUMNS])
-    return ()
+_NUMBERS_LINE = r"[0-9]+\t[0-9]+\t|.*\t-?[0-9]*\.[0-9]+\t"  # of a table with ten columns
 
 
 def conllu_syntax(head: list[str]) -> Syntax:
-    fields = declared_fields(head) or CONLLU_FIELDS
+    fields = conllu_headings(head)
     return Syntax(True, len(fields), headings=fields, conllu=fields[0] == "id")
-
-
-def pairs_in(cell: str) -> dict[str, str]:
-    return {key: value for key, _, value in (x.partition("=") for x in cell.split("|")) if value}
-
-
-def _named_fields(choice: str) -> list[tuple[str, str]]:
-    """Each field's name, and the key within it if any."""
-    parts = [part.strip() for part in choice.split(",")]
-    splits = (part.partition(":") for part in parts)
-    return [
-        (name.lower(), key) if name.lower() in _OPTIONAL_FIELDS else (name + colon + key, "")
-        for name, colon, key in splits
-    ]
-
-
-def label_fields(schema: Schema) -> list[tuple[str, str]]:
-    return _named_fields(schema.label_field or CONLLU_FIELDS[(schema.conllu_label or 4) - 1])
-
-
-def with_label(cell: str, name: str, key: str, label: str) -> str:
-    """A field's new text. Its other keys stay, and FEATS keeps them in order."""
-    if not key:
-        return label
-    items = [x for x in cell.strip().split("|") if x not in ("", "_")]
-    at = next((n for n, x in enumerate(items) if x.partition("=")[0] == key), len(items))
-    items[at : at + 1] = [f"{key}={label}"] * (label != "_" or f"{key}=_" in items)
-    return "|".join(sorted(items, key=str.lower) if name == "feats" else items) or "_"
 
 
 class _Field(NamedTuple):
@@ -72,7 +38,7 @@ class _Field(NamedTuple):
     blank: str  # the label where it has `_` or lacks the key; empty if there is then none
 
     def __str__(self) -> str:
-        return ":".join(filter(None, [self.name, self.key]))
+        return f"{self.name}:{self.key}" if self.key else self.name
 
     def label_in(self, cell: str) -> str:
         if self.key:
@@ -81,132 +47,165 @@ class _Field(NamedTuple):
 
 
 class ConlluParser(ConllParser):
-    @staticmethod
-    def recognises(lines: list[str], expected_input: str | None) -> bool:
-        return (
-            share(lines, lambda line: re.fullmatch(_WORD_LINE, line)) > 0.6
-            and share(
-                lines, lambda line: re.match(r"[0-9]+\t[0-9]+\t|.*\t-?[0-9]*\.[0-9]+\t", line)
-            )
-            < 0.9
-        )
+    source: Lines
 
-    def _find_syntax(self) -> Syntax:
-        return conllu_syntax(self.reading.head)
+    @staticmethod
+    def recognises(preview: Preview, expected_input: str | None) -> bool:
+        lines = preview.lines
+        if share(lines, re.compile(_WORD_LINE).fullmatch) <= 0.6:
+            return False
+        return share(lines, re.compile(_NUMBERS_LINE).match) < 0.9
+
+    @staticmethod
+    def _find_dialect(reading: Reading, lines: Lines) -> None:
+        return None
+
+    def _open(self, source: Lines | Table) -> LineFile:
+        return LineFile(self.source, conllu_syntax(self.source.head))
 
     def _index(self, choice: str, option: str) -> int:
-        fields = self._file.syntax.headings
-        return column_index(choice, len(fields), self.reading.path, fields, option)
+        headings = self._file.syntax.headings
+        return column_index(choice, len(headings), self.reading.path, headings, option)
 
     def _find_layout(self) -> Layout:
-        options, fields, path = self.reading.options, self._file.syntax.headings, self.reading.path
+        reading = self.reading
+        options = reading.options
+        headings = self._file.syntax.headings
         if self.schema.n_columns > 1:
-            raise DataError(
-                f"the model reads {self.schema.n_columns} columns, but CoNLL-U gives only the word",
-                path,
+            cause = (
+                f"the model reads {self.schema.n_columns} columns, but CoNLL-U gives only the word"
             )
-        if not options.word_column and "form" not in fields:
-            raise DataError("global.columns lists no FORM; name the --word-column", path)
+            raise DataError(cause, reading.path)
+        if not options.word_column and "form" not in headings:
+            raise DataError("global.columns lists no FORM; name the --word-column", reading.path)
+
         word = self._index(options.word_column or "form", "--word-column")
         self._fields = [self._field(name, key) for name, key in self._label_fields()]
-        first, names = self._fields[0], [str(field) for field in self._fields]
         if any(field.place == word or field.name == "id" for field in self._fields):
             raise OptionError("--label-column: a CoNLL-U label is in field 3 to 10")
-        if len(set(names)) < len(names):
-            raise OptionError("--label-column names a field twice")
-        is_usual = names == [first.name] and first.name in CONLLU_FIELDS[2:]
-        number = CONLLU_FIELDS.index(first.name) + 1 if is_usual and first.name != "upos" else None
-        label_field = None if is_usual else ",".join(names)
-        self.schema = replace(self.schema, conllu_label=number, label_field=label_field)
-        roles = ["ignored"] * len(fields)
+        self._record_fields()
+
+        roles = ["ignored"] * len(headings)
         roles[word] = "word"
         needed = [field for field in self._fields if not field.blank]
         if options.label_column != "none" and not any(field.key for field in needed):
-            roles[first.place] = "label"
-        # Where no token has a label, the file is one to be tagged.
-        if needed and all(set(self._file.sample.columns[x.place].counts) - {"_"} for x in needed):
-            self.gap = None if self.reading.unknown_label else "_"
-        if not self.reading.model_schema and not options.label_column:
+            roles[self._fields[0].place] = "label"
+
+        # Where no token has a label, the file is one to be tagged, and has no gaps.
+        columns = self._file.sample.columns
+        is_labelled = all(set(columns[field.place].counts) - {"_"} for field in needed)
+        if needed and is_labelled and not reading.unknown_label:
+            self.gap = "_"
+        if not reading.model_schema and not options.label_column:
             self._offer_entities()
-        return Layout(tuple(roles), fields)
+        return Layout(tuple(roles), headings)
+
+    def _record_fields(self) -> None:
+        """Keep the label's fields in the schema: a usual one by its number, and UPOS not at all."""
+        names = [str(field) for field in self._fields]
+        if len(set(names)) < len(names):
+            raise OptionError("--label-column names a field twice")
+
+        if len(names) > 1 or names[0] not in CONLLU_FIELDS[2:]:
+            self.schema = replace(self.schema, conllu_label=None, label_field=",".join(names))
+        else:
+            number = None if names[0] == "upos" else CONLLU_FIELDS.index(names[0]) + 1
+            self.schema = replace(self.schema, conllu_label=number, label_field=None)
 
     def _label_fields(self) -> list[tuple[str, str]]:
-        fields, choice = self._file.syntax.headings, self.reading.options.label_column
+        choice = self.reading.options.label_column
         if choice and choice != "none":
-            return _named_fields(choice)
-        if not (missing := [name for name, _ in label_fields(self.schema) if name not in fields]):
-            return label_fields(self.schema)
-        if self.schema.label_field or self.schema.conllu_label or len(fields) > 3:
-            remedy = f"name one of {', '.join(fields)[:200]} with --label-column"
-            raise DataError(
-                f"it has no {missing[0].upper()} field", self.reading.path, remedy=remedy
-            )
+            return named_fields(choice)
+
+        headings = self._file.syntax.headings
+        usual = label_fields(self.schema)
+        missing = [name for name, _ in usual if name not in headings]
+        if not missing:
+            return usual
+        if self.schema.label_field or self.schema.conllu_label or len(headings) > 3:
+            cause = f"it has no {missing[0].upper()} field"
+            remedy = f"name one of {', '.join(headings)[:200]} with --label-column"
+            raise DataError(cause, self.reading.path, remedy=remedy)
         return [("-1", "")]
 
     def _field(self, choice: str, key: str) -> _Field:
-        place, reading = self._index(choice, "--label-column"), self.reading
-        name, tags = self._file.syntax.headings[place], self._file.sample.columns[place]
-        if not key:  # a field of entity tags may have no other outside tag
-            is_outside = (
-                name not in CONLLU_FIELDS
-                and tags.entity_types
-                and outside_label(tags.counts) == "_"
-            )
-            return _Field(place, name, key, "_" if is_outside or name in _OPTIONAL_FIELDS else "")
-        cells = set(self._file.syntax.split(reading.opening, "", True).column(place))
-        pairs = [pairs_in(cell) for cell in cells]
-        values = sorted({each[key] for each in pairs if key in each})
-        if not values and (reading.needs_labels or not reading.model_schema):
-            keys = ", ".join(sorted({key for each in pairs for key in each}))[:200] or "none"
+        place = self._index(choice, "--label-column")
+        name = self._file.syntax.headings[place]
+        if key:
+            return _Field(place, name, key, self._label_without_key(place, name, key))
+
+        # A field of entity tags may have no other outside tag than `_`.
+        tags = self._file.sample.columns[place]
+        holds_entities = name not in CONLLU_FIELDS and bool(tags.entity_types)
+        is_label = name in LIST_FIELDS or (holds_entities and outside_label(tags.counts) == "_")
+        return _Field(place, name, key, "_" if is_label else "")
+
+    def _label_without_key(self, place: int, name: str, key: str) -> str:
+        """Return the label of a token that lacks the key, which is none if every token does."""
+        reading = self.reading
+        cells = self._file.syntax.split(self.source.opening, reading.path, lenient=True)
+        pairs = [pairs_in(cell) for cell in set(cells.column(place))]
+        values = sorted({own[key] for own in pairs if key in own})
+        if values:  # many corpora mark only the entities
+            return outside_label(values) or ("O" if marks_entities(values) else "_")
+
+        if reading.needs_labels or not reading.model_schema:
+            keys = ", ".join(sorted({key for own in pairs for key in own}))[:200] or "none"
             cause = f"no {key}= is in the {name.upper()} field, whose keys are: {keys}"
             raise DataError(cause, reading.path)
-        # Many corpora mark only the entities.
-        blank = outside_label(values) or ("O" if marks_entities(values) else "_")
-        return _Field(place, name, key, blank * bool(values))
+        return ""
 
     def _offer_entities(self) -> None:
-        fields, choices = self._file.syntax.headings, []
-        if fields != CONLLU_FIELDS:
-            choices = [fields[c.place] for c in self._file.sample.columns if c.marks_names]
-        tagged = r"[\t|]([^\t|=]+)=B-[^\t]*$"
-        if fields[-1] == "misc" and any("=B-" in line for line in self.reading.head):
-            keys = {found[1] for x in self.reading.head if (found := re.search(tagged, x))}
-            choices += [f"misc:{key}" for key in sorted(keys)]
-        if choices and choices[0] != self._fields[0].name:
-            warn(
-                f"the label is {self._fields[0].name.upper()}; for its entity tags, "
-                f"use --label-column {choices[0]}",
-                self.reading.path,
-            )
+        headings = self._file.syntax.headings
+        choices = []
+        if headings != CONLLU_FIELDS:
+            choices += [headings[c.place] for c in self._file.sample.columns if c.marks_names]
+        if headings[-1] == "misc":
+            tagged = (line for line in self.source.head if "=B-" in line)
+            found = (re.search(r"[\t|]([^\t|=]+)=B-[^\t]*$", line) for line in tagged)
+            choices += sorted({f"misc:{key[1]}" for key in found if key})
+
+        label = self._fields[0].name
+        if choices and choices[0] != label:
+            remedy = f"for its entity tags, use --label-column {choices[0]}"
+            warn(f"the label is {label.upper()}; {remedy}", self.reading.path)
 
     def describe(self) -> str:
-        word = self._file.syntax.headings[self._features[0]].upper()
-        label = ",".join(str(x._replace(name=x.name.upper())) for x in self._fields)
-        return f"{word} word" + f", {label} label" * (self._label is not None)
+        word = self._file.syntax.headings[self._layout.features[0]].upper()
+        if self._layout.label is None:
+            return f"{word} word"
+        label = ",".join(str(field._replace(name=field.name.upper())) for field in self._fields)
+        return f"{word} word, {label} label"
 
     def may_be_title(self, line: str) -> bool:
         return "\t" not in line
 
     def check_labels(self, n_labels: int, line: int) -> None:
-        """Its fields cannot be swapped."""
+        """Accept any number, since the fields cannot be swapped."""
 
-    def _labels_in(self, cells: Cells, names: Names) -> Ids:
-        """Several fields are spelt with tabs between them."""
+    def parse(self, most_bytes: int | None) -> Iterator[Examples]:
+        fields = tuple(LabelField(field.place, field.name, field.key) for field in self._fields)
+        for examples in super().parse(most_bytes):
+            assert isinstance(examples.echo, LineEcho)
+            examples.echo = examples.echo._replace(label_fields=fields)
+            yield examples
+
+    def _tags_in(self, cells: Cells, place: int) -> Labels:
+        """Spell several fields with tabs between them."""
         if len(self._fields) == 1:
-            return super()._labels_in(cells, names)
-        spellings = zip(*(cells.column(field.place) for field in self._fields), strict=True)
-        return np.array([names.add("\t".join(each)) for each in spellings], np.int32)
+            return cells.labels(place)
+        columns = (cells.column(field.place) for field in self._fields)
+        return Labels.of(map("\t".join, zip(*columns, strict=True)))
 
     def canonical_label(self, spelling: str) -> str:
-        """Several fields make one label, with spaces between them."""
+        """Make one label of several fields, with spaces between them."""
         cells = spelling.split("\t")
         labels = [field.label_in(cell) for field, cell in zip(self._fields, cells, strict=True)]
         if any(" " in label for label in labels[:-1]):
             raise ValueError("of the fields that make one label, only the last may hold a space")
+
         if all(labels):
             return " ".join(labels)
-        return (self.reading.unknown_label or self.gap or "") if "_" in cells else ""
-
-    def _echo(self, block: Block, cells: Cells) -> LineEcho:
-        fields = tuple(LabelField(x.place, x.name, x.key) for x in self._fields)
-        return LineEcho(block, "\t", self._file.syntax.n_columns, cells.markers, fields)
+        if "_" in cells:
+            return self.reading.unknown_label or self.gap or ""
+        return ""

@@ -4,43 +4,50 @@ import re
 from collections.abc import Iterator
 
 from ...system.errors import DataError
-from ..blocks import Block, whole_sequences
 from ..examples import Examples
-from ..reading import share
-from .strings import Record, StringParser
+from ..preview import Preview, share
+from ..sequences import whole_sequences
+from .strings import String, StringParser
 
-_RESIDUES = r"[A-Za-z*-]{10,}\s*"
+_RESIDUES = re.compile(r"[A-Za-z*-]{10,}\s*")
 
 
 class FastaParser(StringParser):
     @staticmethod
-    def recognises(lines: list[str], expected_input: str | None) -> bool:
-        first = lines[0] if lines else ""
-        if expected_input == "strings" and first.startswith((">", ";")):
+    def recognises(preview: Preview, expected_input: str | None) -> bool:
+        lines = preview.lines
+        if not lines:
+            return False
+        if expected_input == "strings" and lines[0].startswith((">", ";")):
             return True
-        return (
-            bool(re.match(r">[^\t]+$", first))
-            and share(lines, lambda line: re.fullmatch(_RESIDUES, line)) >= 0.4
-        )
+        return bool(re.match(r">[^\t]+$", lines[0])) and share(lines, _RESIDUES.fullmatch) >= 0.4
 
-    def _records(self, lines: Iterator[tuple[int, str]]) -> Iterator[Record]:
-        records: list[tuple[int, str, list[str]]] = []
+    def parse(self, most_bytes: int | None) -> Iterator[Examples]:
+        blocks = self.source.batches(most_bytes)
+        for block in whole_sequences(blocks, self.reading.path, _last_header):
+            yield from self.examples_in(block)
+
+    def _strings(self, lines: list[tuple[int, str]]) -> list[String]:
+        found: list[tuple[int, str, list[str]]] = []
         for number, line in lines:
+            if line.startswith(";"):
+                continue
             if line.startswith(">"):
-                words = line[1:].replace("|", " ").split() or [""]
-                named = [word.removeprefix("label=") for word in words if word.startswith("label=")]
-                records.append(
-                    (number, named[0] if named else words[self._word(words, number)], [])
-                )
-            elif not line.startswith(";"):
-                if not records:
-                    raise DataError(
-                        "expected a FASTA header, starting with >", self.reading.path, number
-                    )
-                records[-1][2].extend(line.split())
-        return ((number, label, "".join(parts)) for number, label, parts in records)
+                found.append((number, self._label(line, number), []))
+            elif found:
+                found[-1][2].extend(line.split())
+            else:
+                cause = "expected a FASTA header, starting with >"
+                raise DataError(cause, self.reading.path, number)
+        return [String(number, label, "".join(parts)) for number, label, parts in found]
 
-    def parse(self, blocks: Iterator[Block]) -> Iterator[Examples]:
-        return super().parse(
-            whole_sequences(blocks, self.reading.path, lambda text: text.rfind(b"\n>") + 1)
-        )
+    def _label(self, header: str, line: int) -> str:
+        words = header[1:].replace("|", " ").split() or [""]
+        for word in words:
+            if word.startswith("label="):
+                return word.removeprefix("label=")
+        return words[self._label_place(len(words), line)]
+
+
+def _last_header(text: bytes) -> int:
+    return text.rfind(b"\n>") + 1

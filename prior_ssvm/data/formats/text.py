@@ -3,12 +3,16 @@
 from collections.abc import Iterator, Sequence
 
 from ...system.errors import DataError, OptionError
+from .. import limits
 from ..blocks import Block
+from ..checks import check_wrapping
 from ..examples import Examples
 from ..reading import Reading
 from ..schema import Schema
+from ..sources import Lines
+from ..sources.records import Fields
 from ..structures import CHAIN
-from ..tokeniser import MOST_CHARACTERS, Passages, Tokeniser
+from ..tokeniser import Passages, Tokeniser
 from .parser import Parser
 
 
@@ -22,10 +26,19 @@ def check_reads_text(model: Schema, path: str | None) -> None:
 
 
 def check_lengths(texts: Sequence[str], path: str | None, lines: Sequence[int]) -> None:
-    if max(map(len, texts), default=0) > MOST_CHARACTERS:
-        line = next(n for n, text in zip(lines, texts, strict=True) if len(text) > MOST_CHARACTERS)
-        cause = f"the text is longer than the limit of {MOST_CHARACTERS:,} characters; split it"
+    most = limits.TEXT_CHARACTERS
+    if max(map(len, texts), default=0) > most:
+        line = next(line for line, text in zip(lines, texts, strict=True) if len(text) > most)
+        cause = f"the text is longer than the limit of {most:,} characters; split it"
         raise DataError(cause, path, line)
+
+
+def whole_texts(
+    texts: Sequence[str], lines: Sequence[int], records: Sequence[Fields], path: str
+) -> Examples:
+    """Make unlabelled examples of documents, each of which is a single token."""
+    check_lengths(texts, path, lines)
+    return Examples.of_texts(Passages.whole(texts), lines, records)
 
 
 class TextCutter:
@@ -41,30 +54,28 @@ class TextCutter:
 
 
 class TextParser(Parser):
+    """Any file is text, so this format has to be asked for."""
+
     INPUT = "columns"
 
     @classmethod
     def input_for(cls, model: Schema | None) -> str:
         return "documents" if model and model.input == "documents" else "columns"
 
-    @staticmethod
-    def recognises(lines: list[str], expected_input: str | None) -> bool:
-        """Any file is text, so this format has to be asked for."""
-        return False
-
-    def __init__(self, reading: Reading) -> None:
-        super().__init__(reading)
+    def __init__(self, reading: Reading, source: Lines) -> None:
+        super().__init__(reading, source)
         if reading.needs_labels:
             raise OptionError(
                 "--format text has no labels; for texts with a class each, use --format documents"
             )
+        check_wrapping(source.head, source.path, source.first_line)
+
         self.schema = reading.model_schema or Schema("columns", CHAIN, 1)
         check_reads_text(self.schema, reading.path)
         self._cutter = TextCutter(self.schema)
 
-    def parse(self, blocks: Iterator[Block]) -> Iterator[Examples]:
-        for block in blocks:
-            texts, first = block.lines(), block.first_line
-            lines = range(first, first + len(texts))
-            check_lengths(texts, self.reading.path, lines)
-            yield Examples.of_texts(self._cutter.cut(texts), lines)
+    def examples_in(self, batch: Block) -> Iterator[Examples]:
+        texts = batch.lines()
+        lines = range(batch.first_line, batch.first_line + len(texts))
+        check_lengths(texts, self.reading.path, lines)
+        yield Examples.of_texts(self._cutter.cut(texts), lines)

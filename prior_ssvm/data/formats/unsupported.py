@@ -3,9 +3,10 @@
 import re
 
 from ...system.errors import DataError
+from ..sources import Lines
 
 _TO_COLUMNS = "convert it to a token a line, or to JSON lines with text and spans"
-# (what the first line that is not blank looks like, the layout, the remedy)
+# Each has what the first line that is not blank looks like, the layout's name, and the remedy.
 _BY_FIRST_LINE = (
     (r"#FORMAT=WebAnno TSV", "WebAnno TSV", "export it from INCEpTION or WebAnno as CoNLL 2002"),
     (r"\s*# [\w.]+\.type\.\w+ \|", "WebAnno TSV", "export it from WebAnno as CoNLL 2002"),
@@ -23,31 +24,24 @@ _BY_FIRST_LINE = (
 _MARKED_UP = r"<(ENAMEX|START:)|<(\w+)[^<>]*>[^<>]+</\2>|\[[A-Z]\w+ [^\[\]]+\]|\]\([\w-]+\)"
 
 
-def refuse_unsupported(head: list[str], path: str, first_line: int) -> None:
-    lines = [(n, line) for n, line in enumerate(head[:50]) if line.strip()]
-    if not lines:
+def refuse_unsupported(lines: Lines) -> None:
+    filled = [(n, line) for n, line in enumerate(lines.head[:50], lines.first_line) if line.strip()]
+    if not filled:
         return
-    place, first = lines[0]
+
+    number, first = filled[0]
     if first.strip() == "[":  # JSON over many lines
-        first = "".join(line for _, line in lines[:3])
+        first = "".join(line for _, line in filled[:3])
     if re.fullmatch(r"\w[^\t|]*\t[^\t]*", first):  # most files; it saves compiling the patterns
         return
-    for n, _ in lines[1:6] if re.match(r"[^[{]*$", first) else ():
-        if re.match(r'\s*\[\s*\{\s*"\w+"\s*:', "".join(head[n : n + 3])[:200]):
-            remedy = f"use --skip-lines {first_line + n - 1}"
-            raise DataError(
-                "text comes before a JSON array", path, first_line + place, remedy=remedy
-            )
     for pattern, layout, remedy in _BY_FIRST_LINE:
         if re.match(pattern, first):
-            raise DataError(
-                f"this is {layout}, which is not read; {remedy}", path, first_line + place
-            )
+            raise DataError(f"this is {layout}, which is not read; {remedy}", lines.path, number)
 
 
 def refuse_marked_up_text(lines: list[str], path: str, first_line: int) -> None:
-    """Of a file that is about to be read as columns."""
-    marked = sum(bool(re.search(_MARKED_UP, line)) and "\t" not in line for line in lines)
-    if marked > 0.3 * len(lines):
+    """Refuse text with entities marked within it, in a file that is about to be read as columns."""
+    n_marked = sum(1 for line in lines if "\t" not in line and re.search(_MARKED_UP, line))
+    if n_marked > 0.3 * len(lines):
         cause = f"this is text with its entities marked up inline, which is not read; {_TO_COLUMNS}"
         raise DataError(cause, path, first_line)

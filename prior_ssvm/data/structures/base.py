@@ -12,6 +12,7 @@ class Structure:
 
     name: str
     is_sequence: bool  # an example has several tokens, whose labels may depend on each other
+    has_label_sets = False  # an example has any number of labels, and its target is a row of flags
     most_labels: int
     loss: float  # of one wrong label, as SVM-hmm and SVM-multiclass count it
     c_factor: float  # the usual C/n, over loss/‖x‖²

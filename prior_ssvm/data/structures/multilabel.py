@@ -14,6 +14,7 @@ from .base import Structure, counted
 class Multilabel(Structure):
     name = "multilabel"
     is_sequence = False
+    has_label_sets = True
     most_labels = 1_000
     most_cells = 50_000_000  # labels × examples, or × features: α and w are nearly dense
     loss = 1.0

@@ -1,46 +1,61 @@
-"""A list of phrases and their types as a spreadsheet saves it, made tab-separated."""
+"""A list of phrases and their types, as a spreadsheet saves it."""
 
+import unicodedata
 from collections.abc import Iterator
-from itertools import chain
 
 from ...system.errors import warn
-from .. import limits
-from ..blocks import Block
-from .dialect import find_dialect
-from .headings import LABEL_HEADINGS, ROW_HEADINGS, is_heading
+from ..headings import LABEL_HEADINGS, ROW_HEADINGS, is_heading
+from ..sources import Lines
+from ..sources.dialect import Row, find_dialect
+from ..sources.table import CsvTable
+from .syntax import trimmed
 
 _TYPE_HEADINGS = rf"([a-z]+[-_ ]?)?(type|kind)|{LABEL_HEADINGS}"
 
 
-def tabbed_phrases(blocks: Iterator[Block], path: str) -> Iterator[Block]:
-    """A phrase may hold a comma, as in Paris, Texas, but then a space follows it."""
-    if (first := next(blocks, None)) is None:
-        return
-    head = first.lines()[: limits.HEAD_LINES]
-    rows = dialect.full_rows(head) if (dialect := find_dialect(head)) else []
-    if not (dialect and rows):
-        yield from chain([first], blocks)
-        return
-    (at, top), types = rows[0], {cells[1] for _, cells in rows[1:]}
-    # Of "entity" and "type", the later is the type.
-    named = [c for c, cell in enumerate(top) if is_heading(cell, _TYPE_HEADINGS)][-1:]
-    is_headed = named and not any(cells[named[0]] == top[named[0]] for _, cells in rows[1:])
-    is_spaced = all(f"{dialect.separator} " in head[place] for place, _ in rows)
-    if not is_headed and (dialect.separator == "\t" or is_spaced):
-        if dialect.separator != "\t" and 2 * len(types) <= len(rows):
-            warn("each whole line is read as a phrase; a tab must come before a type", path)
-        yield from chain([first], blocks)
-        return
-    first = first.without_lines(at + 1 if is_headed else dialect.title_lines)
-    order = list(range(len(top)))
-    if is_headed:
-        others = [c for c in order if c != named[0]]
-        order = [
-            next((c for c in others if not is_heading(top[c] or "id", ROW_HEADINGS)), others[0]),
-            *named,
-        ]
-    for batch in dialect.rows(chain([first], blocks), path):
-        tidy = ([" ".join(x.split()) for x in cells] for _, cells in batch)
-        lines = ("\t".join([x[c] for c in order] if len(x) == len(top) else x) for x in tidy)
-        text = "".join(f"{line}\n" for line in lines).encode()
-        yield Block(text, batch[0][0], len(batch), text.isascii())
+def phrase_rows(lines: Lines) -> Iterator[Row] | None:
+    """Return rows of a phrase and its type, or None for plain lines with a tab before any type."""
+    dialect = find_dialect(lines.head)
+    rows = dialect.full_rows(lines.head) if dialect else []
+    if not dialect or not rows:
+        return None
+
+    top_place, top = rows[0]
+    below = [cells for _, cells in rows[1:]]
+    columns = _headed_columns(top, below)
+    if columns:
+        table = CsvTable(lines, dialect)
+        table.skip_header(lines.first_line + top_place, is_plain=True)
+        return _rows(table, columns)
+    if dialect.separator == "\t":
+        return None
+
+    # A phrase may hold a comma, as in Paris, Texas, but then a space follows it.
+    if all(f"{dialect.separator} " in lines.head[place] for place, _ in rows):
+        if 2 * len({cells[1] for cells in below}) <= len(rows):
+            warn("each whole line is read as a phrase; a tab must come before a type", lines.path)
+        return None
+    return _rows(CsvTable(lines, dialect), list(range(dialect.width)))
+
+
+def _headed_columns(top: list[str], below: list[list[str]]) -> list[int]:
+    """Return the places of the phrase and the type, if the top row is a header that names one."""
+    named = [place for place, cell in enumerate(top) if is_heading(cell, _TYPE_HEADINGS)]
+    if not named:
+        return []
+    kind = named[-1]  # of "entity" and "type", the later is the type
+    if any(cells[kind] == top[kind] for cells in below):
+        return []
+
+    others = [place for place in range(len(top)) if place != kind]
+    phrases = [place for place in others if not is_heading(top[place] or "id", ROW_HEADINGS)]
+    return [(phrases or others)[0], kind]
+
+
+def _rows(table: CsvTable, columns: list[int]) -> Iterator[Row]:
+    for batch in table.batches():
+        for line, cells in batch:
+            if len(cells) == table.dialect.width:
+                cells = [cells[place] for place in columns]
+            if cells := trimmed(cells):
+                yield line, [unicodedata.normalize("NFC", " ".join(x.split())) for x in cells]

@@ -2,177 +2,238 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import groupby
 
-from ..._native.columns import BREAK, COMMENT
+from ..._native.columns import AS_IT_IS, COMMENT
 from ...system.errors import DataError
 from .. import limits
-from .dialect import Dialect, find_dialect, tabs_are_quoted
+from ..sources import Lines, Table
+from ..sources.dialect import Dialect, Row, find_dialect, tabs_are_quoted
+from ..thresholds import MOST, NEARLY_ALL, PREAMBLE_LINES, SYNTAX_LINES
+from ..titles import count_title_lines
 from .sample import is_header
-from .syntax import COMMENT_MARKS, Syntax
-from .thresholds import MOST, NEARLY_ALL, PREAMBLE_LINES, SYNTAX_LINES
+from .syntax import COMMENT_MARKS, Syntax, trimmed
 
 _NO_TOKEN = re.compile(r"[ \t\f\v]*$|\s*-DOCSTART-|#( [^\t]*$|begin document|end document)")
-Numbered = list[tuple[int, str]]
 
 
-def token_lines(head: list[str]) -> Numbered:
-    """The lines that are surely neither blank, comments nor markers, with their places."""
-    lines = [(n, line) for n, line in enumerate(head) if not _NO_TOKEN.match(line)]
+def token_lines(head: list[str]) -> list[tuple[int, str]]:
+    """Return the lines that are surely neither blank, comments nor markers, with their places."""
+    lines = [(place, line) for place, line in enumerate(head) if not _NO_TOKEN.match(line)]
     return lines or [(n, line) for n, line in enumerate(head) if re.fullmatch(r"# \S+", line)]
 
 
-def _steady_width(rows: list[list[str]]) -> tuple[int, float]:
-    """The commonest width, and the share of the rows that have it."""
-    widths = Counter(map(len, rows))
-    width = max(widths, key=lambda width: (widths[width], width))
-    return width, widths[width] / len(rows)
-
-
-def _has_tabs(lines: list[str]) -> bool:
-    """Where the last cell is mostly empty, so is the end of the line."""
-    n_tabbed = sum("\t" in line.rstrip() for line in lines)
-    return 2 * n_tabbed >= len(lines) or (n_tabbed > 0 and all("\t" in x for x in lines[1:]))
-
-
 def csv_dialect(head: list[str], insist: bool = False) -> Dialect | None:
-    """The dialect of a file that tabs or spaces alone would misread."""
+    """Return the dialect of a file that tabs or spaces alone would misread."""
     head = head[:SYNTAX_LINES]
     lines = [line for _, line in token_lines(head)]
     if _has_tabs(lines):
         return find_dialect(head, "\t") if insist or tabs_are_quoted(head) else None
     if len(lines) > 1 and all(re.search(r'^"[^"]+" +"|" "[^"]+"\s*$', line) for line in lines):
         return find_dialect(head, " ")  # as R writes a table
+
     # Comments have any number of commas.
     dialect = find_dialect(["" if _NO_TOKEN.match(line) else line for line in head], ",;|")
     if dialect is None or insist:
         return dialect
-    spaced = [line.split() for line in lines]
-    width, steadiness = _steady_width(spaced)
     rows = [cells for _, cells in dialect.full_rows(head)]
     if len(rows) < 2:
         return None
+
+    # Spaces may cut the lines steadily too, with a comma or a bar within one of the cells.
+    spaced = [line.split() for line in lines]
+    width, steadiness = _steady_width(spaced)
     if width == 1 or steadiness < NEARLY_ALL or len({cells[0] for cells in spaced[1:]}) == 1:
         return dialect
     return None if any(" " in cells[0] for cells in rows[1:]) else dialect
 
 
-def as_tabbed(head: list[str], dialect: Dialect) -> list[str]:
-    lines = head[: dialect.title_lines]
-    for place, cells in dialect.sample(head):
-        lines += Syntax.tabbed_lines(cells, place - len(lines))
-    return lines
+def find_syntax(lines: Lines, named: set[str], tabs: bool | None = None) -> Syntax:
+    """Work out how lines of columns are written. named holds the headings that the user expects."""
+    places, texts = _unzipped(token_lines(lines.head), lines.path)
+    if tabs is None:
+        tabs = _has_tabs(texts)
+    rows = list(map(Syntax(tabs, 0).cut, texts))
+    width = _width(rows, tabs, is_table=False)
+    _check_width(width, lines.path, lines.first_line + places[0])
+
+    # In a file of bare tokens, the odd line with a space is a token that holds one.
+    if width == 1 and not any("\t" in line for line in texts):
+        tabs = True
+    n_characters = sum(line[1:2] == " " for line in texts)
+    syntax = Syntax(
+        tabs,
+        width,
+        conllu=tabs and width > 2 and _numbers_words_as_conllu(rows),
+        characters=not tabs and n_characters > NEARLY_ALL * len(texts),
+    )
+    syntax = _with_preamble(syntax, map(syntax.cut, lines.head))
+
+    # A heading may start with #, and a title may come before a comment.
+    numbered = zip(places, map(syntax.cut, texts), strict=True)
+    opening = [row for row in numbered if _may_be_title(syntax, row[1])]
+    if header := _find_header(syntax, opening, named):
+        place, headings, n_lines = header
+        line = lines.head[place].rstrip(" \t\f\v")
+        return replace(syntax, title_lines=n_lines, header=line, headings=headings)
+    return replace(syntax, title_lines=_title_lines(syntax, lines.head, opening))
 
 
-def _with_title(syntax: Syntax, head: list[str], lines: Numbered, named: set[str]) -> Syntax:
-    width = syntax.n_columns
-    rows = [syntax.cells(line, width) for _, line in lines]
-    ends = Counter(row[-1] for row in rows)
-    for at, (n, line) in enumerate(lines[: min(limits.TITLE_LINES, len(lines) - 1)]):
-        if len(rows[at]) == width and is_header(rows[at], rows[at + 1 :], named):
-            syntax = replace(syntax, title_lines=n + 1)
-            # Under a header may come a row of units; where spaces separate, over it a title.
-            if not (syntax.headings and syntax.tabs):
-                syntax = replace(syntax, header=line.rstrip(" \t\f\v"), headings=tuple(rows[at]))
-        elif syntax.headings:
-            break
-        if width == 1 or (ends[rows[at][-1]] > 1 and len(syntax.cells(line)) == width):
-            break
-    if syntax.headings or width == 1:
-        return syntax
-    for n, line in lines[: min(limits.TITLE_LINES, len(lines) - 1)]:
-        # A line of the wrong width may be a faulty token. A title has more words than that, and
-        # where spaces separate, it must also stand apart from the data.
-        own = len(syntax.cells(line))
-        wordy = own != width and len(line.split()) > (1 if own == 1 else width)
-        if own > 1 and syntax.fits(line):
-            break
-        if not (wordy and (syntax.tabs or not head[n + 1].strip())):
-            break
-        syntax = replace(syntax, title_lines=n + 1)
+def find_table_syntax(table: Table, named: set[str]) -> Syntax:
+    """Work out how a table of tokens is written. Its title has been skipped already."""
+    head = [(line, [cell.strip(" ") for cell in cells]) for line, cells in table.head]
+    if table.has_header:
+        _check_width(table.dialect.width, table.path, table.first_line)
+        syntax = Syntax(True, table.dialect.width, headings=tuple(head[0][1]))
+        return replace(syntax, conllu=_numbers_words_as_conllu([x for _, x in head[1:] if x]))
+
+    lines, rows = _unzipped([row for row in head if _is_token_row(row[1])], table.path)
+    width = _width(rows, tabs=True, is_table=True)
+    _check_width(width, table.path, lines[0])
+    syntax = Syntax(
+        True,
+        width,
+        table.dialect.title_lines,
+        conllu=width > 2 and _numbers_words_as_conllu(rows),
+    )
+    syntax = _with_preamble(syntax, (cells for _, cells in head))
+
+    numbered = zip((line - table.first_line for line in lines), rows, strict=True)
+    opening = [row for row in numbered if _may_be_title(syntax, row[1])]
+    if header := _find_header(syntax, opening, named):
+        _, headings, n_lines = header
+        return replace(syntax, title_lines=n_lines, headings=headings)
     return syntax
 
 
-def _with_preamble(syntax: Syntax, head: list[str]) -> Syntax:
-    """Lines that come before nearly every sentence, and do not look like its tokens."""
-    groups = [list(lines) for filled, lines in groupby(head, lambda x: bool(x.strip())) if filled]
+def _unzipped(numbered: list, path: str) -> tuple[list[int], list]:
+    if not numbered:
+        raise DataError("the file holds no examples, or none in its first 1,000 lines", path)
+    numbered = numbered[:SYNTAX_LINES]
+    return [place for place, _ in numbered], [item for _, item in numbered]
+
+
+def _is_token_row(cells: list[str]) -> bool:
+    filled = trimmed(cells)
+    if not filled or filled[0].startswith("-DOCSTART-"):
+        return False
+    return len(filled) > 1 or not _NO_TOKEN.match(filled[0])
+
+
+def _has_tabs(lines: list[str]) -> bool:
+    n_tabbed = sum("\t" in line.rstrip() for line in lines)
+    if 2 * n_tabbed >= len(lines):
+        return True
+    # Where the last cell is mostly empty, the tab is at the end of the line.
+    return n_tabbed > 0 and all("\t" in line for line in lines[1:])
+
+
+def _steady_width(rows: list[list[str]]) -> tuple[int, float]:
+    """Return the commonest width, and the share of the rows that have it."""
+    widths = Counter(map(len, rows))
+    width = max(widths, key=lambda width: (widths[width], width))
+    return width, widths[width] / len(rows)
+
+
+def _width(rows: list[list[str]], tabs: bool, is_table: bool) -> int:
+    width, steadiness = _steady_width(list(map(trimmed, rows)))
+    if not tabs or (steadiness == 1 and not is_table):
+        return width
+
+    # Empty cells at the end of a row are cells if every row has as many.
+    [(n_cells, count)] = Counter(map(len, rows)).most_common(1)
+    if is_table or (n_cells > 1 and count > NEARLY_ALL * len(rows)):
+        return max(len(trimmed(row)) for row in rows if len(row) == n_cells)
+
+    # Tabs may be doubled to align the columns.
+    n_filled, filled_steadiness = _steady_width([list(filter(None, row)) for row in rows])
+    return n_filled if filled_steadiness > steadiness else width
+
+
+def _check_width(width: int, path: str, line: int) -> None:
+    if width > limits.COLUMNS:
+        cause = f"{width} columns are over the limit of {limits.COLUMNS}; is --format wrong?"
+        raise DataError(cause, path, line)
+
+
+def _numbers_words_as_conllu(rows: list[list[str]]) -> bool:
+    firsts = [row[0] for row in rows if not row[0].startswith("#")]
+    others = [cell for cell in firsts if not cell.isdecimal()]
+    n_plain = len(firsts) - len(others)
+    n_ranges = sum(1 for cell in others if re.fullmatch(r"[0-9]+[-.][0-9]+", cell))
+    return 0 < n_ranges < n_plain / 2 and n_ranges >= len(others) - 1 and "1" in firsts[:3]
+
+
+def _is_odd(syntax: Syntax, cells: list[str]) -> bool:
+    return cells[0].startswith(COMMENT_MARKS) or not syntax.fits(cells)
+
+
+def _with_preamble(syntax: Syntax, rows: Iterable[list[str]]) -> Syntax:
+    """Find the rows that come before nearly every sentence, and do not look like its tokens."""
+    groups = [list(group) for is_filled, group in groupby(rows, bool) if is_filled]
     groups = [group[: PREAMBLE_LINES + 30] for group in groups if len(group) > 1]
+    enough = max(2, MOST * len(groups))
+    if sum(syntax.fits(group[-1]) for group in groups) < MOST * len(groups):
+        return syntax
+
     for place in range(PREAMBLE_LINES):
-        lines = [group[place] for group in groups if len(group) > place + 1]
-        suspects = [line for line in lines if line[0] in COMMENT_MARKS or not syntax.fits(line)]
-        if len(suspects) < max(2, MOST * len(groups)):
+        at_place = [group[place] for group in groups if len(group) > place + 1]
+        suspects = [cells for cells in at_place if _is_odd(syntax, cells)]
+        if len(suspects) < enough:
             break
-        if sum(syntax.fits(group[-1]) for group in groups) < MOST * len(groups):
-            break
-        later = (line for group in groups for line in group[place + 1 :] if syntax.fits(line))
-        ends = frozenset(syntax.cells(x)[-1] for x in later if x[0] not in COMMENT_MARKS)
+
+        later = (cells for group in groups for cells in group[place + 1 :])
+        ends = frozenset(trimmed(cells)[-1] for cells in later if not _is_odd(syntax, cells))
         trial = replace(syntax, preamble=place + 1, token_ends=ends)
-        n_comments = sum(trial.judge(line.encode(), place) is COMMENT for line in suspects)
-        if n_comments < max(2, MOST * len(groups)):
+        if sum(trial.judge_cells(cells, place) is COMMENT for cells in suspects) < enough:
             break
         syntax = trial
     return syntax
 
 
-def _width(lines: list[str], tabs: bool, dialect: Dialect | None) -> int:
-    plain = Syntax(tabs, 0)
-    rows = [plain.cells(line) for line in lines]
-    width, steadiness = _steady_width(rows)
-    if not tabs or (steadiness == 1 and not dialect):
-        return width
-    # Empty cells at the end of a line are cells if every line has as many tabs.
-    n_tabs, count = Counter(line.count("\t") for line in lines).most_common(1)[0]
-    if dialect or (n_tabs and count > NEARLY_ALL * len(lines)):
-        return max(len(r) for r, x in zip(rows, lines, strict=True) if x.count("\t") == n_tabs)
-    filled, filled_steadiness = _steady_width([[cell for cell in row if cell] for row in rows])
-    return filled if filled_steadiness > steadiness else width
+def _may_be_title(syntax: Syntax, cells: list[str]) -> bool:
+    """Tell whether a row is anything but a comment or a marker."""
+    if cells[0].startswith(COMMENT_MARKS) or (syntax.preamble and not syntax.fits(cells)):
+        return syntax.judge_cells(cells, 0) is AS_IT_IS
+    return True
 
 
-def _numbers_words_as_conllu(lines: list[str]) -> bool:
-    firsts = [line.partition("\t")[0] for line in lines if not line.startswith("#")]
-    plain = sum(map(str.isdecimal, firsts))
-    ranges = sum(bool(re.fullmatch(r"[0-9]+[-.][0-9]+", x)) for x in firsts if not x.isdecimal())
-    return 0 < ranges < plain / 2 and plain + ranges >= len(firsts) - 1 and "1" in firsts[:3]
+def _find_header(
+    syntax: Syntax, opening: list[Row], named: set[str]
+) -> tuple[int, tuple[str, ...], int] | None:
+    """Return the header's place and headings, and the number of lines above the first token."""
+    width = syntax.n_columns
+    rows = [syntax.fitted(cells) for _, cells in opening]
+    ends = Counter(row[-1] for row in rows)
+
+    found = None
+    for n, (place, _) in enumerate(opening[: min(limits.TITLE_LINES, len(opening) - 1)]):
+        row = rows[n]
+        if len(row) == width and is_header(row, rows[n + 1 :], named):
+            # Under a header may come a row of units; where spaces separate, over it a title.
+            if found and syntax.tabs:
+                found = found[0], found[1], place + 1
+            else:
+                found = place, tuple(row), place + 1
+        elif found:
+            break
+
+        is_token = ends[row[-1]] > 1 and len(trimmed(row)) == width
+        if width == 1 or is_token:
+            break
+    return found
 
 
-def find_syntax(
-    head: list[str],
-    path: str,
-    first_line: int,
-    tabs: bool | None = None,
-    dialect: Dialect | None = None,
-    named: set[str] | None = None,
-) -> Syntax:
-    """named holds the headings that the user expects."""
-    if dialect:
-        head, tabs = as_tabbed(head, dialect), True
-    skipped = dialect.title_lines if dialect else 0
-    lines = [(n, line) for n, line in token_lines(head) if n >= skipped][:SYNTAX_LINES]
-    if not lines:
-        raise DataError("the file holds no examples, or none in its first 1,000 lines", path)
-    texts = [line for _, line in lines]
-    tabs = _has_tabs(texts) if tabs is None else tabs
-    width = _width(texts, tabs, dialect)
-    if width > limits.COLUMNS:
-        cause = f"{width} columns are over the limit of {limits.COLUMNS}; is --format wrong?"
-        raise DataError(cause, path, first_line + lines[0][0])
-    # In a file of bare tokens, the odd line with a space is a token that holds one.
-    tabs = tabs or (width == 1 and not any("\t" in line for line in texts))
-    syntax = Syntax(
-        tabs,
-        width,
-        skipped,
-        dialect=dialect,
-        conllu=tabs and width > 2 and _numbers_words_as_conllu(texts),
-        characters=not tabs and sum(line[1:2] == " " for line in texts) > NEARLY_ALL * len(texts),
-    )
-    syntax = _with_preamble(syntax, head[skipped:])
-    # A heading may start with #, and a title may come before a comment.
-    opening = [(n, line) for n, line in lines if _may_be_title(syntax, line)]
-    return _with_title(syntax, head, opening, named or set())
+def _title_lines(syntax: Syntax, head: list[str], opening: list[Row]) -> int:
+    def fits(line: str) -> bool:
+        cells = syntax.cells(line)
+        # A word alone, before its empty cells, is a token with no label.
+        return syntax.fits(syntax.cut(line)) and (len(cells) > 1 or " " not in cells[0])
 
-
-def _may_be_title(syntax: Syntax, line: str) -> bool:
-    is_odd = line[0] in COMMENT_MARKS or (syntax.preamble and not syntax.fits(line))
-    return not is_odd or syntax.judge(line.encode(), 0) not in (COMMENT, BREAK)
+    if syntax.n_columns == 1:
+        return 0
+    places = {place for place, _ in opening}
+    uncommented = [line if place in places else "" for place, line in enumerate(head[:100])]
+    return count_title_lines(uncommented, fits, syntax.cells)

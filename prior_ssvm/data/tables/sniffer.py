@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple, NoReturn
 
 from ...system.errors import DataError, OptionError, warn
+from ..headings import column_index, ignored_columns, plain_heading
 from ..reading import Reading
 from .column import Column
-from .headings import column_index, ignored_columns, plain_heading
 from .sample import Sample
 
 OVERRIDES = "--label-column and --ignore-columns"
+_MOST_LISTED = 12  # columns
 Roles = tuple[str, ...]  # one of schema.ROLES for each column
 
 
@@ -23,68 +24,97 @@ class Layout(NamedTuple):
 
     @property
     def features(self) -> list[int]:
-        """The columns that are read, with the word or the text first."""
-        return [c for read in ("word", "feature") for c, x in enumerate(self.roles) if x == read]
+        """Return the columns that are read, with the word or the text first."""
+        return [*self._places_of("word"), *self._places_of("feature")]
+
+    def _places_of(self, wanted: str) -> list[int]:
+        return [place for place, role in enumerate(self.roles) if role == wanted]
 
     def titles(self, word: str = "word") -> Sequence[str]:
-        """The headings, or for a table without any, names to write above its columns."""
+        """Return the headings, or for a table without any, names to write above its columns."""
+        if self.headings:
+            return self.headings
         names = {"word": word, "label": "label"}
-        return self.headings or [names.get(x, f"column {c + 1}") for c, x in enumerate(self.roles)]
+        return [names.get(role, f"column {place + 1}") for place, role in enumerate(self.roles)]
 
     def describe(self, word: str = "word") -> str:
-        """Many features are only counted."""
-        names = [x and f" ({x[:30]})" for x in self.headings] or [""] * len(self.roles)
-        n_counted = len(self.features) * (len(self.roles) > 12 and "word" not in self.roles)
-        shown = [(c, x) for c, x in enumerate(self.roles) if x != "feature" or not n_counted]
-        listed = ", ".join(f"{c + 1}{names[c]} {word if x == 'word' else x}" for c, x in shown)
-        return listed + f", {n_counted} features" * bool(n_counted)
+        """List the columns' roles. Many features are only counted."""
+        is_wide = len(self.roles) > _MOST_LISTED and "word" not in self.roles
+        parts = []
+        for place, role in enumerate(self.roles):
+            if role == "feature" and is_wide:
+                continue
+            heading = self.headings[place] if self.headings else ""
+            name = f" ({heading[:30]})" if heading else ""
+            parts.append(f"{place + 1}{name} {word if role == 'word' else role}")
+
+        if is_wide and self.features:
+            parts.append(f"{len(self.features)} features")
+        return ", ".join(parts)
 
 
 class Sniffer:
-    """A subclass says which columns of its kind of table could be the label, and what the rest
-    are. Several candidates stop the command, since a wrong guess would go unseen."""
+    """A subclass says which columns of its kind of table could be the label, and what the rest are.
 
-    LABEL = "class"
+    Several candidates stop the command, since a wrong guess would go unseen.
+    """
+
+    LABEL = "class"  # as messages call it
     IS_STRICT = True  # as ignored_columns takes it
 
     def __init__(self, reading: Reading, sample: Sample) -> None:
-        self._reading, self._options, self._model = reading, reading.options, reading.model_schema
-        self._columns, self._headings, self._line = sample
+        self._reading = reading
+        self._options = reading.options
+        self._model = reading.model_schema
         self._known = set(reading.model_labels)
-        self._seeks_label = (
-            reading.needs_labels or not self._model
-        )  # ssvm-inspect reads as training does
+        self._columns, self._headings, self._line = sample
+
+        # ssvm-inspect needs no labels, but reads as training does.
+        self._seeks_label = reading.needs_labels or not self._model
         self._keeps_all = "none" in self._options.ignored or bool(self._options.template)
-        ignored = ignored_columns(
-            self._options, len(self._columns), reading.path, self._headings, self.IS_STRICT
-        )
-        self._given = dict.fromkeys(ignored, "ignored")
-        for role in ("label", "word", "sentence"):
-            choice, option = getattr(self._options, f"{role}_column"), f"--{role}-column"
-            if choice is not None and (choice != "none" or role == "word"):
-                other = self._given.setdefault(self._index(choice, option), role)
-                if other != role:
-                    raise OptionError(f"{option} {choice}: that column is also the {other} one")
+        self._given = self._roles_in_options()
         self._free = [column for column in self._columns if column.place not in self._given]
 
     def layout(self) -> Layout:
-        self._check(layout := Layout(self._roles(), self._headings))
+        layout = Layout(self._roles(), self._headings)
+        self._check(layout)
         return layout
 
-    def _roles(self) -> Roles:
-        roles = self._recorded()
-        return roles if self._fits(roles) else self._around(self._label())
-
     def _candidates(self) -> list[Column]:
-        """The free columns that are likeliest to hold the label."""
+        """Return the free columns that are likeliest to hold the label."""
         raise NotImplementedError
 
-    def _around(self, label: int | None) -> Roles:
-        """Every column's role, once the label's is settled."""
+    def _roles_around(self, label: int | None) -> Roles:
+        """Return every column's role, once the label's is settled."""
         raise NotImplementedError
 
     def _check(self, layout: Layout) -> None:
-        """Refuses a layout that cannot work, or warns of a doubtful one."""
+        """Refuse a layout that cannot work, or warn of a doubtful one."""
+
+    def _roles_in_options(self) -> dict[int, str]:
+        options = self._options
+        ignored = ignored_columns(
+            options, len(self._columns), self._reading.path, self._headings, self.IS_STRICT
+        )
+        roles = dict.fromkeys(ignored, "ignored")
+
+        choices = {
+            "label": options.label_column,
+            "word": options.word_column,
+            "sentence": options.sentence_column,
+        }
+        for role, choice in choices.items():
+            if choice is None or (choice == "none" and role != "word"):
+                continue
+            option = f"--{role}-column"
+            other = roles.setdefault(self._index(choice, option), role)
+            if other != role:
+                raise OptionError(f"{option} {choice}: that column is also the {other} one")
+        return roles
+
+    def _roles(self) -> Roles:
+        roles = self._recorded_roles()
+        return roles if self._fits(roles) else self._roles_around(self._label())
 
     def _refuse(self, cause: str) -> NoReturn:
         raise DataError(cause, self._reading.path, self._line)
@@ -95,49 +125,65 @@ class Sniffer:
     def _index(self, choice: str, option: str) -> int:
         return column_index(choice, len(self._columns), self._reading.path, self._headings, option)
 
+    def _given_place(self, wanted: str) -> int | None:
+        return next((place for place, role in self._given.items() if role == wanted), None)
+
     def _label(self) -> int | None:
         if self._options.label_column:
-            return next((c for c, role in self._given.items() if role == "label"), None)
-        if len(found := self._candidates()) > 1:
-            one, other = found[0], found[-1]
-            choices = f"{one.place + 1} or --label-column {other.place + 1}"
-            if one.heading and other.heading:
-                choices = f"{one.heading!r} or {other.heading!r}"
-            cause = f"both {one} and {other} may hold the {self.LABEL}"
-            self._refuse(f"{cause}; say which with --label-column {choices}")
+            return self._given_place("label")
+
+        found = self._candidates()
+        if len(found) > 1:
+            self._refuse_rivals(found[0], found[-1])
         if not found and self._reading.needs_labels:
             self._refuse(f"no column holds the {self.LABEL}; name it with --label-column")
         return found[0].place if found else None
 
+    def _refuse_rivals(self, one: Column, other: Column) -> NoReturn:
+        if one.heading and other.heading:
+            choices = f"{one.heading!r} or {other.heading!r}"
+        else:
+            choices = f"{one.place + 1} or --label-column {other.place + 1}"
+        cause = f"both {one} and {other} may hold the {self.LABEL}"
+        self._refuse(f"{cause}; say which with --label-column {choices}")
+
     def _trained_roles(self) -> Roles:
         return self._model.roles if self._model else ()
 
-    def _recorded(self) -> Roles:
-        """The model's roles: by heading if both files have headers, and otherwise by place."""
-        roles, width = self._trained_roles(), len(self._columns)
-        placed = tuple(role for role in roles if role != "label" or width != len(roles) - 1)
+    def _recorded_roles(self) -> Roles:
+        """Return the model's roles: by heading if both files have headers, or else by place."""
+        trained = self._trained_roles()
+        width = len(self._columns)
+        by_place = trained
+        if width == len(trained) - 1:
+            by_place = tuple(role for role in trained if role != "label")
         if not (self._model and self._model.headings and self._headings):
-            return placed
-        known, own = (list(map(plain_heading, x)) for x in (self._model.headings, self._headings))
-        role_of = dict(zip(known, roles, strict=True))
-        named = tuple(role_of.get(own[c.place], c.role or "ignored") for c in self._columns)
-        wanted = [known[c] for c in Layout(roles).features]
-        found = [own[c] for c in Layout(named).features]
+            return by_place
+
+        known = list(map(plain_heading, self._model.headings))
+        own = list(map(plain_heading, self._headings))
+        role_of = dict(zip(known, trained, strict=True))
+        by_name = tuple(role_of.get(own[c.place], c.role or "ignored") for c in self._columns)
+
+        wanted = [known[place] for place in Layout(trained).features]
+        found = [own[place] for place in Layout(by_name).features]
         if found != wanted and self._is_mismatch(found, wanted):
             self._refuse(f"the model reads the columns {', '.join(wanted)[:200]}, in that order")
         if found != wanted or len(set(own)) < len(own):
-            return placed
-        if "label" in named or width < len(roles):
-            return named
-        return placed if Layout(placed).features == Layout(named).features else ()
+            return by_place
+        if "label" in by_name or width < len(trained):
+            return by_name
+        return by_place if Layout(by_place).features == Layout(by_name).features else ()
 
     def _is_mismatch(self, found: list[str], wanted: list[str]) -> bool:
-        """Whether the file's headings rule out reading it by place."""
+        """Tell whether the file's headings rule out reading it by place."""
         return sorted(found) == sorted(wanted)
 
     def _fits(self, roles: Roles) -> bool:
-        """The file's width, the options and the command."""
-        if len(roles) != len(self._columns) or any(roles[c] != x for c, x in self._given.items()):
+        """Tell whether the roles suit the file's width, the options and the command."""
+        if len(roles) != len(self._columns):
+            return False
+        if any(roles[place] != role for place, role in self._given.items()):
             return False
         if "label" in roles:
             return self._options.label_column != "none"

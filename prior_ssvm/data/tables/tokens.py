@@ -1,18 +1,21 @@
 """Tokens in columns: which is the word, which the label, and which say nothing about the word."""
 
+from .. import thresholds as limit
+from ..headings import NOTE_HEADINGS, TAG_HEADINGS, WORD_HEADINGS
 from ..reading import Reading
 from ..structures import CHAIN
-from . import thresholds as limit
 from .column import Column
-from .headings import NOTE_HEADINGS, TAG_HEADINGS, WORD_HEADINGS
 from .sample import Sample
 from .sniffer import OVERRIDES, Layout, Roles, Sniffer
 
 
 def plain_roles(width: int, label: int | None) -> Roles:
-    """The word comes first, and every other column but the label is a feature."""
-    roles = ["word", *["feature"] * width][: width - (label is not None)]
-    return tuple(roles if label is None else [*roles[:label], "label", *roles[label:]])
+    """Return roles with the word first, and every other column but the label as a feature."""
+    n_read = width if label is None else width - 1
+    roles = ["feature" if place else "word" for place in range(n_read)]
+    if label is not None:
+        roles.insert(label, "label")
+    return tuple(roles)
 
 
 class TokenSniffer(Sniffer):
@@ -20,18 +23,23 @@ class TokenSniffer(Sniffer):
 
     def __init__(self, reading: Reading, sample: Sample) -> None:
         super().__init__(reading, sample)
-        structure = reading.structure(self._model.structure if self._model else CHAIN)
-        self._is_chain, self._has_word = structure.is_sequence, "word" in self._given.values()
+        self._is_chain = (reading.wanted_structure or CHAIN).is_sequence
+        self._has_word = "word" in self._given.values()
+
         # Examples that are sorted by class come in runs too, and so do the ids of entities.
-        for column in (c for c in self._columns if c.role == "sentence"):
-            if not self._is_chain or any(
-                x.marks_names and column.shadows(x) for x in self._columns
-            ):
+        for column in self._columns:
+            if column.role == "sentence" and (not self._is_chain or self._names_entities(column)):
                 column.role = None
+
+    def _names_entities(self, column: Column) -> bool:
+        return any(other.marks_names and column.shadows(other) for other in self._columns)
 
     def _candidates(self) -> list[Column]:
         is_bare = len(self._columns) == 1 and not self._reading.needs_labels
-        found = [] if is_bare or not self._free else self._likeliest(self._free)
+        if is_bare or not self._free:
+            return []
+
+        found = self._likeliest(self._free)
         others = [column for column in self._free if column.marks_names and column not in found]
         if len(found) == 1 and others and self._seeks_label and not others[0].shadows(found[0]):
             cause = f"the label is {found[0]}, though {others[0]} holds entity tags too"
@@ -40,90 +48,116 @@ class TokenSniffer(Sniffer):
 
     def _likeliest(self, free: list[Column]) -> list[Column]:
         last = free[-1]
-        if not last.cells or ((self._options.template or not self._is_chain) and not last.role):
+        goes_by_place = self._options.template or not self._is_chain
+        if not last.cells or (goes_by_place and not last.role):
             return [last]
-        if layers := [column for column in free if column.marks_names]:
-            if last in layers or (last.is_all_outside and len(free) > 2):
-                return [
-                    *(c for c in layers if c is not last and c.entity_types & last.entity_types),
-                    *(layers if last.is_all_outside else ()),
-                    last,
-                ]
-            return layers
+
+        layers = [column for column in free if column.marks_names]
+        if not layers:
+            return self._likeliest_without_names(free)
+        if last in layers:
+            rivals = [c for c in layers if c is not last and c.entity_types & last.entity_types]
+            return [*rivals, last]
+        if last.is_all_outside and len(free) > 2:
+            return [*layers, last]
+        return layers
+
+    def _likeliest_without_names(self, free: list[Column]) -> list[Column]:
         content = [c for c in free if not (c.role or c.holds_reals or c.is_headed(NOTE_HEADINGS))]
-        if last.is_all_outside or len(content) + self._has_word < 2:
-            return [last]
+        n_needed = 1 if self._has_word else 2
+        if free[-1].is_all_outside or len(content) < n_needed:
+            return [free[-1]]
+
         *others, last = content
         is_note = last.is_sparse or last.is_steady
-        chunks = [column for column in content if column.entity_types and is_note and len(free) > 2]
-        if found := chunks or [column for column in content if column.is_headed(TAG_HEADINGS)]:
-            return found[-1:]
+        chunks = [column for column in content if column.entity_types]
+        if chunks and is_note and len(free) > 2:
+            return chunks[-1:]
+        if headed := [column for column in content if column.is_headed(TAG_HEADINGS)]:
+            return headed[-1:]
+
         if not others:
             return [last]
         if len(others) == 1 and not self._has_word:
-            return [others[0] if self._holds_tags_for(others[0], last) else last]
-        if is_note and len(io_tags := [c for c in content if c.holds_io_tags]) == 1:
+            return others if self._holds_tags_for(others[0], last) else [last]
+        io_tags = [column for column in content if column.holds_io_tags]
+        if is_note and len(io_tags) == 1:
             return io_tags
         if last.is_steady:
-            return self._likeliest([c for c in free if c.place < last.place])
+            return self._likeliest([column for column in free if column.place < last.place])
+
         # A lemma is nearly as varied as the word, while another column looks like tags.
-        sizes, size = [len(other.counts) for other in others], len(last.counts)
+        sizes = [len(other.counts) for other in others]
         least = max(limit.MANY * max(sizes), limit.MORE_VARIED * min(sizes))
-        is_lemma = size >= limit.FEWEST_WORDS and size > least
+        is_lemma = len(last.counts) >= limit.FEWEST_WORDS and len(last.counts) > least
         return [others[sizes.index(min(sizes))], last] if is_lemma else [last]
 
     @staticmethod
     def _holds_tags_for(first: Column, last: Column) -> bool:
-        """Letters may be followed by their sounds, and a class by a whole string."""
-        is_tagset = (
+        """Tell a tag before its word from a letter before its sound, or a class before a string."""
+        if len(last.counts) <= limit.MORE_VARIED * len(first.counts):
+            return False
+        if first.entity_types or first.holds_io_tags:
+            return True
+        return (
             1 < max(map(len, first.counts)) < limit.LONGEST_TAG
             and 1 < sum(first.opens) < len(first.cells) / 2
             and len(last.counts) >= limit.FEWEST_WORDS
         )
-        is_varied = len(last.counts) > limit.MORE_VARIED * len(first.counts)
-        return is_varied and bool(first.entity_types or first.holds_io_tags or is_tagset)
 
-    def _around(self, label: int | None) -> Roles:
-        roles = self._fitted(self._others(label, not self._keeps_all), label)
-        if "word" not in roles:
+    def _roles_around(self, label: int | None) -> Roles:
+        roles = self._fitted(self._other_roles(label, leaves_out=not self._keeps_all), label)
+        if "word" not in roles and len(roles) == 1:
             self._refuse(
                 "a token needs a label after it, separated by a tab or spaces; "
                 "if this is another kind of file, name it with --format"
-                if len(roles) == 1
-                else "no column is left for the word; check --ignore-columns"
             )
-        read = [roles[column.place] for column in self._free if column.place != label]
-        is_moved = label not in (None, len(roles) - 1, *self._given)
-        if is_moved or set(read) - {"word", "feature"} or "word" in read[1:]:
+        if "word" not in roles:
+            self._refuse("no column is left for the word; check --ignore-columns")
+
+        guessed = [roles[column.place] for column in self._free if column.place != label]
+        is_label_moved = label not in (None, len(roles) - 1, *self._given)
+        if is_label_moved or set(guessed) - {"word", "feature"} or "word" in guessed[1:]:
             listed = Layout(roles, self._headings).describe()
             self._warn(f"its columns are read as {listed}; --word-column, {OVERRIDES} change that")
         return roles
 
     def _fitted(self, roles: Roles, label: int | None) -> Roles:
+        """Return roles that suit the model, if there is one."""
         return roles
 
-    def _others(self, label: int | None, leave_out: bool) -> Roles:
-        roles = dict(self._given) | ({} if label is None else {label: "label"})
+    def _other_roles(self, label: int | None, leaves_out: bool) -> Roles:
+        """Return the roles. Unless leaves_out is set, every free column is read."""
+        roles = dict(self._given)
+        if label is not None:
+            roles[label] = "label"
         free = [column for column in self._columns if column.place not in roles]
+
         word = next((self._columns[c] for c, role in roles.items() if role == "word"), None)
         if word is None and free:
-            word = self._word(free) if leave_out else free[0]
+            word = self._word(free) if leaves_out else free[0]
             roles[word.place] = "word"
-        for column in free if leave_out and word else ():
-            if column.role == "sentence" and self._options.sentence_column:
-                roles.setdefault(column.place, "ignored")
-            elif column.role:
-                roles.setdefault(column.place, column.role)
-            elif column.is_headed(NOTE_HEADINGS) or (
-                label is not None and word and self._annotates(column, self._columns[label], word)
-            ):
-                roles.setdefault(column.place, "ignored")
-        return tuple(roles.get(c, "feature") for c in range(len(self._columns)))
+        if word and leaves_out:
+            for column in free:
+                roles.setdefault(column.place, self._role_beside(column, word, label))
+        return tuple(roles.get(place, "feature") for place in range(len(self._columns)))
+
+    def _role_beside(self, column: Column, word: Column, label: int | None) -> str:
+        if column.role == "sentence" and self._options.sentence_column:
+            return "ignored"
+        if column.role:
+            return column.role
+        if column.is_headed(NOTE_HEADINGS):
+            return "ignored"
+        if label is not None and self._annotates(column, self._columns[label], word):
+            return "ignored"
+        return "feature"
 
     def _word(self, free: list[Column]) -> Column:
         content = [column for column in free if not column.role] or free
         if headed := [column for column in content if column.is_headed(WORD_HEADINGS)]:
             return headed[0]
+
         first = content[0]
         if self._is_chain and first.holds_reals and len(first.counts) > limit.A_FEW_ROWS:
             self._refuse(
@@ -133,27 +167,29 @@ class TokenSniffer(Sniffer):
         # Characters are few, and still the words.
         if not self._is_chain or max(map(len, first.counts), default=1) <= 1:
             return first
+
         least = max(limit.ENOUGH_TOKENS, limit.MORE_VARIED * len(first.counts))
         return next((c for c in content[1:] if sum(map(str.isalpha, c.counts)) >= least), first)
 
     def _annotates(self, column: Column, label: Column, word: Column) -> bool:
-        """What follows the word and its label may be a note on that label, or another layer."""
+        """Tell whether a column after the word and its label is a note on it, or another layer."""
         if column.place < max(label.place, word.place) or not column.cells:
             return False
         is_note = column.is_steady or column.holds_reals or column.share_in([""]) > limit.NEARLY_ALL
         return (
             (is_note and word.place < label.place)
-            or bool(column.entity_types & label.entity_types - {""})
+            or bool(column.entity_types & (label.entity_types - {""}))
             or column.shadows(label)
             or (column.marks_names and column.gives_away(label, word))
         )
 
     def _check(self, layout: Layout) -> None:
-        if layout.label is None or (self._model and not self._reading.needs_labels):
+        if layout.label is None or not self._seeks_label:
             return
-        label, word, *features = (self._columns[c] for c in (layout.label, *layout.features))
-        for column in features if label.cells else ():
-            if column.gives_away(label, word):
+        label = self._columns[layout.label]
+        word, *features = (self._columns[place] for place in layout.features)
+        for column in features:
+            if label.cells and column.gives_away(label, word):
                 self._warn(
                     f"{column} gives the label away, so scores will not hold on new text; "
                     f"leave it out with --ignore-columns {column.place + 1}"

@@ -5,7 +5,8 @@
 
 from itertools import accumulate
 
-from .tool import Answered, Fields, Tool
+from ..sources.records import Fields
+from .tool import Answered, Tool
 
 
 class Gliner(Tool):
@@ -16,10 +17,13 @@ class Gliner(Tool):
         return "tokenized_text" in record and isinstance(record.get("ner"), list)
 
     def read(self, record: Fields) -> Answered:
-        words, given = record.get("tokenized_text"), record.get("ner")
+        words = record.get("tokenized_text")
         if not isinstance(words, list) or not all(isinstance(word, str) for word in words):
             raise ValueError('the field "tokenized_text" is missing, or is not a list of words')
-        starts, spans = [0, *accumulate(len(word) + 1 for word in words)], []
+
+        starts = [0, *accumulate(len(word) + 1 for word in words)]
+        given = record.get("ner")
+        spans = []
         for span in given if isinstance(given, list) else [given]:
             match span:
                 case [int(first), int(last), label] if 0 <= first <= last < len(words):

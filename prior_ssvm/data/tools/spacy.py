@@ -5,20 +5,15 @@
 {"paragraphs": [{"sentences": [{"tokens": [{"orth": "Mirra", "ner": "U-PER"}]}]}]}
 """
 
-from .tool import Answered, Fields, Tool, negation, objects_in
+from ..sources.records import Fields
+from .tool import Answered, Tool, negation, objects_in
 
-_ANSWERS: tuple[str, ...] = ("ents", "entities", "ner", "tag")
-
-
-def _classes(scores: Fields) -> list[str]:
-    if not all(isinstance(score, int | float | None) for score in scores.values()):
-        raise ValueError('expected a number for each class in "cats"')
-    chosen = [name for name, score in scores.items() if (score or 0) >= 0.5]
-    return chosen or [negation(name) for name in scores if len(scores) == 1]
+_ANSWER_KEYS: tuple[str, ...] = ("ents", "entities", "ner", "tag")
 
 
 class Spacy(Tool):
-    NAME, OMITS_EMPTY = "spaCy", True
+    NAME = "spaCy"
+    OMITS_EMPTY = True
     OWN_FIELDS = frozenset({"cats", "ents", "sents"})
 
     @staticmethod
@@ -32,27 +27,49 @@ class Spacy(Tool):
     def parts(self, record: Fields) -> list[Fields]:
         if "paragraphs" not in record:
             return [record]
-        sentences = (
-            x for p in objects_in(record["paragraphs"]) for x in objects_in(p.get("sentences"))
-        )
-        return [
-            {"tokens": [x.get("orth") for x in tokens]}
-            | {key: [x.get(key) for x in tokens] for key in ("ner", "tag") if key in tokens[0]}
-            for sentence in sentences
-            if (tokens := objects_in(sentence.get("tokens")))
-        ]
+
+        parts = []
+        for paragraph in objects_in(record["paragraphs"]):
+            for sentence in objects_in(paragraph.get("sentences")):
+                if tokens := objects_in(sentence.get("tokens")):
+                    parts.append(_sentence(tokens))
+        return parts
 
     def read(self, record: Fields) -> Answered:
-        fields = {key: value for key, value in record.items() if key not in self.OWN_FIELDS}
-        answers = {key: record[key] for key in _ANSWERS if key in record}
-        if isinstance(tags := answers.get("ner"), list) and ("-" in tags or "" in tags):
+        fields = self._data_in(record)
+        answers = {key: record[key] for key in _ANSWER_KEYS if key in record}
+        tags = answers.get("ner")
+        if isinstance(tags, list) and ("-" in tags or "" in tags):
             return Answered(fields, {}, "some of its tags are missing")
-        if isinstance(scores := record.get("cats"), dict) and scores:
+
+        scores = record.get("cats")
+        if isinstance(scores, dict) and scores:
             answers["cats"] = _classes(scores)
         match fields:
             case {"text": str(text), "tokens": [{"start": int(), "end": int()}, *_] as tokens}:
-                edges = [(x.get("start"), x.get("end")) for x in objects_in(tokens)]
-                fields["tokens"] = [
-                    text[a:b] if type(a) is type(b) is int else None for a, b in edges
-                ]
+                fields["tokens"] = [_word(token, text) for token in objects_in(tokens)]
         return Answered(fields, answers)
+
+
+def _sentence(tokens: list[Fields]) -> Fields:
+    sentence = {"tokens": [token.get("orth") for token in tokens]}
+    for key in ("ner", "tag"):
+        if key in tokens[0]:
+            sentence[key] = [token.get(key) for token in tokens]
+    return sentence
+
+
+def _word(token: Fields, text: str) -> str | None:
+    match token:
+        case {"start": int(start), "end": int(end)}:
+            return text[start:end]
+    return None
+
+
+def _classes(scores: Fields) -> list[str]:
+    if not all(isinstance(score, int | float | None) for score in scores.values()):
+        raise ValueError('expected a number for each class in "cats"')
+    chosen = [name for name, score in scores.items() if (score or 0) >= 0.5]
+    if not chosen and len(scores) == 1:
+        return [negation(name) for name in scores]
+    return chosen

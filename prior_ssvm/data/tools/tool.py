@@ -1,12 +1,10 @@
 """What the tools have in common."""
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
 
+from ..sources.records import Fields
 from .offsets import CODE_POINTS
-
-Fields = dict[str, Any]
 
 
 class Answered(NamedTuple):
@@ -17,27 +15,16 @@ class Answered(NamedTuple):
     left_out: str | None = None  # why it is no example
 
 
-class Suggestion(NamedTuple):
-    """A model's output for one text."""
-
-    fields: Fields  # the "text", and whatever came with it
-    tokens: list[list[int]]  # (start, end) of each
-    entities: list[Fields] | None  # as in our JSON lines; None from a classifier
-    classes: list[str]
-    confidence: float | None  # of the classes
-    options: Sequence[str]  # all of the model's classes
-
-
 class Tool:
     """By itself, it reads records of no tool, in which any field may hold the labels."""
 
     NAME: ClassVar[str | None] = None
+    ANNOTATES: ClassVar[bool] = False  # people label texts in it, and may not have finished
     UNIT: ClassVar[str] = CODE_POINTS  # of its offsets
     OWN_FIELDS: ClassVar[frozenset[str]] = frozenset()  # which it must not be given as data
     OMITS_EMPTY: ClassVar[bool] = False  # a record without an answer's field has an empty one
-    WRITES_ARRAY: ClassVar[bool] = False  # it imports one JSON array, not lines
 
-    def __init__(self, sample: list[Fields], model_labels: Sequence[str]) -> None:
+    def __init__(self, sample: list[Fields]) -> None:
         """Settle whatever takes more than one record to tell."""
 
     @staticmethod
@@ -45,30 +32,27 @@ class Tool:
         return True
 
     def parts(self, record: Fields) -> list[Fields]:
-        """The examples in a record."""
+        """Return the examples in a record."""
         return [record]
 
     def read(self, record: Fields) -> Answered:
-        """Raises ValueError with the cause."""
-        verdict = record.get("answer")  # Prodigy's, in a file that is only partly its own
-        is_refused = verdict in ("reject", "ignore")
-        return Answered(record, {}, f'its "answer" is {verdict}' if is_refused else None)
+        """Flatten a record, or raise ValueError with the cause."""
+        return Answered(record, {})
 
-    @staticmethod
-    def write(suggestion: Suggestion) -> Fields:
-        raise NotImplementedError
+    def _data_in(self, record: Fields) -> Fields:
+        return {key: value for key, value in record.items() if key not in self.OWN_FIELDS}
 
 
 def objects_in(value: Any) -> list[Fields]:
-    return [x for x in value if isinstance(x, dict)] if isinstance(value, list) else []
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
 def commonest(answers: list[Any]) -> Any:
-    """Of several annotators' answers. A tie goes to the later."""
+    """Return the commonest of several annotators' answers. A tie goes to the later."""
     counts = Counter(map(repr, answers))
     return max(reversed(answers), key=lambda answer: counts[repr(answer)])
 
 
 def negation(label: str) -> str:
-    """The other class, where a single label is answered with yes or no."""
+    """Return the other class, where a single label is answered with yes or no."""
     return f"NOT_{label}"

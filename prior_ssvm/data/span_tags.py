@@ -1,0 +1,182 @@
+"""Restates each text's spans as a tag for each of its tokens, as far as tags can."""
+
+from bisect import bisect_left, bisect_right
+from dataclasses import replace
+from itertools import pairwise
+
+from .examples import Examples, Labels, Span
+from .reading import Reading
+from .tags.schemes import Nested
+from .tags.spelling import marks_entities, outside_label
+from .tokeniser import Passages
+
+
+class _Text:
+    """A text's tokens, as their offsets, and which of them open sentences."""
+
+    def __init__(self, text: str, line: int, offsets: list[list[int]], opens: list[bool]) -> None:
+        self.text = text
+        self.line = line
+        self.starts = [start for start, _ in offsets]
+        self.ends = [end for _, end in offsets]
+        self.opens = opens
+
+    def token_around(self, offset: int) -> int | None:
+        """Return the token that the offset lies strictly within, if any."""
+        token = bisect_left(self.starts, offset) - 1
+        return token if token >= 0 and offset < self.ends[token] else None
+
+    def cut(self, token: int, offset: int) -> None:
+        self.starts.insert(token + 1, offset)
+        self.ends.insert(token, offset)
+        self.opens.insert(token + 1, False)
+
+    def widened(self, span: Span) -> Span:
+        """Return the span with the whole of any token that it cuts."""
+        if (first := self.token_around(span.start)) is not None:
+            span = span._replace(start=self.starts[first])
+        if (last := self.token_around(span.end)) is not None:
+            span = span._replace(end=self.ends[last])
+        return span
+
+    def tokens_in(self, span: Span) -> range:
+        return range(bisect_left(self.starts, span.start), bisect_right(self.ends, span.end))
+
+
+class SpanTagger:
+    """Training cuts a token at a span's edge, and ends no sentence within a span.
+
+    A text that a model is to tag keeps its tokens and sentences, whatever its spans are.
+    """
+
+    def __init__(self, reading: Reading, for_tagging: bool) -> None:
+        self._reports = reading.reports
+        self._cuts_tokens = reading.grow and not for_tagging
+        self._joins_sentences = not for_tagging
+        self._outside = outside_label(reading.model_labels) or "O"
+        # A span may also be one token with its whole tag, as a model without a scheme writes it.
+        self._types_are_tags: bool | None = None
+        if reading.model_labels:
+            self._types_are_tags = not marks_entities(reading.model_labels)
+        self.has_recut = False  # whether spans have moved any token or sentence so far
+
+    def tagged(self, examples: Examples) -> Examples:
+        """Return the examples with tags for their spans."""
+        passages = examples.passages
+        assert passages is not None and examples.spans is not None
+        texts = _texts(passages, examples.lines.tolist())
+        fitted = list(map(self._fitted, texts, examples.spans.by_text()))
+        if self._types_are_tags is None:
+            self._types_are_tags = _are_tags(texts, [flat for flat, _ in fitted])
+
+        tags: list[str] = []
+        nested = []
+        for text, (flat, overlapping) in zip(texts, fitted, strict=True):
+            own_tags, crossing = self._tags(text, flat)
+            for span in overlapping + crossing:
+                if (tokens := text.tokens_in(span)) and not self._types_are_tags:
+                    nested.append(Nested(len(tags) + tokens[0], len(tags) + tokens[-1], span.label))
+            tags += own_tags
+
+        opens = [flag for text in texts for flag in text.opens]
+        if opens != passages.opens.tolist():
+            self.has_recut = True
+            examples = _recut(examples, texts, opens)
+        return replace(examples, tags=Labels.composed(tags), nested=nested)
+
+    def _fitted(self, text: _Text, spans: list[Span]) -> tuple[list[Span], list[Span]]:
+        """Return the spans that become tags, and those that overlap them, all on whole tokens."""
+        flat, inner = self._without_overlaps(text, spans)
+        flat = [self._on_whole_tokens(text, span) for span in flat]
+        flat, widened = self._without_overlaps(text, flat)
+
+        for span in flat:
+            if not text.tokens_in(span):
+                self._report(text, span, "holds no token, and is left out")
+        return flat, [*map(text.widened, inner), *widened]
+
+    def _without_overlaps(self, text: _Text, spans: list[Span]) -> tuple[list[Span], list[Span]]:
+        """Return the spans that stay, in order, and the rest. Of two, the longer stays."""
+        if self._cuts_tokens:
+            outcome = "and is left out"
+        else:
+            outcome = "so it has no tags, but counts in entity scores"
+
+        kept: list[Span] = []
+        rest = []
+        for span in sorted(spans, key=lambda span: (span.start - span.end, span)):
+            place = bisect_left(kept, span)
+            neighbours = kept[max(0, place - 1) : place + 1]
+            other = next((x for x in neighbours if x.start < span.end and span.start < x.end), None)
+            if other:
+                self._report(text, span, f"overlaps {other.shown(text.text)}, {outcome}")
+                rest.append(span)
+            else:
+                kept.insert(place, span)
+        return kept, rest
+
+    def _on_whole_tokens(self, text: _Text, span: Span) -> Span:
+        """Where the span's edge is inside a token, cut the token, or else widen the span."""
+        outcome = "which is split there" if self._cuts_tokens else "and is widened to hold it"
+        for offset in (span.start, span.end):
+            token = text.token_around(offset)
+            if token is None:
+                continue
+            word = text.text[text.starts[token] : text.ends[token]]
+            self._report(text, span, f"cuts the token {word[:60]!r}, {outcome}")
+            if self._cuts_tokens:
+                text.cut(token, offset)
+        return text.widened(span)
+
+    def _tags(self, text: _Text, spans: list[Span]) -> tuple[list[str], list[Span]]:
+        """Return the text's tags, and the spans that a sentence break keeps them from marking."""
+        tags = [self._outside] * len(text.starts)
+        crossing = []
+        for span in spans:
+            tokens = text.tokens_in(span)
+            if self._joins_sentences:
+                for token in tokens[1:]:
+                    text.opens[token] = False
+            elif not self._types_are_tags and any(text.opens[token] for token in tokens[1:]):
+                crossing.append(span)
+                continue
+
+            for token in tokens:
+                prefix = "B-" if token == tokens[0] else "I-"
+                tags[token] = span.label if self._types_are_tags else prefix + span.label
+        return tags, crossing
+
+    def _report(self, text: _Text, span: Span, what: str) -> None:
+        self._reports.add(f"the span {span.shown(text.text)} {what}", text.line)
+
+
+def _texts(passages: Passages, lines: list[int]) -> list[_Text]:
+    offsets = passages.spans.tolist()
+    opens = passages.opens.tolist()
+    ranges = pairwise(passages.firsts.tolist())
+    return [
+        _Text(text, line, offsets[first:end], opens[first:end])
+        for text, line, (first, end) in zip(passages.texts(), lines, ranges, strict=True)
+    ]
+
+
+def _are_tags(texts: list[_Text], spans: list[list[Span]]) -> bool | None:
+    """Tell whether the spans' types are whole tags. It takes a span to tell."""
+    types = sorted({span.label for own in spans for span in own})
+    if not types:
+        return None
+    is_one_each = all(len(text.starts) == len(own) for text, own in zip(texts, spans, strict=True))
+    return is_one_each or (marks_entities(types) and "-" in "".join(types))
+
+
+def _recut(examples: Examples, texts: list[_Text], opens: list[bool]) -> Examples:
+    offsets = [list(zip(text.starts, text.ends, strict=True)) for text in texts]
+    passages = Passages.of([text.text for text in texts], offsets)
+    passages.opens[:] = opens
+    return replace(
+        examples,
+        content=passages.tokens(),
+        opens=passages.opens,
+        token_lines=examples.lines[passages.owners],
+        passages=passages,
+    )
