@@ -69,6 +69,7 @@ class Dataset:
     dense: tuple[DenseBlock, ...] = ()  # further features, which every token has
     lines: Offsets | None = None  # where each of the runs starts, if this is a whole file
     texts: Offsets | None = None  # by example: the text that it was cut from; None if each is one
+    is_export: bool = False  # of an annotation tool, in which a text may not have been reached
     # The cells of data that is only to be tagged. The rows then lack the template's features.
     unexpanded: Tokens | None = None
 
@@ -100,6 +101,11 @@ class Dataset:
     def is_known(self) -> Flags:
         """By token: whether somebody labelled it."""
         return np.ones(self.n_tokens, bool) if self.unknown is None else ~self.unknown
+
+    @property
+    def text_ids(self) -> Offsets:
+        """Return the text that each example was cut from."""
+        return np.arange(len(self)) if self.texts is None else self.texts
 
     def take(self, examples: NDArray[np.integer]) -> "Dataset":
         """Those examples, in that order, with the same features and labels."""
@@ -164,12 +170,17 @@ class Dataset:
         """Without the tokens that nobody labelled. To learn no false transitions, cut at them."""
         if self.unknown is None:
             return self
-        runs = replace(self, bounds=self.runs, unknown=None, costs=None, texts=None)
+        owners = np.searchsorted(self.bounds, self.runs[:-1], "right") - 1
+        texts = self.text_ids[owners]
+        runs = replace(self, bounds=self.runs, unknown=None, costs=None, texts=texts)
         kept = np.flatnonzero(self.is_known[runs.bounds[:-1]])
         data = runs.take(kept).without_unused_labels()
         if cut:
             return replace(data, lines=None if self.lines is None else self.lines[kept])
-        return replace(data, bounds=np.unique(np.append(0, np.cumsum(self.is_known))[self.bounds]))
+
+        n_known_before = np.append(0, np.cumsum(self.is_known))[self.bounds]
+        is_left = np.diff(n_known_before) > 0
+        return replace(data, bounds=np.unique(n_known_before), texts=self.text_ids[is_left])
 
     def numbered_by(self, features: Names, grow: bool = False) -> "Dataset":
         if features is self.features:

@@ -8,48 +8,58 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .._native.names import Names
-from .dataset import Dataset, Flags, Reals, label_order
+from .dataset import Dataset, Reals, label_order
 from .tokens import Words
+
+_HUGE_BYTES = 1 << 23
 
 
 class _GrowingArray:
     """Grows by remapping where the system can, so that it is never held twice."""
 
     def __init__(self, dtype: DTypeLike) -> None:
-        self._dtype, self._size = np.dtype(dtype), 0
+        self._dtype = np.dtype(dtype)
+        self._n_bytes = 0
         self._memory = mmap.mmap(-1, 1 << 16, mmap.MAP_PRIVATE)
 
     def __len__(self) -> int:
-        return self._size // self._dtype.itemsize
+        return self._n_bytes // self._dtype.itemsize
 
     def extend(self, items: np.ndarray) -> None:
         data = np.ascontiguousarray(items, self._dtype).data
-        if (end := self._size + data.nbytes) > len(self._memory):
-            self._enlarge(1 << end.bit_length() + 1)
-        self._memory[self._size : end] = data
-        self._size = end
+        end = self._n_bytes + data.nbytes
+        if end > len(self._memory):
+            self._enlarge(2 << end.bit_length())
+        self._memory[self._n_bytes : end] = data
+        self._n_bytes = end
 
     def _enlarge(self, capacity: int) -> None:
         try:
             self._memory.resize(capacity)
-        except SystemError:  # no mremap
-            old, self._memory = self._memory, mmap.mmap(-1, capacity, mmap.MAP_PRIVATE)
-            self._memory[: self._size] = memoryview(old)[: self._size]
+        except SystemError:  # the system has no mremap
+            old = self._memory
+            self._memory = mmap.mmap(-1, capacity, mmap.MAP_PRIVATE)
+            self._memory[: self._n_bytes] = memoryview(old)[: self._n_bytes]
         except OSError:
             raise MemoryError from None
-        if capacity >= 1 << 23:
+
+        if capacity >= _HUGE_BYTES:
             with suppress(AttributeError, OSError):
                 self._memory.madvise(mmap.MADV_HUGEPAGE)
 
     def array(self) -> np.ndarray:
         return np.frombuffer(self._memory, self._dtype, len(self))
 
+    def array_or_none(self) -> np.ndarray | None:
+        return self.array() if len(self) else None
+
     def extend_reals(self, n_before: int, reals: Reals | None, count: int) -> None:
-        """The array stays empty for as long as every number is 1."""
-        if reals is not None and not self:
-            self.extend(np.ones(n_before))
-        if reals is not None or self:
-            self.extend(np.ones(count) if reals is None else reals)
+        """Add count numbers, or ones for None. The array stays empty while all have been 1."""
+        if reals is not None:
+            self.extend(np.ones(n_before - len(self)))
+            self.extend(reals)
+        elif len(self):
+            self.extend(np.ones(count))
 
 
 class DatasetBuilder:
@@ -57,26 +67,35 @@ class DatasetBuilder:
 
     def __init__(self) -> None:
         self._last: Dataset | None = None
-        self._starts, self._bounds = _GrowingArray(np.int64), _GrowingArray(np.int64)
-        self._ids, self._targets = _GrowingArray(np.int32), _GrowingArray(np.int32)
-        self._values, self._costs = _GrowingArray(float), _GrowingArray(float)
-        self._sets: list[Flags] = []  # in place of targets, each as wide as the labels so far
+        self._starts = _GrowingArray(np.int64)
+        self._ids = _GrowingArray(np.int32)
+        self._values = _GrowingArray(float)
+        self._bounds = _GrowingArray(np.int64)
+        self._costs = _GrowingArray(float)
+        self._targets = _GrowingArray(np.int32)
+        self._target_rows: list[np.ndarray] = []  # in their place, where a token has several
         self._vocabulary: Names | None = None
         self._words = _GrowingArray(np.int32)
         self._dense: list[_GrowingArray] = []
+
         self._starts.extend(np.zeros(1))
         self._bounds.extend(np.zeros(1))
 
     def add(self, part: Dataset) -> None:
-        self._values.extend_reals(len(self._ids), part.values, len(part.ids))
-        self._costs.extend_reals(len(self._bounds) - 1, part.costs, len(part))
-        self._bounds.extend(part.bounds[1:] + (len(self._starts) - 1))
-        self._starts.extend(part.starts[1:] + len(self._ids))
+        n_values = len(self._ids)
+        n_tokens = len(self._starts) - 1
+        n_examples = len(self._bounds) - 1
+        self._starts.extend(part.starts[1:] + n_values)
         self._ids.extend(part.ids)
+        self._values.extend_reals(n_values, part.values, len(part.ids))
+        self._bounds.extend(part.bounds[1:] + n_tokens)
+        self._costs.extend_reals(n_examples, part.costs, len(part))
+
         if part.targets is not None and part.targets.ndim == 2:
-            self._sets.append(part.targets)
+            self._target_rows.append(part.targets)
         elif part.targets is not None:
             self._targets.extend(part.targets)
+
         if part.words:
             if self._vocabulary is None:
                 self._vocabulary = part.words.vocabulary
@@ -93,28 +112,35 @@ class DatasetBuilder:
             rows.extend(block.rows.ravel())
 
     def build(self) -> Dataset:
-        """The features and labels are those of the last part."""
-        assert self._last is not None
-        targets = self._targets.array() if self._targets else None
-        if self._sets:
-            k = len(self._last.labels)
-            targets = np.vstack([np.pad(x, ((0, 0), (0, k - x.shape[1]))) for x in self._sets])
+        """Return the whole, with the features and labels of the last part."""
+        last = self._last
+        assert last is not None
+        n_tokens = len(self._starts) - 1
+        dense = tuple(
+            replace(block, rows=rows.array().reshape(n_tokens, block.ids.shape[1]))
+            for rows, block in zip(self._dense, last.dense, strict=True)
+        )
+        words = None if self._vocabulary is None else Words(self._vocabulary, self._words.array())
         return replace(
-            self._last,
+            last,
             starts=self._starts.array(),
             ids=self._ids.array(),
-            values=self._values.array() if self._values else None,
+            values=self._values.array_or_none(),
             bounds=self._bounds.array(),
-            targets=targets,
-            costs=self._costs.array() if self._costs else None,
-            words=None
-            if self._vocabulary is None
-            else Words(self._vocabulary, self._words.array()),
-            dense=tuple(
-                replace(block, rows=rows.array().reshape(len(self._starts) - 1, block.ids.shape[1]))
-                for rows, block in zip(self._dense, self._last.dense, strict=True)
-            ),
+            targets=self._joined_targets(len(last.labels)),
+            costs=self._costs.array_or_none(),
+            words=words,
+            dense=dense,
+            texts=None,
         )
+
+    def _joined_targets(self, n_labels: int) -> np.ndarray | None:
+        if not self._target_rows:
+            return self._targets.array_or_none()
+        # A part's rows of flags are only as wide as the labels were by then.
+        padding = ((0, n_labels - rows.shape[1]) for rows in self._target_rows)
+        pairs = zip(self._target_rows, padding, strict=True)
+        return np.vstack([np.pad(rows, ((0, 0), more)) for rows, more in pairs])
 
 
 def _dense_features(data: Dataset) -> list[tuple]:
@@ -122,19 +148,20 @@ def _dense_features(data: Dataset) -> list[tuple]:
 
 
 def joined(first: Dataset, second: Dataset) -> Dataset:
-    """The examples of both. The first keeps its feature ids."""
+    """Return the examples of both. The first keeps its feature ids."""
     features = first.features.copy()
     labels = label_order(list({*first.labels, *second.labels}))
-    builder = DatasetBuilder()
-    if first.words:  # the builder adds to it, and other threads may be reading it
+    if first.words:  # the builder adds to its vocabulary, which other threads may be reading
         first = replace(first, words=Words(first.words.vocabulary.copy(), first.words.ids))
+
+    builder = DatasetBuilder()
     builder.add(first.labelled_by(labels))
     builder.add(second.numbered_by(features, grow=True).labelled_by(labels))
-    both = builder.build()
-    unknown = None
+    both = replace(builder.build(), schema=first.schema, path=first.path, is_export=first.is_export)
+
     if first.unknown is not None or second.unknown is not None:
-        parts = (
-            np.zeros(d.n_tokens, bool) if d.unknown is None else d.unknown for d in (first, second)
-        )
-        unknown = np.concatenate(list(parts))
-    return replace(both, schema=first.schema, path=first.path, unknown=unknown)
+        both = replace(both, unknown=~np.concatenate([first.is_known, second.is_known]))
+    if first.texts is not None or second.texts is not None:
+        n_texts = first.text_ids.max(initial=-1) + 1
+        both = replace(both, texts=np.concatenate([first.text_ids, second.text_ids + n_texts]))
+    return both

@@ -223,6 +223,7 @@ class Reader:
             costs=self._costs(examples),
             path=self.path,
             words=words,
+            is_export=self.parser.is_export,
         )
 
     def _featurise(self, tokens: Tokens, bounds: Offsets) -> tuple[Sparse, Words | None]:
@@ -280,7 +281,8 @@ class Reader:
     def _joined(self, observe: Callable[[Chunk], object] | None) -> Dataset:
         builder = DatasetBuilder()
         lines = []
-        n_tokens = 0
+        texts = []
+        n_tokens = n_examples = 0
         for chunk in self.chunks():
             data, examples = chunk
             if observe:
@@ -290,14 +292,18 @@ class Reader:
 
             builder.add(data)
             lines.append(examples.token_lines[data.runs[:-1]])
+            if examples.passages is not None:
+                texts.append(n_examples + examples.passages.owners[data.bounds[:-1]])
             for first, last, kind in examples.nested:
                 self.nested.append(Nested(n_tokens + first, n_tokens + last, kind))
             n_tokens += data.n_tokens
+            n_examples += len(examples)
 
         if not n_tokens:
             raise DataError("the file holds no examples", self.path)
         data = self._with_gaps(builder.build())
-        return replace(data, lines=np.concatenate(lines))
+        data = replace(data, lines=np.concatenate(lines))
+        return replace(data, texts=np.concatenate(texts)) if texts else data
 
     def _check_features(self, data: Dataset) -> None:
         """Let a reader that makes features judge them."""

@@ -94,7 +94,8 @@ class Dialect(NamedTuple):
 
     def wrong_width(self, cells: list[str], width: int, path: str, line: int) -> DataError:
         columns = "column" if len(cells) == 1 else "columns"
-        cause = f"{self.separator.join(cells)[:60]!r} has {len(cells)} {columns} where the file has {width}"
+        shown = self.separator.join(cells)[:60]
+        cause = f"{shown!r} has {len(cells)} {columns} where the file has {width}"
         has_quotes = any(cell.startswith("'") for cell in cells)
         return DataError(cause, path, line, remedy=SINGLE_QUOTES if has_quotes else "")
 
