@@ -1,4 +1,5 @@
 from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memcpy
 
 from .memory cimport prefetch_range
 from .vector cimport Layout, View, vector_path
@@ -19,6 +20,7 @@ cdef struct Example:
     int n_labels
     const View* views  # the dense features
     int n_views
+    const double* given  # NULL, or the whole corpus's scores from features that are not listed
     int64_t first  # its first token's place in the corpus
 
 
@@ -27,7 +29,7 @@ cdef class Corpus:
     cdef const int32_t[::1] ids, gold
     cdef const double[::1] values, unknown_loss
     cdef const unsigned char[::1] unknown
-    cdef const double[:, ::1] losses
+    cdef const double[:, ::1] losses, given
     cdef tuple blocks  # which own the views' memory
     cdef Example whole
     cdef readonly int64_t n_values  # dense ones included
@@ -60,7 +62,18 @@ cdef inline void prefetch_tokens(const Example* example, int64_t first,
 
 cdef inline void emit(const Layout* layout, const Example* example, double* scores) noexcept nogil:
     """Fill the example's token × label scores."""
-    vector_path.emit(layout, example.starts, example.ids, example.values, example.n_tokens, scores)
+    cdef int64_t j, size = example.n_tokens * layout.stride
+    cdef const double* given = example.given
+    if given != NULL:
+        given += example.first * layout.stride
+
+    if given != NULL and example.starts[0] == example.starts[example.n_tokens]:
+        memcpy(scores, given, size * sizeof(double))
+    else:
+        vector_path.emit(layout, example.starts, example.ids, example.values, example.n_tokens,
+                         scores)
+        for j in range(0 if given == NULL else size):
+            scores[j] += given[j]
     if example.n_views:
         emit_dense(layout, example, 0, example.n_tokens, scores)
 

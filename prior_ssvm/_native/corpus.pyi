@@ -24,4 +24,5 @@ class Corpus:
         unknown_loss: Reals | None = None,
         dense: Sequence[DenseBlock] = (),
         losses: Reals | None = None,
+        given: Reals | None = None,
     ) -> None: ...

@@ -7,9 +7,10 @@ from .._native.table import Table
 from .dataset import Dataset, Flags, Reals
 
 
-def unlabelled_corpus(data: Dataset, table: Table) -> Corpus:
+def unlabelled_corpus(data: Dataset, table: Table, given: Reals | None = None) -> Corpus:
+    """Return the corpus, with given[token, label] added to what its features score."""
     arrays = data.starts, data.ids, data.values, data.bounds
-    return Corpus(*arrays, table.n_features, table.n_labels, dense=data.dense)
+    return Corpus(*arrays, table.n_features, table.n_labels, dense=data.dense, given=given)
 
 
 def labelled_corpus(

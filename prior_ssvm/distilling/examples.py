@@ -13,7 +13,8 @@ from .._native.names import Names
 from ..data.dataset import Dataset, Offsets, offsets_of
 from ..data.schema import Schema
 from ..data.tokens import Tokens
-from ..features.featuriser import Featuriser, completed
+from ..features.featuriser import Featuriser, completed, unexpanded
+from ..models.base import BaseModel
 
 END = b"\xff"
 
@@ -35,17 +36,34 @@ def n_words(example: bytes, schema: Schema) -> int:
     return example.count(END) // schema.n_columns
 
 
-def featured(examples: Sequence[bytes], schema: Schema, features: Names | None = None) -> Dataset:
-    """With all of that schema's features, numbered by a model's, or else by a table of its own."""
-    text, width = b"".join(examples), schema.n_columns or 1
+def _unpacked(examples: Sequence[bytes], schema: Schema) -> tuple[Tokens, Offsets]:
+    text = b"".join(examples)
+    width = schema.n_columns or 1
     ends = np.flatnonzero(np.frombuffer(text, np.uint8) == END[0])
     spans = np.column_stack([np.append(0, ends + 1)[:-1], ends]).astype(np.int32)
     tokens = Tokens(text, [np.ascontiguousarray(spans[c::width]) for c in range(width)])
-    bounds = offsets_of(np.array([each.count(END) // width for each in examples], np.int64))
-    grow, features = features is None, Names() if features is None else features
+    return tokens, offsets_of(np.array([each.count(END) // width for each in examples], np.int64))
+
+
+def featured(examples: Sequence[bytes], schema: Schema, features: Names | None = None) -> Dataset:
+    """Return data with all of a schema's features, numbered by a given table or by its own."""
+    tokens, bounds = _unpacked(examples, schema)
+    grow = features is None
+    if features is None:
+        features = Names()
+
     sparse, words = Featuriser(schema.plain(), features, grow).apply(tokens, bounds)
     sparse.ids[sparse.ids < 0] = len(features)
     return completed(Dataset(schema.plain(), features, *sparse, bounds, words=words), schema, grow)
+
+
+def for_model(examples: Sequence[bytes], model: BaseModel) -> Dataset:
+    """Return the data on which a model answers examples."""
+    schema = model.schema
+    if not model.scores_by_word:
+        return featured(examples, schema, model.features)
+    data = unexpanded(*_unpacked(examples, schema), schema.plain(), model.features)
+    return completed(data, schema, False)
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,7 +26,7 @@ from ..training.config import Config
 from ..training.inputs import Inputs
 from ..training.recipe import with_defaults
 from ..training.run import Run
-from .examples import Labelled, featured, n_words
+from .examples import Labelled, featured, for_model, n_words
 from .pile import Pile
 from .teacher import Answers, Teacher, outside_of
 from .word_prior import word_prior, word_vectors
@@ -66,9 +66,9 @@ def score(gold: Dataset, model: BaseModel, predicted: NDArray) -> float:
 
 def predicted(model: BaseModel, examples: list[bytes]) -> tuple[NDArray, float]:
     """With the words that it labels in a CPU second."""
-    model.predict(featured(examples[:1], model.schema, model.features))  # it builds its tables
+    model.predict(for_model(examples[:1], model))  # it builds its tables
     started = time.process_time()
-    labels = model.predict(featured(examples, model.schema, model.features))
+    labels = model.predict(for_model(examples, model))
     seconds = max(time.process_time() - started, 1e-6)
     return labels, sum(n_words(each, model.schema) for each in examples) / seconds
 

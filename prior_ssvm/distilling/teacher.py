@@ -23,7 +23,7 @@ from ..system.errors import DataError
 from ..training.added_features import with_added_features
 from ..training.config import Config
 from ..training.inputs import Inputs
-from .examples import Labelled, featured, n_words
+from .examples import Labelled, featured, for_model, n_words
 from .pile import key_of
 
 # In margins. The best path leaves out what it is unsure of, and a student leaves out still more,
@@ -120,7 +120,7 @@ class Teacher:
             encoder.network()  # Loading it is no part of the speed.
 
         started = clock()
-        data = featured(examples, model.schema, model.features)
+        data = for_model(examples, model)
         predictions = Predictor(model).predict_data(data, threads=threads)
         sizes = np.array([n_words(each, model.schema) for each in examples])
         seconds = (clock() - started) * sizes / sizes.sum()

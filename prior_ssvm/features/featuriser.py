@@ -14,9 +14,11 @@ from ..system.errors import DataError, OptionError
 from .expansion import TemplateExpander
 from .templates import Template
 
+_NO_IDS = np.zeros(0, np.int32)
+
 
 def with_template(schema: Schema, template: Template | None) -> Schema:
-    """Columns get the template that is given, else their model's, else the built-in one."""
+    """Give columns the template that is named, else their model's, else the built-in one."""
     if schema.input != "columns" or (schema.template and template is None):
         return schema
     lines = (template or Template.read()).for_columns(schema.n_columns)
@@ -29,7 +31,9 @@ class Featuriser:
     """Numbers features by one table, to which it adds the new ones if grow is set."""
 
     def __init__(self, schema: Schema, features: Names, grow: bool) -> None:
-        self._schema, self._features, self._grow = schema, features, grow
+        self._schema = schema
+        self._features = features
+        self._grow = grow
         self._expander = TemplateExpander(schema.template, features, grow)
 
     def apply(self, tokens: Tokens, bounds: Offsets) -> tuple[Sparse, Words | None]:
@@ -38,23 +42,52 @@ class Featuriser:
 
             return count_kmers(tokens.cells(), self._schema.kmer, self._features, self._grow), None
         if self._schema.input == "documents":  # a "word" is a whole text; ngrams.py does the rest
-            texts, starts = Names(), np.zeros(bounds[-1] + 1, np.int64)
-            words = Words(texts, number_cells(tokens.text, tokens.columns[0], texts))
-            return Sparse(starts, np.zeros(0, np.int32)), words
+            starts = np.zeros(bounds[-1] + 1, np.int64)
+            return Sparse(starts, _NO_IDS), _words_of(tokens)
         return self._expander.expand(tokens, bounds)
 
 
 def featurised(data: Dataset, tokens: Tokens, template: Template | None) -> Dataset:
-    """Data that has no features yet, with those of its tokens."""
+    """Give data that has no features yet those of its tokens."""
     schema = with_template(data.schema, template)
-    (starts, ids, values), words = Featuriser(schema, data.features, True).apply(
-        tokens, data.bounds
-    )
+    featuriser = Featuriser(schema, data.features, True)
+    (starts, ids, values), words = featuriser.apply(tokens, data.bounds)
     return replace(data, schema=schema, starts=starts, ids=ids, values=values, words=words)
 
 
+def unexpanded(
+    tokens: Tokens, bounds: Offsets, schema: Schema, features: Names, path: str | None = None
+) -> Dataset:
+    """Return data that keeps its cells, for a model that scores them word by word."""
+    starts = np.zeros(bounds[-1] + 1, np.int64)
+    return Dataset(schema, features, starts, _NO_IDS, None, bounds, path=path, unexpanded=tokens)
+
+
+def expanded(data: Dataset) -> Dataset:
+    """Return the data with its template's features listed first. Its table of features grows."""
+    if data.unexpanded is None:
+        return data
+    expander = TemplateExpander(data.schema.template, data.features, True)
+    own, words = expander.expand(data.unexpanded, data.bounds)
+
+    places = np.repeat(data.starts[:-1], np.diff(own.starts))
+    return replace(
+        data,
+        starts=data.starts + own.starts,
+        ids=np.insert(data.ids, places, own.ids),
+        values=None if data.values is None else np.insert(data.values, places, 1),
+        words=words,
+        unexpanded=None,
+    )
+
+
+def _words_of(tokens: Tokens) -> Words:
+    vocabulary = Names()
+    return Words(vocabulary, number_cells(tokens.text, tokens.columns[0], vocabulary))
+
+
 def with_own_extractors(data: Dataset) -> Dataset:
-    """For a whole data set that is read with no model in mind."""
+    """Finish a whole data set that was read with no model in mind."""
     if data.schema.input != "documents":
         return data
     from .ngrams import with_ngrams
@@ -63,14 +96,17 @@ def with_own_extractors(data: Dataset) -> Dataset:
 
 
 def completed(data: Dataset, like: Schema, grow: bool) -> Dataset:
-    """With what that schema adds after the template. If grow is set, data.features grows."""
+    """Add what that schema adds after the template. If grow is set, data.features grows."""
     if like.bias and not data.schema.bias:
         features = data.features
         bias = features.add(BIAS) if grow else features.get(BIAS)
         data = data.with_feature(bias if bias >= 0 else len(features))
         data = replace(data, schema=replace(data.schema, bias=True))
+
     for extractor in like.extractors:
         if extractor not in data.schema.extractors:
+            if data.words is None and data.unexpanded is not None:
+                data = replace(data, words=_words_of(data.unexpanded))
             schema = replace(data.schema, extractors=(*data.schema.extractors, extractor))
             data = replace(extractor.added_to(data, grow), schema=schema)
     return data
@@ -81,7 +117,7 @@ def with_bias(data: Dataset) -> Dataset:
 
 
 def conformed(data: Dataset, like: Schema) -> Dataset:
-    """Data made without a model in mind must have been made as the model's was."""
+    """Check that data was made as a model's was, and add what the model has besides."""
     own = data.schema
     if (own.input, own.structure) != (like.input, like.structure):
         raise DataError(

@@ -14,7 +14,7 @@ from ..models.base import BaseModel
 from ..models.constraints import Limits
 from ..models.linear import LinearModel
 from ..system.errors import DataError, OptionError
-from .parts import encoded_parts
+from .parts import decoded_parts
 from .predictions import Paths
 
 if TYPE_CHECKING:
@@ -93,11 +93,11 @@ def best_labels(
 
     linear = _linear(model)
     limits = _limits(linear, constrain)
-    labels = [
-        decoders.best_labels(*linear.decoder_input(part), threads, limits, beam)
-        for _, part in encoded_parts(model.schema, data)
-    ]
-    return np.concatenate(labels)
+
+    def decode(tokens: slice, part: Dataset, threads: int) -> Ids:
+        return decoders.best_labels(*linear.decoder_input(part), threads, limits, beam)
+
+    return np.concatenate(decoded_parts(linear, data, decode, threads))
 
 
 def best_paths(
@@ -120,11 +120,12 @@ def best_paths(
     if pins is None:
         pins = np.full(data.n_tokens, FREE, np.int32)
 
-    parts = []
-    for tokens, part in encoded_parts(model.schema, data):
+    def decode(tokens: slice, part: Dataset, threads: int) -> Paths:
         table, corpus = linear.decoder_input(part)
         search = restricted_search(table, corpus, pins[tokens], any_label, limits, beam=beam)
-        parts.append(Paths(*search.run(n_best, margins)))
+        return Paths(*search.run(n_best, margins))
+
+    parts = decoded_parts(linear, data, decode, 1)
     if len(parts) == 1:
         return parts[0]
 

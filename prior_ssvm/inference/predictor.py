@@ -14,7 +14,7 @@ from ..data.dataset import Dataset, Ids
 from ..data.examples import Examples, Fields
 from ..data.schema import Schema
 from ..data.tokens import Tokens
-from ..features.featuriser import Featuriser, completed
+from ..features.featuriser import Featuriser, completed, expanded, unexpanded
 from ..models.base import BaseModel
 from .options import TaggingOptions
 from .parts import schema_to_read
@@ -34,7 +34,11 @@ class _Workspace:
 
     def __init__(self, schema: Schema, features: Names) -> None:
         self.schema = schema.plain()
-        self.featuriser = Featuriser(self.schema, features, False)
+        self._features = features
+
+    @cached_property
+    def featuriser(self) -> Featuriser:
+        return Featuriser(self.schema, self._features, False)
 
     @cached_property
     def cutter(self) -> "TextCutter":
@@ -113,27 +117,31 @@ class Predictor:
     def _featurised(self, examples: Examples, workspace: _Workspace) -> Dataset:
         content = examples.content
         bounds = examples.bounds
-        features = self.model.features
-        featuriser = workspace.featuriser
+        schema = workspace.schema
 
         # Explanations name features as the text spells them, and so need a table of their own.
         grows = self._options.explain and isinstance(content, Tokens)
-        if grows:
-            features = Names()
-            featuriser = Featuriser(workspace.schema, features, True)
+        features = Names() if grows else self.model.features
 
-        words = None
-        if isinstance(content, Tokens):
-            content, words = featuriser.apply(content, bounds)
-        content.ids[content.ids < 0] = len(features)
-        data = Dataset(workspace.schema, features, *content, bounds, path=self._path, words=words)
+        if isinstance(content, Tokens) and self.model.scores_by_word:
+            data = unexpanded(content, bounds, schema, features, self._path)
+        else:
+            words = None
+            if isinstance(content, Tokens):
+                featuriser = Featuriser(schema, features, True) if grows else workspace.featuriser
+                content, words = featuriser.apply(content, bounds)
+            content.ids[content.ids < 0] = len(features)
+            data = Dataset(schema, features, *content, bounds, path=self._path, words=words)
         return completed(data, schema_to_read(self.model.schema, self._options.explain), grows)
 
     def _answer(self, batch: Batch) -> Predictions:
         data = batch.data.numbered_by(self.model.features)
         predictions = self._decoder.decode(batch._replace(data=data))
-        predictions.n_features = len(data.ids)
-        predictions.n_known_features = int(np.count_nonzero(data.ids < len(data.features)))
+        if data.unexpanded is None:
+            predictions.n_features = len(data.ids)
+            predictions.n_known_features = int(np.count_nonzero(data.ids < len(data.features)))
+        if self._options.explain:
+            batch = batch._replace(data=expanded(batch.data))
 
         if self._rejecter:
             predictions.rejected = self._rejecter.rejects(data)

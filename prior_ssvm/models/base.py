@@ -28,6 +28,11 @@ class BaseModel:
     def path(self) -> str | None:
         return self.origin.get("path")
 
+    @property
+    def scores_by_word(self) -> bool:
+        """Tell whether the model takes data whose template has not been expanded."""
+        return False
+
     def __getstate__(self) -> dict:
         """Leave out what a kind derives, such as its native form, which is rebuilt on use."""
         return {each.name: getattr(self, each.name) for each in fields(self)}

@@ -53,9 +53,12 @@ def best_labels(
 
 
 def emission_scores(table: "Table | HighOrderTable", corpus: Corpus, threads: int = 1) -> Reals:
-    """Without what depends on earlier labels."""
-    first = table if isinstance(table, Table) else table.first
-    return decoding.emission_scores(first, corpus, threads)
+    """Return token × label scores, without what depends on earlier labels."""
+    return decoding.emission_scores(first_order(table), corpus, threads)
+
+
+def first_order(table: "Table | HighOrderTable") -> Table:
+    return table if isinstance(table, Table) else table.first
 
 
 def search(

@@ -3,6 +3,7 @@
 linear_file.py reads and writes it.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
@@ -16,14 +17,17 @@ from ..data.corpus import unlabelled_corpus
 from ..data.dataset import Dataset, Flags, Ids, Reals
 from ..data.schema import Schema
 from ..data.structures import MULTILABEL
+from ..features.templates import pair_lines
 from . import decoders
 from .base import BaseModel
 from .class_means import ClassMeans
 from .constraints import Constraints, Limits
 from .seeded import SeededWeights
 from .weights import Weights
+from .word_scores import WordScorers
 
 Linear = TypeVar("Linear", bound="LinearModel")
+_SCORES_AT_ONCE = 1 << 18
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -44,6 +48,19 @@ class LinearModel(BaseModel):
     @cached_property
     def _cache(self) -> Table:
         return self.weights.table()
+
+    @cached_property
+    def _word_scorers(self) -> WordScorers:
+        table = decoders.first_order(self._cache)
+        return WordScorers(self.schema.template, self.features, table)
+
+    @cached_property
+    def scores_by_word(self) -> bool:
+        """Tell whether this is a tagger whose template's features weigh single labels only."""
+        history = self.weights.history
+        if pair_lines(self.schema.template) or (history is not None and history.every_feature):
+            return False
+        return bool(self.schema.template) and self.schema.structure.is_sequence
 
     @cached_property
     def limits(self) -> Limits | None:
@@ -104,7 +121,19 @@ class LinearModel(BaseModel):
         )
 
     def decoder_input(self, data: Dataset) -> tuple[Table, Corpus]:
-        return self._cache, unlabelled_corpus(data.numbered_by(self.features), self._cache)
+        """Return what every decoder takes. Unexpanded cells are scored here, word by word."""
+        given = None
+        if data.unexpanded is not None:
+            if not self.scores_by_word:
+                raise ValueError("this model needs its template expanded")
+            given = self._word_scorers.scores(data.unexpanded, data.bounds)
+        return self._cache, unlabelled_corpus(data.numbered_by(self.features), self._cache, given)
+
+    def parts_of(self, data: Dataset) -> Iterator[tuple[slice, Dataset]]:
+        """Yield parts of the data whose scores stay in the processor's cache."""
+        if data.unexpanded is None:
+            return iter([(slice(None), data)])
+        return data.parts(1 + _SCORES_AT_ONCE // len(self.labels))
 
     def classify(self, data: Dataset, threads: int = 1) -> tuple[Ids, Reals]:
         if set(self.precedence) != set(self.labels):
@@ -118,7 +147,11 @@ class LinearModel(BaseModel):
             return self.scores(data, threads) > 0
         if self.precedence:
             return self.classify(data, threads)[0]
-        return decoders.best_labels(*self.decoder_input(data), threads, self.limits)
+        labels = [
+            decoders.best_labels(*self.decoder_input(part), threads, self.limits)
+            for _, part in self.parts_of(data)
+        ]
+        return np.concatenate(labels)
 
     def scores(self, data: Dataset, threads: int = 1) -> Reals:
         scores = decoders.emission_scores(*self.decoder_input(data), threads)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -42,6 +43,11 @@ class StackedModel(LinearModel):
         return cls(
             **target.numbered_by(features).__getstate__(), source=source.numbered_by(features)
         )
+
+    @cached_property
+    def scores_by_word(self) -> bool:
+        has_same_template = self.source.schema.template == self.schema.template
+        return has_same_template and self.source.scores_by_word and super().scores_by_word
 
     def used_features(self) -> Flags:
         used = super().used_features() | self.source.used_features()
