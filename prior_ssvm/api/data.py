@@ -19,7 +19,7 @@ from ..data.schema import Expected, Schema
 from ..data.sources import Records, Source
 from ..data.sources.records import Fields
 from ..data.structures import STRUCTURES
-from ..data.tags.schemes import Nested
+from ..data.token_spans import TokenSpans
 from ..features.featuriser import conformed, featurised, with_own_extractors
 from ..features.reader import FeatureReader
 from ..features.templates import Template
@@ -44,7 +44,7 @@ class Data:
 
     _dataset: Dataset
     _nesting: Sequence[int] | None  # the lengths of the lists to return results in
-    _nested: Sequence[Nested] = ()  # gold entities that its tags cannot mark
+    _spans: TokenSpans | None = None  # the gold entities, if they were given by offsets
     _rows: Rows | None = None  # if each of them must get an answer
     _uncut: "_Uncut | None" = None  # if its gold spans have moved any token or sentence
 
@@ -260,7 +260,7 @@ class _Request:
                 with_spans.extend(zip(examples.lines.tolist(), examples.records, strict=True))
 
         dataset = reader.read(observe)
-        data = Data(dataset, dataset.schema.structure.nesting(dataset.bounds), reader.nested)
+        data = Data(dataset, dataset.schema.structure.nesting(dataset.bounds), reader.spans)
         if n_rows is not None and is_by_row:
             are_texts = reader.format in ("jsonl", "paired")
             return replace(data, _rows=Rows(n_rows, np.concatenate(token_lines) - 1, are_texts))

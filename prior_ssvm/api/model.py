@@ -238,7 +238,7 @@ class Model:
 
         known = labels[given._dataset.is_known]
         tags = Tags.of(gold.labels, gold.gold, self.labels, known, gold.bounds)
-        return tags.with_nested(given._nested).score(scheme is not None) / 100
+        return tags.with_spans(given._spans).score(scheme is not None) / 100
 
 
 def _is_empty_sequence(row: object) -> bool:

@@ -12,9 +12,10 @@ from ..data.tags.schemes import has_prefixes, marks_entities, possible_schemes
 from ..evaluation import reports
 from ..evaluation.answers import LEFT_OUT
 from ..evaluation.coverage import Coverage
+from ..evaluation.gold_file import read_against_gold
 from ..evaluation.metrics import SetTags, Tags, Tally
 from ..evaluation.mismatch import check_shared_labels
-from ..evaluation.scored_files import Scored, check_paired, read_against_gold, read_conlleval_input
+from ..evaluation.scored_files import Scored, check_paired, read_conlleval_input
 from ..evaluation.significance import bootstrap_interval, paired_t_test
 from ..system.errors import DataError, OptionError
 from ..system.output import check_outputs, write_text

@@ -6,7 +6,7 @@ features. The bulk lies in flat arrays, with no Python object for each token.
 
 import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -15,7 +15,6 @@ import numpy as np
 from .._native.names import Names
 from .dataset import Flags, Ids, Offsets, Reals, offsets_of
 from .sources.records import Fields
-from .tags.schemes import Nested
 from .tokens import Tokens
 
 if TYPE_CHECKING:
@@ -112,7 +111,6 @@ class Examples:
     classes: Labels | None = None  # by example; for multi-label data, a cell that joins several
     label_sets: Sequence[Sequence[str]] | None = None  # by example, where the source lists them
     spans: Spans | None = None  # by text; tags then restate them as far as tags can
-    nested: list[Nested] = field(default_factory=list)  # the spans that those tags leave out
     costs: Reals | None = None  # by token
 
     # What else came with the examples, for the output to pass on.

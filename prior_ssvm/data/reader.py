@@ -26,8 +26,8 @@ from .sequences import sequence_too_long
 from .sources import Lines, Source
 from .sources.files import open_source
 from .sources.records import LineRecords
-from .tags.schemes import Nested
 from .targets import targets_for
+from .token_spans import TokenSpans
 from .tokens import Tokens, Words
 
 if TYPE_CHECKING:
@@ -95,7 +95,7 @@ class Reader:
         self._told_of_costs = False
         self.are_examples = self._reading.are_examples
         self.first: Chunk | None = None  # once the file is read
-        self.nested: list[Nested] = []  # likewise
+        self.spans: TokenSpans | None = None  # likewise, if its gold answers are spans
 
     def _settled_schema(self) -> Schema:
         reading = self._reading
@@ -282,6 +282,7 @@ class Reader:
         builder = DatasetBuilder()
         lines = []
         texts = []
+        spans = []
         n_tokens = n_examples = 0
         for chunk in self.chunks():
             data, examples = chunk
@@ -294,13 +295,14 @@ class Reader:
             lines.append(examples.token_lines[data.runs[:-1]])
             if examples.passages is not None:
                 texts.append(n_examples + examples.passages.owners[data.bounds[:-1]])
-            for first, last, kind in examples.nested:
-                self.nested.append(Nested(n_tokens + first, n_tokens + last, kind))
+            if own_spans := TokenSpans.of(examples):
+                spans.append((n_tokens, own_spans))
             n_tokens += data.n_tokens
             n_examples += len(examples)
 
         if not n_tokens:
             raise DataError("the file holds no examples", self.path)
+        self.spans = TokenSpans.joined(spans)
         data = self._with_gaps(builder.build())
         data = replace(data, lines=np.concatenate(lines))
         return replace(data, texts=np.concatenate(texts)) if texts else data

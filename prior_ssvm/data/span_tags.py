@@ -6,7 +6,6 @@ from itertools import pairwise
 
 from .examples import Examples, Labels, Span
 from .reading import Reading
-from .tags.schemes import Nested
 from .tags.spelling import marks_entities, outside_label
 from .tokeniser import Passages
 
@@ -67,57 +66,49 @@ class SpanTagger:
         texts = _texts(passages, examples.lines.tolist())
         fitted = list(map(self._fitted, texts, examples.spans.by_text()))
         if self._types_are_tags is None:
-            self._types_are_tags = _are_tags(texts, [flat for flat, _ in fitted])
+            self._types_are_tags = _are_tags(texts, fitted)
 
         tags: list[str] = []
-        nested = []
-        for text, (flat, overlapping) in zip(texts, fitted, strict=True):
-            own_tags, crossing = self._tags(text, flat)
-            for span in overlapping + crossing:
-                if (tokens := text.tokens_in(span)) and not self._types_are_tags:
-                    nested.append(Nested(len(tags) + tokens[0], len(tags) + tokens[-1], span.label))
-            tags += own_tags
+        for text, spans in zip(texts, fitted, strict=True):
+            tags += self._tags(text, spans)
 
         opens = [flag for text in texts for flag in text.opens]
         if opens != passages.opens.tolist():
             self.has_recut = True
             examples = _recut(examples, texts, opens)
-        return replace(examples, tags=Labels.composed(tags), nested=nested)
+        return replace(examples, tags=Labels.composed(tags))
 
-    def _fitted(self, text: _Text, spans: list[Span]) -> tuple[list[Span], list[Span]]:
-        """Return the spans that become tags, and those that overlap them, all on whole tokens."""
-        flat, inner = self._without_overlaps(text, spans)
-        flat = [self._on_whole_tokens(text, span) for span in flat]
-        flat, widened = self._without_overlaps(text, flat)
+    def _fitted(self, text: _Text, spans: list[Span]) -> list[Span]:
+        """Return the spans that become tags, on whole tokens."""
+        flat = [self._on_whole_tokens(text, x) for x in self._without_overlaps(text, spans)]
+        flat = self._without_overlaps(text, flat)
 
         for span in flat:
             if not text.tokens_in(span):
                 self._report(text, span, "holds no token, and is left out")
-        return flat, [*map(text.widened, inner), *widened]
+        return flat
 
-    def _without_overlaps(self, text: _Text, spans: list[Span]) -> tuple[list[Span], list[Span]]:
-        """Return the spans that stay, in order, and the rest. Of two, the longer stays."""
+    def _without_overlaps(self, text: _Text, spans: list[Span]) -> list[Span]:
+        """Return the spans that stay, in order. Of two that overlap, the longer stays."""
         if self._cuts_tokens:
             outcome = "and is left out"
         else:
             outcome = "so it has no tags, but counts in entity scores"
 
         kept: list[Span] = []
-        rest = []
         for span in sorted(spans, key=lambda span: (span.start - span.end, span)):
             place = bisect_left(kept, span)
             neighbours = kept[max(0, place - 1) : place + 1]
             other = next((x for x in neighbours if x.start < span.end and span.start < x.end), None)
             if other:
                 self._report(text, span, f"overlaps {other.shown(text.text)}, {outcome}")
-                rest.append(span)
             else:
                 kept.insert(place, span)
-        return kept, rest
+        return kept
 
     def _on_whole_tokens(self, text: _Text, span: Span) -> Span:
         """Where the span's edge is inside a token, cut the token, or else widen the span."""
-        outcome = "which is split there" if self._cuts_tokens else "and is widened to hold it"
+        outcome = "which is split there" if self._cuts_tokens else "so no entity can match it"
         for offset in (span.start, span.end):
             token = text.token_around(offset)
             if token is None:
@@ -128,23 +119,21 @@ class SpanTagger:
                 text.cut(token, offset)
         return text.widened(span)
 
-    def _tags(self, text: _Text, spans: list[Span]) -> tuple[list[str], list[Span]]:
-        """Return the text's tags, and the spans that a sentence break keeps them from marking."""
+    def _tags(self, text: _Text, spans: list[Span]) -> list[str]:
+        """Return the text's tags. They cannot mark a span across a sentence break that stays."""
         tags = [self._outside] * len(text.starts)
-        crossing = []
         for span in spans:
             tokens = text.tokens_in(span)
             if self._joins_sentences:
                 for token in tokens[1:]:
                     text.opens[token] = False
             elif not self._types_are_tags and any(text.opens[token] for token in tokens[1:]):
-                crossing.append(span)
                 continue
 
             for token in tokens:
                 prefix = "B-" if token == tokens[0] else "I-"
                 tags[token] = span.label if self._types_are_tags else prefix + span.label
-        return tags, crossing
+        return tags
 
     def _report(self, text: _Text, span: Span, what: str) -> None:
         self._reports.add(f"the span {span.shown(text.text)} {what}", text.line)

@@ -1,13 +1,16 @@
-"""Reads a classifier's answers where one may be missing, or be a set of labels."""
+"""Reads a classifier's answers where one may be missing, or be a set of labels.
+
+`are_examples` flags the gold file's records that have labels. An answer to another is passed over.
+"""
 
 import csv
-import json
 import re
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
-from ..data.dataset import Dataset
+from ..data.dataset import Dataset, Flags
 from ..data.label_sets import SetNumbering, separator_in, split_labels
 from ..data.sources import Lines, Records
 from ..data.sources.records import Fields
@@ -17,10 +20,88 @@ from .metrics import SetTags, Tags
 
 LEFT_OUT = "_"
 _CSV_HEADER = r'.*,"?(predicted_)*label"?,"?(predicted_)*confidence"?'
+_BEFORE_FORMULA = r"(?:^|(?<=[;\t]))'(?=[-=+@＝＋－＠])"  # the apostrophe that CSV output adds
+
+_Answer = str | list[str]  # a cell or a line as it stands, or the classes in a record
 
 
-def _answers(record: Fields) -> list[str] | None:
-    """The classes in a record, as ssvm-classify writes it for itself or for a tool."""
+def is_written_table(text: Lines | Records) -> bool:
+    """Tell whether it is JSON or CSV as ssvm-classify writes them for classes."""
+    if isinstance(text, Records):
+        return any(_classes_in(x) is not None and "entities" not in x for x in text.head[:1])
+    return bool(re.fullmatch(_CSV_HEADER, next(filter(None, text.head), "")))
+
+
+def read_classes(text: Lines | Records, gold: Dataset, are_examples: bytearray) -> Tags:
+    """Read one class for each example. Where there is none, it is LEFT_OUT."""
+    places: dict[str, int] = {}
+    ids = []
+    for answer in _answers(text, gold, are_examples):
+        label = answer if isinstance(answer, str) else ", ".join(answer)
+        ids.append(places.setdefault(label or LEFT_OUT, len(places)))
+    return Tags.of(gold.labels, gold.gold, list(places), np.array(ids, np.int32), gold.bounds)
+
+
+def read_sets(
+    files: Sequence[Lines | Records], gold: Dataset, are_examples: bytearray
+) -> list[Tags]:
+    """Read each file's sets, all on one list of labels so that they can be compared."""
+    numbering = SetNumbering(gold.path, is_held=False)
+    numbering.labels = {label: k for k, label in enumerate(gold.labels)}
+
+    found = []
+    for text in files:
+        answers = _answers(text, gold, are_examples)
+        cells = [answer for answer in answers if isinstance(answer, str)]
+        separator = separator_in(cells, gold.schema, gold.labels)
+        sets = [split_labels(x, separator) if isinstance(x, str) else x for x in answers]
+        stripped = ([label.strip() for label in each if label.strip()] for each in sets)
+        found.append(numbering.flags(stripped, np.arange(len(gold))))
+
+    labels = list(numbering.labels)
+    truth = _widened(gold.gold, len(labels))
+    return [SetTags.of_flags(labels, truth, _widened(flags, len(labels))) for flags in found]
+
+
+def _widened(flags: Flags, n_labels: int) -> Flags:
+    return np.pad(flags, ((0, 0), (0, n_labels - flags.shape[1])))
+
+
+def _answers(text: Lines | Records, gold: Dataset, are_examples: bytearray) -> Sequence[_Answer]:
+    """Return an answer for each example."""
+    answers: Sequence[_Answer] = _in_records(text) if isinstance(text, Records) else _in_lines(text)
+    if len(answers) == len(are_examples):
+        answers = list(compress(answers, are_examples))
+    if len(answers) != len(gold):
+        cause = f"{len(answers)} predictions, but {gold.path} has {len(gold)} examples"
+        raise DataError(cause, text.path)
+    return answers
+
+
+def _in_lines(text: Lines) -> list[str]:
+    """Return each line, even a blank one, or each row's cell of labels."""
+    lines = [line for block in text.batches() for line in block.lines()]
+    if not is_written_table(text):
+        return lines
+    rows = list(csv.reader(f"{line}\n" for line in lines))[1:]
+    return [re.sub(_BEFORE_FORMULA, "", row[-2]) for row in rows if len(row) > 1]
+
+
+def _in_records(records: Records) -> list[list[str]]:
+    answers = []
+    for batch in records.batches():
+        for number, record in batch:
+            if record is None:
+                continue
+            classes = _classes_in(record)
+            if classes is None:
+                raise DataError('expected a JSON object with a "label"', records.path, number)
+            answers.append(classes)
+    return answers
+
+
+def _classes_in(record: Fields) -> list[str] | None:
+    """Return the classes in a record, as ssvm-classify writes it for itself or for a tool."""
     match record:
         case {"label": found} | {"options": _, "accept": found}:
             pass
@@ -28,55 +109,5 @@ def _answers(record: Fields) -> list[str] | None:
             found = next(iter(LabelStudio([task]).read(task).answers.values()), None)
         case _:
             return None
-    return [str(x) for x in (found if isinstance(found, list) else [found]) if x is not None]
-
-
-def is_written_table(text: Lines | Records) -> bool:
-    """Whether it is JSON or CSV as ssvm-classify writes them for classes."""
-    if isinstance(text, Records):
-        return any(_answers(x) is not None and "entities" not in x for x in text.head[:1])
-    return bool(re.fullmatch(_CSV_HEADER, next(filter(None, text.head), "")))
-
-
-def _json_cell(record: Fields, path: str, number: int, gold: Dataset) -> str:
-    if (found := _answers(record)) is None:
-        raise DataError('expected a JSON object with a "label"', path, number)
-    return json.dumps(found) if gold.gold.ndim == 2 or len(found) > 1 else "".join(found)
-
-
-def _cells(text: Lines | Records, path: str, gold: Dataset) -> list[str]:
-    """An answer for each example. A blank line is one too."""
-    if isinstance(text, Records):
-        records = (pair for batch in text.batches() for pair in batch)
-        cells = [_json_cell(x, path, number, gold) for number, x in records if x is not None]
-    else:
-        cells = [line for block in text.batches() for line in block.lines()]
-        if is_written_table(text):
-            rows = list(csv.reader(f"{line}\n" for line in cells))[1:]
-            cells = [re.sub("^'(?=[-=+@])", "", row[-2]) for row in rows if len(row) > 1]
-    if len(cells) != len(gold):
-        raise DataError(f"{len(cells)} predictions, but {gold.path} has {len(gold)} examples", path)
-    return cells
-
-
-def read_classes(text: Lines | Records, path: str, gold: Dataset) -> Tags:
-    places: dict[str, int] = {}
-    ids = [places.setdefault(cell or LEFT_OUT, len(places)) for cell in _cells(text, path, gold)]
-    return Tags.of(gold.labels, gold.gold, list(places), np.array(ids, np.int32), gold.bounds)
-
-
-def read_sets(files: Sequence[tuple[Lines | Records, str]], gold: Dataset) -> list[Tags]:
-    """All on one list of labels, so that they can be compared."""
-    examples, found = np.arange(len(gold)), []
-    numbering = SetNumbering(gold.path, is_held=False)
-    numbering.labels = {label: k for k, label in enumerate(gold.labels)}
-    for text, path in files:
-        cells = _cells(text, path, gold)
-        separator = separator_in(cells, gold.schema, gold.labels)
-        sets = (split_labels(cell, separator) for cell in cells)
-        found.append(numbering.flags(([x.strip() for x in each] for each in sets), examples))
-    labels = list(numbering.labels)
-    truth, *answers = (
-        np.pad(x, ((0, 0), (0, len(labels) - x.shape[1]))) for x in (gold.gold, *found)
-    )
-    return [SetTags.of_flags(labels, truth, each) for each in answers]
+    classes = found if isinstance(found, list) else [found]
+    return [str(each) for each in classes if each is not None]

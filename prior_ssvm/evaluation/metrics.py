@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..data.dataset import Flags, Ids, Offsets
 from ..data.structures import MULTILABEL
-from ..data.tags.schemes import Entities, Nested, Tagset
+from ..data.tags.schemes import Entities, Tagset
 from ..data.token_spans import TokenSpans
 
 ABSENT = ""  # no label is empty
@@ -84,17 +84,6 @@ class Tags(NamedTuple):
         folded = {kind.casefold(): kind for kind in known}
         names = [x if x in known else folded.get(x.casefold(), x) for x in gold.names]
         return tags._replace(gold_spans=gold._replace(names=names))
-
-    def with_nested(self, nested: Sequence[Nested]) -> "Tags":
-        """Count these gold entities beside those that the tags mark."""
-        if not nested:
-            return self
-        tagset = Tagset(self.labels)
-        marked = zip(*tagset.entities(self.gold, self.bounds), strict=True)
-        spans = sorted([*nested, *(Nested(a, b, tagset.types[k]) for a, b, k in marked)])
-        firsts, lasts, names = zip(*spans, strict=True)
-        types = np.arange(len(spans), dtype=np.int32)
-        return self.with_spans(TokenSpans.whole(names, np.array(firsts), np.array(lasts), types))
 
     @property
     def types(self) -> list[str]:

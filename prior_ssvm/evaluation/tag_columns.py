@@ -35,7 +35,7 @@ class Columns(NamedTuple):
 
 
 def _without_probabilities(blocks: Iterator[Block]) -> Iterator[Block]:
-    """crfsuite tag -p puts lines before each sequence, and -i a number after each label."""
+    """Drop what crfsuite tag adds: with -p before each sequence, and with -i after each label."""
     for block in blocks:
         text = block.text
         if b"@probability\t" in text or b"@score\t" in text:
@@ -51,29 +51,30 @@ def open_predictions(path: str, options: ReadOptions) -> Lines:
 
 
 def _with_keyword_lines(syntax: Syntax, head: list[str]) -> Syntax:
-    """A line such as `meta 17 positive` before each sentence is as wide as a tagged token."""
+    """Find lines such as `meta 17 positive` before each sentence, as wide as a tagged token."""
     lines = head[syntax.title_lines : 300]
     groups = [list(map(syntax.cells, group)) for filled, group in groupby(lines, bool) if filled]
-    if len(groups) < 3 or len({group[0][0] for group in groups}) > 1 or syntax.n_columns < 3:
+    openers = [group[0] for group in groups]
+    if len(groups) < 3 or len({row[0] for row in openers}) > 1 or syntax.n_columns < 3:
         return syntax
+
     ends = frozenset(cell for group in groups for row in group[1:] for cell in row[-2:])
-    if any(group[0][-1] in ends or group[0][-2:-1] == group[0][-1:] for group in groups):
+    if any(row[-1] in ends or row[-2:-1] == row[-1:] for row in openers):  # They end in tags.
         return syntax
-    return replace(syntax, preamble=1, token_ends=ends, keyword=groups[0][0][0])
+    return replace(syntax, preamble=1, token_ends=ends, keyword=openers[0][0])
 
 
 class TagFile:
-    """tabs says that only tabs can separate."""
+    """A file of predictions in columns. `tabs` says that only tabs can separate them."""
 
     def __init__(
         self,
-        path: str,
         text: Lines,
         options: ReadOptions,
         count_markers: bool = False,
         tabs: bool = False,
     ) -> None:
-        self.path = display_name(path)
+        self.path = text.path
         self._options = options
         self._count_markers = count_markers
         self._file = self._open(text, tabs)
@@ -100,76 +101,109 @@ class TagFile:
         return LineFile(text, self._with_markers(syntax))
 
     def index(self, choice: str, option: str) -> int:
-        """Columns are counted as in the file that was tagged, which lacks the last."""
+        """Find a column as it is counted in the file that was tagged, which lacks the last."""
         headings = self._file.syntax.headings[:-1]
         return column_index(choice, len(self.columns) - 1, self.path, headings, option)
 
     def gold_column(self) -> int:
-        """The one that the last column predicts. conlleval takes the one before it."""
+        """Return the column that the last one predicts. conlleval takes the one before it."""
         if choice := self._options.label_column:
             return self.index(choice, "--label-column")
+
         *others, predicted = self.columns
         usual = others[-1]
-        found = [
-            column
-            for column in others
-            if column.entity_types & predicted.entity_types
-            or (
-                column.share_in(predicted.counts) > 0.5 and (column is usual or column.role is None)
-            )
-        ]
-        if usual in found:  # words may be their own labels, as in spelling correction
-            found = [x for x in found if x is usual or x.place or x.entity_types]
-        elif len(others) > 1 and not found:
-            found = [column for column in others if column.marks_names and predicted.is_all_outside]
+        found = _gold_candidates(others, predicted)
         if found in ([], [usual]):
             return usual.place
+
         best = max(reversed(found), key=lambda column: _agreement(column, predicted))
         if len(found) > 1 and best is not usual:
             rival = next(column for column in reversed(found) if column is not best)
-            raise DataError(
-                f"both {best} and {rival} may be the gold labels of the last column; "
-                "say which was predicted with --label-column",
-                self.path,
-                self.line,
-            )
+            cause = f"both {best} and {rival} may be the gold labels of the last column"
+            remedy = "say which was predicted with --label-column"
+            raise DataError(cause, self.path, self.line, remedy=remedy)
         warn(f"the gold labels are taken from {best}; --label-column changes that", self.path)
         return best.place
 
     def _roles(self, tags: Sequence[int]) -> tuple[str, ...]:
-        """Enough of them to find the words and the ends of sentences."""
-        options, others = self._options, [x for x in self.columns if x.place not in tags]
-        roles = {x.place: x.role for x in others if x.role and not options.sentence_column}
-        if options.sentence_column not in (None, "none"):
-            roles[self.index(str(options.sentence_column), "--sentence-column")] = "sentence"
+        """Return enough of the columns' roles to find the words and the ends of sentences."""
+        options = self._options
+        others = [column for column in self.columns if column.place not in tags]
+
+        roles = {}
+        if not options.sentence_column:
+            roles = {column.place: column.role for column in others if column.role}
+        elif options.sentence_column != "none":
+            roles[self.index(options.sentence_column, "--sentence-column")] = "sentence"
+
         if options.word_column:
             roles[self.index(options.word_column, "--word-column")] = "word"
         elif others:
-            roles[next((x for x in others if not x.role), others[0]).place] = "word"
+            word = next((column for column in others if not column.role), others[0])
+            roles[word.place] = "word"
         return tuple(roles.get(place, "ignored") for place in range(len(self.columns)))
 
     def read(self, wanted: Sequence[int], with_words: bool = False) -> Columns:
-        """With a single column, the sentences are not kept whole."""
-        file, roles = self._file, self._roles(wanted)
-        file.end_sentences_by(roles, self._options.split_sentences)
+        """Read those columns. With a single one, the sentences are not kept whole."""
+        roles = self._roles(wanted)
+        self._file.end_sentences_by(roles, self._options.split_sentences)
         words: list[str] | None = [] if with_words and "word" in roles else None
-        names, parts = Names(), []
-        for _, cells in file.parts(in_sentences=len(wanted) > 1):
-            ids = (number_cells(cells.text, cells.spans[:, column], names) for column in wanted)
+
+        names = Names()
+        parts = []
+        for _, cells in self._file.parts(in_sentences=len(wanted) > 1):
+            ids = [number_cells(cells.text, cells.spans[:, column], names) for column in wanted]
             parts.append((cells.lines, cells.opens, *ids))
             if words is not None:
                 words += cells.column(roles.index("word"))
         if not any(len(part[0]) for part in parts):
             raise DataError("the file holds no examples", self.path)
+
         lines, opens, *tags = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-        return Columns(
-            list(names), tags, np.append(np.flatnonzero(opens), len(opens)), lines, words
-        )
+        bounds = np.append(np.flatnonzero(opens), len(opens))
+        return Columns(list(names), tags, bounds, lines, words)
+
+
+def refuse_scores(columns: Columns, path: str) -> None:
+    """Refuse columns that hold a score, or nothing, where a label should be."""
+    for i, label in enumerate(columns.labels):
+        if label and not is_score(label):
+            continue
+        is_here = np.any([tags == i for tags in columns.tags], axis=0)
+        if is_here.any():
+            cause = f"expected a label, found {label!r}; cut any columns of scores"
+            raise DataError(cause, path, int(columns.lines[is_here.argmax()]))
+
+
+def is_score(cell: str) -> bool:
+    """Tell whether a cell is spelt as ssvm-classify spells a score."""
+    return bool(re.fullmatch(r"-?(inf|[0-9]+\.[0-9]{6})", cell))
+
+
+def holds_scores(column: Column) -> bool:
+    return any(map(is_score, column.cells[:1]))
+
+
+def _gold_candidates(others: list[Column], predicted: Column) -> list[Column]:
+    """Return the columns whose cells look like the predicted labels."""
+    usual = others[-1]
+
+    def is_alike(column: Column) -> bool:
+        if column.entity_types & predicted.entity_types:
+            return True
+        return column.share_in(predicted.counts) > 0.5 and (column is usual or column.role is None)
+
+    found = list(filter(is_alike, others))
+    if usual in found:  # Words may be their own labels, as in spelling correction.
+        return [x for x in found if x is usual or x.place or x.entity_types]
+    if not found and len(others) > 1 and predicted.is_all_outside:
+        return [column for column in others if column.marks_names]
+    return found
 
 
 def _agreement(column: Column, predicted: Column) -> float:
-    """The F1 of the tokens that are not outside."""
+    """Return the F1 of the tokens that are not outside."""
     outside = outside_label([*column.counts, *predicted.counts])
     pairs = list(zip(column.cells, predicted.cells, strict=True))
-    n_marked = sum((a != outside) + (b != outside) for a, b in pairs)
+    n_marked = sum(cell != outside for pair in pairs for cell in pair)
     return 2 * sum(a == b != outside for a, b in pairs) / max(1, n_marked)

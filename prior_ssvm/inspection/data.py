@@ -36,6 +36,12 @@ def describe_data(reader: Reader, model: BaseModel | None) -> Facts:
     data = reader.read().known(cut=False)
     scheme = scheme_of(data, model.scheme if model else None)
     check_has_entities(data, model.scheme if model else "iob2")
+
+    n_entities = n_untagged = None
+    if scheme:
+        n_entities = len(Tagset(data.labels).entities(data.gold, data.bounds).firsts)
+        if reader.spans:
+            n_untagged = max(0, len(reader.spans.types) - n_entities)
     settings = {
         "format": reader.format,
         "roles": reader.parser.describe(),
@@ -48,8 +54,8 @@ def describe_data(reader: Reader, model: BaseModel | None) -> Facts:
         "features a token": round(len(data.ids) / data.n_tokens, 1),
         "labels": len(data.labels),
         "scheme": scheme,
-        "entities": scheme and len(Tagset(data.labels).entities(data.gold, data.bounds).firsts),
-        "more entities, nested": len(reader.nested) or None,
+        "entities": n_entities,
+        "more entities, nested": n_untagged or None,
     }
     if model:
         known = model.features.ids_of(data.features) >= 0

@@ -213,7 +213,7 @@ def test_no_span_or_answer_is_dropped_unseen(ssvm):
         'data:3: its "answer" is reject, so it is left out',
     ]
     ssvm("learn", "-c", 1, LAYOUTS / "clean.conll", "model")
-    assert "widened" in ssvm("classify", "data", "model", "out").err
+    assert "no entity can match it" in ssvm("classify", "data", "model", "out").err
     assert "Fenby-based\tB-LOC\t" in text("out")
 
 

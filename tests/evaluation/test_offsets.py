@@ -47,3 +47,33 @@ def counted(scores):
 def test_classify_scores_by_offsets(ssvm, news_model, counts, form):
     ssvm("classify", "--output-format", form, "--json", "run", "gold", news_model, "out")
     assert counted(json.loads(text("run"))["scores"]) == counts
+
+
+@pytest.mark.parametrize("form", ["jsonl", "doccano", "prodigy", "label-studio"])
+def test_eval_scores_by_offsets(ssvm, news_model, counts, form):
+    write("gold", text("gold").partition("\n")[2])  # Suggestions leave out an empty text.
+    ssvm("classify", "--output-format", form, "gold", news_model, "out")
+    ssvm("eval", "--gold", "gold", "--json", "run", "--html", "page", "out")
+    assert counted(json.loads(text("run"))["scores"][0]) == counts
+    assert "wrong boundary" in text("page")
+
+
+def test_python_scores_by_offsets(news_model, counts):
+    model = prior_ssvm.load(news_model)
+    f1 = pytest.approx(2 * counts[0] / (counts[1] + counts[2]))
+    assert model.score("gold") == f1
+    assert model.score(prior_ssvm.read("gold", like=model)) == f1
+
+
+@pytest.mark.parametrize("form", ["jsonl", "columns", "csv"])
+@pytest.mark.parametrize("y", [["bad", "good"], [["bad"], ["good", "a;-b"]]])
+def test_answers_to_records_without_gold_are_passed_over(ssvm, form, y):
+    texts = ["cold soup", "warm tea"]
+    prior_ssvm.train(texts, y, C=1000).save("model")
+    pairs = [(texts[0], y[0]), (texts[0], None), (texts[1], y[1])]
+    write("gold", json_lines({"text": a, "label": b} for a, b in pairs))
+    ssvm("classify", "--output-format", form, "gold", "model", "out")
+    ssvm("eval", "--gold", "gold", "--json", "run", "out")
+    scores = json.loads(text("run"))["scores"][0]
+    assert scores["examples"] == 2
+    assert {row["f1"] for row in scores["by_type"].values()} == {100}

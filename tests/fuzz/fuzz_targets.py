@@ -24,7 +24,8 @@ from prior_ssvm.data.sources.json_files import json_records, sample_objects
 from prior_ssvm.data.tables.syntax import Syntax
 from prior_ssvm.data.tags.schemes import SCHEMES, Tagset, legal_paths
 from prior_ssvm.data.tokeniser import Tokeniser
-from prior_ssvm.evaluation.scored_files import read_against_gold, read_conlleval_input
+from prior_ssvm.evaluation.gold_file import read_against_gold
+from prior_ssvm.evaluation.scored_files import read_conlleval_input
 from prior_ssvm.features.templates import Template
 from prior_ssvm.inference.options import TaggingOptions
 from prior_ssvm.tagging.file_tagger import FileTagger

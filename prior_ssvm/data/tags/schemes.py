@@ -44,14 +44,6 @@ class Entities(NamedTuple):
     types: Ids
 
 
-class Nested(NamedTuple):
-    """An entity that overlaps another, so that no tags mark it."""
-
-    first: int
-    last: int
-    type: str
-
-
 class Tagset:
     """Labels as prefixes and types, for array operations on label ids.
 
