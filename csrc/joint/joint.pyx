@@ -242,9 +242,8 @@ cdef class JointSearch(Search):
                 top = c
         return top
 
-    cdef int decode(self, int64_t i, bint adds_loss, bint finds_second) except -1 nogil:
-        """Find the scored example's best answer and, if asked, the best with another class."""
-        self.prepare(i, adds_loss)
+    cdef void decode(self, bint finds_second) noexcept nogil:
+        """Find the prepared example's best answer and, if asked, the best with another class."""
         cdef double bound = self.best_tags(self.relaxed, 0, self.classes.shape[0])
         cdef double text_score, score
         cdef bint has_suffixes = False
@@ -273,7 +272,6 @@ cdef class JointSearch(Search):
                 displaced = self.best
                 self.best = self.second
                 self.second = displaced
-        return 0
 
     cdef int link_of(self, int c, int tag) noexcept nogil:
         cdef int64_t at
@@ -292,7 +290,8 @@ cdef class JointSearch(Search):
         return 0
 
     cdef double list_violator(self, int64_t i) except -1 nogil:
-        self.decode(i, True, False)
+        self.prepare(i, True)
+        self.decode(False)
         cdef Example text = example_at(<Corpus> self.blocks[TEXTS].corpus, i)
         cdef const int32_t* gold = self.tokens.gold
         cdef const int32_t* path = self.best.path
@@ -357,7 +356,8 @@ cdef class JointSearch(Search):
         with nogil:
             for i in range(first, end):
                 self.score(i)
-                self.decode(i, False, with_margins)
+                self.prepare(i, False)
+                self.decode(with_margins)
                 start = bounds[i] - bounds[first]
                 classes[i - first] = self.classes[self.best.choice]
                 memcpy(&tags[start], self.best.path, self.tokens.n_tokens * sizeof(int32_t))
@@ -365,3 +365,27 @@ cdef class JointSearch(Search):
                     class_margins[i - first] = self.best.score - self.second.score
                     self.find_margins(&tag_margins[start])
         return arrays
+
+    def best_within(self, int64_t i, const unsigned char[:, ::1] allowed not None):
+        """Return (score, class, tags) of example i's best answer among some labels.
+
+        allowed is by token and label. The first token's row also says which classes are.
+        """
+        if not 0 <= i < self.n_examples:
+            raise ValueError("there is no such example")
+        self.score(i)
+        self.prepare(i, False)
+        if allowed.shape[0] != self.tokens.n_tokens or allowed.shape[1] != self.edges.n_labels:
+            raise ValueError("each token needs a flag for each label")
+
+        for t in range(allowed.shape[0]):
+            for k in range(allowed.shape[1]):
+                if not allowed[t, k]:
+                    self.base[t * self.edges.stride + k] = -INFINITY
+        for c in range(self.classes.shape[0]):
+            if not allowed[0, self.classes[c]]:
+                self.text_scores[c] = -INFINITY
+
+        self.decode(False)
+        tags = np.array(<int32_t[:allowed.shape[0]]> self.best.path)
+        return self.best.score, self.classes[self.best.choice], tags

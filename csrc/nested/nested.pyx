@@ -4,9 +4,10 @@ A set scores the sum of its spans. A span of type k from token i to token j scor
 
     first[i, k] + ½ Σ_{i<t<j} inside[t, k] + last[j, k],   plus only[i, k] if i = j,
 
-and one that lies inside another adds the same sum over a second set of columns. With prefix sums
-that is opening[i, k] + closing[j, k], so a running maximum of the openings shows at once when no
-span that ends at j can help. The search is exact, and linear in the tokens where few spans can.
+An outer span also gives up Σ_{i≤t≤j} outside[t], and an inner one adds the sum above over a second
+set of columns. With prefix sums either is opening[i, k] + closing[j, k], so a running maximum of the
+openings shows at once when no span that ends at j can help. The search is exact, and linear in the
+tokens where few spans can.
 """
 
 cimport cython
@@ -68,6 +69,7 @@ cdef struct Boundary:
 cdef class NestedSearch(Search):
     cdef const int32_t[:, :, ::1] columns  # [type, level, role]
     cdef int n_types
+    cdef int outside  # its column
     cdef const int32_t[:, ::1] gold  # [span, the fields of Span], with tokens of the whole corpus
     cdef const int64_t[::1] endings  # the gold spans that end at token t start at endings[t]
     cdef const double[::1] false_costs, miss_costs  # by type
@@ -81,15 +83,16 @@ cdef class NestedSearch(Search):
     cdef Buffer memory, candidates
     cdef Buffer found  # the spans of the last search
 
-    def __init__(self, table, Corpus corpus not None, columns):
+    def __init__(self, table, Corpus corpus not None, columns, int outside):
         """columns: for each type, level and role, its column of the table."""
         Search.__init__(self, (corpus,), (table,))
-        if np.shape(columns)[1:] != (2, N_ROLES) or not (
-                0 <= np.min(columns) <= np.max(columns) < corpus.n_labels):
+        used = np.append(columns, outside)
+        if np.shape(columns)[1:] != (2, N_ROLES) or used.min() < 0 or used.max() >= corpus.n_labels:
             raise ValueError("each type needs a column for each level and role")
 
         self.columns = columns
         self.n_types = len(columns)
+        self.outside = outside
         self.banned.type = -1
 
     def __dealloc__(self):
@@ -150,6 +153,7 @@ cdef class NestedSearch(Search):
         cdef double cost = self.false_costs[k] if self.adds_loss else 0
         cdef double roles[N_ROLES]
         cdef double prefixes[2]
+        cdef double lost, ending
         cdef const double* scores
         cdef int64_t t, at
         cdef int level, role
@@ -162,10 +166,12 @@ cdef class NestedSearch(Search):
             for level in range(2):
                 for role in range(N_ROLES):
                     roles[role] += scores[self.columns[k, level, role]]
-                self.levels[level].single[at] = roles[FIRST] + roles[LAST] + roles[ONLY] + cost
-                self.levels[level].closing[at] = prefixes[level] + roles[LAST] + cost
-                prefixes[level] += INSIDE_SHARE * roles[INSIDE]
-                self.levels[level].opening[at] = roles[FIRST] - prefixes[level]
+                lost = scores[self.outside] if level == OUTER else 0
+                ending = roles[LAST] - lost + cost
+                self.levels[level].single[at] = roles[FIRST] + roles[ONLY] + ending
+                self.levels[level].closing[at] = prefixes[level] + ending
+                prefixes[level] += INSIDE_SHARE * roles[INSIDE] - lost
+                self.levels[level].opening[at] = roles[FIRST] - lost - prefixes[level]
 
     cdef inline int64_t gold_at(self, int64_t first, int64_t last) noexcept nogil:
         """Return the gold span with those tokens of the example, or −1."""
@@ -377,6 +383,8 @@ cdef class NestedSearch(Search):
                 list_part(&self.parts, 0, span.first, columns[ONLY], sign)
             for t in range(span.first + 1, span.last):
                 list_part(&self.parts, 0, t, columns[INSIDE], sign * INSIDE_SHARE)
+        for t in range(span.first, span.last + 1 if span.level == OUTER else 0):
+            list_part(&self.parts, 0, t, self.outside, -sign)
         return 0
 
     cdef double list_violator(self, int64_t i) except -1 nogil:
@@ -446,3 +454,38 @@ cdef class NestedSearch(Search):
         finally:
             free(spans.data)
             free(margins.data)
+
+    def best_without(self, int64_t i, int first, int last, int banned_type):
+        """Return example i's best set that lacks one span. Tokens count from the example's first."""
+        if not 0 <= i < self.n_examples:
+            raise ValueError("there is no such example")
+
+        self.score(i)
+        self.banned = Span(first, last, banned_type, OUTER)
+        try:
+            self.decode(i, False)
+        finally:
+            self.banned.type = -1
+        return np.frombuffer(self.found.data[:self.found.size], np.int32).reshape(-1, 4)
+
+    def shortfalls(self):
+        """Return how far below 0 the best span scores in each example, of those outside its best set."""
+        array = np.full(self.n_examples, np.inf)
+        cdef double[::1] least = array
+        cdef Span span = Span(0, 0, 0, OUTER)
+        cdef int64_t i, t, end, last
+        with nogil:
+            for i in range(self.n_examples):
+                self.score(i)
+                self.decode(i, False)
+                t = end = self.n_tokens
+                while t > 0:
+                    if self.boundaries[t].closed.type >= 0:
+                        t = end = self.boundaries[t].closed.first
+                        continue
+                    t -= 1
+                    span.first = t
+                    for last in range(t, min(end, t + LONGEST)):
+                        span.last = last
+                        least[i] = min(least[i], -self.best_type(&span))
+        return np.maximum(array, 0)

@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from typing import Any
 
 from ..data.dataset import Flags, Ids, Offsets, Reals
 from .corpus import Corpus
@@ -20,3 +21,4 @@ class JointSearch(Search):
     def best_answers(
         self, first: int, end: int, with_margins: bool
     ) -> tuple[Ids, Ids, Reals, Reals]: ...
+    def best_within(self, i: int, allowed: Any) -> tuple[float, int, Ids]: ...

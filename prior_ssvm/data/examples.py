@@ -155,6 +155,14 @@ class Examples:
         """Return the line on which each example starts."""
         return self.token_lines[self.opens] if self.text_lines is None else self.text_lines
 
+    def text_by_text(self) -> "Examples":
+        """Return the examples with each text as one sequence, however many sentences it has."""
+        if self.passages is None:
+            return self
+        opens = np.zeros(self.n_tokens + 1, bool)
+        opens[self.passages.firsts] = True
+        return replace(self, opens=opens[:-1])
+
     def token_by_token(self) -> "Examples":
         """Return the examples with each token as a sequence of its own, as a classifier has it."""
         single = replace(self, opens=np.ones(self.n_tokens, bool))

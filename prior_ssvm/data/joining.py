@@ -137,6 +137,8 @@ class DatasetBuilder:
     def _joined_targets(self, n_labels: int) -> np.ndarray | None:
         if not self._target_rows:
             return self._targets.array_or_none()
+        if self._target_rows[0].dtype != bool:
+            return np.vstack(self._target_rows)
         # A part's rows of flags are only as wide as the labels were by then.
         padding = ((0, n_labels - rows.shape[1]) for rows in self._target_rows)
         pairs = zip(self._target_rows, padding, strict=True)

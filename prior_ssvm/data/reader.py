@@ -26,17 +26,25 @@ from .sequences import sequence_too_long
 from .sources import Lines, Source
 from .sources.files import open_source
 from .sources.records import LineRecords
+from .structures import CHAIN, NESTED, STRUCTURES, Structure
 from .targets import targets_for
 from .token_spans import TokenSpans
 from .tokens import Tokens, Words
 
 if TYPE_CHECKING:
+    from .span_answers import SpanAnswers
     from .span_tags import SpanTagger
 
 
 class Chunk(NamedTuple):
     data: Dataset  # its labels are those of the file so far, in order of arrival
     examples: Examples
+
+
+def _span_structure(options: ReadOptions, model: Schema | None) -> Structure | None:
+    """Return the structure that the options or the model ask for, if it has a search of its own."""
+    wanted = STRUCTURES.get(options.structure or "", model.structure if model else CHAIN)
+    return wanted if wanted.has_own_search else None
 
 
 class Reader:
@@ -72,6 +80,15 @@ class Reader:
         self.path = source.path
         self._source = source
 
+        # Parsers read the data of a joint or nested model as a chain.
+        asked = _span_structure(options, schema)
+        may_choose = options.chooses_structure and options.structure is None
+        if asked:
+            options = replace(options, structure=CHAIN.name)
+        if schema and schema.structure is asked:
+            model_labels = tuple(asked.flat(np.zeros((0, 2), np.int32), model_labels)[1])
+            schema = replace(schema, structure=CHAIN)
+
         self._reading = Reading(
             self.path,
             options,
@@ -87,6 +104,15 @@ class Reader:
         self.format, self.parser = open_parser(source, self._reading)
         self.schema = self._settled_schema()
         self._targets = targets_for(self._reading, self.parser, self.schema)
+
+        self._answers = None
+        if asked and self.schema.input != "columns":
+            cause = f"it is read as {self.format}, and a {asked} model needs words with entities"
+            raise DataError(cause, self.path)
+        if asked or (self.format == "jsonl" and self.schema.structure is CHAIN):
+            from . import span_answers  # most files are spared its imports
+
+            self._answers = span_answers.SpanAnswers(self._reading, asked, may_choose)
 
         is_for_model = schema is not None and features is not None and not needs_labels
         self._for_tagging = for_tagging or is_for_model
@@ -121,6 +147,11 @@ class Reader:
     def is_recut(self) -> bool:
         """Tell whether gold spans have moved any token or sentence, as only training allows."""
         return self._span_tagger is not None and self._span_tagger.has_recut
+
+    @property
+    def suggested_structure(self) -> Structure | None:
+        """Return the structure that the data would choose, once it is read, if not a flat one."""
+        return self._answers.suggested if self._answers else None
 
     def answer_every_line(self, as_json: bool) -> bool:
         """Keep the records that are no examples, if the output has a place for them.
@@ -189,6 +220,8 @@ class Reader:
         for examples in batches:
             if examples.spans is not None:
                 examples = self._with_tags(examples)
+            if self._answers:
+                examples = self._answers.shaped(examples)
             if not self.schema.structure.is_sequence:
                 examples = examples.token_by_token()
             yield Chunk(self._with_gaps(self._dataset(examples)), examples)
@@ -197,7 +230,8 @@ class Reader:
         if self._span_tagger is None:
             from .span_tags import SpanTagger  # most files are spared its imports
 
-            self._span_tagger = SpanTagger(self._reading, self._for_tagging)
+            may_nest = self._answers is not None and self._answers.may_nest
+            self._span_tagger = SpanTagger(self._reading, self._for_tagging, may_nest)
         return self._span_tagger.tagged(examples)
 
     def _dataset(self, examples: Examples) -> Dataset:
@@ -276,7 +310,18 @@ class Reader:
         if sample:
             checks.check_words(sample, self.path)
         self._check_features(data)
-        return data if data.targets is None else self._with_checked_labels(data)
+        if data.targets is not None:
+            data = self._with_checked_labels(data)
+        return self._restructured(data, self._answers) if self._answers else data
+
+    def _restructured(self, data: Dataset, answers: "SpanAnswers") -> Dataset:
+        data = answers.restructured(data)
+        reports = self._reading.reports
+        if self._span_tagger and data.schema.structure is not NESTED:
+            for cause, line in self._span_tagger.inner_reports:
+                reports.add(cause, line)
+        reports.sum_up()
+        return data
 
     def _joined(self, observe: Callable[[Chunk], object] | None) -> Dataset:
         builder = DatasetBuilder()
@@ -292,6 +337,8 @@ class Reader:
                 self.first = chunk
 
             builder.add(data)
+            if self._answers:
+                self._answers.add(examples)
             lines.append(examples.token_lines[data.runs[:-1]])
             if examples.passages is not None:
                 texts.append(n_examples + examples.passages.owners[data.bounds[:-1]])

@@ -48,7 +48,9 @@ class SpanTagger:
     A text that a model is to tag keeps its tokens and sentences, whatever its spans are.
     """
 
-    def __init__(self, reading: Reading, for_tagging: bool) -> None:
+    def __init__(self, reading: Reading, for_tagging: bool, may_nest: bool) -> None:
+        self._may_nest = may_nest
+        self.inner_reports: list[tuple[str, int]] = []  # which matter only if the data stays flat
         self._reports = reading.reports
         self._cuts_tokens = reading.grow and not for_tagging
         self._joins_sentences = not for_tagging
@@ -101,7 +103,9 @@ class SpanTagger:
             neighbours = kept[max(0, place - 1) : place + 1]
             other = next((x for x in neighbours if x.start < span.end and span.start < x.end), None)
             if other:
-                self._report(text, span, f"overlaps {other.shown(text.text)}, {outcome}")
+                is_inside = other.start <= span.start and span.end <= other.end
+                what = f"overlaps {other.shown(text.text)}, {outcome}"
+                self._report(text, span, what, is_held=self._may_nest and is_inside)
             else:
                 kept.insert(place, span)
         return kept
@@ -135,8 +139,12 @@ class SpanTagger:
                 tags[token] = span.label if self._types_are_tags else prefix + span.label
         return tags
 
-    def _report(self, text: _Text, span: Span, what: str) -> None:
-        self._reports.add(f"the span {span.shown(text.text)} {what}", text.line)
+    def _report(self, text: _Text, span: Span, what: str, is_held: bool = False) -> None:
+        cause = f"the span {span.shown(text.text)} {what}"
+        if not is_held:
+            self._reports.add(cause, text.line)
+        elif self._joins_sentences:
+            self.inner_reports.append((cause, text.line))
 
 
 def _texts(passages: Passages, lines: list[int]) -> list[_Text]:

@@ -6,6 +6,7 @@ from typing import Any
 from ..data.dataset import Dataset, Offsets
 from ..data.examples import Examples, Sparse
 from ..data.reader import Chunk, Reader
+from ..data.structures import JOINT
 from ..data.tokens import Tokens, Words
 from ..system.errors import OptionError, warn
 from .featuriser import Featuriser, completed, with_own_extractors, with_template
@@ -32,6 +33,10 @@ class FeatureReader(Reader):
 
     def read(self, observe: Callable[[Chunk], object] | None = None) -> Dataset:
         data = super().read(observe)
+        if data.schema.structure is JOINT:
+            from .slot_words import with_joint_features
+
+            return with_joint_features(data)
         return data if self._reading.model_schema else with_own_extractors(data)
 
     def _check_features(self, data: Dataset) -> None:

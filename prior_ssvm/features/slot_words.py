@@ -14,6 +14,7 @@ from .._native.hiding import find_heads
 from .._native.names import Names
 from ..data.dataset import Dataset, Flags, Ids
 from ..data.sections import Sections, settings_section
+from .ngrams import with_ngrams
 
 _SLOT_PREFIXES = ("slot:", "slot0:", "slot-1:")
 _TEXT_PREFIXES = ("text:", "w:", "c:")
@@ -62,6 +63,15 @@ class SlotWords:
 def read(sections: Sections, name: str) -> SlotWords:
     sections.settings(name).finish()
     return SlotWords()
+
+
+def with_joint_features(data: Dataset) -> Dataset:
+    """Return joint data with the n-grams and the slot words, unless a model has given it them."""
+    data = with_ngrams(data)
+    if SlotWords() in data.schema.extractors:
+        return data
+    schema = replace(data.schema, extractors=(*data.schema.extractors, SlotWords()))
+    return replace(SlotWords().added_to(data, True), schema=schema)
 
 
 def roles_of(features: Names) -> tuple[Flags, Flags]:

@@ -5,9 +5,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..data.dataset import Offsets, Reals
+from ..data.dataset import Ids, Offsets, Reals
 from ..data.tags.schemes import Entities, Tagset
 from ..models.base import BaseModel
+from ..models.calibration import Calibration
 from ..models.linear import LinearModel
 
 _LARGEST_MARGIN = 100  # in units of the loss; a token that has no rival has an infinite one
@@ -43,12 +44,23 @@ def least_margins(margins: Reals, found: Entities) -> Reals:
 
 def predictors(unit: float, margins: Reals, found: Entities, bounds: Offsets) -> Reals:
     """Return [decision, (1, √m, √n)], as Calibration defines them."""
-    own = wider = least_margins(margins, found)
-    if len(bounds) <= len(margins):  # Some tokens have neighbours.
-        before = np.append(np.inf, margins)
-        after = np.append(margins, np.inf)
-        before[bounds] = after[bounds] = np.inf
-        wider = np.minimum(own, np.minimum(before[found.firsts], after[found.lasts + 1]))
+    own = least_margins(margins, found)
+    return predictors_of(unit, own, margins_in_context(margins, found, bounds))
+
+
+def margins_in_context(margins: Reals, found: Entities, bounds: Offsets) -> Reals:
+    """Return the least margin of each decision's tokens and their two neighbours."""
+    own = least_margins(margins, found)
+    if len(bounds) > len(margins):  # No token has a neighbour.
+        return own
+    before = np.append(np.inf, margins)
+    after = np.append(margins, np.inf)
+    before[bounds] = after[bounds] = np.inf
+    return np.minimum(own, np.minimum(before[found.firsts], after[found.lasts + 1]))
+
+
+def predictors_of(unit: float, own: Reals, wider: Reals) -> Reals:
+    """Return the predictors for each decision's own margin, and that with its neighbours'."""
     scaled = np.minimum(np.column_stack([own, wider]) / unit, _LARGEST_MARGIN)
     return np.column_stack([np.ones(len(own)), np.sqrt(scaled)])
 
@@ -62,9 +74,13 @@ def probabilities(x: Reals, coefficients: Reals, offsets: Reals) -> Reals:
 def confidences(
     model: BaseModel, margins: Reals, found: Entities, names: Sequence[str], bounds: Offsets
 ) -> Reals:
-    """Return each decision's confidence to three decimals, as it is written and compared."""
+    """Return each decision's confidence, from the margins of the tokens."""
     assert isinstance(model, LinearModel) and model.calibration
-    fitted = model.calibration
-    offsets = np.array([fitted.offsets.get(name, 0.0) for name in names])[found.types]
     x = predictors(model.unit, margins, found, bounds)
+    return calibrated(model.calibration, x, names, found.types)
+
+
+def calibrated(fitted: Calibration, x: Reals, names: Sequence[str], types: Ids) -> Reals:
+    """Return each decision's confidence to three decimals, as it is written and compared."""
+    offsets = np.array([fitted.offsets.get(name, 0.0) for name in names])[types]
     return probabilities(x, np.array(fitted[:3]), offsets).round(3)

@@ -56,7 +56,7 @@ class Explainer:
             w0 = recorded_w0(model, options.priors)
         else:
             w0 = Weights.zeros(len(model.features), len(model.labels), False)
-        self._tables = (model.weights, w0)
+        self.tables = (model.weights, w0)
 
     def of_paths(
         self,
@@ -68,7 +68,7 @@ class Explainer:
         lines: Offsets | None = None,
     ) -> list[Explanation]:
         """Explain each entity, tag or class against the best labelling that lacks it."""
-        _check_lengths(data, lines)
+        check_lengths(data, lines)
         if not len(found.firsts):
             return []
 
@@ -120,9 +120,13 @@ class Explainer:
             parts[None, name] += (rest, 0)
         parts[None, "<threshold>"] -= (model.threshold * model.unit, 0)
 
+        return self.described(self._runner_up(given, contest), contest.difference, parts)
+
+    def described(self, runner_up: Any, difference: float, parts: _Parts) -> Explanation:
+        """Return the explanation of a lead, with the largest of its parts."""
         return {
-            "runner_up": self._runner_up(given, contest),
-            "difference": _rounded(contest.difference),
+            "runner_up": runner_up,
+            "difference": _rounded(difference),
             "features": [self._listing(*key, part) for key, part in _largest(parts)],
         }
 
@@ -133,8 +137,8 @@ class Explainer:
         n_features = len(self._model.features)
 
         def shares(ids: Ids, values: Reals) -> Reals:
-            gains = [_gains(x, ids, contest.own[t], contest.rival[t]) for x in self._tables]
-            return np.column_stack(gains) * values[:, None]
+            differences = [gains(x, ids, contest.own[t], contest.rival[t]) for x in self.tables]
+            return np.column_stack(differences) * values[:, None]
 
         row = np.arange(data.starts[token], data.starts[token + 1])
         row = row[data.ids[row] < n_features]
@@ -154,7 +158,7 @@ class Explainer:
         names = self._model.labels
 
         def add(a: int, b: int, sign: int) -> None:
-            weights = [0 if x.transitions is None else x.transitions[a, b] for x in self._tables]
+            weights = [0 if x.transitions is None else x.transitions[a, b] for x in self.tables]
             parts[None, f"<{names[a]} then {names[b]}>"] += np.multiply(sign, weights)
 
         own_pairs = pairwise(contest.own.tolist())
@@ -189,7 +193,7 @@ class Explainer:
         return fields
 
 
-def _check_lengths(data: Dataset, lines: Offsets | None) -> None:
+def check_lengths(data: Dataset, lines: Offsets | None) -> None:
     lengths = np.diff(data.bounds)
     if lengths.max(initial=0) > LONGEST_SEQUENCE:
         line = None if lines is None else int(lines[data.bounds[lengths.argmax()]])
@@ -197,7 +201,7 @@ def _check_lengths(data: Dataset, lines: Offsets | None) -> None:
         raise DataError(cause, data.path, line)
 
 
-def _gains(weights: Weights, ids: Ids, label: int, rival: int) -> Reals:
+def gains(weights: Weights, ids: Ids, label: int, rival: int) -> Reals:
     """Return each feature's weight for the label, less its weight for the rival."""
     starts, places = gather(weights.starts, ids)
     columns = weights.labels[places]

@@ -92,7 +92,10 @@ class Predictor:
         with self._workspace() as workspace:
             passages = workspace.cutter.cut(texts)
         examples = Examples.of_texts(passages, lines, records)
-        return examples if self.model.schema.structure.is_sequence else examples.token_by_token()
+        structure = self.model.schema.structure
+        if structure.keeps_texts_whole:
+            return examples.text_by_text()
+        return examples if structure.is_sequence else examples.token_by_token()
 
     def predict(self, examples: Examples, pins: Ids | None = None, threads: int = 1) -> Predictions:
         """Answer examples. Any features that they list must be numbered as the model's are."""

@@ -8,6 +8,7 @@ import numpy as np
 from .._native.names import Names
 from ..data.dataset import Dataset, Flags
 from ..data.sections import Sections, matrix_section
+from ..data.structures.joint import class_flags
 from ..data.tags.schemes import legal_paths
 from .weights import Weights
 
@@ -31,6 +32,7 @@ class Constraints:
     def _allowed(self, labels: Sequence[str], scheme: str) -> Flags:
         table = np.ones((len(labels) + 1, len(labels) + 1), bool)
         table[-1, :-1], table[:-1, :-1], table[:-1, -1] = legal_paths(labels, scheme)
+        table[:-1][class_flags(labels)] = False  # A joint model lists what each class allows.
         return table | self._listed(labels)
 
     def limits(self, labels: Sequence[str], scheme: str) -> Limits:
@@ -39,14 +41,23 @@ class Constraints:
 
     def allowing(self, data: Dataset, scheme: str) -> "Constraints":
         """With every pair of labels that the data holds."""
-        names, k = [*data.labels, _EDGE], len(data.labels)
+        structure = data.schema.structure
+        if structure.has_own_search:
+            listed = self._listed(data.labels)[:-1, :-1]
+            pairs = structure.allowed_pairs(data.gold, data.bounds, data.labels, listed)
+            return self._with(pairs, data.labels)
+
+        k = len(data.labels)
         gold = data.gold if data.unknown is None else np.where(data.unknown, -1, data.gold)
         tags = np.insert(gold, data.bounds, k)
         given = (tags[:-1] >= 0) & (tags[1:] >= 0)
         seen = np.zeros((k + 1, k + 1), bool)
         seen[tags[:-1][given], tags[1:][given]] = True
-        pairs = np.argwhere(seen & ~self._allowed(data.labels, scheme)).tolist()
-        return Constraints(self.exceptions | {(names[a], names[b]) for a, b in pairs})
+        return self._with(seen & ~self._allowed(data.labels, scheme), [*data.labels, _EDGE])
+
+    def _with(self, pairs: Flags, names: Sequence[str]) -> "Constraints":
+        more = {(names[a], names[b]) for a, b in np.argwhere(pairs).tolist()}
+        return Constraints(self.exceptions | more)
 
     def sections(self, prefix: str, labels: Sequence[str]) -> Iterator[bytes]:
         names, table = (

@@ -11,7 +11,7 @@ from .._native.table import Table
 from ..data.corpus import unlabelled_corpus
 from ..data.dataset import Dataset, Flags, Ids, Reals, gather
 from ..data.dense import DenseBlock
-from ..data.structures.joint import class_flags
+from ..data.structures.joint import class_flags, targets_of
 from .constraints import Limits
 from .links import LinkedTable
 
@@ -86,15 +86,14 @@ def search(table: LinkedTable, corpora: tuple[Corpus, ...], choices: Choices) ->
     return JointSearch(table.first, table.links, corpora, *choices)
 
 
-def best_answers(
+def search_of(
     table: LinkedTable | Table,
     tokens: Corpus,
     data: Dataset,
     labels: tuple[str, ...],
     limits: Limits | None,
-    with_margins: bool = False,
-) -> Answers:
-    """Decode data that is numbered as the table is. `tokens` is its corpus.
+) -> JointSearch:
+    """Return the search of data that is numbered as the table is. `tokens` is its corpus.
 
     Each feature has weights only where Ψ pairs it, so the features need not be told apart here.
     """
@@ -106,4 +105,16 @@ def best_answers(
     searching = search(table, (tokens, texts, slot_words), Choices.of(labels, table, limits))
     if limits is not None:
         searching.limit(*limits)
-    return Answers(*searching.best_answers(0, len(data), with_margins))
+    return searching
+
+
+def best_targets(
+    table: LinkedTable | Table,
+    tokens: Corpus,
+    data: Dataset,
+    labels: tuple[str, ...],
+    limits: Limits | None,
+) -> Ids:
+    searching = search_of(table, tokens, data, labels, limits)
+    classes, tags, _, _ = searching.best_answers(0, len(data), False)
+    return targets_of(tags, classes, data.bounds)

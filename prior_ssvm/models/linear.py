@@ -6,6 +6,7 @@ linear_file.py reads and writes it.
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from importlib import import_module
 from typing import TypeVar
 
 import numpy as np
@@ -147,11 +148,19 @@ class LinearModel(BaseModel):
             return self.scores(data, threads) > 0
         if self.precedence:
             return self.classify(data, threads)[0]
+        if self.schema.structure.has_own_search:
+            return np.concatenate([self._own_targets(part) for _, part in self.parts_of(data)])
         labels = [
             decoders.best_labels(*self.decoder_input(part), threads, self.limits)
             for _, part in self.parts_of(data)
         ]
         return np.concatenate(labels)
+
+    def _own_targets(self, data: Dataset) -> Ids:
+        """Decode by the file of this folder that has the structure's name."""
+        module = import_module(f".{self.schema.structure.name}", __package__)
+        data = data.numbered_by(self.features)
+        return module.best_targets(*self.decoder_input(data), data, self.labels, self.limits)
 
     def scores(self, data: Dataset, threads: int = 1) -> Reals:
         scores = decoders.emission_scores(*self.decoder_input(data), threads)

@@ -84,3 +84,6 @@ class JointProblem(PartsProblem):
 
     def zeros(self) -> LinkedTable:
         return self._w0.zeros()
+
+
+PROBLEM = JointProblem

@@ -11,7 +11,7 @@ from prior_ssvm.data.corpus import unlabelled_corpus
 from prior_ssvm.data.dataset import Dataset
 from prior_ssvm.data.schema import Schema
 from prior_ssvm.data.structures import JOINT
-from prior_ssvm.models.joint import best_answers
+from prior_ssvm.models.joint import Answers, search_of
 from prior_ssvm.models.links import Links
 from prior_ssvm.models.weights import Weights
 from prior_ssvm.problems.joint import JointProblem
@@ -120,7 +120,8 @@ def test_the_searches_and_margins_match_exhaustive_search(n_tokens, seed):
     starts[1] = follows[OUTSIDE, 1] = False
     legal = [x for x in answers if starts[x[1][0]] and follows[x[1][:-1], x[1][1:]].all()]
     corpus = unlabelled_corpus(data, table.first)
-    found = best_answers(table, corpus, data, LABELS, (starts, follows, ends), True)
+    search = search_of(table, corpus, data, LABELS, (starts, follows, ends))
+    found = Answers(*search.best_answers(0, 1, True))
     choice = found.classes[0]
     best = max(scores[answer] for answer in legal)
     assert scores[choice, tuple(found.tags)] == best

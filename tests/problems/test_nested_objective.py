@@ -40,6 +40,7 @@ def psi(x, spans, labels):
     counts = np.zeros((len(x), len(labels)))
     for first, last, name in spans:
         n_covering = sum(a <= first and last <= b for a, b, _ in spans)
+        counts[first : last + 1, labels.index("O")] -= n_covering == 1
         for level in ["", "inner-"][:n_covering]:
             counts[first, labels.index(f"{level}first:{name}")] += 1
             counts[first + 1 : last, labels.index(f"{level}inside:{name}")] += 0.5
@@ -127,7 +128,13 @@ def best_score_by_cky(w, labels, types):
 
     best = [0]
     for last in range(len(w)):
-        closed = (best[t] + own(t, last, [""]) + inside(t, last) for t in range(last + 1))
+        closed = (
+            best[t]
+            + own(t, last, [""])
+            + inside(t, last)
+            - w[t : last + 1, labels.index("O")].sum()
+            for t in range(last + 1)
+        )
         best.append(max(best[-1], *closed))
     return best[-1]
 

@@ -17,6 +17,12 @@ class Structure:
     loss: float  # of one wrong label, as SVM-hmm and SVM-multiclass count it
     c_factor: float  # the usual C/n, over loss/‖x‖²
     tolerated_errors: float  # the share of wrong labels that the default tolerance is worth
+    # Set where the answers are typed spans, which a search of the structure's own finds. Its
+    # targets then have several columns, and files of it are read as a chain and then converted.
+    has_own_search = False
+    has_transitions: bool | None = None  # None leaves it to the options and the template
+    scheme: str | None = None  # of the tags that flat() gives, if it is always the same
+    keeps_texts_whole = False  # a text is one sequence, however many sentences it has
     initial_score: float = 0.0  # of a label that no prior has, in units of the loss
 
     def __repr__(self) -> str:
@@ -36,6 +42,20 @@ class Structure:
     def renumbered(self, targets: NDArray, places: NDArray, n_labels: int) -> NDArray:
         """Label k becomes places[k], which is −1 for one that the new labels lack."""
         return places[targets]
+
+    def has_labels(self, labels: Sequence[str]) -> bool:
+        """Tell whether a model of this structure can have just these labels."""
+        return True
+
+    def flat(self, targets: NDArray, labels: Sequence[str]) -> tuple[NDArray, Sequence[str]]:
+        """Return a tag for each token, as far as that can tell the answer, and the tags' names."""
+        return targets, labels
+
+    def allowed_pairs(
+        self, targets: NDArray, bounds: NDArray, labels: Sequence[str], listed: NDArray
+    ) -> NDArray:
+        """Flag [from, to] for the pairs of labels that are allowed, beyond those listed already."""
+        return listed
 
     def named(self, targets: NDArray, labels: Sequence[str]) -> list[Any]:
         """Each token's answer as text."""

@@ -14,6 +14,7 @@ from .base import Structure
 CLASS_PREFIX = "class="
 OUTSIDE = "O"
 TAG, CLASS = range(2)  # the columns of the targets
+_MOST_TYPES = 0.75
 
 
 def class_label(name: str) -> str:
@@ -37,6 +38,10 @@ def targets_of(tags: NDArray, classes: NDArray, bounds: NDArray) -> NDArray[np.i
 class Joint(Structure):
     name = "joint"
     is_sequence = True
+    has_own_search = True
+    has_transitions = True
+    scheme = "iob2"
+    keeps_texts_whole = True
     most_labels = 2_000
     loss = 1.0  # of a wrong tag outside the slots
     slot_factor = 1.5  # a wrong tag in a slot costs this many times as much
@@ -46,6 +51,43 @@ class Joint(Structure):
 
     def counts(self, targets: NDArray, n_labels: int) -> NDArray:
         return np.bincount(targets.ravel(), minlength=n_labels)
+
+    def members(self, targets: NDArray) -> tuple[NDArray, NDArray]:
+        return np.repeat(np.arange(len(targets)), 2), targets.ravel()
+
+    def has_labels(self, labels: Sequence[str]) -> bool:
+        return OUTSIDE in labels and bool(class_flags(labels).any())
+
+    def flat(self, targets: NDArray, labels: Sequence[str]) -> tuple[NDArray, Sequence[str]]:
+        is_tag = ~class_flags(labels)
+        places = (np.cumsum(is_tag) - 1).astype(np.int32)
+        return places[targets[:, TAG]], [labels[k] for k in np.flatnonzero(is_tag).tolist()]
+
+    def allowed_pairs(
+        self, targets: NDArray, bounds: NDArray, labels: Sequence[str], listed: NDArray
+    ) -> NDArray:
+        """Let each class have the types of slot that it was seen with.
+
+        A type that a new class shows only once suggests that more are yet to be seen. That class
+        may then also have the types of any class that has most of its own.
+        """
+        is_class = class_flags(labels)
+        kinds = np.unique([x.partition("-")[2] for x in labels], return_inverse=True)[1]
+        has_kind = np.equal.outer(kinds, np.arange(kinds.max() + 1)) & ~is_class[:, None]
+
+        texts = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
+        shown = np.unique(
+            np.column_stack([texts, targets[:, CLASS], kinds[targets[:, TAG]]]), axis=0
+        )
+        counts = np.zeros(has_kind.shape)  # of the texts of each class that show each type
+        np.add.at(counts, (shown[:, 1], shown[:, 2]), 1)
+        own = ((counts > 0) | (listed @ has_kind)).astype(float)
+        own[:, kinds[labels.index(OUTSIDE)]] = 1
+
+        is_unsure = (counts == 1).any(axis=1) & ~listed.any(axis=1)
+        borrows = is_unsure[:, None] & (own @ own.T >= _MOST_TYPES * own.sum(axis=1)[:, None])
+        allowed = (own + (borrows & is_class) @ own) @ has_kind.T > 0
+        return allowed & is_class[:, None]
 
     def named(self, targets: NDArray, labels: Sequence[str]) -> list[Any]:
         return super().named(targets[:, TAG], labels)

@@ -1,6 +1,6 @@
 """A set of typed spans, of which any two are apart or one lies inside the other.
 
-Each type has eight labels, which are the columns of its weights: one for each role that a token
+The labels are the columns of the weights. Beside O, each type has one for each role that a token
 plays in a span, and the same again for a span inside another. Targets are a layer of tags for each
 depth, [token, depth]: a type's `first` or `inside` label, or −1 outside all spans of that depth.
 """
@@ -15,14 +15,17 @@ from .base import Structure
 
 _OUTER_ROLES = ("first", "inside", "last", "only")
 ROLES = (*_OUTER_ROLES, *(f"inner-{role}" for role in _OUTER_ROLES))
+OUTSIDE = "O"
 LONGEST_SPAN = 128  # tokens
+DEEPEST = 8  # spans around one token
+MOST_TYPES = 500
 
 SpanRows = NDArray[np.int32]  # [span, (first token, last token, type, depth)]
 
 
 def labels_of(types: Iterable[str]) -> tuple[str, ...]:
     """Return the labels of some types, in their usual order."""
-    return tuple(sorted({f"{role}:{name}" for name in types for role in ROLES}))
+    return tuple(sorted({OUTSIDE, *(f"{role}:{name}" for name in types for role in ROLES)}))
 
 
 def type_of(label: str) -> str:
@@ -31,7 +34,7 @@ def type_of(label: str) -> str:
 
 def types_of(labels: Sequence[str]) -> list[str]:
     """Return the types of some labels. Spans number their types in this order."""
-    return sorted(set(map(type_of, labels)))
+    return sorted({type_of(label) for label in labels if label != OUTSIDE})
 
 
 def columns_of(labels: Sequence[str]) -> NDArray[np.int32]:
@@ -50,12 +53,12 @@ def with_depths(firsts: NDArray, lasts: NDArray, types: NDArray) -> SpanRows:
 
 
 def layers_of(spans: SpanRows, labels: Sequence[str], n_tokens: int) -> NDArray[np.int32]:
-    """Return the targets that mark some spans."""
-    firsts, lasts, types, depths = spans.T
+    """Return the targets that mark some spans, less any that lie too deep."""
+    firsts, lasts, types, depths = spans[spans[:, -1] < DEEPEST].T
     columns = columns_of(labels)
 
     # Within a layer the spans are apart, so a running sum of their edges fills them.
-    edges = np.zeros((n_tokens + 1, depths.max(initial=0) + 1), np.int32)
+    edges = np.zeros((n_tokens + 1, DEEPEST), np.int32)
     edges[firsts, depths] += columns[types, ROLES.index("inside")] + 1
     edges[lasts + 1, depths] -= columns[types, ROLES.index("inside")] + 1
     layers = np.cumsum(edges[:-1], axis=0, dtype=np.int32) - 1
@@ -81,23 +84,39 @@ def spans_of(layers: NDArray, labels: Sequence[str]) -> SpanRows:
 class Nested(Structure):
     name = "nested"
     is_sequence = True
-    most_labels = 500 * len(ROLES)
+    has_own_search = True
+    has_transitions = False
+    scheme = "iob2"
+    most_labels = 1 + MOST_TYPES * len(ROLES)
     loss = 1.0  # of a false span
     miss_factor = 2.0  # few of a text's spans are entities, so equal costs would miss most
-    c_factor = 3
+    c_factor = 2.5
     tolerated_errors = 0.01
 
     def counts(self, targets: NDArray, n_labels: int) -> NDArray:
         return np.bincount(targets[targets >= 0], minlength=n_labels)
 
+    def members(self, targets: NDArray) -> tuple[NDArray, NDArray]:
+        return (targets >= 0).nonzero()[0], targets[targets >= 0]
+
     def renumbered(self, targets: NDArray, places: NDArray, n_labels: int) -> NDArray:
         return np.append(places, np.int32(-1))[targets]
 
+    def has_labels(self, labels: Sequence[str]) -> bool:
+        return len(labels) > 1 and set(labels) == set(labels_of(types_of(labels)))
+
+    def flat(self, targets: NDArray, labels: Sequence[str]) -> tuple[NDArray, Sequence[str]]:
+        """Return the IOB2 tags of the outer spans."""
+        names = [OUTSIDE, *(f"{prefix}-{name}" for name in types_of(labels) for prefix in "BI")]
+        places = np.zeros(len(labels) + 1, np.int32)
+        places[columns_of(labels)[:, :2].ravel()] = np.arange(1, len(names))
+        return places[targets[:, 0]], names
+
     def named(self, targets: NDArray, labels: Sequence[str]) -> list[Any]:
-        """Return each token's IOB2 tags, from the outermost span inward."""
-        prefixes = {"first": "B", "inside": "I"}
-        tags = [f"{prefixes.get(x.partition(':')[0])}-{type_of(x)}" for x in labels]
-        return [[tags[k] for k in row if k >= 0] for row in targets.tolist()]
+        """Return each token's IOB2 tags from the outermost span inward, joined by a bar."""
+        tags, names = self.flat(targets.reshape(-1, 1), labels)
+        rows = tags.reshape(targets.shape).tolist()
+        return ["|".join(names[k] for k in row if k) or OUTSIDE for row in rows]
 
     def nesting(self, bounds: NDArray) -> list[int]:
         return np.diff(bounds).tolist()

@@ -165,6 +165,8 @@ def possible_schemes(labels: Sequence[str], tags: Ids, bounds: Offsets) -> list[
 
 def scheme_of(data: Dataset, preferred: str | None = None) -> str | None:
     """Tags without prefixes have a scheme only if the user or a model says that it is IO."""
+    if data.schema.structure.scheme:
+        return data.schema.structure.scheme
     if not data.schema.structure.is_sequence or data.targets is None:
         return None
     declared = data.schema.scheme
