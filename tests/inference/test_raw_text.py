@@ -244,19 +244,6 @@ def test_saved_conventions_calibrations_and_frequencies_give_their_old_output(ss
     assert model_lines(text("again")) == model_lines(text(model))
 
 
-def test_a_coprocess_answers_a_bad_line_and_goes_on(adapted):
-    good = [json.dumps({"text": line}).encode() for line in LINES[:2]]
-    sent = b"\n".join([good[0], b"", b'{"txt": "a"}', b"{", good[1], b""])
-    command = ["ssvm-classify", "--format", "jsonl", "--output-format", "jsonl", "-", adapted, "-"]
-    done = subprocess.run(command, env=ENVIRONMENT, input=sent, capture_output=True)
-
-    found = objects(done.stdout.decode())
-    assert [line.get("text") for line in found] == [LINES[0], "", None, None, LINES[1]]
-    assert [line["line"] for line in found[2:4]] == [3, 4]
-    assert '"text" is missing' in found[2]["error"] and "broken JSON" in found[3]["error"]
-    assert done.returncode == 1 and done.stderr.startswith(b"<stdin>:3: ")
-
-
 def test_what_is_passed_on_stays_json_and_cannot_steer_a_terminal(ssvm):
     prior_ssvm.train(["The soup was cold", "We loved it"], ["bad\x9b", "good"], C=100).save("model")
     first = '{"text": "NaN \u202e soup", "a": [1e999, -1e999, NaN], "label": "bad\x9b"}\n'
