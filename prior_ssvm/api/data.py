@@ -190,9 +190,7 @@ class _Request:
             if y is not None or lengths is not None:
                 raise OptionError("a file has its own labels and lengths")
             return self.read_source(os.fspath(x))
-        if x is None:
-            raise DataError("there are no examples")
-        return self._read_objects(listed(x), listed(y), lengths)
+        return self._read_objects(listed(x), None if y is None else listed(y), lengths)
 
     def _read_objects(self, x: Any, y: Any, lengths: Sequence[int] | None) -> Data:
         options = self.options
@@ -205,8 +203,8 @@ class _Request:
             options = replace(options, structure="multilabel")
 
         if lengths is None and not options.kmer:
-            model_input = self.schema.input if self.schema else None
-            if opened := open_objects(x, y, model_input, self.labels, options.label_column):
+            opened = open_objects(x, y, self.schema, self.labels, options.label_column)
+            if opened:
                 options = replace(options, label_column=opened.label_column or options.label_column)
                 return replace(self, options=options).read_source(opened.source, n_rows=len(x))
         return self._read_plain_objects(x, y, lengths, has_sets)

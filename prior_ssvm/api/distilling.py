@@ -48,7 +48,7 @@ class _Objects(Files):
             return
         items = [self.unlabelled] if is_frame(self.unlabelled) else _lists(iter(self.unlabelled))
         for x in items:
-            if opened := open_objects(x, None, schema.input, labels, None):
+            if opened := open_objects(x, None, schema, labels, None):
                 yield from examples_in(opened.source, self.options, schema, labels)
             elif all(isinstance(each, str) for each in x):
                 check_reads_text(schema, None)
@@ -61,9 +61,11 @@ class _Objects(Files):
         given: Any = self.paths[role]
         if given is None or isinstance(given, str):
             return super().labelled(role, schema, labels)
-        x, y = map(listed, given if isinstance(given, tuple) else (given, None))
+        x, y = given if isinstance(given, tuple) else (given, None)
+        x = listed(x)
+        y = None if y is None else listed(y)
         sets = label_sets(x, y, True) if schema.structure is MULTILABEL else None
-        if opened := open_objects(x, sets or y, schema.input, labels, None):
+        if opened := open_objects(x, sets or y, schema, labels, None):
             options = replace(self.options, format=None, label_column=opened.label_column)
             return read_labelled(opened.source, options, schema, labels)
         if y is None:

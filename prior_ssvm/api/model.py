@@ -1,7 +1,7 @@
 """Model, and the function that loads one."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence, Sized
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -241,8 +241,8 @@ class Model:
         return tags.with_spans(given._spans).score(scheme is not None) / 100
 
 
-def _is_empty_sequence(row: object) -> bool:
-    return isinstance(row, Sized) and not isinstance(row, Mapping | str) and not len(row)
+def _is_empty_sequence(row: Any) -> bool:
+    return in_memory.is_sequence(row) and not isinstance(row, Mapping) and not len(row)
 
 
 def _loaded_priors(prior: Model | Path | Sequence[Model | Path]) -> tuple[BaseModel, ...]:

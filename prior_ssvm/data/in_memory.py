@@ -50,7 +50,7 @@ def label_text(label: Any) -> str:
 def flattened(rows: Iterable[Any], lengths: Sequence[int], item: str) -> list[Any]:
     """Return the items of a list for each sequence, which must have those lengths."""
     rows = list(rows)
-    if not all(map(_is_sequence, rows)) or list(map(len, rows)) != list(lengths):
+    if not all(map(is_sequence, rows)) or list(map(len, rows)) != list(lengths):
         raise DataError(f"each sequence needs a list with a {item} for every token")
     return [each for row in rows for each in row]
 
@@ -95,12 +95,12 @@ def from_objects(
     return InMemory(data, tokens, nesting)
 
 
-def _is_sequence(item: object) -> bool:
+def is_sequence(item: object) -> bool:
     return isinstance(item, Sized) and not isinstance(item, str) and getattr(item, "ndim", 1) > 0
 
 
 def _is_row_of_numbers(row: Any) -> bool:
-    if not isinstance(row, list | tuple | np.ndarray) or not _is_sequence(row):
+    if not isinstance(row, list | tuple | np.ndarray) or not is_sequence(row):
         return False
     return len(row) > 0 and isinstance(row[0], numbers.Real | np.bool_)
 
@@ -124,7 +124,7 @@ def _without_nesting(x: list[Any]) -> tuple[list[Any], list[int] | None]:
     if not x or isinstance(x[0], Mapping) or _is_row_of_numbers(x[0]):
         return x, None
     for item in x:
-        if not _is_sequence(item):
+        if not is_sequence(item):
             cause = "expected sentences as lists of tokens, dicts of features, or a matrix"
             raise DataError(f"{cause}, but found {item!r:.60} in the list")
     return [token for sentence in x for token in sentence], list(map(len, x))

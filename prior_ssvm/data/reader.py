@@ -100,6 +100,8 @@ class Reader:
             grow=features is None,
             reports=Reports(self.path),
             are_examples=bytearray(),
+            keeps_rows=not keeps_labels,
+            keeps_left_out=not keeps_labels,
         )
         self.format, self.parser = open_parser(source, self._reading)
         self.schema = self._settled_schema()
@@ -154,12 +156,13 @@ class Reader:
         return self._answers.suggested if self._answers else None
 
     def answer_every_line(self, as_json: bool) -> bool:
-        """Keep the records that are no examples, if the output has a place for them.
+        """Keep the rows that are no examples, and such records if the output is JSON.
 
         Return whether the file's writer may be waiting for each answer, a blank line's too.
         """
         is_by_line = self.format == "text" or isinstance(self.parser.source, LineRecords)
         is_awaited = is_by_line and isinstance(self._source, Lines) and self._source.is_awaited
+        self._reading.keeps_rows = not self._reading.needs_labels
         self._reading.keeps_left_out = as_json and not self._reading.needs_labels
         self._reading.keeps_blank_lines = is_awaited
         return is_awaited

@@ -47,7 +47,8 @@ class Reading:
     reports: Reports
     are_examples: bytearray  # by record read so far; one that nobody answered is none
     # For a caller who expects an answer to each record, though it be no example:
-    keeps_left_out: bool = False
+    keeps_rows: bool = False  # of a table
+    keeps_left_out: bool = False  # records
     keeps_blank_lines: bool = False
 
     @property

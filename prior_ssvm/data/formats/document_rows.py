@@ -1,6 +1,7 @@
 """Documents in the rows of a table, or on the lines of a file that has no columns."""
 
 from collections.abc import Iterator
+from itertools import groupby
 
 from ...system.errors import DataError, warn
 from ..blocks import Block
@@ -20,6 +21,7 @@ _NO_SEPARATOR = Dialect("\ud800", quoted=False, width=1)  # no text holds that s
 
 class DocumentRows:
     def __init__(self, reading: Reading, source: Lines | Table) -> None:
+        self._reading = reading
         self._path = reading.path
         table, sample = _opened(source, named_headings(reading.options))
         self.source: Lines | Table = table
@@ -30,6 +32,11 @@ class DocumentRows:
         self.layout = TextSniffer(sniffed, sample).layout()
         self.has_sets = bool(self._flags) or holds_sets(reading, sample, self.layout.label)
         self._text = self.layout.features[0]
+
+        # Under a header, an empty cell among classes is one that nobody has filled in.
+        label = self.layout.label
+        has_classes = label is not None and any(map(str.strip, sample.columns[label].cells))
+        self._may_lack_classes = has_classes and bool(sample.headings) and not self.has_sets
 
         if isinstance(source, Lines) and not sample.headings and self.layout.label is None:
             self._settle_bare_rows(reading, source)
@@ -58,10 +65,26 @@ class DocumentRows:
             return
 
         rows = [row for row in batch if row[1] and not repeats_header(row[1], self.layout.headings)]
-        if rows:
-            yield self._examples(rows)
+        kept = [row for row in rows if self._is_kept(row)]
+        for is_labelled, run in groupby(kept, self._is_example):
+            yield self._examples(list(run), is_labelled)
 
-    def _examples(self, rows: list[Row]) -> Examples:
+    def _is_example(self, row: Row) -> bool:
+        if not self._may_lack_classes or self.layout.label is None:
+            return True
+        return bool(self._dialect.fitted(row, self._path)[self.layout.label].strip())
+
+    def _is_kept(self, row: Row) -> bool:
+        """Leave out a row that is no example, unless a model is to answer it."""
+        reading = self._reading
+        is_example = self._is_example(row)
+        reading.are_examples.append(is_example)
+        if not is_example:
+            outcome = "not scored" if reading.keeps_rows else "left out"
+            reading.reports.add(f"its class is empty, so it is {outcome}", row[0])
+        return is_example or reading.keeps_rows
+
+    def _examples(self, rows: list[Row], is_labelled: bool) -> Examples:
         lines = [line for line, _ in rows]
         table = [self._dialect.fitted(row, self._path) for row in rows]
         label = self.layout.label
@@ -78,7 +101,7 @@ class DocumentRows:
 
         if self._flags:
             examples.label_sets = list(map(self._flags.labels_in, table, lines))
-        elif label is not None:
+        elif label is not None and is_labelled:
             examples.classes = Labels.of(cells[label] for cells in table)
         return examples
 

@@ -13,7 +13,7 @@ from itertools import permutations
 
 from ...system.errors import DataError
 from ..examples import Examples
-from ..headings import repeats_header
+from ..headings import CLASS_HEADINGS, is_heading, repeats_header
 from ..preview import Preview, share
 from ..reading import Reading
 from ..sources import Lines, Table
@@ -46,9 +46,7 @@ class PairedParser(SentenceParser):
 
         rows = preview.rows[:50]
         columns = list(zip(*(rows[1:] or rows), strict=True))  # the first may be a header
-        layers = [columns[tags] for _, tags in _pairs(columns)]
-        # In a row or two, a text and its class may have as many words by chance.
-        return any(len(cells) > 2 or marks_entities(_tags_in(cells)) for cells in layers)
+        return any(_are_tags(columns[place], rows[0][place]) for _, place in _pairs(columns))
 
     def __init__(self, reading: Reading, source: Lines | Table) -> None:
         if isinstance(source, Lines):
@@ -128,6 +126,14 @@ class _PairSniffer(TextSniffer):
 
     def _check(self, layout: Layout) -> None:
         """Accept any layout, since the tags look like a second text."""
+
+
+def _are_tags(cells: Sequence[str], heading: str) -> bool:
+    """Tell tags from classes that have as many words as their texts by chance."""
+    if marks_entities(_tags_in(cells)):
+        return True
+    do_vary = len({len(_items(cell, are_tags=True)) for cell in cells}) > 1
+    return len(cells) > 2 and (do_vary or not is_heading(heading, CLASS_HEADINGS))
 
 
 def _starts_with_header(rows: list[list[str]]) -> bool:

@@ -20,6 +20,7 @@ class Records:
     """head holds the first records, from which the use of each field is worked out."""
 
     is_awaited = False  # as Lines has it
+    may_be_export = True  # of a tool, whose own fields then say which records count
 
     def __init__(self, path: str, records: Iterable[tuple[int, Fields]]) -> None:
         self.path = path

@@ -62,7 +62,8 @@ class Export:
             self._settle(source.head + later, model_labels)
 
     def _settle(self, records: list[Fields], model_labels: Sequence[str]) -> None:
-        self.tool = tool_of(records, self._choice)(records)
+        kind = tool_of(records, self._choice) if self._source.may_be_export else Tool
+        self.tool = kind(records)
         if isinstance(self.tool, Prodigy) and not self._choice:  # a chosen field holds the class
             self.tool.find_question(records, model_labels)
 
