@@ -40,7 +40,7 @@ _CLUSTERS = 128  # a flag beside the kind
 
 @cache
 def _table() -> NDArray[np.uint8]:
-    """By code point, filled in as characters are met."""
+    """Return each code point's kind. Those beyond ASCII are filled in as they are met."""
     table = np.zeros(0x110000, np.uint8)
     table[:128] = Kind.SYMBOL
     for kind, characters in _ASCII.items():
@@ -58,14 +58,15 @@ def _pattern(source: str) -> Any:
 def _look_up(code: int) -> int:
     found = _pattern("|".join(f"({source})" for source in _OTHERS.values())).match(chr(code))
     kind = list(_OTHERS)[found.lastindex - 1]
-    return kind | _CLUSTERS * (not _pattern(_STANDS_ALONE).match(chr(code)))
+    return kind if _pattern(_STANDS_ALONE).match(chr(code)) else kind | _CLUSTERS
 
 
 def kinds_of(text: str) -> NDArray[np.uint8]:
-    """The Kind of each code point. The text must end in a space."""
+    """Return the Kind of each code point. The text must end in a space."""
     table = _table()
     if text.isascii():
         return np.frombuffer(text.encode().translate(table[:256].tobytes()), np.uint8)
+
     codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
     kinds = table.take(codes)
     if not kinds.all():
@@ -78,14 +79,16 @@ def kinds_of(text: str) -> NDArray[np.uint8]:
 
 
 def _mark_clusters(codes: NDArray[np.uint32], kinds: NDArray[np.uint8]) -> None:
-    """Only the runs between spaces that may hold a cluster are searched for them."""
+    """Mark the code points within clusters. Only runs between spaces that may hold one are read."""
     flagged = kinds >= _CLUSTERS
     kinds &= _CLUSTERS - 1
+
     spaces = kinds == Kind.SPACE
     runs = np.cumsum(spaces) - spaces
     wanted = np.zeros(runs[-1] + 1, bool)
     wanted[runs[flagged]] = True
     places = np.flatnonzero(wanted[runs])
+
     # No cluster crosses a line feed.
     sample = np.where(spaces[places], 10, codes[places]).astype("<u4").tobytes().decode("utf-32-le")
     lengths = np.fromiter(map(len, _pattern(r"\X").findall(sample)), np.int64)

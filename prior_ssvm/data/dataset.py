@@ -25,7 +25,7 @@ def offsets_of(lengths: NDArray[np.integer]) -> Offsets:
 
 
 def gather(offsets: Offsets, rows: NDArray[np.integer]) -> tuple[Offsets, Offsets]:
-    """For some rows of a ragged array: their new offsets, and the old places of their items."""
+    """Return the new offsets of some rows of a ragged array, and the old places of their items."""
     firsts = offsets[rows]
     lengths = offsets[rows + 1] - firsts
     taken = offsets_of(lengths)
@@ -35,13 +35,13 @@ def gather(offsets: Offsets, rows: NDArray[np.integer]) -> tuple[Offsets, Offset
 
 
 def is_ordered(rows: NDArray[np.integer], columns: NDArray[np.integer]) -> bool:
-    """Whether entries rise strictly by row, then by column."""
+    """Tell whether entries rise strictly by row, then by column."""
     same_row = rows[1:] == rows[:-1]
     return bool(((rows[1:] > rows[:-1]) | (same_row & (columns[1:] > columns[:-1]))).all())
 
 
 def label_order(labels: Sequence[str]) -> tuple[str, ...]:
-    """Numbers in numeric order, anything else by code point."""
+    """Sort numbers by their value, and anything else by code point."""
     if all(label.removeprefix("-").isdecimal() and len(label) < 100 for label in labels):
         return tuple(sorted(labels, key=lambda label: (int(label), label)))
     return tuple(sorted(labels))
@@ -99,7 +99,7 @@ class Dataset:
 
     @property
     def is_known(self) -> Flags:
-        """By token: whether somebody labelled it."""
+        """Flag each token that somebody labelled."""
         return np.ones(self.n_tokens, bool) if self.unknown is None else ~self.unknown
 
     @property
@@ -108,7 +108,7 @@ class Dataset:
         return np.arange(len(self)) if self.texts is None else self.texts
 
     def take(self, examples: NDArray[np.integer]) -> "Dataset":
-        """Those examples, in that order, with the same features and labels."""
+        """Return those examples, in that order, with the same features and labels."""
         bounds, tokens = gather(self.bounds, examples)
         starts, places = gather(self.starts, tokens)
         return replace(
@@ -120,11 +120,11 @@ class Dataset:
             targets=None if self.targets is None else self.targets[tokens],
             costs=None if self.costs is None else self.costs[examples],
             unknown=None if self.unknown is None else self.unknown[tokens],
-            words=self.words and self.words.take(tokens),
+            words=None if self.words is None else self.words.take(tokens),
             dense=tuple(block.take(tokens) for block in self.dense),
             lines=None,
             texts=None if self.texts is None else self.texts[examples],
-            unexpanded=None if self.unexpanded is None else _some_cells(self.unexpanded, tokens),
+            unexpanded=_some_cells(self.unexpanded, tokens),
         )
 
     def parts(self, most_tokens: int) -> Iterator[tuple[slice, "Dataset"]]:
@@ -149,27 +149,27 @@ class Dataset:
                 None if self.values is None else self.values[places],
                 self.bounds[first : end + 1] - tokens.start,
                 path=self.path,
-                words=None
-                if self.words is None
-                else self.words._replace(ids=self.words.ids[tokens]),
+                words=None if self.words is None else self.words.take(tokens),
                 dense=tuple(replace(block, rows=block.rows[tokens]) for block in self.dense),
-                unexpanded=None
-                if self.unexpanded is None
-                else _some_cells(self.unexpanded, tokens),
+                unexpanded=_some_cells(self.unexpanded, tokens),
             )
             yield tokens, part
 
     @property
     def runs(self) -> Offsets:
-        """The bounds, with a cut wherever known and unknown tokens meet."""
+        """Return the bounds, with a cut wherever known and unknown tokens meet."""
         if self.unknown is None:
             return self.bounds
         return np.union1d(self.bounds, np.flatnonzero(np.diff(self.unknown)) + 1)
 
     def known(self, cut: bool = True) -> "Dataset":
-        """Without the tokens that nobody labelled. To learn no false transitions, cut at them."""
+        """Return the data less the tokens that nobody labelled.
+
+        cut ends a sequence at them, so that no false transition is learnt.
+        """
         if self.unknown is None:
             return self
+
         owners = np.searchsorted(self.bounds, self.runs[:-1], "right") - 1
         texts = self.text_ids[owners]
         runs = replace(self, bounds=self.runs, unknown=None, costs=None, texts=texts)
@@ -216,15 +216,17 @@ class Dataset:
 
     @property
     def n_values(self) -> int:
-        """Of all tokens' features, dense ones included."""
+        """Count all tokens' features, dense ones included."""
         return len(self.ids) + self.n_tokens * sum(block.ids.size for block in self.dense)
 
     def mean_square_norm(self) -> float:
-        """Of a token's features."""
+        """Return the mean square norm of a token's features."""
         total = len(self.ids) if self.values is None else np.einsum("i,i", self.values, self.values)
         dense = sum(block.square_norm(self.bounds) for block in self.dense)
         return (float(total) + dense) / max(1, self.n_tokens)
 
 
-def _some_cells(cells: Tokens, tokens: NDArray[np.integer] | slice) -> Tokens:
+def _some_cells(cells: Tokens | None, tokens: NDArray[np.integer] | slice) -> Tokens | None:
+    if cells is None:
+        return None
     return Tokens(cells.text, [spans[tokens] for spans in cells.columns])

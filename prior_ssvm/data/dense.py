@@ -31,13 +31,18 @@ class DenseBlock:
         offsets: Sequence[int] = (0,),
         scales: Sequence[float] = (1.0,),
     ) -> "DenseBlock":
-        """names go view by view. New ones join features if grow is set, or else get its length."""
+        """Make a block whose features have these names, view by view.
+
+        New names join features if grow is set, and otherwise get its length for an id.
+        """
         narrow = np.ascontiguousarray(rows, np.float32)
         if narrow.ndim != 2 or not np.isfinite(narrow).all():
             raise ValueError("dense rows must be a matrix of finite numbers")
+
         shape = (len(offsets), narrow.shape[1])
         if len(scales) != shape[0] or not len(set(names)) == len(names) == shape[0] * shape[1]:
             raise ValueError("each view needs a scale, and a name of its own for each column")
+
         ids = features.ids_of(Names(names), grow).reshape(shape)
         ids[ids < 0] = len(features)
         return cls(narrow, ids, tuple(offsets), tuple(scales))
@@ -49,12 +54,15 @@ class DenseBlock:
         return replace(self, ids=new_ids[self.ids])
 
     def square_norm(self, bounds: NDArray[np.int64]) -> float:
-        """Σ value² over all tokens and views."""
+        """Return Σ value² over all tokens and views."""
         norms = np.einsum("td,td->t", self.rows, self.rows, dtype=float)
         lengths = np.diff(bounds)
         places = np.arange(len(norms)) - np.repeat(bounds[:-1], lengths)
-        ends = np.repeat(lengths, lengths)
-        return sum(
-            scale**2 * float(norms[(places >= offset) & (places - offset < ends)].sum())
-            for offset, scale in zip(self.offsets, self.scales, strict=True)
-        )
+        n_left = np.repeat(lengths, lengths) - places
+
+        # A row is seen through a view if the token that would see it lies in the same example.
+        total = 0.0
+        for offset, scale in zip(self.offsets, self.scales, strict=True):
+            is_seen = (offset <= places) & (-offset < n_left)
+            total += scale**2 * float(norms[is_seen].sum())
+        return total

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
@@ -29,13 +30,13 @@ def listed_labels(cell: str) -> list[str] | None:
     if not re.fullmatch(r"(?s)\s*([\[({].*[\])}]|set\(\))\s*", cell):
         return None
 
-    parsers: list[Callable[[str], object]] = [json.loads, _as_python]
+    parsers: list[Callable[[str], Any]] = [json.loads, _as_python]
     for parse in parsers:
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             items = parse(cell.strip())
             is_collection = isinstance(items, list | tuple | set)
-            if is_collection and all(isinstance(item, str | int) for item in items):  # type: ignore[attr-defined]
-                labels = list(map(str, items))  # type: ignore[call-overload]
+            if is_collection and all(isinstance(item, str | int) for item in items):
+                labels = list(map(str, items))
                 return sorted(labels) if isinstance(items, set) else labels
 
     unquoted = re.fullmatch(r"""\s*\[([^][{}"']+)\]\s*""", cell)

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from .sources import Lines, Table
+from .sources.dialect import find_dialect
 
 _N_SAMPLED = 200
 
@@ -25,11 +26,9 @@ class Preview:
 
     @cached_property
     def rows(self) -> list[list[str]]:
-        """Return the first rows of the usual width, with any header. None are if it is no table."""
+        """Return the first rows of the usual width, with any header, if the source is a table."""
         if isinstance(self._source, Table):
             return [cells for _, cells in self._source.full_rows[:_N_SAMPLED]]
-
-        from .sources.dialect import find_dialect
 
         dialect = find_dialect(self.lines)
         return [cells for _, cells in dialect.full_rows(self.lines)] if dialect else []

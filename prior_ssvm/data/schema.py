@@ -42,7 +42,7 @@ class Schema:
     conventions: Conventions | None = field(default=None, compare=False)  # to tokenise text by
 
     def plain(self) -> "Schema":
-        """Without what is added after the template."""
+        """Return the schema without what is added after the template."""
         return replace(self, bias=False, extractors=())
 
 

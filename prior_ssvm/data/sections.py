@@ -30,7 +30,7 @@ def list_section(name: str, items: Iterable[str]) -> bytes:
 
 
 def settings_section(name: str, settings: Mapping[str, object]) -> bytes:
-    """Settings that are None are left out."""
+    """Return a section of settings, less those that are None."""
     lines = (
         f"{key}\t{weight_text.escape(str(value))}\n"
         for key, value in settings.items()
@@ -86,14 +86,15 @@ class Settings:
     """The `key TAB value` lines of a section. Each must be taken, or finish() objects."""
 
     def __init__(self, path: str, name: str, lines: list[tuple[int, str]]) -> None:
-        self._path, self._name = path, name
+        self._path = path
+        self._name = name
         self._entries: dict[str, tuple[int, str]] = {}
         for number, line in lines:
-            key, value, *_ = *line.split(None, 1), "", ""
-            if not value or key in self._entries:
-                raise DataError(
-                    f"expected a new key and its value, found {line[:60]!r}", path, number
-                )
+            words = line.split(None, 1)
+            if len(words) < 2 or words[0] in self._entries:
+                cause = f"expected a new key and its value, found {line[:60]!r}"
+                raise DataError(cause, path, number)
+            key, value = words
             self._entries[key] = number, _unescaped(value.rstrip(" \t"), path, number)
 
     def optional(self, key: str, convert: Callable[[str], Value]) -> Value | None:
@@ -116,12 +117,12 @@ class Settings:
 
     def finish(self) -> None:
         for key, (number, _) in self._entries.items():
-            raise DataError(
-                f"unknown setting {key!r}; a newer release may know it", self._path, number
-            )
+            cause = f"unknown setting {key!r}; a newer release may know it"
+            raise DataError(cause, self._path, number)
 
 
 def one_of(*choices: str) -> Callable[[str], str]:
+    """Return a converter that raises ValueError for any other text."""
     return lambda text: choices[choices.index(text)]
 
 
@@ -136,38 +137,43 @@ def number_within(
     return checked
 
 
+def _check_version(first: Block, path: str) -> None:
+    line = first.text[:200].partition(b"\n")[0].decode(errors="replace").strip()
+    version = line.removeprefix(FORMAT_NAME).strip()
+    if not re.fullmatch("[1-9][0-9]{0,8}", version):
+        raise DataError(f"expected a format version, found {line!r}", path, 1)
+    if int(version) > FORMAT_VERSION:
+        cause = f"the model has format version {version}, and this release reads up to "
+        raise DataError(f"{cause}{FORMAT_VERSION}; upgrade prior_ssvm", path, 1)
+
+
 class Sections:
     """A model file, split up. Each section must be taken, or finish() objects."""
 
     def __init__(self, path: str, first: Block, rest: Iterable[Block], threads: int) -> None:
-        self.path, self._threads = path, threads
-        line = first.text[:200].partition(b"\n")[0].decode(errors="replace").strip()
-        version = line.removeprefix(FORMAT_NAME).strip()
-        if not re.fullmatch("[1-9][0-9]{0,8}", version):
-            raise DataError(f"expected a format version, found {line!r}", path, 1)
-        if int(version) > FORMAT_VERSION:
-            raise DataError(
-                f"the model has format version {version}, and this release reads up to "
-                f"{FORMAT_VERSION}; upgrade prior_ssvm",
-                path,
-                1,
-            )
-        self._headings: dict[str, int] = {}
+        _check_version(first, path)
+        self.path = path
+        self._threads = threads
+        self._headings: dict[str, int] = {}  # the line of each section's
         self._bodies: dict[str, list[Block]] = {"": []}
-        self._open = ""
-        block = first
-        self._split(first.without_lines(1))
-        for block in rest:
+        self._open = ""  # the section that is being read
+
+        blocks = [first.without_lines(1), *rest]
+        for block in blocks:
             self._split(block)
+
         if "end" not in self._bodies:
-            last_line = block.first_line + block.n_lines - 1
+            last_line = blocks[-1].first_line + blocks[-1].n_lines - 1
             raise DataError("the model is cut off: its closing [end] is missing", path, last_line)
         for name, cause in (("", "expected a section"), ("end", "text after the closing [end]")):
             for number, _ in self._lines(name):
                 raise DataError(cause, path, number)
 
     def _split(self, block: Block) -> None:
-        text, start, line = block.text, 0, block.first_line
+        """Add a block's lines to the sections that they lie in."""
+        text = block.text
+        line = block.first_line
+        start = 0
         while start < len(text):
             if text.startswith(b"[", start):
                 end = text.index(b"\n", start) + 1
@@ -175,7 +181,9 @@ class Sections:
                 name = heading[1:-1] if heading.endswith("]") else heading
                 if name in self._bodies or self._open == "end":
                     raise DataError(f"{heading[:60]} is repeated or out of place", self.path, line)
-                self._open, self._bodies[name], self._headings[name] = name, [], line
+                self._open = name
+                self._bodies[name] = []
+                self._headings[name] = line
                 line += 1
             else:
                 end = weight_text.next_heading(text, start)

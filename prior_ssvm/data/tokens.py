@@ -69,7 +69,7 @@ class Words(NamedTuple):
     def texts(self) -> list[str]:
         return [self.vocabulary[i] for i in self.ids.tolist()]
 
-    def take(self, tokens: NDArray[np.integer]) -> "Words":
+    def take(self, tokens: NDArray[np.integer] | slice) -> "Words":
         return Words(self.vocabulary, self.ids[tokens])
 
     def numbered_by(self, vocabulary: Names) -> "Words":

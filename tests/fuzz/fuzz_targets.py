@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas
 import pyarrow.parquet
 
 import prior_ssvm
@@ -110,7 +111,7 @@ DATA_SEEDS = (
 )
 
 
-@target(213, "inputs/*.dat", "interop/seq.train", most_bytes=150)
+@target(208, "inputs/*.dat", "interop/seq.train", most_bytes=150)
 def svmlight_lines(data, path, seed, rng):
     with located("input", 1):
         block = svmlight.Block(as_block(data).text)
@@ -212,6 +213,22 @@ def reading_options(rng):
 @target(60, *DATA_SEEDS, most_bytes=250)
 def data_files(data, path, seed, rng):
     Reader(str(path), ReadOptions(**reading_options(rng)), needs_labels=rng.random() < 0.8).read()
+
+
+@target(5, *CSV_SEEDS, "layouts/*.csv", most_bytes=250)
+def data_frames(data, path, seed, rng):
+    headings, *rows = (line.split(",") for line in as_block(data).lines())
+    padding = [""] * len(headings)
+    cells = [[cell or None for cell in (row + padding)[: len(headings)]] for row in rows]
+    frame = pandas.DataFrame(cells, columns=headings)
+    if rng.random() < 0.5:
+        prior_ssvm.read(frame, **reading_options(rng))
+        return
+
+    name = rng.choice(["layouts/clean.conll", "layouts/dense-table.tsv", "exports/documents.jsonl"])
+    answers = _model_of(name).predict(frame)
+    if len(answers) != len(frame):  # they are by sentence, and each token has a row
+        assert sum(map(len, answers)) == len(frame)
 
 
 def parquet_seed():

@@ -7,7 +7,7 @@ text,label
 import re
 import unicodedata
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...system.errors import DataError, OptionError
 from ..cells import n_words
@@ -25,6 +25,9 @@ from ..thresholds import PROSE_WORDS
 from .document_rows import DocumentRows
 from .parser import Parser
 
+if TYPE_CHECKING:
+    from .document_records import DocumentRecords
+
 
 class DocumentParser(Parser):
     INPUT = "documents"
@@ -40,11 +43,13 @@ class DocumentParser(Parser):
         if reading.options.structure == "chain":
             raise OptionError("documents are single examples, not chains")
 
-        self._documents: Any
+        self._documents: DocumentRows | DocumentRecords
         if isinstance(source, Records):
-            from .document_records import DocumentRecords
+            from . import document_records  # most tables are spared its imports
 
-            self._documents = DocumentRecords(reading, source, self.several_classes)
+            self._documents = document_records.DocumentRecords(
+                reading, source, self.several_classes
+            )
             self.is_export = self._documents.is_export
         else:
             self._documents = DocumentRows(reading, source)

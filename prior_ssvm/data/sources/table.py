@@ -2,16 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
-from typing import TYPE_CHECKING
 
 from .. import limits
+from .dialect import Dialect, Row
 from .lines import Lines
 from .records import batched
-
-if TYPE_CHECKING:
-    from .dialect import Dialect
-
-Row = tuple[int, list[str]]  # its first line, and its cells; an empty row has none
 
 
 class Table:
@@ -20,7 +15,7 @@ class Table:
     path: str
     head: list[Row]
     first_line: int
-    dialect: "Dialect"  # it has the table's width, and writes rows as the table had them
+    dialect: Dialect  # it has the table's width, and writes rows as the table had them
     has_header: bool  # for certain, so that the first row needs no guess
 
     @property
@@ -45,7 +40,7 @@ class CsvTable(Table):
 
     has_header = False
 
-    def __init__(self, lines: Lines, dialect: "Dialect") -> None:
+    def __init__(self, lines: Lines, dialect: Dialect) -> None:
         self.lines = lines
         self.path = lines.path
         self.first_line = lines.first_line
@@ -69,8 +64,6 @@ class NamedTable(Table):
     has_header = True
 
     def __init__(self, path: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-        from .dialect import Dialect
-
         self.path = path
         self.first_line = 1
         self.dialect = Dialect(",", width=len(headings))

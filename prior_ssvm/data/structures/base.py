@@ -32,7 +32,7 @@ class Structure:
         return self.name.upper()
 
     def counts(self, targets: NDArray, n_labels: int) -> NDArray:
-        """How often each label occurs."""
+        """Return how often each label occurs."""
         return np.bincount(targets, minlength=n_labels)
 
     def members(self, targets: NDArray) -> tuple[NDArray, NDArray]:
@@ -40,7 +40,7 @@ class Structure:
         return np.arange(len(targets)), targets
 
     def renumbered(self, targets: NDArray, places: NDArray, n_labels: int) -> NDArray:
-        """Label k becomes places[k], which is −1 for one that the new labels lack."""
+        """Make label k into places[k], which is −1 for one that the new labels lack."""
         return places[targets]
 
     def has_labels(self, labels: Sequence[str]) -> bool:
@@ -58,22 +58,22 @@ class Structure:
         return listed
 
     def named(self, targets: NDArray, labels: Sequence[str]) -> list[Any]:
-        """Each token's answer as text."""
+        """Return each token's answer as text."""
         return [labels[k] for k in targets.tolist()]
 
     def nesting(self, bounds: NDArray) -> list[int] | None:
-        """The lengths of the lists that Python gets its labels in, or None for one flat list."""
+        """Return the lengths of the lists that Python gets its labels in, or None for one list."""
         return None
 
     def size(self, n_examples: int, n_tokens: int) -> str:
         return f"{n_examples:,} examples"
 
     def weighted(self, weights: NDArray, gold: NDArray) -> tuple[Any, Any]:
-        """Weights of labels as (factors of each example's cost, losses[gold, other]), or None."""
+        """Return labels' weights as factors of each example's cost, or as losses[gold, other]."""
         raise NotImplementedError
 
     def score_lines(self, tally: Any) -> list[str]:
-        """A test set's scores, as the svm-struct program for this structure prints them."""
+        """Return a test set's scores, as the svm-struct program for this structure prints them."""
         raise NotImplementedError
 
 

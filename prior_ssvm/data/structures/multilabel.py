@@ -44,7 +44,8 @@ class Multilabel(Structure):
         return f"{n_examples:,} multi-label examples"
 
     def score_lines(self, tally: Any) -> list[str]:
-        wrong, right = tally.tokens - tally.correct_tokens, tally.correct_examples
+        wrong = tally.tokens - tally.correct_tokens
+        right = tally.correct_examples
         return [
             f"Average loss on test set: {wrong / tally.examples:.4f}",
             f"Exact match on test set: {tally.exact_match:.2f}% {counted(right, tally.examples)}",

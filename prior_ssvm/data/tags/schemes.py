@@ -31,6 +31,8 @@ SCHEMES = {
     "ioe1": "IIII",
     "io": "IIII",  # the label is the type alone
 }
+_PARTING_PREFIXES = {"iob1": "B", "ioe1": "E"}  # only where two entities of one type touch
+_OPEN_PREFIXES = "BIM"  # an entity may go on after these
 
 
 def has_prefixes(labels: Sequence[str]) -> bool:
@@ -56,117 +58,146 @@ class Tagset:
             outside = outside_label(labels)
             parts = [("", "") if label == outside else ("I", label) for label in labels]
             self.spelling = Spelling()
+
         self.types = sorted({kind for prefix, kind in parts if prefix})
         place = {kind: i for i, kind in enumerate(self.types)}
-        self.type_of = np.array([place[kind] if p else -1 for p, kind in parts], np.int32)
+        self.type_of = np.array([place[kind] if prefix else -1 for prefix, kind in parts], np.int32)
         self._prefixes = [prefix for prefix, _ in parts]
+
         # Beside typed tags, a bare I takes the type of the entity that it continues.
-        self.inherits = self.has_prefix(INNER_PREFIXES) & (self.type_of == place.get("", -2))
-        self.inherits &= len(self.types) > 1
+        self.inherits = np.zeros(len(labels), bool)
+        if "" in place and len(self.types) > 1:
+            self.inherits = self.has_prefix(INNER_PREFIXES) & (self.type_of == place[""])
 
     def has_prefix(self, prefixes: str) -> Flags:
-        return np.array([bool(p) and p in prefixes for p in self._prefixes], bool)
+        """Flag each label that has one of these prefixes."""
+        return np.array([prefix != "" and prefix in prefixes for prefix in self._prefixes], bool)
 
     def _token_types(self, tags: Ids, bounds: Offsets) -> Ids:
         types = self.type_of[tags]
         if not self.inherits.any():
             return types
+
         inherits = np.append(self.inherits[tags], False)
-        inherits[1:] &= self.has_prefix("BIM")[tags]
+        inherits[1:] &= self.has_prefix(_OPEN_PREFIXES)[tags]
         inherits[bounds] = False
-        return types[np.maximum.accumulate(np.where(inherits[:-1], 0, np.arange(len(tags))))]
+        last_typed = np.maximum.accumulate(np.where(inherits[:-1], 0, np.arange(len(tags))))
+        return types[last_typed]
 
     def entities(self, tags: Ids, bounds: Offsets, strict: str | None = None) -> Entities:
-        """Lenient as conlleval is: a stray I opens an entity. strict keeps only those that are
-        well formed in that scheme."""
+        """Return the entities, as leniently as conlleval does: a stray I opens one.
+
+        strict keeps only those that are well formed in that scheme.
+        """
         types = self._token_types(tags, bounds)
         joins = np.zeros(len(tags) + 1, bool)  # token t continues the entity of token t − 1
         joins[1:-1] = (
             (types[1:] == types[:-1])
             & self.has_prefix(INNER_PREFIXES)[tags[1:]]
-            & self.has_prefix("BIM")[tags[:-1]]
+            & self.has_prefix(_OPEN_PREFIXES)[tags[:-1]]
         )
         joins[bounds] = False
         firsts = np.flatnonzero((types >= 0) & ~joins[:-1])
         lasts = np.flatnonzero((types >= 0) & ~joins[1:])
+
         if strict:
             kept = self._well_formed(tags, bounds, firsts, lasts, strict)
-            if strict == "iob1":  # as in seqeval, a stray B spoils only itself and a B before it
-                is_b = np.append(self.has_prefix("B")[tags], False)
-                is_stray = np.zeros(len(tags) + 1, bool)
-                is_stray[firsts[~kept]] = True
-                is_stray[bounds] = False
-                firsts = firsts + (~kept & is_b[firsts])
-                kept = (kept | is_b[firsts - 1]) & (firsts <= lasts)
-                kept &= ~(is_b[lasts] & is_stray[lasts + 1])
+            if strict == "iob1":
+                firsts, kept = self._around_stray_bs(tags, bounds, firsts, lasts, kept)
             firsts, lasts = firsts[kept], lasts[kept]
         return Entities(firsts, lasts, types[firsts])
 
-    def _prefix_places(self, entities: Entities, bounds: Offsets, scheme: str, n: int) -> Ids:
-        """For each token, the place in PREFIXES of its prefix in that scheme, or −1."""
+    def _around_stray_bs(
+        self, tags: Ids, bounds: Offsets, firsts: Offsets, lasts: Offsets, is_sound: Flags
+    ) -> tuple[Offsets, Flags]:
+        """Return IOB1 entities' first tokens, and which of them count.
+
+        As in seqeval, a stray B spoils only itself and a B before it.
+        """
+        is_b = np.append(self.has_prefix("B")[tags], False)
+        is_stray = np.zeros(len(tags) + 1, bool)
+        is_stray[firsts[~is_sound]] = True
+        is_stray[bounds] = False
+
+        firsts = np.where(~is_sound & is_b[firsts], firsts + 1, firsts)
+        kept = (is_sound | is_b[firsts - 1]) & (firsts <= lasts)
+        return firsts, kept & ~(is_b[lasts] & is_stray[lasts + 1])
+
+    def _prefix_places(
+        self, entities: Entities, bounds: Offsets, scheme: str, n_tokens: int
+    ) -> Ids:
+        """Return for each token the place in PREFIXES of its prefix in that scheme, or −1."""
         first, inner, last, only = (PREFIXES.index(prefix) for prefix in SCHEMES[scheme])
         firsts, lasts, types = entities
-        depth = np.zeros(n + 1, np.int32)
-        depth[firsts] += 1
-        depth[lasts + 1] -= 1
-        places = np.where(np.cumsum(depth[:-1]) > 0, inner, -1).astype(np.int32)
+        steps = np.zeros(n_tokens + 1, np.int32)
+        steps[firsts] += 1
+        steps[lasts + 1] -= 1
+
+        places = np.where(np.cumsum(steps[:-1]) > 0, inner, -1).astype(np.int32)
         places[lasts] = last
         places[firsts] = np.where(firsts == lasts, only, first)
-        if scheme in ("iob1", "ioe1"):  # B or E only parts two touching entities of one type
+
+        if scheme in _PARTING_PREFIXES:
             touching = firsts[1:][(firsts[1:] == lasts[:-1] + 1) & (types[1:] == types[:-1])]
-            parting = touching[~np.isin(touching, bounds)] - (scheme == "ioe1")
-            places[parting] = PREFIXES.index(scheme[2].upper())
+            touching = touching[~np.isin(touching, bounds)]
+            parting = touching if scheme == "iob1" else touching - 1
+            places[parting] = PREFIXES.index(_PARTING_PREFIXES[scheme])
         return places
 
     def _well_formed(
         self, tags: Ids, bounds: Offsets, firsts: Offsets, lasts: Offsets, scheme: str
     ) -> Flags:
         entities = Entities(firsts, lasts, self.type_of[tags[firsts]])
-        found = np.array([PREFIXES.index(p) if p else -1 for p in self._prefixes], np.int8)[tags]
-        wrong = found != self._prefix_places(entities, bounds, scheme, len(tags))
-        faults = np.append(0, np.cumsum(wrong))
-        return faults[lasts + 1] == faults[firsts]
+        by_label = np.array([PREFIXES.index(x) if x else -1 for x in self._prefixes], np.int8)
+        is_wrong = by_label[tags] != self._prefix_places(entities, bounds, scheme, len(tags))
+        n_faults_before = np.append(0, np.cumsum(is_wrong))
+        return n_faults_before[lasts + 1] == n_faults_before[firsts]
+
+    def count_well_formed(self, tags: Ids, bounds: Offsets) -> dict[str, int]:
+        """Return the number of entities that are well formed in each scheme with prefixes."""
+        firsts, lasts, _ = self.entities(tags, bounds)
+        used = {self._prefixes[label] for label in np.flatnonzero(np.bincount(tags))}
+
+        counts = {}
+        for scheme, prefixes in SCHEMES.items():
+            if scheme == "io":
+                continue
+            counts[scheme] = 0
+            if not used.isdisjoint(prefixes + _PARTING_PREFIXES.get(scheme, "")):
+                counts[scheme] = int(self._well_formed(tags, bounds, firsts, lasts, scheme).sum())
+        return counts
 
     def retag(
         self, labels: Sequence[str], tags: Ids, bounds: Offsets, scheme: str, spelling: Spelling
     ) -> tuple[list[str], Ids]:
-        """The same entities in another scheme: (labels, tags). Labels may be unused or repeat."""
-        places = self._prefix_places(self.entities(tags, bounds), bounds, scheme, len(tags))
-        outside = [
-            label for label, prefix in zip(labels, self._prefixes, strict=True) if not prefix
-        ]
+        """Return labels and tags for the same entities in another scheme.
+
+        Labels may be unused, or repeat.
+        """
         marked = [
-            kind or prefix if scheme == "io" else spelling.spell(prefix, kind)
+            (kind or prefix) if scheme == "io" else spelling.spell(prefix, kind)
             for kind in self.types
             for prefix in PREFIXES
         ]
-        unmarked = len(marked) + np.cumsum(self.type_of < 0) - 1
+        outside = [x for x, prefix in zip(labels, self._prefixes, strict=True) if not prefix]
+        outside_places = len(marked) + np.cumsum(self.type_of < 0) - 1
+
+        places = self._prefix_places(self.entities(tags, bounds), bounds, scheme, len(tags))
         types = self._token_types(tags, bounds)
-        moved = np.where(places >= 0, types * len(PREFIXES) + places, unmarked[tags])
+        moved = np.where(places >= 0, types * len(PREFIXES) + places, outside_places[tags])
         return marked + outside, moved.astype(np.int32)
 
 
 def possible_schemes(labels: Sequence[str], tags: Ids, bounds: Offsets) -> list[str]:
-    """The schemes that these tags fit best. A small sample may fit several, or mark no entities."""
+    """Return the schemes that the tags fit best. A sample may fit several, or mark no entities."""
     if not marks_entities(labels):
         return []
-    tagset = Tagset(labels)
-    firsts, lasts, _ = tagset.entities(tags, bounds)
-    used = {tagset._prefixes[i] for i in np.flatnonzero(np.bincount(tags))}
-    counts = {
-        name: int(tagset._well_formed(tags, bounds, firsts, lasts, name).sum())
-        if used & {*prefixes, name[2].upper()}
-        else 0
-        for name, prefixes in SCHEMES.items()
-        if name != "io"
-    }
-    return [name for name, count in counts.items() if count == max(counts.values())]
+    counts = Tagset(labels).count_well_formed(tags, bounds)
+    return [scheme for scheme, count in counts.items() if count == max(counts.values())]
 
 
 def scheme_of(data: Dataset, preferred: str | None = None) -> str | None:
-    """Tags without prefixes have a scheme only if the user or a model says that it is IO."""
-    if data.schema.structure.scheme:
-        return data.schema.structure.scheme
+    """Return the data's scheme. Tags without prefixes have one only if somebody says it is IO."""
     if not data.schema.structure.is_sequence or data.targets is None:
         return None
     declared = data.schema.scheme
@@ -174,37 +205,45 @@ def scheme_of(data: Dataset, preferred: str | None = None) -> str | None:
         return "io" if "io" in (declared, preferred) else None
     if declared not in (None, "io"):
         return declared
+
     schemes = possible_schemes(data.labels, data.targets, data.bounds)
     return preferred if preferred in schemes else schemes[0]
 
 
 def relabelled(data: Dataset, names: Sequence[str]) -> Dataset:
-    """With a new name for each label. Those that get one name merge."""
+    """Return the data with a new name for each label. Those that get one name merge."""
     return data.labelled_by(label_order(list(set(names))), names).without_unused_labels()
 
 
 def in_scheme(data: Dataset, scheme: str, spelling: Spelling | None = None) -> Dataset:
-    """The labels keep their own spelling unless another is given."""
+    """Return the data in that scheme. The labels keep their spelling unless another is given."""
     tagset = Tagset(data.labels)
     spelling = spelling or tagset.spelling
     labels, targets = tagset.retag(data.labels, data.gold, data.bounds, scheme, spelling)
-    schema = replace(data.schema, scheme=scheme if data.schema.scheme or scheme == "io" else None)
+
+    is_declared = data.schema.scheme or scheme == "io"
+    schema = replace(data.schema, scheme=scheme if is_declared else None)
     return relabelled(replace(data, schema=schema, targets=targets), labels)
 
 
 def legal_paths(labels: Sequence[str], scheme: str) -> tuple[Flags, Flags, Flags]:
-    """Which labels may (start a sequence, follow each other as [from, to], end a sequence)."""
-    tagset = Tagset(labels)
-    same_type = (tagset.type_of[:, None] == tagset.type_of) | tagset.inherits
-    # Prefixes that need an entity of their type before them, and those that need one after.
-    after, before = {
+    """Flag the labels that may start a sequence, follow each other as [from, to], and end one."""
+    # These are the prefixes that need an entity of their type before them, and after them.
+    needing_before, needing_after = {
         "iob2": ("I", ""),
         "iob1": ("B", ""),
         "ioe2": ("", "I"),
         "ioe1": ("", "E"),
         "io": ("", ""),
-    }.get(scheme, (INNER_PREFIXES, "BIM"))
-    continues, goes_on = tagset.has_prefix(after), tagset.has_prefix(before)
-    joined = tagset.has_prefix("BIM" + before)[:, None] & same_type
-    joined &= tagset.has_prefix(INNER_PREFIXES + after)
-    return ~continues, joined | ~(goes_on[:, None] | continues), ~goes_on
+    }.get(scheme, (INNER_PREFIXES, _OPEN_PREFIXES))
+
+    tagset = Tagset(labels)
+    needs_before = tagset.has_prefix(needing_before)
+    needs_after = tagset.has_prefix(needing_after)
+    are_joined = (
+        tagset.has_prefix(_OPEN_PREFIXES + needing_after)[:, None]
+        & tagset.has_prefix(INNER_PREFIXES + needing_before)
+        & ((tagset.type_of[:, None] == tagset.type_of) | tagset.inherits)
+    )
+    need_nothing = ~(needs_after[:, None] | needs_before)
+    return ~needs_before, are_joined | need_nothing, ~needs_after
