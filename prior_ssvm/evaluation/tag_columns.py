@@ -52,8 +52,8 @@ def open_predictions(path: str, options: ReadOptions) -> Lines:
 
 def _with_keyword_lines(syntax: Syntax, head: list[str]) -> Syntax:
     """Find lines such as `meta 17 positive` before each sentence, as wide as a tagged token."""
-    lines = head[syntax.title_lines : 300]
-    groups = [list(map(syntax.cells, group)) for filled, group in groupby(lines, bool) if filled]
+    rows = map(syntax.cells, head[syntax.title_lines : 300])
+    groups = [list(group) for is_filled, group in groupby(rows, bool) if is_filled]
     openers = [group[0] for group in groups]
     if len(groups) < 3 or len({row[0] for row in openers}) > 1 or syntax.n_columns < 3:
         return syntax

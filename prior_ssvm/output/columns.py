@@ -122,7 +122,9 @@ class ColumnWriter(Writer):
             columns = [examples.passages.words()]
         else:
             columns = [tokens.cells(column) for column in range(len(tokens.columns))]
-            gold = examples.tags or examples.classes
+            gold = examples.tags
+            if gold is None and examples.passages is None:  # A text's class is no token's.
+                gold = examples.classes
             if gold and any(gold.names) and self._job.shows_gold:
                 columns.append(gold.spellings())
             columns = [[" ".join(cell.split()) for cell in column] for column in columns]

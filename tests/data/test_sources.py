@@ -195,6 +195,13 @@ def test_examples_hold_a_class_beside_overlapping_spans():
     assert data.texts.tolist() == [0, 0, 2]
 
 
+def test_a_records_class_is_not_written_as_its_tokens_gold(ssvm, tagger):
+    tagger.save("model")
+    data = write("data", json_lines([{"text": "Teska left", "intent": "news"}]))
+    ssvm("classify", data, "model", "out")
+    assert text("out") == "Teska\tB-PER\nleft\tO\n\n"
+
+
 def test_a_former_answer_is_read_only_when_it_is_named():
     records = [
         {"text": a, "given_label": "old", "queue": b} for a, b in zip(TEXTS, CLASSES, strict=True)

@@ -198,6 +198,8 @@ def possible_schemes(labels: Sequence[str], tags: Ids, bounds: Offsets) -> list[
 
 def scheme_of(data: Dataset, preferred: str | None = None) -> str | None:
     """Return the data's scheme. Tags without prefixes have one only if somebody says it is IO."""
+    if data.schema.structure.scheme:
+        return data.schema.structure.scheme
     if not data.schema.structure.is_sequence or data.targets is None:
         return None
     declared = data.schema.scheme
