@@ -3,33 +3,45 @@
 `are_examples` flags the gold file's records that have labels. An answer to another is passed over.
 """
 
-import csv
 import re
 from collections.abc import Sequence
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
+from ..data import limits
 from ..data.dataset import Dataset, Flags
+from ..data.headings import is_heading
 from ..data.label_sets import SetNumbering, separator_in, split_labels
 from ..data.sources import Lines, Records
+from ..data.sources.dialect import Dialect
 from ..data.sources.records import Fields
 from ..data.tools.label_studio import LabelStudio
 from ..system.errors import DataError
 from .metrics import SetTags, Tags
 
 LEFT_OUT = "_"
-_CSV_HEADER = r'.*,"?(predicted_)*label"?,"?(predicted_)*confidence"?'
+_LABEL_HEADING = "(predicted[_ ])*label"
+_CONFIDENCE_HEADING = "(predicted[_ ])*confidence"
 _BEFORE_FORMULA = r"(?:^|(?<=[;\t]))'(?=[-=+@＝＋－＠])"  # the apostrophe that CSV output adds
 
 _Answer = str | list[str]  # a cell or a line as it stands, or the classes in a record
+
+
+class _Header(NamedTuple):
+    """That of CSV output, which a spreadsheet may have saved again in its own way."""
+
+    line: int
+    dialect: Dialect
+    label_column: int
 
 
 def is_written_table(text: Lines | Records) -> bool:
     """Tell whether it is JSON or CSV as ssvm-classify writes them for classes."""
     if isinstance(text, Records):
         return any(_classes_in(x) is not None and "entities" not in x for x in text.head[:1])
-    return bool(re.fullmatch(_CSV_HEADER, next(filter(None, text.head), "")))
+    return _find_header(text) is not None
 
 
 def read_classes(text: Lines | Records, gold: Dataset, are_examples: bytearray) -> Tags:
@@ -80,11 +92,41 @@ def _answers(text: Lines | Records, gold: Dataset, are_examples: bytearray) -> S
 
 def _in_lines(text: Lines) -> list[str]:
     """Return each line, even a blank one, or each row's cell of labels."""
-    lines = [line for block in text.batches() for line in block.lines()]
-    if not is_written_table(text):
-        return lines
-    rows = list(csv.reader(f"{line}\n" for line in lines))[1:]
-    return [re.sub(_BEFORE_FORMULA, "", row[-2]) for row in rows if len(row) > 1]
+    header = _find_header(text)
+    if header is None:
+        return [line for block in text.batches() for line in block.lines()]
+
+    labels = []
+    for rows in header.dialect.rows(text.batches(), text.path):
+        for line, cells in rows:
+            if cells and line > header.line:
+                label = header.dialect.fitted((line, cells), text.path)[header.label_column]
+                labels.append(re.sub(_BEFORE_FORMULA, "", label.strip()))
+    return labels
+
+
+def _find_header(text: Lines) -> _Header | None:
+    for separator in ",;\t":
+        for line, cells in Dialect(separator).sample(
+            text.head[: limits.TITLE_LINES], text.first_line
+        ):
+            column = _label_column(cells)
+            if column is not None:
+                return _Header(line, Dialect(separator, width=len(cells)), column)
+    return None
+
+
+def _label_column(headings: list[str]) -> int | None:
+    """Return the column of predicted labels, if these are the headings of CSV output."""
+    labels = [n for n, x in enumerate(headings) if is_heading(x, _LABEL_HEADING)]
+    confidences = [n for n, x in enumerate(headings) if is_heading(x, _CONFIDENCE_HEADING)]
+    if len(headings) < 3 or not (labels and confidences) or "prediction" in headings:
+        return None  # "prediction" is the heading that the format of columns adds.
+
+    as_written = confidences[-1] - 1
+    if as_written == labels[-1] == len(headings) - 2:
+        return as_written
+    return max(labels, key=lambda n: len(headings[n].strip()))
 
 
 def _in_records(records: Records) -> list[list[str]]:

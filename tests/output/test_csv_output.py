@@ -115,3 +115,22 @@ def test_an_empty_text_has_no_class(ssvm, model):
     ssvm("classify", "--output-format", "csv", "data", "model", "out")
     assert table("out")[1][2] == "bad"
     assert table("out")[2:] == [["2", "", "", ""], ["3", " ", "", ""]]
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda rows: [";".join(row) for row in rows],
+        lambda rows: ["\t".join(reversed(row)) for row in rows],
+        lambda rows: ["Routed mail,,,", ",,,", *map(",".join, rows), ",,,"],
+        lambda rows: [
+            ", ".join(rows[0]).upper() + ",Notes",
+            *(",".join(x) + "," for x in rows[1:]),
+        ],
+    ],
+)
+def test_output_that_a_spreadsheet_saved_again_is_still_scored(ssvm, model, save):
+    write("data", "text,label\nthe tea was cold,bad\nthe pie was fresh,bad\n")
+    ssvm("classify", "--output-format", "csv", "data", "model", "out")
+    write("saved", "\r\n".join(save(table("out"))))
+    assert ssvm("eval", "--gold", "data", "saved").value("Accuracy: ") == 50
