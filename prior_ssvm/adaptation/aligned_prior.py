@@ -1,35 +1,22 @@
 """What the priors know, numbered by the target's features and labels."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 from ..data.dataset import Dataset, Reals
-from ..models.class_means import ClassMeans
-from ..models.linear import LinearModel
 from ..models.prior_weights import PriorWeights
-from .coordinates import standardisation
-from .objective import Objective
-from .rehearsal import priors_means
-from .stiffness import source_counts
+
+if TYPE_CHECKING:
+    from .rehearsal import Rehearsal
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class AlignedPrior:
     weights: PriorWeights
     counts: Reals  # how often the sources saw each feature
-    means: ClassMeans | None  # of the sources' classes, if they are rehearsed
-
-    @classmethod
-    def of(
-        cls, priors: Sequence[LinearModel], target: Dataset, objective: Objective, rehearse: bool
-    ) -> "AlignedPrior":
-        weights = PriorWeights.of(
-            priors, target.features, target.labels, objective.loss_scale, objective.has_transitions
-        )
-        means = None
-        if rehearse:
-            means = priors_means(weights, target, standardisation(target, weights))
-        return cls(weights, source_counts(weights), means)
+    rehearsal: "Rehearsal | None" = None
+    # Weights of the classes, if the target is too skewed and too small to set their proportions.
+    proportions: dict[str, float] = field(default_factory=dict)
 
     def restricted_to(self, target: Dataset) -> "AlignedPrior":
         """Drop the rows of the features that the target lacks, which no trial can use."""

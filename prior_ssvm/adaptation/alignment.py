@@ -8,7 +8,7 @@ import numpy as np
 from .._native.names import Names
 from ..data.dataset import Dataset, label_order
 from ..data.structures import MULTILABEL
-from ..data.tags.schemes import Tagset, in_scheme, split_tag
+from ..data.tags.schemes import in_scheme, split_tag
 from ..data.tags.spelling import outside_label, with_type
 from ..evaluation.metrics import Tags, Tally
 from ..evaluation.mismatch import check_overlap, check_skill
@@ -20,7 +20,6 @@ from ..models.weights import Mixture
 from ..system.errors import DataError, listed, warn
 
 LabelMap = Mapping[str, str]
-_MANY, _LARGE_SHARE = 5, 0.1  # of the entities that a prior finds
 
 
 def require_linear(prior: BaseModel) -> LinearModel:
@@ -119,43 +118,28 @@ def in_same_scheme(prior: LinearModel, scheme: str | None, target: Dataset) -> L
     moved = in_scheme(replace(target, labels=prior.labels, targets=own), scheme)
     mixture = Mixture.of_pairs(len(moved.labels), own, moved.gold)
     weights = prior.weights.mixed(mixture)
-    return replace(prior, labels=moved.labels, scheme=scheme, weights=weights, constraints=None)
-
-
-def check_prior_suits(prior: BaseModel, target: Dataset, threads: int) -> None:
-    """Warn of a likely mix-up."""
-    data, numbered = target.numbered_by(prior.features), prior.schema.input == "indices"
-    check_overlap(
-        int(np.count_nonzero(data.ids < len(prior.features))),
-        len(data.ids),
-        data.path,
-        "prior",
-        numbered,
+    return replace(
+        prior, labels=moved.labels, scheme=scheme, weights=weights, constraints=None, means=None
     )
-    tags = Tags.of(data.labels, data.gold, prior.labels, prior.predict(data, threads), data.bounds)
-    tally = Tally(by_entities=prior.scheme is not None)
-    tally.add(tags)
-    if not data.schema.structure.is_sequence and set(data.labels).isdisjoint(prior.labels):
-        if len(data.labels) >= max(2, len(prior.labels) / 2) and target.unknown is None:
-            cause = f"its labels are all new, and will join the prior's {listed(prior.labels)}"
-            warn(f"{cause}; if they are those under other names, use --label-map", data.path)
-    elif target.unknown is None:
-        check_skill(tally, data.path, "prior", numbered)
-        if prior.scheme:
-            _check_unmarked(tags, data.path)
 
 
-def _check_unmarked(tags: Tags, path: str | None) -> None:
-    """Either the prior's finds are false, or the user marked only the types that were wanted."""
-    tagset, (_, found, gold) = Tagset(tags.labels), tags.entities()
-    unmarked = ~np.isin(found.types, gold.types) & (tagset.type_of[tags.gold[found.firsts]] < 0)
-    if len(gold.types) and unmarked.sum() >= max(_MANY, _LARGE_SHARE * len(unmarked)):
-        lost, own = (
-            [tagset.types[k] for k in np.unique(x)] for x in (found.types[unmarked], gold.types)
-        )
-        warn(
-            f"the prior finds {unmarked.sum():,} entities of {listed(lost)}, which this file never "
-            f"marks, so adapting will unlearn them; if only some types were marked, add "
-            f"--complete-types {','.join(own)}",
-            path,
-        )
+def check_prior_suits(
+    prior: BaseModel, target: Dataset, threads: int, is_skewed: bool = False
+) -> None:
+    """Warn of a likely mix-up. On a skewed target, a constant answer beats a good prior."""
+    data = target.numbered_by(prior.features)
+    is_numbered = prior.schema.input == "indices"
+    n_known = int(np.count_nonzero(data.ids < len(prior.features)))
+    check_overlap(n_known, len(data.ids), data.path, "prior", is_numbered)
+    if is_skewed or target.unknown is not None:
+        return
+
+    labels = [data.labels[k] for k in np.flatnonzero(data.label_counts())]
+    if data.schema.structure.is_sequence or not set(labels).isdisjoint(prior.labels):
+        predicted = prior.predict(data, threads)
+        tally = Tally(by_entities=prior.scheme is not None)
+        tally.add(Tags.of(data.labels, data.gold, prior.labels, predicted, data.bounds))
+        check_skill(tally, data.path, "prior", is_numbered)
+    elif len(labels) >= max(2, len(prior.labels) / 2):
+        cause = f"its labels are all new, and will join the prior's {listed(prior.labels)}"
+        warn(f"{cause}; if they are those under other names, use --label-map", data.path)

@@ -6,16 +6,14 @@ A new label then learns which of the source's labels it is like from a few hundr
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from .._native.decoding import emission_scores
-from .._native.names import Names
 from .._native.table import Table
 from ..data.corpus import unlabelled_corpus
 from ..data.dataset import Dataset, Reals
-from ..features.standardisation import Standardisation, with_columns
 from ..models.linear import LinearModel
 from ..models.prior_weights import PriorWeights, column_names
 from ..models.weights import Weights
@@ -66,19 +64,8 @@ class ScoreFeatures:
 
     def added_to(self, task: Task) -> Task:
         """Give each of the task's tokens the features z, whose weights start at zero."""
-        n_scores = self.table.n_labels
-        features = task.data.features.copy()
-        features.ids_of(Names(f"<prior score {n}>" for n in range(n_scores)), True)
-        z = _centred_scores(self.table, task.data) * self.factor
-        data = with_columns(replace(task.data, features=features), self._ids, z)
-
-        rows = np.append(np.arange(self.n_features), np.full(n_scores, -1))
-        coordinates = task.coordinates
-        if coordinates:
-            centres = np.append(coordinates.columns.centres, np.zeros(n_scores))
-            scales = np.append(coordinates.columns.scales, np.ones(n_scores))
-            coordinates = replace(coordinates, columns=Standardisation(centres, scales))
-        return replace(task, data=data, w0=task.w0.rows(rows), coordinates=coordinates)
+        names = [f"<prior score {n}>" for n in range(self.table.n_labels)]
+        return task.with_features(names, _centred_scores(self.table, task.data) * self.factor)
 
     def as_mixture(self, change: Weights) -> Weights:
         """Return projection × V, from a fit's change of weights, which holds V."""

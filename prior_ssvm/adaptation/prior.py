@@ -12,12 +12,16 @@ from ..models.linear import LinearModel
 from ..problems.task import Solve, Task
 from .initial_weights import InitialWeights, initial_weights
 from .merging import merge
+from .proportions import with_free_intercepts
 from .setting import Setting
 from .variant import Variant
 
 
 def adapt(target: Dataset, setting: Setting, variant: Variant, solve: Solve) -> LinearModel:
     """Return the setting's prior, adapted to the target."""
+    if setting.keeps_proportions(variant):
+        solve = with_free_intercepts(solve, setting.priors)
+
     w0 = initial_weights(target, setting, variant)
     fit = solve(task_near(w0, target, setting, variant))
     return merge(w0, fit)

@@ -70,16 +70,16 @@ class Setting:
 
     def examples(self, target: Dataset, variant: Variant) -> Dataset:
         """Return the real examples, followed by any stand-ins for the source's."""
-        if self.prior is None or self.prior.means is None or not variant.prior_scale:
-            return self.real_examples(target)
-        return self.rehearsal(target).with_stand_ins(self.seed)
+        if rehearsal := self.rehearsal(variant):
+            return rehearsal.with_stand_ins(target, self.seed)
+        return self.real_examples(target)
 
-    def rehearsal(self, target: Dataset) -> "Rehearsal":
-        from .rehearsal import Rehearsal
+    def rehearsal(self, variant: Variant) -> "Rehearsal | None":
+        return self.prior.rehearsal if self.prior and variant.prior_scale else None
 
-        assert self.prior and self.prior.means
-        is_column = standardisation(target, self.prior.weights).centres != 0
-        return Rehearsal(target, self.prior.means, is_column)
+    def keeps_proportions(self, variant: Variant) -> bool:
+        """Tell whether the classes' proportions are to stay as the priors have them."""
+        return bool(self.prior and self.prior.proportions) and not variant.follows_target
 
     def coordinates(self, data: Dataset, variant: Variant) -> Coordinates | None:
         """Return the coordinates in which the penalty is ½‖w − w0‖², if not the data's own."""

@@ -11,6 +11,7 @@ class Variant(NamedTuple):
     learn_seeds: bool = False
     prior_weights: tuple[float, ...] = ()  # of several priors; none, to fit them to the examples
     name_prior: bool = False
+    follows_target: bool = False  # in its class proportions, where the priors' could be kept
 
     def as_options(self) -> list[str]:
         """Return the flags that ask for this variant."""
@@ -26,6 +27,8 @@ class Variant(NamedTuple):
             words.append("--learn-seeds")
         if self.name_prior:
             words.append("--name-prior")
+        if self.follows_target:
+            words.append("--class-weight none")
         if self.stiffness:
             words.append(f"--stiffness {self.stiffness:.15g}")
         if self.source_share is not None:

@@ -24,7 +24,7 @@ from .model import Model
 
 Numbers = float | Sequence[float] | None
 Priors = Model | Path | Sequence[Model | Path] | None
-ClassWeight = Literal["balanced"] | Mapping[Any, float] | None
+ClassWeight = Literal["balanced", "none"] | Mapping[Any, float] | None
 Metric = Literal["accuracy", "macro-f1", "entity-f1"] | None
 SolverName = Literal["n-slack", "1-slack"]
 

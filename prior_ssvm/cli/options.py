@@ -56,7 +56,7 @@ def pairs_of(values: Iterable[str], form: str) -> dict[str, str]:
 
 
 def _class_weight(ctx: click.Context, param: click.Parameter, value: str | None) -> Any:
-    if value is None or value == "balanced":
+    if value is None or value in ("balanced", "none"):
         return value
     pairs = pairs_of([value], "LABEL=WEIGHT")
     return {label: Number(0).convert(weight, param, ctx) for label, weight in pairs.items()}
@@ -131,8 +131,9 @@ balance_options = group(
     click.option(
         "--class-weight",
         callback=_class_weight,
-        metavar="balanced|LABEL=W,...",
-        help="Multiply the cost of errors on these labels or entity types.",
+        metavar="balanced|none|LABEL=W,...",
+        help="Multiply the cost of errors on these labels or types. With none, an adapted "
+        "classifier follows the target's class proportions.",
     ),
     click.option(
         "--standardise/--no-standardise",

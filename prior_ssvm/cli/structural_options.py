@@ -117,7 +117,7 @@ structural_options = group(
     click.option(
         "--counts/--no-counts",
         default=None,
-        help="Keep counts and class means, for adapting later.  [default: only without -c]",
+        help="Keep counts and label means, for adapting later.  [default: on]",
     ),
     click.option(
         "--prior-weights",
@@ -150,8 +150,7 @@ structural_options = group(
     click.option(
         "--rehearse/--no-rehearse",
         default=None,
-        help="Also train on stand-ins for the prior's classes.  "
-        "[default: without -c, if the target has other classes]",
+        help="Also train on stand-ins for the prior's labels that the target lacks.",
     ),
     label_map_option,
     click.option(
@@ -160,7 +159,7 @@ structural_options = group(
     click.option(
         "--complete-types",
         type=CommaList(),
-        metavar="TYPE,...",
+        metavar="all|TYPE,...",
         help="The data marks every entity of these types, and leaves other types unmarked.",
     ),
     max_time_option,

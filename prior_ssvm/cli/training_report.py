@@ -44,11 +44,8 @@ def _print_choice(console: Console, choice: Choice, folds: str, remark: str) -> 
     if choice.estimates:
         listed = ", ".join(f"{name} {score:.2f}" for name, score in choice.estimates.items())
         console.result(f"Estimated {choice.measure}: {listed}")
-    if choice.kept and choice.kept.total:
-        kept, total, where = choice.kept
-        console.result(
-            f"Kept: {kept / total:.1%} of the prior's answers {where} ({kept} of {total})"
-        )
+    if choice.kept is not None:
+        console.result(f"Kept: {choice.kept:.1%} of the prior's estimated score on its own domain")
     options = " ".join([choice.candidate.as_options(), *choice.options])
     console.result(f"Using: {options} ({remark})")
 
@@ -142,6 +139,6 @@ def as_json(outcome: Outcome) -> dict[str, Any]:
         "measure": choice.measure,
         "trials": trials,
         "estimates": choice.estimates,
-        "kept": choice.kept and choice.kept._asdict(),
+        "kept": choice.kept,
     }
     return {"settings": settings, "objective": objective, "scores": scores}

@@ -143,6 +143,10 @@ class Lessons:
             method="prior" if priors else "tgt",
             prior_weights=tuple(shares) if len(priors) > 1 else (),
             calibrate=bool(truth),
+            # The teacher has answered for every label, in the pile's own proportions.
+            marks_everything=True,
+            follows_target=True,
+            rehearse=False,
         )
         return Run(config, Inputs(data, priors, dev=dev))
 

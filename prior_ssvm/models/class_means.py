@@ -1,4 +1,7 @@
-"""The largest entries of each class's mean row, which stand in for a classifier's training data."""
+"""The largest entries of each label's mean row, which stand in for a model's training data.
+
+A tagger also counts which label follows which.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -6,25 +9,26 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._native.names import Names
-from ..data.dataset import Dataset, Flags, Ids, Reals, offsets_of
+from ..data.dataset import Dataset, Flags, Ids, Offsets, Reals, gather, offsets_of
 from ..data.sections import Entries, Sections, matrix_section
 from ..system.errors import DataError
 from .weights import Mixture, Weights
 
-_ENTRIES = 300  # of each class, besides those of the features that most examples have
-_IN_ALL = 10_000  # few classes differ in rarer features, and can afford more each
+# Entries that are kept, besides those of the features that most examples have.
+_CLASS_ENTRIES = 300  # of each class
+_CLASSIFIER_ENTRIES = 10_000  # in all: few classes differ in rarer features, and can afford more
+_TAG_ENTRIES = 50  # of each tag
+_TAGGER_ENTRIES = 30_000  # in all, shared out by the square root of each tag's count
+_SAMPLE_TOKENS = 60_000  # that a tagger's means are taken from, shared out in the same way
 _DIGITS = 3
 _COLUMN = "examples"
+_EDGE = ""  # stands before a sequence and after it; no label is empty
 _LARGEST = 1e39
 
 
-def _short(values: Reals) -> Reals:
-    units = 10.0 ** np.clip(_DIGITS - 1 - np.floor(np.log10(np.abs(values))), 0, 22)
-    return np.round(values * units) / units
-
-
 def common_features(data: Dataset) -> Flags:
-    flags = 2 * np.bincount(data.ids, minlength=len(data.features)) > len(data)
+    """Flag the features that most tokens have."""
+    flags = 2 * np.bincount(data.ids, minlength=len(data.features)) > data.n_tokens
     for block in data.dense:
         flags[block.ids] = True
     return flags
@@ -33,71 +37,157 @@ def common_features(data: Dataset) -> Flags:
 @dataclass(frozen=True, eq=False)
 class ClassMeans:
     table: Weights  # [feature, label]
-    counts: Reals  # of each label's examples; 0 if its mean is not known
+    counts: Reals  # of each label's tokens; 0 if its mean is not known
+    follows: Weights | None = None  # counts of [label, next label], with the edge after the labels
 
     @classmethod
     def of(cls, data: Dataset) -> "ClassMeans":
-        """With every entry. A matrix of flags as gold puts an example in each of its labels."""
-        n, k, width = len(data), len(data.labels), len(data.features)
-        examples, labels = data.gold.nonzero() if data.gold.ndim == 2 else (np.arange(n), data.gold)
-        counts, order = np.bincount(labels, minlength=k), np.argsort(labels, kind="stable")
-        starts, examples = offsets_of(counts), examples[order]
-        members = Weights(n, starts, examples.astype(np.int32), 1 / counts[labels[order]])
-        values = np.ones(len(data.ids)) if data.values is None else data.values
-        rows = members.times(Weights(width, data.starts, data.ids, values))
-        table = Weights.from_entries((width, k), rows.labels, rows.features, rows.values)
-        for block in data.dense:
-            sums = [block.rows[part].sum(0, float) for part in np.split(examples, starts[1:-1])]
-            means = block.scales[0] * np.array(sums).T / np.maximum(counts, 1)
-            places = np.repeat(block.ids[0], k), np.tile(np.arange(k), len(means))
-            table = table.plus(Weights.from_entries((width, k), *places, means.ravel()))
-        return cls(table, counts.astype(float))
+        """Return the means of the tokens whose labels are known, with every entry."""
+        structure = data.schema.structure
+        tokens, labels = structure.members(data.gold)
+        is_known = data.is_known[tokens]
+        order = np.argsort(labels[is_known], kind="stable")
+        tokens = tokens[is_known][order]
+        counts = np.bincount(labels[is_known], minlength=len(data.labels))
+        if not structure.is_sequence:
+            return cls(_mean_rows(data, tokens, counts), counts.astype(float))
+
+        sizes = np.minimum(counts, _shared_out(_SAMPLE_TOKENS, counts, least=200))
+        table = _mean_rows(data, tokens[_even_sample(counts, sizes)], sizes)
+        return cls(table, counts.astype(float), _count_follows(data))
 
     def largest(self, whole: Flags) -> "ClassMeans":
-        """whole flags the features that keep every entry."""
-        table, is_whole = self.table, whole[self.table.features]
+        """Keep each label's largest entries, and every entry of the features that whole flags."""
+        table = self.table
+        if self.follows is None:
+            n_kept = max(_CLASS_ENTRIES, _CLASSIFIER_ENTRIES // table.n_labels)
+            quotas = np.full(table.n_labels, n_kept)
+        else:
+            quotas = _shared_out(_TAGGER_ENTRIES, self.counts, least=_TAG_ENTRIES)
+
+        is_whole = whole[table.features]
         order = np.lexsort((np.where(is_whole, 0, -np.abs(table.values)), table.labels))
+        sorted_labels = table.labels[order]
         ranks = np.empty(len(order), np.int64)
-        firsts = np.searchsorted(table.labels[order], table.labels[order])
-        ranks[order] = np.arange(len(order)) - firsts
-        kept = is_whole | (ranks < max(_ENTRIES, _IN_ALL // table.n_labels))
-        return replace(self, table=table.with_values(_short(table.values) * kept))
+        ranks[order] = np.arange(len(order)) - np.searchsorted(sorted_labels, sorted_labels)
+
+        table = table.with_values(
+            np.where(is_whole | (ranks < quotas[table.labels]), table.values, 0)
+        )
+        return replace(self, table=table.with_values(_rounded(table.values)))
 
     def rows(self, features: Ids) -> "ClassMeans":
         return replace(self, table=self.table.rows(features))
 
     def on(self, features: Ids, own: Sequence[str], labels: Sequence[str]) -> "ClassMeans":
-        """For those features, and from its own labels to others."""
+        """Return the means for those features, moved from their own labels to others by name."""
         return self.rows(features).moved(Mixture.by_name(own, labels))
 
     def moved(self, to: Mixture) -> "ClassMeans":
-        """To other labels. Those that merge pool their examples."""
+        """Move the means to other labels. Those that merge pool their examples."""
         counts = np.bincount(to.new, self.counts[to.old], to.n_labels).astype(float)
         shares = self.counts[to.old] / np.maximum(counts[to.new], 1)
-        return ClassMeans(self.table.mixed(to._replace(shares=shares)), counts)
+        table = self.table.mixed(to._replace(shares=shares))
+        if self.follows is None:
+            return ClassMeans(table, counts)
+
+        places = np.full(len(self.counts) + 1, -1)
+        places[to.old] = to.new
+        places[-1] = to.n_labels
+        firsts = places[self.follows.features]
+        seconds = places[self.follows.labels]
+        kept = (firsts >= 0) & (seconds >= 0)
+        shape = to.n_labels + 1, to.n_labels + 1
+        follows = Weights.from_entries(
+            shape, firsts[kept], seconds[kept], self.follows.values[kept]
+        )
+        return ClassMeans(table, counts, follows)
 
     def plus(self, other: "ClassMeans") -> "ClassMeans":
-        """Of the examples of both."""
+        """Return the means of the examples of both."""
         k = len(self.counts)
         both = ClassMeans(self.table.beside(other.table), np.append(self.counts, other.counts))
-        return both.moved(Mixture(k, np.arange(2 * k), np.tile(np.arange(k), 2), np.ones(2 * k)))
+        pooled = both.moved(Mixture(k, np.arange(2 * k), np.tile(np.arange(k), 2), np.ones(2 * k)))
+        if self.follows and other.follows:
+            return replace(pooled, follows=self.follows.plus(other.follows))
+        return replace(pooled, follows=self.follows or other.follows)
 
     def sections(
         self, prefix: str, features: Names, labels: Sequence[str], threads: int
     ) -> Iterator[bytes]:
-        names, counts = Names(labels), Weights.from_dense(self.counts[:, None])
+        names = Names(labels)
         yield from matrix_section(f"{prefix}means", features, names, *self.table.arrays, threads)
+        counts = Weights.from_dense(self.counts[:, None])
         yield from matrix_section(f"{prefix}means.counts", names, Names([_COLUMN]), *counts.arrays)
+        if self.follows:
+            names = Names([*labels, _EDGE])
+            yield from matrix_section(f"{prefix}means.follows", names, names, *self.follows.arrays)
 
     @classmethod
     def from_sections(
         cls, sections: Sections, prefix: str, entries: Entries, n_features: int, labels: Names
     ) -> "ClassMeans":
-        """entries are those of [means], which may have added to the model's features."""
-        listed = sections.matrix(f"{prefix}means.counts", labels, False, Names([_COLUMN]))
-        if (listed.values < 0).any() or any(
-            (np.abs(each.values) > _LARGEST).any() for each in (entries, listed)
-        ):
+        """Read the counts. entries are those of [means], which may have added features."""
+        k = len(labels)
+        counted = sections.matrix(f"{prefix}means.counts", labels, False, Names([_COLUMN]))
+        numbers = [np.abs(entries.values), counted.values]
+
+        follows = None
+        if f"{prefix}means.follows" in sections:
+            names = Names([*labels, _EDGE])
+            pairs = sections.matrix(f"{prefix}means.follows", names, False, names)
+            follows = Weights.from_entries((k + 1, k + 1), *pairs)
+            numbers.append(pairs.values)
+
+        if not all(((values >= 0) & (values <= _LARGEST)).all() for values in numbers):
             raise DataError(f"a number in [{prefix}means] is out of range", sections.path)
-        counts = np.bincount(listed.rows, listed.values, len(labels)).astype(float)
-        return cls(Weights.from_entries((n_features, len(labels)), *entries), counts)
+        counts = np.bincount(counted.rows, counted.values, k).astype(float)
+        return cls(Weights.from_entries((n_features, k), *entries), counts, follows)
+
+
+def _shared_out(total: int, counts: np.ndarray, least: int) -> Offsets:
+    roots = np.sqrt(counts)
+    return np.maximum(least, total * roots / (roots.sum() or 1)).astype(np.int64)
+
+
+def _even_sample(counts: Offsets, sizes: Offsets) -> Offsets:
+    """Return evenly spaced places in each of some runs, which have those counts."""
+    runs = np.repeat(np.arange(len(counts)), sizes)
+    steps = np.arange(len(runs)) - offsets_of(sizes)[runs]
+    places = offsets_of(counts)[runs] + steps * counts[runs] // sizes[runs]
+    return places.astype(np.int64)
+
+
+def _mean_rows(data: Dataset, tokens: Offsets, counts: Offsets) -> Weights:
+    """Return the mean row of each label, whose tokens are listed label by label."""
+    k = len(counts)
+    shape = len(data.features), k
+    bounds = offsets_of(counts)
+    starts, places = gather(data.starts, tokens)
+    values = np.ones(len(places)) if data.values is None else data.values[places]
+    shares = 1 / np.repeat(counts, counts)
+    members = Weights(len(tokens), bounds, np.arange(len(tokens), dtype=np.int32), shares)
+    sums = members.times(Weights(len(data.features), starts, data.ids[places], values))
+    table = Weights.from_entries(shape, sums.labels, sums.features, sums.values)
+
+    for block in data.dense:
+        totals = [block.rows[part].sum(0, float) for part in np.split(tokens, bounds[1:-1])]
+        means = block.scales[0] * np.array(totals).T / np.maximum(counts, 1)
+        rows = np.repeat(block.ids[0], k)
+        columns = np.tile(np.arange(k), len(means))
+        table = table.plus(Weights.from_entries(shape, rows, columns, means.ravel()))
+    return table
+
+
+def _count_follows(data: Dataset) -> Weights:
+    """Count the pairs of labels in the sequences that are labelled throughout."""
+    k = len(data.labels)
+    is_whole = np.logical_and.reduceat(data.is_known, data.bounds[:-1])
+    bounds, tokens = gather(data.bounds, np.flatnonzero(is_whole))
+    tags = np.insert(data.gold[tokens], bounds, k)
+    return Weights.from_entries((k + 1, k + 1), tags[:-1], tags[1:], np.ones(len(tags) - 1))
+
+
+def _rounded(values: Reals) -> Reals:
+    units = 10.0 ** np.clip(_DIGITS - 1 - np.floor(np.log10(np.abs(values))), 0, 22)
+    return np.round(values * units) / units

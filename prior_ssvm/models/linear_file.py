@@ -90,7 +90,7 @@ def read(sections: Sections, settings: Settings, prefix: str = "") -> LinearMode
     entries = sections.matrix(f"{prefix}weights", features, True, labels)
     if f"{prefix}statistics" in sections:
         statistics = _read_statistics(sections, prefix, features)
-    if f"{prefix}means" in sections and not is_sequence:
+    if f"{prefix}means" in sections:
         means = sections.matrix(f"{prefix}means", features, True, labels)
     if any(prefix + name in sections for name in ("transitions.2", "emissions.1", "pairs")):
         history = read_history(sections, prefix, features, header)

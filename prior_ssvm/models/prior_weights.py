@@ -141,6 +141,18 @@ class PriorWeights:
             loss_scale=self.loss_scale,
         )
 
+    def answers(self, data: Dataset) -> np.ndarray:
+        """Return the answers of the priors' blend, numbered by all of the labels."""
+        first = self.priors[0]
+        model = replace(
+            self.source_model(data),
+            scheme=first.scheme,
+            constraints=first.constraints,
+            threshold=first.threshold,
+        )
+        answered = replace(data, labels=self.known, targets=model.predict(data))
+        return answered.labelled_by(self.labels).gold
+
     def origins(self, renamed: Origins) -> str:
         """For a model's record: the labels that did not start from a prior's of their own name.
 

@@ -1,11 +1,15 @@
 """What one fit is about: data, the weights to stay near, and the cost of an error."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+import numpy as np
+
+from .._native.names import Names
 from ..data.dataset import Dataset, Flags, Reals
 from ..data.structures import MULTILABEL
+from ..features.standardisation import Standardisation, with_columns
 from ..models.constraints import Constraints, Limits
 from ..models.linear import LinearModel
 from ..models.weights import Weights
@@ -66,13 +70,30 @@ class Task:
         w0 = self.forward(self.w0)
         return replace(self, data=data, w0=w0, coordinates=None, legal_rivals=False)
 
+    def with_features(self, names: Sequence[str], values: Reals) -> "Task":
+        """Give each token further features, which are numbered last and start at zero."""
+        n_features = len(self.data.features)
+        features = self.data.features.copy()
+        ids = features.ids_of(Names(names), True)
+        data = with_columns(replace(self.data, features=features), ids, values)
+        w0 = self.w0.rows(np.append(np.arange(n_features), np.full(len(names), -1)))
+
+        coordinates = self.coordinates
+        if coordinates:
+            centres = np.append(coordinates.columns.centres, np.zeros(len(names)))
+            scales = np.append(coordinates.columns.scales, np.ones(len(names)))
+            coordinates = replace(coordinates, columns=Standardisation(centres, scales))
+        return replace(self, data=data, w0=w0, coordinates=coordinates)
+
     def problem(self, threads: int) -> Problem:
         assert not self.is_transformed
         parts = self.data, self.w0, self.loss_scale, threads, self.allowed, self.losses
         if self.data.schema.structure is MULTILABEL:
             from .multilabel import MultilabelProblem
 
-            return MultilabelProblem(*parts[:5])
+            # An open label is still learnt from the examples that have it.
+            is_open = None if self.allowed is None else self.allowed & ~self.data.gold
+            return MultilabelProblem(self.data, self.w0, self.loss_scale, threads, is_open)
         if self.formulation.is_plain:
             return ChainProblem(*parts)
         from .general_chain import GeneralChainProblem  # its native modules would slow every start

@@ -23,14 +23,6 @@ class Trial(NamedTuple):
     influences: Reals  # of each example on the score; their norm is its standard error
 
 
-class Kept(NamedTuple):
-    """How many of the prior's answers the adapted model still gives."""
-
-    kept: int
-    total: int
-    where: str = "on held-out examples"
-
-
 @dataclass
 class Choice:
     candidate: Candidate
@@ -39,7 +31,7 @@ class Choice:
     n_folds: int = 0
     measure: str = "accuracy"
     estimates: dict[str, float] = field(default_factory=dict)
-    kept: Kept | None = None
+    kept: float | None = None  # the share of the prior's score on its own domain
     options: list[str] = field(default_factory=list)  # further flags that repeat the run
     calibration: Calibration | None = None
     threshold: float | None = None  # of a multi-label model

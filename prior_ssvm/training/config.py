@@ -68,6 +68,7 @@ class Config:
     max_time: float | None = _option("--max-time", None, (0, np.inf))
     metric: str | None = _option("--metric")
     class_weight: ClassWeight | None = _option("--class-weight")
+    follows_target: bool = False  # --class-weight none
     standardise: bool | None = _option("--standardise")
     safeguards: bool | None = _option("--safeguards", only="structural")
     keep_words: bool = _option("--keep-words", False)
@@ -103,6 +104,7 @@ class Config:
     label_map: tuple[tuple[str, str], ...] = _option("--label-map", (), only="structural")
     unknown_label: str | None = _option("--unknown-label", only="structural")
     complete_types: tuple[str, ...] = _option("--complete-types", (), only="structural")
+    marks_everything: bool = False  # --complete-types all
 
     kernel: str | None = _option("--kernel", only="kernel")
     gamma: tuple[float, ...] = _option("--gamma", (), (1e-300, 1e30), only="kernel")
@@ -131,7 +133,12 @@ class Config:
             object.__setattr__(self, option.name, value)
             if rules["only"] not in (None, self.machine) and value != option.default:
                 raise OptionError(f"{rules['flag']} does not apply to a {self.machine} prior")
+        if self.class_weight == "none":
+            object.__setattr__(self, "follows_target", True)
         object.__setattr__(self, "class_weight", _class_weight(self.class_weight))
+        if self.complete_types == ("all",):
+            object.__setattr__(self, "marks_everything", True)
+            object.__setattr__(self, "complete_types", ())
         self._check_combinations()
 
     def _check_combinations(self) -> None:
@@ -179,9 +186,9 @@ def _listed(value: Any) -> list[Any]:
 
 def _class_weight(given: Any) -> ClassWeight | None:
     if isinstance(given, str):
-        if given != "balanced":
-            raise OptionError("--class-weight must be balanced, or a weight for some labels")
-        return "balanced"
+        if given not in ("balanced", "none"):
+            raise OptionError("--class-weight must be balanced, none, or a weight for some labels")
+        return "balanced" if given == "balanced" else None
     if not given:
         return None
     from ..data.in_memory import label_text

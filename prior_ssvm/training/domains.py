@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ..adaptation import alignment
-from ..adaptation.unknown_labels import mark_outside_unknown, mark_unknown
+from ..adaptation.unknown_labels import mark_unknown
 from ..data.dataset import Dataset, label_order
-from ..data.tags.matching import check_has_entities, match_tags
+from ..data.tags.matching import match_tags
 from ..data.tags.schemes import scheme_of
 from ..features.featuriser import with_bias
 from ..models.linear import LinearModel
@@ -25,6 +25,12 @@ class Domains:
     source: Dataset | None
     priors: tuple[LinearModel, ...]
     renamed: Origins
+
+    def with_open_labels(self) -> "Domains":
+        """Take it that the data is silent about every type but the complete ones."""
+        rules = rules_for(self.target)
+        dev = None if self.dev is None else rules.with_open_labels(self.dev)
+        return replace(self, target=rules.with_open_labels(self.target), dev=dev)
 
     def with_bias(self) -> "Domains":
         """Give all of the data a constant feature."""
@@ -51,8 +57,6 @@ def aligned_domains(config: Config, inputs: Inputs) -> Domains:
     spelling = alignment.renamed(priors[0].labels if priors else source_labels, source_map)
 
     target = _aligned_data(inputs.target, config, target_map, spelling, scheme)
-    if priors:
-        check_has_entities(target, scheme)
     spelling = spelling or list(target.labels)
     dev = None
     if inputs.dev is not None:
@@ -69,7 +73,10 @@ def aligned_domains(config: Config, inputs: Inputs) -> Domains:
     elif config.training_method.inherits_weights:
         target = alignment.with_labels_of(priors, target)
     alignment.require_two_labels(target)
-    return Domains(target=target, dev=dev, source=source, priors=priors, renamed=renamed)
+    domains = Domains(target=target, dev=dev, source=source, priors=priors, renamed=renamed)
+    if config.complete_types and config.unknown_label is None:
+        return domains.with_open_labels()
+    return domains
 
 
 def _check_method(config: Config, priors: Sequence[LinearModel], source: Dataset | None) -> None:
@@ -94,10 +101,7 @@ def _aligned_data(
     if config.unknown_label is not None:
         data = mark_unknown(data, config.unknown_label)
     data = alignment.rename_data(data, label_map)
-    data = match_tags(data, spelling or data.labels, scheme)
-    if config.complete_types and config.unknown_label is None and data.gold.ndim == 1:
-        data = mark_outside_unknown(data)
-    return data
+    return match_tags(data, spelling or data.labels, scheme)
 
 
 def _aligned_prior(
@@ -116,6 +120,4 @@ def _aligned_prior(
         for old, new, share in zip(prior.labels, mixture.new, mixture.shares, strict=True):
             renamed.setdefault(labels[new], {})[old] = float(share)
         prior = alignment.rename_model(prior, label_map, labels, mixture)
-    prior = alignment.in_same_scheme(prior, scheme, target)
-    alignment.check_prior_suits(prior, target, config.threads)
-    return prior
+    return alignment.in_same_scheme(prior, scheme, target)

@@ -24,7 +24,7 @@ from ..solvers.control import Control, Progress
 from ..solvers.smo import BinarySolution, SmoSettings, solve_binary
 from ..system.errors import DataError, OptionError, warn
 from ..system.resources import ordered_map
-from .checks import check_scaling
+from .checks import check_scaling, check_skew
 from .choice import LEAST_EXAMPLES, Candidate, Choice
 from .config import Config
 from .inputs import Inputs, Priors
@@ -170,6 +170,7 @@ class KernelLearner:
             raise OptionError("-j weights the positive one of two classes")
         self.config, self._kernel, self._base, self._adapts = config, kernel, base, bool(prior)
         self.target, self.dev = data.labelled_by(base.labels), dev
+        check_skew(self.target, config)
         is_rbf = kernel.kind == "rbf"
         gammas = (config.gamma if is_rbf else None) or [kernel.gamma]
         if is_rbf and self._has_own_width and self._searches:

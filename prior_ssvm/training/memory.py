@@ -37,10 +37,10 @@ def with_memory(
     counts = _counts(data, data_rows, priors, prior_rows) if config.counts else None
     if counts is not None or config.standardise or priors:
         model = replace(model, statistics=statistics_of(model.weights, counts, columns))
-    if not config.counts or data.schema.structure.is_sequence:
+    if not config.counts:
         return model
 
-    means = ClassMeans.of(data.take(np.flatnonzero(data.is_known))).rows(data_rows)
+    means = ClassMeans.of(data).rows(data_rows)
     for prior, rows in zip(priors, prior_rows, strict=True):
         old = prior.means_for(model.schema)
         if old and variant.prior_scale:

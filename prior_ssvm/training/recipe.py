@@ -3,7 +3,6 @@
 With -c, whatever the user left open stays as the paper has it. Without it, the run chooses.
 """
 
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -20,7 +19,7 @@ from .formulating import formulation_for
 from .structures import rules_for
 
 _TOLERANCES = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100)
-_SWITCHES = ("standardise", "constrain_training", "counts", "rehearse", "safeguards")
+_SWITCHES = ("standardise", "constrain_training", "rehearse", "safeguards")
 
 
 def is_automatic(config: Config) -> bool:
@@ -73,7 +72,6 @@ class Recipe:
     def of(cls, given: Config, target: Dataset, priors: Sequence[LinearModel]) -> "Recipe":
         """Resolve the options for a target that has been aligned with its priors."""
         config = with_defaults(given, target, priors)
-        config = rules_for(target).with_lacking_labels(config, target, priors, is_automatic(given))
         objective = _objective(config, target, priors)
         config = _with_prior_defaults(config, target, priors, objective)
         return cls(config=config, objective=objective, search=SearchRules.of(given))
@@ -99,7 +97,7 @@ def with_defaults(config: Config, target: Dataset, priors: Sequence[LinearModel]
         epsilon=epsilon,
         standardise=_switch(config.standardise, automatic and is_plain_method and not has_template),
         constrain_training=_switch(config.constrain_training, automatic and may_constrain),
-        counts=_switch(config.counts, automatic and is_plain_method),
+        counts=_switch(config.counts, True),
         safeguards=has_safeguards(config),
     )
 
@@ -176,6 +174,7 @@ def _with_prior_defaults(
         seeds
         and target.schema.structure.is_sequence
         and target.unknown is None
+        and not config.rehearse  # a learnt seed would move the rehearsed labels too
         and can_learn_seeds(priors, objective.formulation)
     )
     return replace(
@@ -193,8 +192,6 @@ def repeating_options(given: Config, settled: Config) -> list[str]:
         words.append(f"-e {settled.tolerance:.15g}")
     if given.scale != settled.scale:
         words.append(f"-s {settled.scale!r}")
-    if given.complete_types != settled.complete_types:
-        words.append(f"--complete-types {shlex.quote(','.join(settled.complete_types))}")
     for name in _SWITCHES:
         if getattr(settled, name) and not getattr(given, name):
             words.append("--" + name.replace("_", "-"))

@@ -13,7 +13,7 @@ from ..models.base import BaseModel
 from ..models.linear import LinearModel
 from ..solvers.control import Control
 from ..system.errors import OptionError, warn
-from .checks import check_learning, check_skew
+from .checks import check_learning
 from .choice import LEAST_EXAMPLES, Candidate, Choice
 from .config import Config
 from .inputs import Inputs
@@ -91,7 +91,6 @@ class Run:
             self.learner = KernelLearner(config, inputs)
         else:
             self.learner = StructuralLearner(config, inputs)
-        check_skew(self.learner.target, config)
 
     def complete(self, control: Control, report: Report = lambda total: None) -> Outcome:
         """Choose a candidate, fit it, and finish its model."""
@@ -172,10 +171,11 @@ class Run:
     def _finished(self, model: BaseModel, choice: Choice) -> BaseModel:
         """Add what a model has besides its fit: confidences, likeness and a tokeniser."""
         target = self.learner.target
+        is_sequence = target.schema.structure.is_sequence
         model = replace(model, calibration=choice.calibration)
         if isinstance(model, LinearModel) and choice.threshold is not None:
             model = replace(model, threshold=choice.threshold)
-        if isinstance(model, LinearModel) and model.means:
+        if isinstance(model, LinearModel) and model.means and not is_sequence:
             from .likeness import with_likeness
 
             used = self._priors if choice.candidate.variant.prior_scale else ()

@@ -8,13 +8,11 @@ import numpy as np
 
 from ..adaptation.class_weights import ClassWeight, label_weights
 from ..data.dataset import Dataset, Flags, Ids, Offsets, Reals, gather
-from ..data.tags.schemes import Tagset
 from ..evaluation.metrics import Tags, Tally
 from ..models.calibration import Calibration
 from ..models.linear import LinearModel
 from ..system.errors import DataError
 from .calibration import calibrate, evidence
-from .choice import Kept
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,21 +76,6 @@ class Scorer:
             rows = [row for row in tally.by_type().values() if row.gold]
             score = sum(row.f1 for row in rows) / max(1, len(rows))
         return score, influences
-
-    def kept(self, examples: Offsets, before: Ids, after: Ids) -> Kept:
-        """Of the prior's answers that are right, or that the target's labels cannot judge."""
-        data = self.data
-        bounds, tokens = gather(data.bounds, examples)
-        gold, is_open = data.gold[tokens], ~data.is_known[tokens]
-        if not self.marks_entities:
-            counted = (before == gold) | is_open
-            return Kept(int((counted & (before == after)).sum()), int(counted.sum()))
-        right, found, marked = Tags(data.labels, gold, before, bounds).entities()
-        is_outside = Tagset(data.labels).type_of[gold] < 0
-        is_open |= is_outside & ~np.isin(Tagset(data.labels).type_of[before], marked.types)
-        counted = np.union1d(right.firsts, found.firsts[is_open[found.firsts]])
-        still = Tags(data.labels, before, after, bounds).entities()[0].firsts
-        return Kept(int(np.isin(counted, still).sum()), len(counted))
 
 
 def f1_of(counts: np.ndarray) -> tuple[float, Reals]:

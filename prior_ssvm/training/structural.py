@@ -12,7 +12,7 @@ from ..models.linear import LinearModel
 from ..solvers.certificate import Solution
 from ..solvers.control import Control
 from ..system.errors import OptionError
-from .checks import check_c, check_scaling
+from .checks import check_c, check_scaling, check_skew
 from .choice import Candidate, Choice
 from .config import Config
 from .domains import aligned_domains
@@ -21,17 +21,19 @@ from .inputs import Inputs
 from .memory import with_memory
 from .recipe import Recipe
 from .record import training_record
+from .safeguards import safeguarded
 from .search.candidates import Candidates, list_candidates, usual_c
 from .structures import rules_for
 
 if TYPE_CHECKING:
     from ..adaptation.class_names import ClassNames
     from .search.held_out import HeldOut
+    from .sources import Sources
 
 
 class StructuralLearner:
-    def __init__(self, config: Config, inputs: Inputs) -> None:
-        domains = aligned_domains(config, inputs)
+    def __init__(self, given: Config, inputs: Inputs) -> None:
+        config, domains, gaps = safeguarded(given, aligned_domains(given, inputs))
         self.recipe = Recipe.of(config, domains.target, domains.priors)
         self.config = self.recipe.config
         self.search = self.recipe.search
@@ -40,12 +42,21 @@ class StructuralLearner:
         else:
             check_scaling(domains.target, self._remedy_for_scaling)
 
-        self._given = config
+        self._sources: Sources | None = None
+        if domains.priors:
+            from . import sources
+
+            self._sources = sources.Sources(self.recipe, domains, gaps)
+            domains = self._sources.domains
+        else:
+            check_skew(domains.target, self.config)
+
+        self._given = given
         self._given_priors = inputs.models
         self._domains = domains
+        self.target = domains.target
         self.dev = domains.dev
         self._class_names = self._encoded_class_names()  # now, while the run's device is set
-        self.target = self._with_features_to_rehearse(domains.target)
 
     @property
     def _remedy_for_scaling(self) -> str:
@@ -56,34 +67,20 @@ class StructuralLearner:
         return "add --standardise, or leave out -c"
 
     def _encoded_class_names(self) -> "ClassNames | None":
-        target = self._domains.target
         names = None
-        if self.config.name_prior is not False and target.dense:
+        if self.config.name_prior is not False and self.target.dense:
             from ..adaptation.class_names import ClassNames
 
             known = {label for prior in self._domains.priors for label in prior.labels}
-            names = ClassNames.of(target, known)
+            names = ClassNames.of(self.target, known)
         if names is None and self.config.name_prior:
             raise OptionError("--name-prior needs texts, an encoder and new classes with names")
         return names
 
-    def _with_features_to_rehearse(self, target: Dataset) -> Dataset:
-        if not self.config.rehearse:
-            return target
-        from ..adaptation.rehearsal import with_features_of_means
-
-        return with_features_of_means(self._domains.priors, target)
-
     def _setting_for(self, data: Dataset) -> Setting:
-        objective = self.recipe.objective
-        prior = None
-        if priors := self._domains.priors:
-            from ..adaptation.aligned_prior import AlignedPrior
-
-            prior = AlignedPrior.of(priors, data, objective, bool(self.config.rehearse))
         return Setting(
-            objective=objective,
-            prior=prior,
+            objective=self.recipe.objective,
+            prior=self._sources.aligned_with(data) if self._sources else None,
             source=self._domains.source,
             class_names=self._class_names,
             seed=self.config.seed,
@@ -101,7 +98,7 @@ class StructuralLearner:
 
     @property
     def default(self) -> Candidate:
-        return self._candidates.preferred[0]
+        return self._candidates.default
 
     @property
     def has_choices(self) -> bool:
@@ -120,11 +117,8 @@ class StructuralLearner:
         if not self.search.is_automatic and self.config.training_method.needs is None:
             usual = usual_c(self.config, self.target, self._setting)
             check_c(model, self.target, choice.candidate.c, usual)
-        if self.config.rehearse:
-            from .retention import kept_on_stand_ins
-
-            kept = kept_on_stand_ins(model, self.target, self._setting, choice.candidate.variant)
-            choice.kept = kept or choice.kept
+        if self._sources and type(model) is LinearModel:
+            self._sources.review(model, choice)
 
     def spelt_out(self, candidate: Candidate) -> Candidate:
         variant = self._setting.with_fitted_shares(candidate.variant, self.target)

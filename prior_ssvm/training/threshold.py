@@ -16,7 +16,6 @@ from ..data.dataset import Dataset, Flags, Offsets, Reals
 from ..models.calibration import Calibration
 from ..models.linear import LinearModel
 from .calibration import calibrate, set_evidence
-from .choice import Kept
 from .scoring import Scorer, f1_of
 
 _THRESHOLDS = np.arange(-19, 20) / 20  # in margins
@@ -70,11 +69,6 @@ class SetScorer(Scorer):
         gold = self._marked(gold) > 0
         counts = np.column_stack([each.sum(axis=1) for each in (gold & found, found, gold)])
         return score, f1_of(counts)[1]
-
-    def kept(self, examples: Offsets, before: NDArray, after: NDArray) -> Kept:
-        gold = self.data.gold[examples]
-        counted = before & (gold | ~gold.any(axis=0))
-        return Kept(int((counted & (after > self._best(after, gold)[0])).sum()), int(counted.sum()))
 
     def answers(self, model: LinearModel, held_out: Dataset, threads: int) -> NDArray:
         return (model.scores(held_out, threads) / model.unit).astype(np.float32)

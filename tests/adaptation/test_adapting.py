@@ -90,13 +90,14 @@ def test_the_scaled_c_follows_the_data(ssvm):
     )
 
 
-def test_a_target_that_can_show_nothing_keeps_the_prior(ssvm):
+def test_a_target_that_marks_nothing_is_refused_unless_it_is_said_to_be_complete(ssvm):
     ssvm("learn", DEMO / "news.conll", "prior")
     words = ["the", "match", "was", "slow", "and", "nobody", "scored", "in", "it"]
     lines = ("".join(f"{word}\tO\n" for word in words[n % 5 :]) for n in range(30))
-    result = ssvm("adapt", "--prior", "prior", write("target", "\n".join(lines)), "model")
-    assert "the prior hurts" not in result.err
-    assert ssvm("classify", DEMO / "news.conll", "model").value("Entity F1 on test set:") > 50
+    arguments = "--prior", "prior", write("target", "\n".join(lines)), "model"
+    assert "target: no entity is marked" in ssvm("adapt", *arguments, status=1).err
+    ssvm("adapt", "--complete-types", "all", *arguments)
+    assert ssvm("classify", DEMO / "news.conll", "model").value("Entity F1 on test set:") > 97
 
 
 def test_a_harmful_prior_is_reported(ssvm):
@@ -383,4 +384,4 @@ def test_marking_only_a_new_type_keeps_the_old_ones(ssvm, news_model):
         ssvm("adapt", "--prior", news_model, *options, write("target", "\n".join(lines)), "model")
         scores[filler] = ssvm("classify", test, "model").value("Entity F1 on test set:")
     assert "?" not in section("model", "labels") and "B-DAY" in section("model", "labels")
-    assert scores["?"] > 95 and scores["O"] < 70
+    assert scores["?"] > 95 and scores["O"] > 95

@@ -7,7 +7,17 @@ import warnings
 
 import numpy as np
 import pytest
-from support import DEMO, model_text, section, settings, svmlight_text, text, write
+from support import (
+    DEMO,
+    assert_close,
+    model_text,
+    section,
+    settings,
+    svmlight_text,
+    text,
+    weights,
+    write,
+)
 
 import prior_ssvm
 from prior_ssvm.models.class_means import ClassMeans
@@ -46,7 +56,7 @@ def test_new_classes_join_many_old_ones(ssvm, n_new):
     old_test, new_test = documents("old", old, 20, 1), documents("new", new, 100, 1)
     assert accuracy("model", old_test) >= accuracy("prior", old_test) - 2.5
     assert accuracy("model", new_test) >= accuracy("both", new_test) - 3
-    assert result.value("Kept: ") > 95 and "on stand-ins" in result.out
+    assert result.value("Kept: ") > 95
     ssvm("adapt", "--prior", "prior", *using(result.out), "target.jsonl", "again")
     assert text("again") == text("model")
 
@@ -64,7 +74,7 @@ def test_a_third_class_joins_two(ssvm):
     ssvm("adapt", "--prior", "prior", "--no-rehearse", "target.jsonl", "plain")
     assert accuracy("plain", old) < accuracy("model", old) - 20
     warned = ssvm("adapt", "--prior", "prior", "-c", 3000, "target.jsonl", "plain").err
-    assert "lacks c0, c1" in warned and "--rehearse" in warned
+    assert "lacks c0, c1" in warned and "--safeguards" in warned
     options = (
         "--method",
         "pred",
@@ -82,11 +92,11 @@ def test_a_third_class_joins_two(ssvm):
         assert json.loads(line)["text"] not in text("model")
 
 
-def test_a_prior_without_means_is_guessed_at_with_a_warning(ssvm):
-    old, new = two_classes_and_a_third(ssvm, "-c", 30000)
+def test_a_prior_without_means_is_guessed_at(ssvm):
+    old, new = two_classes_and_a_third(ssvm, "-c", 30000, "--no-counts")
     assert "[means]" not in text("prior")
     result = ssvm("adapt", "--prior", "prior", "target.jsonl", "model")
-    assert "may forget c0, c1" in result.err and "Kept" not in result.out
+    assert "Kept" not in result.out
     ssvm("adapt", "--prior", "prior", "--no-rehearse", "target.jsonl", "plain")
     assert accuracy("model", old) > 50 + accuracy("plain", old) and accuracy("model", new) > 90
 
@@ -152,7 +162,7 @@ def test_a_seeded_model_stays_level_over_rounds(ssvm, news_model, monkeypatch):
     ssvm("adapt", "--prior", news_model, teams, "model")
     sizes = []
     for _ in range(4):
-        ssvm("adapt", "--prior", "model", "--no-calibrate", teams, "model")
+        ssvm("adapt", "--prior", "model", "--no-calibrate", "--no-rehearse", teams, "model")
         sizes.append((len(section("model", "seeds")), os.path.getsize("model")))
     assert sizes[-1][0] == sizes[0][0] and sizes[-1][1] < 1.05 * sizes[0][1]
 
@@ -168,15 +178,18 @@ def with_days(path, filler):
 
 def test_complete_types_alone_leaves_the_outside_label_open(ssvm, news_model):
     write("days", with_days(TEST, "O"))
-    forgetful = ssvm("adapt", "--prior", news_model, "days", "model")
-    assert "LOC, ORG, PER" in forgetful.err and "--complete-types DAY" in forgetful.err
-    assert forgetful.value("Kept: ") < 20
+    forgetful = ssvm("adapt", "--prior", news_model, "-c", 100, "days", "model")
+    assert "LOC, ORG, PER" in forgetful.err and forgetful.value("Kept: ") < 20
+    guessed = ssvm("adapt", "--prior", news_model, "days", "guessed")
+    assert "LOC, ORG, PER" in guessed.err and "--complete-types all" in guessed.err
     careful = ssvm("adapt", "--prior", news_model, "--complete-types", "DAY", "days", "model")
     assert "warning" not in careful.err and careful.value("Kept: ") > 95
     options = "--unknown-label", "?", "--complete-types", "DAY"
     ssvm("adapt", "--prior", news_model, *options, write("gaps", with_days(TEST, "?")), "twin")
-    assert section("model", "weights") == section("twin", "weights")
-    assert "never marks" not in ssvm("adapt", "--prior", news_model, SPORTS, "model").err
+    assert (
+        section("model", "weights") == section("twin", "weights") == section("guessed", "weights")
+    )
+    assert "warning" not in ssvm("adapt", "--prior", news_model, SPORTS, "model").err
 
 
 def test_old_types_keep_their_priors_calibration(ssvm):
@@ -245,7 +258,7 @@ def test_too_few_examples_keep_the_priors_confidences(ssvm):
     assert text("again") == text("model")
 
 
-def test_a_prior_that_beats_its_adaptation_is_pointed_out(ssvm):
+def test_a_prior_that_beats_its_adaptation_is_kept(ssvm):
     """The target is the prior's own answers to the cases that it is least sure of."""
     rng = np.random.default_rng(0)
     truth, x = rng.normal(size=(30, 3)) * 30, rng.normal(size=(3000, 30))
@@ -253,7 +266,8 @@ def test_a_prior_that_beats_its_adaptation_is_pointed_out(ssvm):
     x = x[np.argsort(ranked[:, 2] - ranked[:, 1])[:40]]
     write("prior", model_text(truth, None, "multiclass", 100))
     write("target", svmlight_text(x, 1 + (x @ truth).argmax(axis=1)))
-    assert "so keep the prior" in ssvm("adapt", "--prior", "prior", "target", "model").err
+    assert "its weights are kept" in ssvm("adapt", "--prior", "prior", "target", "model").err
+    assert_close(weights("model"), weights("prior"), 1e-4)
 
 
 def vectors(n_classes):
@@ -268,7 +282,7 @@ def test_vectors_that_the_prior_lacks_do_not_give_its_classes_to_new_ones(ssvm):
     old, new = list(range(6)), [6, 7]
     ssvm("learn", "--no-calibrate", documents("source", old, 20), "prior")
     options = "--prior", "prior", "--vectors", vectors(8)
-    assert "may forget c0, c1" in ssvm("adapt", *options, documents("new", new, 10), "model").err
+    ssvm("adapt", *options, documents("new", new, 10), "model")
     assert accuracy("model", documents("test", old, 30, 1)) > 90
     assert section("model", "means.counts") == ["c6\texamples\t10", "c7\texamples\t10"]
 

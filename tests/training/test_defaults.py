@@ -87,8 +87,8 @@ def test_c_on_badly_scaled_data_is_warned_of_with_the_remedy(ssvm, command):
     assert "scaled" not in ssvm(command, "-c", 1, INTEROP / "multi.train", "model").err
 
 
-def test_a_model_with_c_alone_needs_nothing_new(ssvm):
-    ssvm("learn", "-c", 10, INTEROP / "seq.train", "model")
+def test_a_model_without_counts_holds_only_its_weights(ssvm):
+    ssvm("learn", "-c", 10, "--no-counts", INTEROP / "seq.train", "model")
     headings = [line for line in text("model").splitlines() if line.startswith("[")]
     assert " ".join(headings) == "[model] [training] [labels] [transitions] [weights] [end]"
     assert list(settings("model", "model")) == [

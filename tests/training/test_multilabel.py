@@ -406,14 +406,13 @@ def test_a_label_that_is_first_marked_late_is_kept():
 @pytest.mark.parametrize(
     ("options", "warning"),
     [
-        (("-c", 100), "no example has billing, login, shipping, which will be unlearnt; leave"),
-        (("--method", "lin-int"), "which will be unlearnt; use --method prior"),
-        (("-c", 100, "--complete-types", "login"), "leaves out sale, so nothing is learnt"),
+        (("-c", 100), "it lacks billing, login, shipping, which may be forgotten; leave"),
+        (("--method", "lin-int"), "which may be forgotten; use --method prior"),
         (("-c", 100, "--complete-types", "sale"), None),
-        (("-c", 100, "--prior-scale", 0), None),
+        (("-c", 100, "--prior-scale", 0), "cost about 100% of the score"),
     ],
 )
-def test_labels_that_will_be_unlearnt_or_ignored_are_named(ssvm, trained, options, warning):
+def test_labels_that_will_be_unlearnt_are_named(ssvm, trained, options, warning):
     target = write("target", only_sales(sales(40, 2)))
     printed = ssvm("adapt", "--prior", "model", *options, target, "adapted").err
     assert warning in printed if warning else "warning" not in printed

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -21,14 +21,25 @@ from ..structures import rules_for
 # measurements less so.
 _QUICK_SPARSE = 300_000
 _QUICK_DENSE = 5_000_000
+# Multiples of the usual C. A handful of examples are corrections, and each must come out right.
+_CORRECTING = 30
+_UNMOVING = 1e-12
 _SOURCE_SHARES = (0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8, 0.1, 0.9)  # a tie goes to the earlier
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Candidates:
-    preferred: tuple[Candidate, ...]  # the first stands if nothing can be compared
+    preferred: tuple[Candidate, ...]
+    default: Candidate  # which stands if nothing can be compared
     big_steps: frozenset[Candidate] = frozenset()  # which must win clearly
-    alone: Candidate | None = None  # without the prior: always tried, if not always preferred
+    # The two ends of adapting. Each is estimated, even if it may not be chosen.
+    alone: Candidate | None = None
+    unchanged: Candidate | None = None
+    may_keep_prior: bool = False
+
+    @classmethod
+    def of(cls, preferred: Sequence[Candidate]) -> "Candidates":
+        return cls(preferred=tuple(preferred), default=preferred[0])
 
 
 def list_candidates(
@@ -39,33 +50,61 @@ def list_candidates(
     variants = _variants(config, target, setting)
     if not recipe.search.is_automatic:
         cs = _middle_first(config.c)
-        return Candidates(tuple(Candidate(c, variant) for variant in variants for c in cs))
+        return Candidates.of([Candidate(c, variant) for variant in variants for c in cs])
 
     usual = _weighted_c(config, target, usual_c(config, target, setting))
-    rules = rules_for(target)
-    adapts = config.takes("stiffness")
-    if adapts:
-        from .ladder import adapting_steps
-
-        steps = adapting_steps(config, target, setting, variants, usual)
+    if config.takes("stiffness"):
+        candidates = _adapting_candidates(given, target, setting, variants, usual, has_dev)
     else:
-        pairs = product(rules.c_multiples, variants)
-        steps = {Candidate(two_digits(usual * m), variant): False for m, variant in pairs}
+        pairs = product(rules_for(target).c_multiples, variants)
+        candidates = Candidates.of([Candidate(two_digits(usual * m), v) for m, v in pairs])
 
-    first = next(iter(steps))
     if not (config.search or has_dev or _is_quick(target, setting)):
-        return Candidates((first,))
+        return Candidates.of([candidates.default])
+    first = candidates.preferred[0]
     if first.variant.name_prior and not config.name_prior:
-        steps[Candidate(first.c, first.variant._replace(name_prior=False))] = False
+        nameless = Candidate(first.c, first.variant._replace(name_prior=False))
+        candidates = replace(candidates, preferred=(*candidates.preferred, nameless))
+    return candidates
+
+
+def _adapting_candidates(
+    given: Config,
+    target: Dataset,
+    setting: Setting,
+    variants: Sequence[Variant],
+    usual: float,
+    has_dev: bool,
+) -> Candidates:
+    from .ladder import adapting_steps
+
+    assert setting.prior is not None
+    steps = adapting_steps(given, target, setting, variants, usual)
+    first = next(iter(steps))
+    default = first
+    if len(target) < LEAST_EXAMPLES:
+        default = first._replace(c=two_digits(usual * _CORRECTING))
+
+    if setting.prior.proportions:  # only a dev file can show that they have moved
+        bold = max((step for step in steps if not steps[step]), key=lambda step: step.c)
+        steps[Candidate(bold.c, bold.variant._replace(follows_target=True))] = not has_dev
 
     alone = None
-    if adapts and target.unknown is None:
-        c = two_digits(usual * rules.c_without_prior)
+    if not (given.complete_types or given.unknown_label):
+        c = two_digits(usual * rules_for(target).c_without_prior)
         alone = Candidate(c, _without_prior(first.variant, given))
-        if not (given.prior_scale or setting.lacking(target)):
+        if not (given.prior_scale or setting.lacking(target) or setting.objective.complete_types):
             steps[alone] = True
-    big_steps = frozenset(candidate for candidate, is_big in steps.items() if is_big)
-    return Candidates(tuple(steps), big_steps, alone)
+
+    unmoved = Variant(first.variant.prior_scale or 1, prior_weights=first.variant.prior_weights)
+    return Candidates(
+        preferred=tuple(steps),
+        default=default,
+        big_steps=frozenset(candidate for candidate, is_big in steps.items() if is_big),
+        alone=alone,
+        unchanged=Candidate(max(1e-30, two_digits(usual * _UNMOVING)), unmoved),
+        may_keep_prior=not given.prior_scale,
+    )
 
 
 def _middle_first(cs: Sequence[float]) -> list[float]:

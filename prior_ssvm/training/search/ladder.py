@@ -23,26 +23,26 @@ def adapting_steps(
 ) -> dict[Candidate, bool]:
     """Return the steps in order of departure from the prior, with whether each is big.
 
-    Evidence adds up over rounds: the first step shrinks with this round's share of all the
-    examples, and where that is under half, the others are big.
+    A step with no stiffness is big, since it costs the old domain most. Evidence adds up over
+    rounds: the first step shrinks with this round's share of all the examples, and where that is
+    under half, the others are big too.
     """
     assert setting.prior is not None
-    rules = rules_for(target)
-    if setting.prior.weights.has_new_labels:
-        ladder = rules.ladder_for_new_labels
+    ladder = rules_for(target).ladder
+    share = len(target) / (len(target) + setting.earlier_examples)
+    if setting.prior.weights.has_new_labels:  # which have nothing to start from
+        ladder = ladder[1:]
         share = 1.0
-    else:
-        ladder = rules.ladder
-        share = len(target) / (len(target) + setting.earlier_examples)
 
-    steps = {}
+    steps: dict[Candidate, bool] = {}
     for variant in sorted(variants, key=lambda each: (-each.prior_scale, -each.stiffness)):
         for rung, (multiple, stiffness) in enumerate(ladder):
             if not config.stiffness:
                 variant = variant._replace(stiffness=stiffness)
             if rung == 0:
                 multiple *= share**0.5
-            steps[Candidate(two_digits(usual_c * multiple), variant)] = rung > 0 and share < 0.5
+            is_big = rung > 0 and (share < 0.5 or not stiffness)
+            steps.setdefault(Candidate(two_digits(usual_c * multiple), variant), is_big)
     return steps
 
 

@@ -15,6 +15,7 @@ BIG_STEP = 2.0
 
 
 def leads(rival: Trial, other: Trial, errors: float) -> bool:
+    """Tell whether the rival is ahead by more than so many standard errors."""
     error = float(np.sqrt(np.square(rival.influences - other.influences).sum()))
     return rival.score > other.score + errors * error + 1e-9
 
@@ -22,7 +23,7 @@ def leads(rival: Trial, other: Trial, errors: float) -> bool:
 def first_of_the_best(
     trials: Sequence[Trial], big_steps: Collection[Candidate] = (), noise: float = NOISE
 ) -> Trial:
-    """trials are in order of departure. A big step counts only if it clearly leads the others."""
+    """Choose among trials in order of departure. A big step counts only if it clearly leads."""
 
     def best_of(some: Sequence[Trial]) -> Trial:
         return max(some, key=lambda trial: trial.score)
@@ -37,7 +38,17 @@ def first_of_the_best(
     return next(trial for trial in counted if not leads(best, trial, noise))
 
 
+def no_worse_than(
+    source: Trial, trials: Sequence[Trial], big_steps: Collection[Candidate]
+) -> Trial:
+    """Choose among the trials that score as well as the unchanged prior, and else choose that."""
+    fit = [trial for trial in trials if trial.score >= source.score]
+    if all(trial.candidate in big_steps for trial in fit):
+        fit.insert(0, source)
+    return first_of_the_best(fit, big_steps)
+
+
 def is_useless(source: Trial, alone: Trial, constant: float) -> bool:
-    """To drop a prior is no big step if it does no better than a constant answer, on a target
-    that can clearly be learnt."""
+    """Tell whether the prior does no better than a constant answer, on a target that can clearly
+    be learnt. To drop such a prior is no big step."""
     return source.score <= constant and leads(alone, source, BIG_STEP)

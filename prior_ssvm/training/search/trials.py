@@ -32,6 +32,10 @@ class Trials:
         self.scorer = rules_for(self.data).scorer(
             self.data, recipe.config, recipe.objective, setting.threshold
         )
+        if setting.prior and setting.prior.proportions and held_out.basis != "dev":
+            self.scorer = replace(
+                self.scorer, class_weight=tuple(setting.prior.proportions.items())
+            )
         self._models: dict[Candidate, dict[int, LinearModel]] = defaultdict(dict)  # by fold
 
         examples = setting.examples(held_out.target, Variant())
@@ -89,13 +93,7 @@ class Trials:
         for fold in self.held_out.folds:
             rest = self.data.take(fold.held_out)
             inherited = inherited_weights(self.data.take(fold.train), self.setting, variant)
-            model = self.setting.objective.task(self.data, inherited.weights).model(
-                inherited.weights
-            )
-            answers = replace(model, threshold=self.setting.threshold).predict(rest)
-            if answers.ndim == 2:  # a new label scores 0, which is above a negative threshold
-                answers &= np.isin(inherited.labels, inherited.known)
-            parts.append(answers)
+            parts.append(inherited.answers(rest))
         return np.concatenate(parts)
 
     def calibrate(self, choice: Choice) -> None:
@@ -110,12 +108,13 @@ class Trials:
             self._models.clear()
             self._fit([candidate], keeps_models=True)
 
+        rehearsal = self.setting.rehearsal(variant)
         evidence = []
         for number, model in sorted(self._models[candidate].items()):
             rest = self.data.take(held_out.folds[number].held_out)
-            if self.setting.source is None:
-                fresh = replace(self.setting, seed=self.setting.seed + 2 * number + 2)
-                rest = fresh.examples(rest, variant)
+            if rehearsal and not self.data.schema.structure.is_sequence:
+                seed = self.setting.seed + number + 1
+                rest = rehearsal.with_stand_ins(rest, seed, is_unseen=True)
             evidence.append(self.scorer.evidence(model, rest))
 
         old = None

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from ...adaptation.variant import Variant
 from ...system.errors import listed, warn
-from ..choice import Candidate, Choice, Trial
+from ..choice import Choice, Trial
 from . import policy
 from .candidates import Candidates
 from .trials import Trials
@@ -21,9 +20,9 @@ def choose(trials: Trials, candidates: Candidates) -> Choice | None:
         preferred = [tried[each] for each in candidates.preferred if each in tried]
         if not preferred:
             return None
-        if search.is_automatic and trials.recipe.config.takes("prior_scale"):
+        if candidates.unchanged:
             alone = tried.get(candidates.alone) if candidates.alone else None
-            choice = _adapted(trials, preferred, candidates.big_steps, alone)
+            choice = _adapted(trials, candidates, preferred, alone)
         else:
             noise = policy.NOISE if search.is_automatic else 0  # of the user's own, the best wins
             best = policy.first_of_the_best(preferred, noise=noise)
@@ -35,40 +34,41 @@ def choose(trials: Trials, candidates: Candidates) -> Choice | None:
 
 
 def _adapted(
-    trials: Trials, preferred: list[Trial], big_steps: frozenset[Candidate], alone: Trial | None
+    trials: Trials, candidates: Candidates, preferred: list[Trial], alone: Trial | None
 ) -> Choice:
+    assert candidates.unchanged
     held_out = trials.held_out
     scorer = trials.scorer
-    shares = Variant(prior_weights=preferred[0].candidate.variant.prior_weights)
-    before = trials.source_answers(shares)
-    source = Trial(Candidate(0, shares), *scorer.score(held_out.examples, before))
+    before = trials.source_answers(candidates.unchanged.variant)
+    source = Trial(candidates.unchanged, *scorer.score(held_out.examples, before))
     commonest = np.full_like(before, before.ndim == 2 or trials.data.label_counts().argmax())
     constant = scorer.score(held_out.examples, commonest)[0]
+
+    big_steps = candidates.big_steps
     if alone and policy.is_useless(source, alone, constant):
         big_steps -= {alone.candidate}
-
     best = policy.first_of_the_best(preferred, big_steps)
+    if candidates.may_keep_prior:
+        best = policy.no_worse_than(source, preferred, big_steps)
     choice = held_out.choice(best, scorer)
-    choice.kept = scorer.kept(held_out.examples, before, held_out.answers(best.candidate))
-    if policy.leads(source, best, policy.BIG_STEP):
+
+    if best is source:
+        adapted = max(preferred, key=lambda trial: trial.score)
         warn(
-            f"the prior is estimated at {source.score:.2f} and adapted at {best.score:.2f}, so "
-            "keep the prior; these examples may be too few, or its own uncorrected answers",
+            f"the prior is estimated at {source.score:.2f} and no safe step from it does as well "
+            f"(the best has {adapted.score:.2f}), so its weights are kept; these examples may be "
+            "too few, or its own uncorrected answers",
             trials.data.path,
         )
-    if alone is None:
-        return choice
-
-    choice.estimates = {
-        "source-only": source.score,
-        "target-only": alone.score,
-        "adapted": best.score,
-    }
-    others = [trial for trial in preferred if trial is not alone]
-    adapted = max(others, key=lambda trial: trial.score, default=alone)
-    # A target of one class is always right on its own.
-    if best is alone or (constant < 100 and policy.leads(alone, adapted, policy.BIG_STEP)):
-        _report_harm(trials, alone, adapted, best is alone)
+    choice.estimates["source-only"] = source.score
+    if alone:
+        choice.estimates["target-only"] = alone.score
+        others = [trial for trial in preferred if trial is not alone]
+        adapted = max(others, key=lambda trial: trial.score, default=alone)
+        # A target of one class is always right on its own.
+        if best is alone or (constant < 100 and policy.leads(alone, adapted, policy.BIG_STEP)):
+            _report_harm(trials, alone, adapted, best is alone)
+    choice.estimates["adapted"] = best.score
     return choice
 
 

@@ -1,13 +1,12 @@
 """How a model of sets of labels is trained."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ...adaptation.objective import Objective
-from ...data.dataset import Dataset, Reals
+from ...data.dataset import Dataset, Flags, Reals
 from ...data.label_sets import check_size
 from ...evaluation.metrics import Tags
 from ...models.base import BaseModel
@@ -17,6 +16,10 @@ from ..config import Config
 from .rules import Rules
 
 if TYPE_CHECKING:
+    from ...adaptation.gaps import Gaps
+    from ...adaptation.rehearsal import Rehearsal
+    from ...models.class_means import ClassMeans
+    from ...models.prior_weights import PriorWeights
     from ..scoring import Scorer
 
 _POOR_F1 = 30
@@ -53,27 +56,38 @@ class MultilabelRules(Rules):
         """Count the labels that an example has, since the common answer is to leave one out."""
         return data.label_counts().sum() / len(data)
 
-    def with_lacking_labels(
-        self, config: Config, target: Dataset, priors: Sequence[LinearModel], is_automatic: bool
-    ) -> Config:
-        """Leave alone a prior's label that no set has, since it could only be unlearnt."""
-        config = super().with_lacking_labels(config, target, priors, is_automatic)
-        marked = tuple(target.labels[k] for k in np.flatnonzero(target.label_counts()))
-        lacking = sorted({label for prior in priors for label in prior.labels} - set(marked))
-        if config.complete_types == tuple(map(str.strip, ",".join(marked).split(","))):
-            return replace(config, complete_types=marked)  # as printed, if a label has a comma
-        if config.complete_types:
-            if ignored := [label for label in marked if label not in config.complete_types]:
-                cause = f"--complete-types leaves out {listed(ignored)}"
-                warn(f"{cause}, so nothing is learnt of them", target.path)
-        elif lacking and config.prior_scale != (0,):
-            if config.takes("complete_types") and is_automatic:
-                return replace(config, complete_types=marked)
-            remedy = "use --method prior"
-            if config.takes("complete_types"):
-                remedy = "leave out -c, or name the labels that it marks in --complete-types"
-            warn(f"no example has {listed(lacking)}, which will be unlearnt; {remedy}", target.path)
-        return config
+    def marked_examples(self, data: Dataset) -> Flags | None:
+        """Pass over a file about one label, whose empty sets are that label's other class."""
+        if np.count_nonzero(data.label_counts()) == 1 and not data.is_export:
+            return None
+        return data.gold.sum(axis=1) > 0
+
+    def with_open_labels(self, data: Dataset) -> Dataset:
+        """Leave the data as it is, since the objective opens a set's labels one by one."""
+        return data
+
+    def labels_at_risk(self, target: Dataset, priors: Sequence[LinearModel]) -> list[str]:
+        """Return the labels that no set has, since every example trains against them."""
+        return [target.labels[k] for k in np.flatnonzero(target.label_counts() == 0)]
+
+    def gaps(self, target: Dataset, priors: Sequence[LinearModel]) -> "Gaps":
+        from ...adaptation.gaps import set_gaps
+
+        return set_gaps(target, priors)
+
+    def rehearsal(
+        self,
+        data: Dataset,
+        prior: "PriorWeights",
+        means: "ClassMeans",
+        gaps: "Gaps",
+        objective: Objective,
+    ) -> "Rehearsal":
+        from ...adaptation.rehearsal import SetRehearsal
+
+        is_open = objective.open_labels(data)
+        assert is_open is not None
+        return SetRehearsal(prior=prior, means=means, is_open=is_open)
 
     def scorer(
         self, data: Dataset, config: Config, objective: Objective, threshold: float

@@ -6,13 +6,17 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from ...adaptation.objective import Objective
-from ...data.dataset import Dataset, Reals
+from ...adaptation.unknown_labels import mark_outside_unknown, type_names
+from ...data.dataset import Dataset, Flags, Reals
 from ...models.base import BaseModel
 from ...models.linear import LinearModel
-from ...system.errors import OptionError
 from ..config import Config
 
 if TYPE_CHECKING:
+    from ...adaptation.gaps import Gaps
+    from ...adaptation.rehearsal import Rehearsal
+    from ...models.class_means import ClassMeans
+    from ...models.prior_weights import PriorWeights
     from ..scoring import Scorer
 
 Ladder = Sequence[tuple[float, float]]  # of (C over the usual one, stiffness)
@@ -27,8 +31,6 @@ class Rules:
     # The steps of adapting, in the order of Σ count × (w − w0)², which follows the loss on the
     # source's own domain more closely than the plain norm does.
     ladder: ClassVar[Ladder] = ((0.3, 0.3), (3, 0.3), (3, 0.0))
-    # A new label has nothing to start from, so it needs a freer first step.
-    ladder_for_new_labels: ClassVar[Ladder] = ((3, 0.3), (3, 0.0))
     seeds_labels: ClassVar[bool] = True  # whether a new label can start as a mix of old ones
     has_threshold: ClassVar[bool] = False  # which only held-out examples can set
 
@@ -43,13 +45,50 @@ class Rules:
         """Return the share of the decisions whose answer is not the common one."""
         return 1 - data.label_counts().max() / data.n_tokens
 
-    def with_lacking_labels(
-        self, config: Config, target: Dataset, priors: Sequence[LinearModel], is_automatic: bool
-    ) -> Config:
-        """Return the options with a treatment of the priors' labels that the target lacks."""
-        if config.rehearse:
-            raise OptionError("--rehearse is for a classifier with one known label an example")
-        return config
+    def type_names(self, data: Dataset) -> list[str | None]:
+        """Return each label's type, as --complete-types names it. None lies outside them all."""
+        return list(data.labels)
+
+    def marked_examples(self, data: Dataset) -> Flags | None:
+        """Flag the examples in which something is marked, if an example can have no marks."""
+        return None
+
+    def with_open_labels(self, data: Dataset) -> Dataset:
+        """Return the data with whatever it leaves unmarked as unknown."""
+        return mark_outside_unknown(data)
+
+    def labels_at_risk(self, target: Dataset, priors: Sequence[LinearModel]) -> list[str]:
+        """Return the priors' types that the target lacks, if it trains new ones against them."""
+        names = self.type_names(target)
+        own = {names[k] for k in np.flatnonzero(target.label_counts())}
+        known = {name for prior in priors for name in type_names(prior.labels, prior.scheme)}
+        return sorted(filter(None, known - own)) if own - known else []
+
+    def gaps(self, target: Dataset, priors: Sequence[LinearModel]) -> "Gaps":
+        """Return the priors' labels that the target has no evidence about."""
+        from ...adaptation.gaps import Gaps
+
+        return Gaps()
+
+    def needs_rehearsal(self, target: Dataset, priors: Sequence[LinearModel], gaps: "Gaps") -> bool:
+        """Tell whether the target has other labels than the priors, or only some of theirs."""
+        own = {target.labels[k] for k in np.flatnonzero(target.label_counts())}
+        return own != {label for prior in priors for label in prior.labels}
+
+    def rehearsal(
+        self,
+        data: Dataset,
+        prior: "PriorWeights",
+        means: "ClassMeans",
+        gaps: "Gaps",
+        objective: Objective,
+    ) -> "Rehearsal":
+        """Return what draws stand-ins for the sources' examples."""
+        raise NotImplementedError
+
+    def proportions(self, target: Dataset, priors: Sequence[LinearModel]) -> dict[str, float]:
+        """Return weights for the classes, if the target would skew their proportions."""
+        return {}
 
     def scorer(
         self, data: Dataset, config: Config, objective: Objective, threshold: float
