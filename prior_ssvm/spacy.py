@@ -17,11 +17,18 @@ from spacy.util import filter_spans, minibatch
 
 import prior_ssvm
 
+from .data.structures.joint import CLASS_PREFIX, class_name
+
 __all__: list[str] = []
+
+_SPANS = "sc"  # the key of doc.spans that spaCy's own components use
 
 
 class Component:
-    """Entities go to doc.ents, other tags to token.tag_, and classes to doc.cats."""
+    """Entities go to doc.ents, other tags to token.tag_, and classes to doc.cats.
+
+    A nested model gives doc.ents its outer entities, and doc.spans["sc"] all of them.
+    """
 
     def __init__(self, path: str) -> None:
         self._path = path
@@ -40,6 +47,16 @@ class Component:
         return self._trained._model.schema.structure.name == "multilabel"
 
     @property
+    def _nests(self) -> bool:
+        return self._trained._model.schema.structure.name == "nested"
+
+    @property
+    def _joint_classes(self) -> list[str]:
+        """Return the classes that a joint model gives beside its entities."""
+        model = self._trained._model
+        return [class_name(label) for label in model.labels if label.startswith(CLASS_PREFIX)]
+
+    @property
     def _marks_entities(self) -> bool:
         return self._trained._model.scheme is not None
 
@@ -52,7 +69,10 @@ class Component:
             labels = self._trained.labels
         except prior_ssvm.DataError:  # spaCy also asks before it restores a pipeline's own copy.
             return ()
-        return tuple(Tagset(labels).types) if self._marks_entities else labels
+        if not self._marks_entities:
+            return labels
+        tags = self._trained._model.schema.structure.tag_names(labels)
+        return (*Tagset(tags).types, *self._joint_classes)
 
     def __call__(self, doc: Doc) -> Doc:
         return next(self.pipe([doc]))
@@ -70,6 +90,14 @@ class Component:
         if self._classifies:
             sets = self._gives_sets
             return Scorer.score_cats(examples, "cats", labels=self.labels, multi_label=sets)
+        if self._nests:
+            return Scorer.score_spans(
+                examples, f"spans_{_SPANS}", getter=_span_group, allow_overlap=True
+            )
+        if classes := self._joint_classes:
+            examples = list(examples)
+            scores = Scorer.score_cats(examples, "cats", labels=classes, multi_label=False)
+            return get_ner_prf(examples) | scores
         if self._marks_entities:
             return get_ner_prf(examples)
         return Scorer.score_token_attr(examples, "tag")
@@ -94,11 +122,16 @@ class Component:
     def _tag(self, docs: list[Doc]) -> None:
         """Set entities or tags. The model cuts its own tokens, so a span widens to spaCy's."""
         answers = self._trained.tag([doc.text for doc in docs])
+        classes = self._joint_classes
         for doc, answer in zip(docs, answers, strict=True):
             spans = [
                 doc.char_span(x["start"], x["end"], x["label"], alignment_mode="expand")
                 for x in answer["entities"]
             ]
+            if self._nests:
+                doc.spans[_SPANS] = list(dict.fromkeys(spans))
+            if answer.get("label") is not None:
+                doc.cats.update(_class_shares(classes, answer))
             if self._marks_entities:
                 _add_entities(doc, spans)
             else:
@@ -124,6 +157,20 @@ class Component:
             return self.from_disk(path)
 
 
+def _span_group(doc: Doc, _attribute: str) -> Iterable[Span]:
+    return doc.spans.get(_SPANS, [])
+
+
+def _class_shares(classes: list[str], answer: dict[str, Any]) -> dict[str, float]:
+    """Give the answer's class its confidence, and the others equal shares of the rest.
+
+    The answer's own share never falls to theirs.
+    """
+    own = max(answer.get("confidence", 1.0), min(1.0, 1.001 / len(classes)))
+    shares = dict.fromkeys(classes, (1 - own) / max(1, len(classes) - 1))
+    return shares | {answer["label"]: own}
+
+
 def _add_entities(doc: Doc, spans: list[Span]) -> None:
     """Leave alone the earlier entities, and the blocked tokens, which are "B" with no type."""
     free = [span for span in spans if all(token.ent_iob_ in ("", "O") for token in span)]
@@ -139,6 +186,6 @@ def _set_tags(spans: list[Span]) -> None:
             token.tag_ = span.label_
 
 
-@Language.factory("prior_ssvm", assigns=["doc.ents", "doc.cats", "token.tag"])
+@Language.factory("prior_ssvm", assigns=["doc.ents", "doc.spans", "doc.cats", "token.tag"])
 def make_component(nlp: Language, name: str, model: str) -> Component:
     return Component(model)

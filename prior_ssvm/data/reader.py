@@ -86,7 +86,7 @@ class Reader:
         if asked:
             options = replace(options, structure=CHAIN.name)
         if schema and schema.structure is asked:
-            model_labels = tuple(asked.flat(np.zeros((0, 2), np.int32), model_labels)[1])
+            model_labels = tuple(asked.tag_names(model_labels))
             schema = replace(schema, structure=CHAIN)
 
         self._reading = Reading(

@@ -49,11 +49,11 @@ class SpanTagger:
     """
 
     def __init__(self, reading: Reading, for_tagging: bool, may_nest: bool) -> None:
-        self._may_nest = may_nest
         self.inner_reports: list[tuple[str, int]] = []  # which matter only if the data stays flat
         self._reports = reading.reports
         self._cuts_tokens = reading.grow and not for_tagging
         self._joins_sentences = not for_tagging
+        self._holds_inner = may_nest or not self._cuts_tokens  # Scoring counts them anyway.
         self._outside = outside_label(reading.model_labels) or "O"
         # A span may also be one token with its whole tag, as a model without a scheme writes it.
         self._types_are_tags: bool | None = None
@@ -105,7 +105,7 @@ class SpanTagger:
             if other:
                 is_inside = other.start <= span.start and span.end <= other.end
                 what = f"overlaps {other.shown(text.text)}, {outcome}"
-                self._report(text, span, what, is_held=self._may_nest and is_inside)
+                self._report(text, span, what, is_held=is_inside and self._holds_inner)
             else:
                 kept.insert(place, span)
         return kept
@@ -143,7 +143,7 @@ class SpanTagger:
         cause = f"the span {span.shown(text.text)} {what}"
         if not is_held:
             self._reports.add(cause, text.line)
-        elif self._joins_sentences:
+        elif self._cuts_tokens:
             self.inner_reports.append((cause, text.line))
 
 

@@ -10,7 +10,8 @@ import numpy as np
 
 from .._native.names import Names
 from ..data.conllu_fields import pairs_in
-from ..data.dataset import Dataset, Ids
+from ..data.dataset import Dataset, Ids, offsets_of
+from ..data.examples import Fields, Labels
 from ..data.formats.conllu import conllu_syntax
 from ..data.formats.registry import detect_format
 from ..data.formats.svmlight import class_number
@@ -19,15 +20,22 @@ from ..data.reader import Chunk, Reader
 from ..data.sources import Lines, Records, Source
 from ..data.sources.files import open_source
 from ..data.sources.json_files import json_records
+from ..data.structures import STRUCTURES
 from ..data.token_spans import TokenSpans
 from ..data.tokens import Tokens
 from ..system.errors import DataError, warn
-from .answers import is_written_table, read_classes, read_sets
+from .answers import LEFT_OUT, is_written_table, read_classes, read_sets
 from .metrics import Tags
 from .scored_files import Scored, in_one_spelling
 from .tag_columns import TagFile, holds_scores, open_predictions, refuse_scores
 
 _LABEL_LAST = ("conll", "csv", "inline", "paired", "jsonl")  # in the predictions for such a file
+
+
+class _Text(NamedTuple):
+    n_tokens: int
+    label: str  # its class, which is empty if it has none
+    record: Fields
 
 
 class _Labelled(NamedTuple):
@@ -36,18 +44,22 @@ class _Labelled(NamedTuple):
     words: list[str] | None
     spans: TokenSpans | None
     are_examples: bytearray  # by record, if it is JSON
+    texts: list[_Text]  # those that have tokens, if the file has records of sequences
 
 
 class _Predicted(NamedTuple):
     labels: Sequence[str]
     tags: Ids
     spans: TokenSpans | None = None
+    texts: Sequence[_Text] = ()
 
 
 def read_against_gold(
     gold_path: str, paths: list[str], options: ReadOptions, with_words: bool = False
 ) -> list[Scored]:
     """Read each file of predictions. The options describe the gold file."""
+    if options.structure and STRUCTURES[options.structure].has_own_search:
+        options = replace(options, structure=None)  # Every span and class is scored anyway.
     gold_source = open_source(gold_path, options)
     texts = [open_predictions(path, ReadOptions(encoding=options.encoding)) for path in paths]
     if isinstance(gold_source, Lines):
@@ -65,15 +77,22 @@ def _read_labels(source: Source, options: ReadOptions, with_words: bool) -> _Lab
     reader = Reader(source, options, features=Names())
     words: list[str] = []
 
-    def keep_words(chunk: Chunk) -> None:
-        if isinstance(chunk.examples.content, Tokens):
-            words.extend(chunk.examples.content.cells())
+    texts: list[_Text] = []
 
-    data = reader.read(keep_words if with_words else None)
+    def observe(chunk: Chunk) -> None:
+        examples = chunk.examples
+        if with_words and isinstance(examples.content, Tokens):
+            words.extend(examples.content.cells())
+        if examples.records and examples.tags is not None:
+            classes = examples.classes.spellings() if examples.classes else [""] * len(examples)
+            rows = zip(np.diff(examples.firsts).tolist(), classes, examples.records, strict=True)
+            texts.extend(_Text(*row) for row in rows if row[0])
+
+    data = reader.read(observe)
     spans = reader.spans
     if spans and set(spans.names) <= set(data.labels):  # Each span is one token with its tag.
         spans = None
-    return _Labelled(data, reader.format, words or None, spans, reader.are_examples)
+    return _Labelled(data, reader.format, words or None, spans, reader.are_examples, texts)
 
 
 def _of_examples(text: Lines, gold: _Labelled) -> Lines | Records:
@@ -143,9 +162,32 @@ def _scored(file: Lines | Records, gold: _Labelled, options: ReadOptions) -> Sco
     tags = Tags.of(known.labels, known.gold, found.labels, found.tags[data.is_known], known.bounds)
     tags = in_one_spelling(tags, data.path)
     if data.unknown is None:  # Otherwise the tags lack some of the tokens that spans count.
-        tags = tags.with_spans(gold.spans, found.spans)
+        tags = _with_classes(tags.with_spans(gold.spans, found.spans), gold.texts, found.texts)
     words = None if gold.words is None else list(compress(gold.words, data.is_known))
     return Scored(tags, file.path, words)
+
+
+def _with_classes(tags: Tags, gold: Sequence[_Text], found: Sequence[_Text]) -> Tags:
+    """Score whole texts with their classes, if these are a joint model's answers."""
+    if not gold or len(found) != len(gold) or not all(text.label for text in gold):
+        return tags
+    if not _answers_class(found[0].record, gold[0].record):
+        return tags
+
+    truth = Labels.of(" ".join(text.label.split()) for text in gold)
+    answers = Labels.of(str(text.record.get("label") or LEFT_OUT) for text in found)
+    tags = tags._replace(bounds=offsets_of(np.array([text.n_tokens for text in gold])))
+    return tags.with_classes((truth.ids, list(truth.names)), (answers.ids, list(answers.names)))
+
+
+def _answers_class(answer: Fields, gold: Fields) -> bool:
+    """Tell whether an answer's "label" is its own, and not the gold one passed on by a tagger."""
+    if "label" not in answer or isinstance(answer["label"], list):
+        return False
+    if "label" not in gold or "given_label" in answer:
+        return True
+    passed_on = ("given_entities" if key == "entities" else key for key in gold)
+    return not all(key in answer for key in passed_on)
 
 
 def _as_data(file: Lines | Records, gold: _Labelled, options: ReadOptions) -> _Predicted:
@@ -154,7 +196,7 @@ def _as_data(file: Lines | Records, gold: _Labelled, options: ReadOptions) -> _P
         own = "label" if gold.data.schema.input == "documents" else "entities"
         field = own if own in file.head[0] else None
     found = _read_labels(file, ReadOptions(encoding=options.encoding, label_column=field), False)
-    return _Predicted(found.data.labels, found.data.gold, found.spans)
+    return _Predicted(found.data.labels, found.data.gold, found.spans, found.texts)
 
 
 def _in_columns(text: Lines, gold: _Labelled) -> _Predicted:

@@ -4,6 +4,7 @@ import html
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -19,6 +20,7 @@ KINDS = {
 }
 UNSEEN = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _CONTEXT = 40  # tokens on each side of an error
+_MOST_INNER = 200  # spans that are shown inside one
 _LONGEST_WORD = 2000  # characters
 
 
@@ -49,6 +51,21 @@ def errors(
         start, stop = np.searchsorted(examples, [example, example + 1])
         first, end = tags.bounds[example : example + 2].tolist()
         yield sentences.item(example + 1, first, end, regions[start:stop])
+    yield "</ol>"
+
+
+def class_errors(tags: Tags, classes: Tags, words: Sequence[str] | None) -> Iterator[str]:
+    """Yield the lines that list the sequences whose classes are wrong."""
+    wrong = np.flatnonzero(classes.gold != classes.predicted).tolist()
+    sentences = _Sentences(words)
+
+    yield _heading(len(wrong), len(classes.gold), shows_right=False)
+    yield "<ol>"
+    for i in wrong[:MOST_EXAMPLES]:
+        first, end = tags.bounds[i : i + 2].tolist()
+        gold = Span(first, end, classes.labels[classes.gold[i]])
+        found = Span(first, end, classes.labels[classes.predicted[i]])
+        yield sentences.item(i + 1, first, end, [Region(first, end, [gold], [found])])
     yield "</ol>"
 
 
@@ -116,12 +133,13 @@ class _Sentences:
         kind = region.kind
         if kind is None:
             return self._marked(region, region.gold, "right")
-        if kind == "label":
+        is_flat = all(one.end <= other.first for one, other in pairwise(region.gold))
+        if kind == "label" and is_flat:
             return " ".join(map(self._relabelled, region.gold, region.found))
 
         gold = self._marked(region, region.gold, "gold")
         found = self._marked(region, region.found, "found")
-        if kind == "boundary":
+        if kind in ("label", "boundary"):
             return f'<span class="both"><span>{gold}</span><span>{found}</span></span>'
         return found if kind == "spurious" else gold
 
@@ -130,10 +148,15 @@ class _Sentences:
         return f'<mark class="label">{self._plain(gold.first, gold.end)}{names}</mark>'
 
     def _marked(self, region: Region, spans: list[Span], style: str) -> str:
+        """Mark spans within the region. One that lies inside another is marked inside it."""
         parts = []
         at = region.first
-        for span in spans:
-            words = self._plain(span.first, span.end)
+        rest = sorted(spans, key=lambda span: (span.first, -span.end))
+        while rest:
+            span, *rest = rest
+            inner = [other for other in rest if other.end <= span.end][:_MOST_INNER]
+            rest = [other for other in rest if other.end > span.end]
+            words = self._marked(Region(span.first, span.end), inner, style)
             parts.append(self._plain(at, span.first))
             parts.append(f'<mark class="{style}">{words}<b>{inert(span.name)}</b></mark>')
             at = max(at, span.end)

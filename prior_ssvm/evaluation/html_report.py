@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from .html_errors import KINDS, UNSEEN, errors, inert, set_errors
+from .html_errors import KINDS, UNSEEN, class_errors, errors, inert, set_errors
 from .metrics import Counts, SetTags, Tags, Tally
 from .regions import Region, regions_of
 from .reports import score_cells, score_headings, set_scores, strictness
@@ -74,6 +74,11 @@ def _section(system: System, number: int) -> Iterator[str]:
         regions = regions_of(tags, tally)
         yield _confusion_table(tally, regions)
         yield from errors(tags, regions, words, number)
+    if tags.classes is not None and tally.classes is not None:
+        yield f"<h1>Classes</h1>\n<p>{_summary(tally.classes)}.</p>"
+        yield _score_table(tally.classes)
+        yield _confusion_table(tally.classes, [])
+        yield from class_errors(tags, tags.classes, words)
     yield "</section>"
 
 

@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data.dataset import Flags, Ids, Offsets
-from ..data.structures import MULTILABEL
+from ..data.structures import MULTILABEL, SPAN_STRUCTURES
 from ..data.tags.schemes import Entities, Tagset
 from ..data.token_spans import TokenSpans
 
 ABSENT = ""  # no label is empty
+Classes = tuple[Ids, Sequence[str]]  # each example's class, and the classes' names
 
 
 class Counts(NamedTuple):
@@ -55,6 +56,7 @@ class Tags(NamedTuple):
     bounds: Offsets
     gold_spans: TokenSpans | None = None
     predicted_spans: TokenSpans | None = None
+    classes: "Tags | None" = None  # with a token for each example, where it has a class too
 
     @classmethod
     def of(
@@ -66,6 +68,9 @@ class Tags(NamedTuple):
         bounds: Offsets,
     ) -> "Tags":
         """Join answers that each have their own list of labels. Rows of flags are sets."""
+        if predicted.ndim == 2 and predicted.dtype != bool:
+            return cls._of_spans(gold_labels, gold, labels, predicted, bounds)
+
         place = {label: i for i, label in enumerate(labels)}
         moved = np.array([place.setdefault(label, len(place)) for label in gold_labels], np.int32)
         if gold.dtype != bool:
@@ -75,9 +80,45 @@ class Tags(NamedTuple):
         predicted = np.pad(predicted, ((0, 0), (0, len(place) - len(labels))))
         return SetTags.of_flags(list(place), gold, predicted)
 
+    @classmethod
+    def _of_spans(
+        cls,
+        gold_labels: Sequence[str],
+        gold: Ids,
+        labels: Sequence[str],
+        predicted: Ids,
+        bounds: Offsets,
+    ) -> "Tags":
+        """Join a joint or nested model's answers to gold ones of the same kind, or to flat tags."""
+        structure = SPAN_STRUCTURES[predicted.shape[1]]
+
+        def spans(targets: Ids, names: Sequence[str]) -> TokenSpans | None:
+            found = structure.spans(targets, names)
+            return None if found is None else TokenSpans.whole(found[1], *found[0][:, :3].T)
+
+        found_tags, tag_names = structure.flat(predicted, labels)
+        if gold.ndim == 1:
+            tags = cls.of(gold_labels, gold, tag_names, found_tags, bounds)
+            return tags.with_spans(None, spans(predicted, labels))
+
+        gold_tags, gold_names = structure.flat(gold, gold_labels)
+        tags = cls.of(gold_names, gold_tags, tag_names, found_tags, bounds)
+        tags = tags.with_spans(spans(gold, gold_labels), spans(predicted, labels))
+        return tags.with_classes(
+            structure.classes(gold, gold_labels, bounds),
+            structure.classes(predicted, labels, bounds),
+        )
+
+    def with_classes(self, gold: Classes | None, predicted: Classes | None) -> "Tags":
+        """Score a class for each example too, if both sides have one."""
+        if gold is None or predicted is None:
+            return self
+        each = np.arange(len(self.bounds))
+        return self._replace(classes=Tags.of(gold[1], gold[0], predicted[1], predicted[0], each))
+
     def with_spans(self, gold: TokenSpans | None, predicted: TokenSpans | None = None) -> "Tags":
         """Score entities by these spans. A gold type may differ from a predicted one in case."""
-        tags = self._replace(predicted_spans=predicted)
+        tags = self if predicted is None else self._replace(predicted_spans=predicted)
         if gold is None:
             return tags
         known = tags.types
@@ -123,6 +164,16 @@ class Tags(NamedTuple):
         """Count each example's tokens that have the gold label."""
         totals = np.append(0, np.cumsum(self.gold == self.predicted))
         return np.diff(totals[self.bounds])
+
+    def whole_answers_right(self) -> Flags:
+        """Flag the examples in which nothing at all is wrong."""
+        is_right = self.correct_by_example() == np.diff(self.bounds)
+        if self.predicted_spans is not None:
+            counts = self.entities_by_example()
+            is_right &= (counts == counts[:, :1]).all(axis=1)
+        if self.classes is not None:
+            is_right &= self.classes.gold == self.classes.predicted
+        return is_right
 
     def entities_by_example(self, strict: str | None = None) -> Offsets:
         """Count entities, as [example, (correct, predicted, gold)]."""
@@ -195,12 +246,16 @@ class Tally:
     examples: int = 0
     correct_examples: int = 0
     confusions: Counter[tuple[str, str]] = field(default_factory=Counter)  # (gold, predicted)
+    classes: "Tally | None" = None  # where an example has a class beside its tags
     _entities: _CountsByName = field(default_factory=_CountsByName)
 
     def add(self, tags: Tags) -> None:
         self.of_sets = isinstance(tags, SetTags)
         self.examples += len(tags.bounds) - 1
-        self.correct_examples += int((tags.correct_by_example() == np.diff(tags.bounds)).sum())
+        self.correct_examples += int(tags.whole_answers_right().sum())
+        if tags.classes is not None:
+            self.classes = self.classes or Tally(by_entities=False)
+            self.classes.add(tags.classes)
 
         labels = tags.labels
         pairs = tags.gold.astype(np.int64) * len(labels) + tags.predicted
@@ -273,6 +328,8 @@ class Tally:
         if self.by_entities:
             scores["entities"] = self.overall().as_dict()
         scores["by_type"] = {name: row.as_dict() for name, row in self.by_type().items()}
+        if self.classes:
+            scores["classes"] = self.classes.as_dict()
         return scores
 
 

@@ -71,7 +71,11 @@ def score_report(tally: Tally, n_confusions: int) -> list[str]:
         lines.append(f"Whole sequences right: {tally.correct_examples} of {tally.examples}")
     if tally.by_entities:
         lines.append(f"Entity F1: {tally.overall().f1:.2f} ({strictness(tally)})")
-    return [*lines, "", *table(rows), *_confusion_lines(tally, n_confusions)]
+    lines += ["", *table(rows), *_confusion_lines(tally, n_confusions)]
+    if tally.classes:
+        accuracy, *rest = score_report(tally.classes, n_confusions)
+        lines += ["", f"Class {accuracy.lower()}", *rest]
+    return lines
 
 
 def _confusion_lines(tally: Tally, most: int) -> list[str]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from .._native.hiding import find_heads
 from .._native.names import Names
-from ..data.dataset import Dataset, Flags, Ids
+from ..data.dataset import Dataset, Flags, Ids, offsets_of
 from ..data.sections import Sections, settings_section
 from .ngrams import with_ngrams
 
@@ -82,3 +82,14 @@ def roles_of(features: Names) -> tuple[Flags, Flags]:
     of_text = find_heads(features, Names(_TEXT_PREFIXES)) >= 0
     of_slots = find_heads(features, Names(_SLOT_PREFIXES)) >= 0
     return np.append(of_text, False), np.append(of_slots, False)
+
+
+def with_only(data: Dataset, is_kept: Flags) -> Dataset:
+    """Return the data without its other sparse features."""
+    kept = is_kept[data.ids]
+    values = None if data.values is None else data.values[kept]
+    if values is not None and (values == 1).all():
+        values = None
+    return replace(
+        data, starts=offsets_of(kept.view(np.int8))[data.starts], ids=data.ids[kept], values=values
+    )

@@ -72,11 +72,7 @@ class Predictor:
         self._path = path
         self._decoder = decoder_of(model.schema.structure)(model, options, wanted)
 
-        self._rejecter = None
-        if options.reject:
-            from .rejection import Rejecter
-
-            self._rejecter = Rejecter(model, options.reject)
+        self._rejecter = self._decoder.rejecter(options.reject) if options.reject else None
 
     def __reduce__(self) -> tuple:
         """Send a cluster's worker only what it needs to make its own."""

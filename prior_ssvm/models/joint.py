@@ -11,7 +11,7 @@ from .._native.table import Table
 from ..data.corpus import unlabelled_corpus
 from ..data.dataset import Dataset, Flags, Ids, Reals, gather
 from ..data.dense import DenseBlock
-from ..data.structures.joint import class_flags, targets_of
+from ..data.structures.joint import OUTSIDE, class_flags, targets_of
 from .constraints import Limits
 from .links import LinkedTable
 
@@ -68,12 +68,13 @@ class Choices(NamedTuple):
 
     @classmethod
     def of(cls, labels: tuple[str, ...], table: LinkedTable, limits: Limits | None) -> "Choices":
-        """A class allows the tags that may follow it, or with no limits every tag."""
+        """A class allows O and the tags that may follow it, or with no limits every tag."""
         is_class = class_flags(labels)
         classes = np.flatnonzero(is_class)
         allows: Flags = np.tile(~is_class, (len(classes), 1))
         if limits is not None:
             allows &= limits[1][classes]
+        allows[:, labels.index(OUTSIDE)] = True
 
         owners, tags = allows.nonzero()
         pairs = classes[owners] * len(labels) + tags
@@ -84,6 +85,11 @@ class Choices(NamedTuple):
 
 def search(table: LinkedTable, corpora: tuple[Corpus, ...], choices: Choices) -> JointSearch:
     return JointSearch(table.first, table.links, corpora, *choices)
+
+
+def linked(table: LinkedTable | Table) -> LinkedTable:
+    """Return the table with links. Weights that came from flat priors have none."""
+    return table if isinstance(table, LinkedTable) else LinkedTable.of(table, None)
 
 
 def search_of(
@@ -97,8 +103,7 @@ def search_of(
 
     Each feature has weights only where Ψ pairs it, so the features need not be told apart here.
     """
-    if not isinstance(table, LinkedTable):
-        table = LinkedTable.of(table, None)
+    table = linked(table)
     texts = unlabelled_corpus(scaled_for_psi(text_rows(data)), table.first)
     slot_words = unlabelled_corpus(replace(data, dense=()), table.links)
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..data.dataset import Ids
 from ..data.examples import Examples, Fields
@@ -90,11 +90,14 @@ def _suggestion(fields: Fields, tokens: Ids, answer: Fields) -> Suggestion:
 class DoccanoWriter(SuggestionWriter):
     def _line(self, suggestion: Suggestion, predictions: Predictions) -> bytes:
         """Count UTF-16 units, as its editor does. "Comments" marks an export, which tells that."""
-        labels: list[Any] = suggestion.classes or []
+        answer: Fields = {"label": suggestion.classes}
         if suggestion.entities is not None:
             units = offsets_in(suggestion.fields["text"], UTF_16)
-            labels = [[units[x["start"]], units[x["end"]], x["label"]] for x in suggestion.entities]
-        return json_line({**suggestion.fields, "label": labels, "Comments": []})
+            spans = [[units[x["start"]], units[x["end"]], x["label"]] for x in suggestion.entities]
+            answer = {"label": spans}
+            if suggestion.classes is not None:  # as its projects of intents and slots name them
+                answer = {"cats": suggestion.classes, "entities": spans}
+        return json_line({**suggestion.fields, **answer, "Comments": []})
 
 
 class ProdigyWriter(SuggestionWriter):

@@ -12,25 +12,14 @@ import numpy as np
 from .._native.joint import JointSearch
 from .._native.table import Table
 from ..data.corpus import labelled_corpus, unlabelled_corpus
-from ..data.dataset import Dataset, Flags, Reals, offsets_of
+from ..data.dataset import Dataset, Flags, Ids
 from ..data.structures.joint import CLASS, JOINT, OUTSIDE, TAG, class_flags
-from ..features.slot_words import roles_of
+from ..features.slot_words import roles_of, with_only
 from ..models import joint
 from ..models.constraints import Limits
 from ..models.links import LinkedTable
 from ..models.weights import Weights
 from .parts import PartsProblem
-
-
-def _with_only(data: Dataset, is_kept: Flags) -> Dataset:
-    """Return the data without its other sparse features."""
-    kept = is_kept[data.ids]
-    values = None if data.values is None else data.values[kept]
-    if values is not None and (values == 1).all():
-        values = None
-    return replace(
-        data, starts=offsets_of(kept.view(np.int8))[data.starts], ids=data.ids[kept], values=values
-    )
 
 
 class JointProblem(PartsProblem):
@@ -41,24 +30,22 @@ class JointProblem(PartsProblem):
         loss_scale: float,
         threads: int,
         allowed: Flags | None = None,
-        losses: Reals | None = None,
         limits: Limits | None = None,
     ) -> None:
         """A class allows the tags that may follow it within the limits.
 
-        `losses[gold, other]` multiplies the usual cost of a mistake. At the data's unknown tokens,
-        the tags in `allowed` cost nothing.
+        At the data's unknown tokens, the tags in `allowed` cost nothing.
         """
         n_labels = len(data.labels)
         in_slot = ~class_flags(data.labels) & (np.array(data.labels) != OUTSIDE)
         factors = np.where(in_slot, JOINT.slot_factor, 1.0)
         factors[class_flags(data.labels)] = JOINT.class_factor
-        losses = factors[:, None] * (1 - np.eye(n_labels) if losses is None else losses)
+        losses = factors[:, None] * (1 - np.eye(n_labels))
 
         tags = np.ascontiguousarray(data.gold[:, TAG])
         classes = data.gold[:, CLASS]
         of_text, of_slots = roles_of(data.features)
-        tokens = replace(_with_only(data, ~of_text & ~of_slots), targets=tags)
+        tokens = replace(with_only(data, ~of_text & ~of_slots), targets=tags)
         super().__init__(tokens, replace(w0, history=None), loss_scale, threads, allowed, losses)
 
         pairs = classes.astype(np.int64) * n_labels + tags
@@ -66,9 +53,9 @@ class JointProblem(PartsProblem):
         self.w0_norm = w0.square_norm()
         self._choices = joint.Choices.of(data.labels, self._w0, limits)
 
-        texts = joint.scaled_for_psi(joint.text_rows(_with_only(data, of_text)))
+        texts = joint.scaled_for_psi(joint.text_rows(with_only(data, of_text)))
         texts = replace(texts, targets=classes[data.bounds[:-1]])
-        slot_words = replace(_with_only(data, of_slots), dense=())
+        slot_words = replace(with_only(data, of_slots), dense=())
         self._corpora = (
             self._corpus,
             labelled_corpus(texts, self._w0.first, loss_scale, None, losses),
@@ -84,6 +71,25 @@ class JointProblem(PartsProblem):
 
     def zeros(self) -> LinkedTable:
         return self._w0.zeros()
+
+
+def imputed(data: Dataset, weights: LinkedTable, allowed: Flags, limits: Limits | None) -> Ids:
+    """Return the targets with the best of the allowed tags at the unknown tokens."""
+    assert data.unknown is not None
+    corpus = unlabelled_corpus(data, joint.linked(weights).first)
+    search = joint.search_of(weights, corpus, data, data.labels, limits)
+
+    targets = data.gold.copy()
+    for i in np.flatnonzero(np.logical_or.reduceat(data.unknown, data.bounds[:-1])).tolist():
+        own = targets[data.bounds[i] : data.bounds[i + 1]]
+        is_open = data.unknown[data.bounds[i] : data.bounds[i + 1]]
+        flags = np.outer(is_open, allowed & ~class_flags(data.labels))
+        flags[np.arange(len(own)), own[:, TAG]] = True
+        flags[0, own[0, CLASS]] = True
+        score, _, tags = search.best_within(i, flags.view(np.uint8))
+        if score > -np.inf:
+            own[:, TAG] = tags
+    return targets
 
 
 PROBLEM = JointProblem

@@ -3,9 +3,10 @@
 import numpy as np
 
 from ..data.dataset import Dataset
-from ..data.examples import Examples
+from ..data.examples import Examples, Labels
 from ..data.tags.matching import TagMatcher
 from ..data.token_spans import TokenSpans
+from ..evaluation.answers import LEFT_OUT
 from ..evaluation.coverage import Coverage
 from ..evaluation.metrics import ABSENT, Tags, Tally
 from ..evaluation.mismatch import check_skill
@@ -21,7 +22,7 @@ class Scorer:
         self._model = model
         if model.scheme or not model.schema.structure.is_sequence:
             scheme = model.scheme
-        self._matched = TagMatcher(model.labels, scheme)
+        self._matched = TagMatcher(model.schema.structure.tag_names(model.labels), scheme)
         self.tally = Tally(by_entities=scheme is not None)
         self.coverage = Coverage() if declines else None
 
@@ -32,7 +33,8 @@ class Scorer:
             known = self._matched(gold.known(cut=False))
             labels = predictions.scored_labels[gold.is_known]
             tags = Tags.of(known.labels, known.gold, predictions.names, labels, known.bounds)
-            self.tally.add(tags.with_spans(TokenSpans.of(examples)))
+            tags = _with_classes(tags.with_spans(TokenSpans.of(examples)), examples, predictions)
+            self.tally.add(tags)
             if gold.unknown is not None:  # The tags then lack some of the tokens.
                 tags = None
         if self.coverage:
@@ -46,13 +48,13 @@ class Scorer:
         if predictions.gives_sets and predictions.rejected is not None:
             coverage.add(~predictions.rejected, tags)
             return
-        kept = np.concatenate([each.kept for each in predictions.decisions])
+        kept = predictions.decisions[0].kept  # of the classes, where there are spans too
         are_tokens = not (predictions.gives_sets or self._model.scheme)
         coverage.add(kept, tags if are_tokens else None)
 
     def finish(self, path: str, input_format: str) -> None:
         """Forget scores against labels that were only placeholders, and warn of poor ones."""
-        labels = set(self._model.labels)
+        labels = set(self._model.schema.structure.tag_names(self._model.labels))
         numbered = self._model.schema.input == "indices"
         given = {gold for gold, _ in self.tally.confusions} - {ABSENT}
 
@@ -67,3 +69,17 @@ class Scorer:
         if unseen := sorted(given - labels):
             warn(f"labels that the model lacks count as errors: {listed(unseen)}", path)
         check_skill(self.tally, path, "model", numbered)
+
+
+def _with_classes(tags: Tags, examples: Examples, predictions: Predictions) -> Tags:
+    """Score a joint model's classes too, if the file gives each text one."""
+    found = predictions.classes
+    if found is None or predictions.spans is None or examples.classes is None:
+        return tags
+    gold = Labels.of(" ".join(name.split()) for name in examples.classes.spellings())
+    has_tokens = np.diff(examples.firsts) > 0
+    if gold.names.get("") in gold.ids[has_tokens]:
+        return tags
+    predicted = np.where(found.kept, found.types, len(found.names)).astype(np.int32)
+    names = [*found.names, LEFT_OUT]
+    return tags.with_classes((gold.ids[has_tokens], list(gold.names)), (predicted, names))

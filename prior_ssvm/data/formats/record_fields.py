@@ -194,7 +194,7 @@ class RecordFields:
             )
 
     def _find_class(self) -> str | None:
-        """Return the one other field in which most records have a class, if there is just one."""
+        """Return the other field in which most records have a class, if it is clear which."""
         records = self._export.sample
         if self._reading.options.label_column == "none":
             return None
@@ -207,6 +207,10 @@ class RecordFields:
             if key not in (self.label_key, self.text_key, self.token_key)
             and share([record.get(key) for record in records], one_class) > 0.5
         ]
+        # A joint model's own answer is in "label", beside whatever class its record came with.
+        is_answer = any(key == "confidence" or key.startswith("given_") for key in keys)
+        if (preferred := "label" if is_answer else "intent") in found:
+            return preferred
         return found[0] if len(found) == 1 else None
 
     def _error(self, cause: str, remedy: str) -> DataError:

@@ -51,6 +51,10 @@ class Structure:
         """Return a tag for each token, as far as that can tell the answer, and the tags' names."""
         return targets, labels
 
+    def tag_names(self, labels: Sequence[str]) -> Sequence[str]:
+        """Return the tags that flat() gives for a model with these labels."""
+        return labels
+
     def allowed_pairs(
         self, targets: NDArray, bounds: NDArray, labels: Sequence[str], listed: NDArray
     ) -> NDArray:

@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .base import Structure
+from .spans import OUTSIDE, SpanStructure
 
 CLASS_PREFIX = "class="
-OUTSIDE = "O"
 TAG, CLASS = range(2)  # the columns of the targets
 _MOST_TYPES = 0.75
 
@@ -35,19 +34,17 @@ def targets_of(tags: NDArray, classes: NDArray, bounds: NDArray) -> NDArray[np.i
     return np.column_stack([tags, np.repeat(classes, np.diff(bounds))]).astype(np.int32)
 
 
-class Joint(Structure):
+class Joint(SpanStructure):
     name = "joint"
-    is_sequence = True
-    has_own_search = True
+    width = 2
     has_transitions = True
-    scheme = "iob2"
     keeps_texts_whole = True
     most_labels = 2_000
     loss = 1.0  # of a wrong tag outside the slots
     slot_factor = 1.5  # a wrong tag in a slot costs this many times as much
     class_factor = 10.0  # and a wrong class this many, so that slots do not outvote it
     c_factor = 5
-    tolerated_errors = 0.02
+    tolerated_errors = 0.035
 
     def counts(self, targets: NDArray, n_labels: int) -> NDArray:
         return np.bincount(targets.ravel(), minlength=n_labels)
@@ -92,8 +89,28 @@ class Joint(Structure):
     def named(self, targets: NDArray, labels: Sequence[str]) -> list[Any]:
         return super().named(targets[:, TAG], labels)
 
-    def nesting(self, bounds: NDArray) -> list[int]:
-        return np.diff(bounds).tolist()
+    def emptied(self, targets: NDArray, labels: Sequence[str]) -> NDArray:
+        commonest = np.bincount(targets[:, CLASS]).argmax()
+        return np.tile(np.array([labels.index(OUTSIDE), commonest], np.int32), (len(targets), 1))
+
+    def classes(
+        self, targets: NDArray, labels: Sequence[str], bounds: NDArray
+    ) -> tuple[NDArray, list[str]]:
+        """A text whose class was left out has the last name, which is no class."""
+        is_class = class_flags(labels)
+        names = [class_name(labels[k]) for k in np.flatnonzero(is_class).tolist()]
+        places = np.append(np.cumsum(is_class) - 1, len(names)).astype(np.int32)
+        return places[targets[bounds[:-1], CLASS]], [*names, "_"]
+
+    def type_names(self, labels: Sequence[str]) -> list[str | None]:
+        return [label[2:] if label.startswith(("B-", "I-")) else None for label in labels]
+
+    def renamed(self, labels: Sequence[str], new_names: dict[str, str]) -> list[str]:
+        def rename(label: str) -> str:
+            start = len(CLASS_PREFIX if label.startswith(CLASS_PREFIX) else "B-")
+            return label[:start] + new_names.get(label[start:], label[start:])
+
+        return list(map(rename, labels))
 
     def size(self, n_examples: int, n_tokens: int) -> str:
         return f"{n_examples:,} texts with a class and spans, {n_tokens:,} tokens"

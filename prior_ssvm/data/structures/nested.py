@@ -11,16 +11,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .base import Structure
+from .spans import OUTSIDE, SpanRows, SpanStructure
 
 _OUTER_ROLES = ("first", "inside", "last", "only")
 ROLES = (*_OUTER_ROLES, *(f"inner-{role}" for role in _OUTER_ROLES))
-OUTSIDE = "O"
 LONGEST_SPAN = 128  # tokens
 DEEPEST = 8  # spans around one token
 MOST_TYPES = 500
-
-SpanRows = NDArray[np.int32]  # [span, (first token, last token, type, depth)]
 
 
 def labels_of(types: Iterable[str]) -> tuple[str, ...]:
@@ -81,17 +78,15 @@ def spans_of(layers: NDArray, labels: Sequence[str]) -> SpanRows:
     return with_depths(firsts, lasts, opened_type[layers[firsts, depths]])
 
 
-class Nested(Structure):
+class Nested(SpanStructure):
     name = "nested"
-    is_sequence = True
-    has_own_search = True
+    width = DEEPEST
     has_transitions = False
-    scheme = "iob2"
     most_labels = 1 + MOST_TYPES * len(ROLES)
     loss = 1.0  # of a false span
     miss_factor = 2.0  # few of a text's spans are entities, so equal costs would miss most
     c_factor = 2.5
-    tolerated_errors = 0.01
+    tolerated_errors = 0.0125
 
     def counts(self, targets: NDArray, n_labels: int) -> NDArray:
         return np.bincount(targets[targets >= 0], minlength=n_labels)
@@ -118,8 +113,18 @@ class Nested(Structure):
         rows = tags.reshape(targets.shape).tolist()
         return ["|".join(names[k] for k in row if k) or OUTSIDE for row in rows]
 
-    def nesting(self, bounds: NDArray) -> list[int]:
-        return np.diff(bounds).tolist()
+    def emptied(self, targets: NDArray, labels: Sequence[str]) -> NDArray:
+        return np.full_like(targets, -1)
+
+    def spans(self, targets: NDArray, labels: Sequence[str]) -> tuple[SpanRows, list[str]]:
+        return spans_of(targets, labels), types_of(labels)
+
+    def type_names(self, labels: Sequence[str]) -> list[str | None]:
+        return [None if label == OUTSIDE else type_of(label) for label in labels]
+
+    def renamed(self, labels: Sequence[str], new_names: dict[str, str]) -> list[str]:
+        parts = (label.partition(":") for label in labels)
+        return [role + colon + new_names.get(name, name) for role, colon, name in parts]
 
     def size(self, n_examples: int, n_tokens: int) -> str:
         return f"{n_examples:,} sequences with nested spans, {n_tokens:,} tokens"

@@ -1,7 +1,7 @@
 """All that differs among the structures when a model predicts."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from ...models.base import BaseModel
 from ..confidence import confidences, least_margins
 from ..options import TaggingOptions
 from ..predictions import Decisions, Explanation, Predictions, Wanted
+
+if TYPE_CHECKING:
+    from ..rejection import Rejecter
 
 
 class Batch(NamedTuple):
@@ -45,6 +48,12 @@ class Decoder:
     def explain(self, batch: Batch, predictions: Predictions, some: Decisions) -> list[Explanation]:
         """Return an explanation for each of some of the classes, or of the spans."""
         raise NotImplementedError
+
+    def rejecter(self, share: float) -> "Rejecter":
+        """Return what tells the examples that belong to no class."""
+        from ..rejection import Rejecter
+
+        return Rejecter(self._model, share)
 
     def sure_labels(self, predictions: Predictions) -> np.ndarray:
         """Return the labels without the decisions that are not kept."""

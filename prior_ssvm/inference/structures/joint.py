@@ -19,6 +19,7 @@ from ...data.tags.schemes import Entities
 from ...models import joint
 from ...models.linear import LinearModel
 from ..confidence import decisions, least_margins, margins_in_context
+from ..joint_rejection import JointRejecter
 from ..parts import decoded_parts
 from ..predictions import NO_LABEL, Decisions, Explanation, Predictions
 from ..term_explanations import Term, TermExplainer
@@ -95,6 +96,9 @@ class JointDecoder(SpanDecoder):
             predictions.margins = answers.tag_margins
             np.minimum.at(predictions.margins, bounds[:-1], found.margins[is_class])
         return predictions
+
+    def rejecter(self, share: float) -> JointRejecter:
+        return JointRejecter(self._linear, share)
 
     def sure_labels(self, predictions: Predictions) -> np.ndarray:
         classes, spans = predictions.decisions

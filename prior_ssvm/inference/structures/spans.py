@@ -54,7 +54,7 @@ class SpanDecoder(Decoder):
             "--no-constrain": options.constrain is False,
             "--reject": options.reject and not self.TAKES_REJECT,
             f"--output-format {options.output_format}": (
-                options.output_format in ("columns", "conllu")
+                options.output_format in ("columns", "conllu", "csv")
             ),
         }
         for flag in is_given:
