@@ -202,6 +202,20 @@ def test_a_records_class_is_not_written_as_its_tokens_gold(ssvm, tagger):
     assert text("out") == "Teska\tB-PER\nleft\tO\n\n"
 
 
+def test_label_studios_csv_has_lists_of_choices_and_unannotated_tasks():
+    answers = ["good", '{"choices": ["bad", "late"]}', "bad", ""]
+    ids = ["1", "2", "3", ""]
+    frame = pd.DataFrame({"annotation_id": ids, "annotator": ids, "sentiment": answers})
+    frame.assign(text=TEXTS).to_csv("data", index=False)
+    assert prior_ssvm.read("data").y == [["good"], ["bad", "late"], ["bad"]]
+
+
+def test_a_few_rows_of_numbers_have_a_header_if_it_is_the_models():
+    frame = pd.DataFrame({"a": [1.5, -1.5, 2.5, -0.5], "b": [0.5, 1.5, 1.0, 0.5], "label": CLASSES})
+    frame[["a", "b"]].head(3).to_csv("data", index=False)
+    assert prior_ssvm.train(frame, C=1e4).predict("data") == CLASSES[:3]
+
+
 def test_a_former_answer_is_read_only_when_it_is_named():
     records = [
         {"text": a, "given_label": "old", "queue": b} for a, b in zip(TEXTS, CLASSES, strict=True)

@@ -116,6 +116,8 @@ def open_parser(source: Source, reading: Reading) -> tuple[str, Parser]:
     if records := _table_with_spans(source, reading):
         source = records
         options = replace(options, format="jsonl")
+    elif records := _table_of_tasks(source, reading):
+        source = records
     name = detect_format(source, expected_input, options.format)
     if name in ("conll", "csv") and (records := _table_with_texts_to_tag(source, reading)):
         source = records
@@ -141,6 +143,17 @@ def _table_with_spans(source: Source, reading: Reading) -> Records | None:
     from .text_tables import texts_with_spans
 
     return texts_with_spans(source, reading)
+
+
+def _table_of_tasks(source: Source, reading: Reading) -> Records | None:
+    if isinstance(source, Records) or reading.options.format not in (None, "csv", "documents"):
+        return None
+    if "annotation_id" not in str(source.head[: limits.TITLE_LINES + 1]):
+        return None
+
+    from .text_tables import label_studio_tasks
+
+    return label_studio_tasks(source)
 
 
 def _table_with_texts_to_tag(source: Source, reading: Reading) -> Records | None:

@@ -14,7 +14,7 @@ from ...system.errors import DataError, OptionError, warn
 from ..cells import is_number
 from ..dataset import Reals, offsets_of
 from ..examples import Examples, Sparse, TableRows
-from ..headings import named_headings
+from ..headings import named_headings, plain_heading
 from ..preview import Preview
 from ..reading import Reading
 from ..schema import Schema
@@ -53,7 +53,7 @@ class TableParser(Parser):
                 source = CsvTable(source, dialect)
         super().__init__(reading, source)
 
-        self._file = _opened(source, named_headings(reading.options))
+        self._file = _opened(source, _expected_headings(reading))
         sample = self._file.sample
         self._flags = FlagColumns.find(reading, sample, beside_text=False)
         sniffed = self._flags.as_one_column(reading) if self._flags else reading
@@ -148,6 +148,17 @@ class TableParser(Parser):
             remedy = "mend it, or leave the column out with --ignore-columns"
             raise DataError(cause, self.reading.path, int(cells.lines[row]), remedy=remedy)
         return values.reshape(-1, len(self._features))
+
+
+def _expected_headings(reading: Reading) -> set[str]:
+    """Return the headings that the options name, or else those of the model's features."""
+    named = named_headings(reading.options)
+    model = reading.model_schema
+    if named or not model:
+        return named
+    pairs = zip(model.headings, model.roles, strict=False)
+    names = {plain_heading(heading) for heading, role in pairs if role == "feature"}
+    return {name for name in names if not is_number(name)}
 
 
 def _opened(source: Lines | Table, named: set[str]) -> ColumnFile:

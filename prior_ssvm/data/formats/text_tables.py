@@ -1,4 +1,4 @@
-"""Tables with a text for a tagger in each row, as records.
+"""Tables that are read as records: a tool's export, or one with a text for a tagger in each row.
 
 A cell may list the text's spans, as Label Studio and pandas write it:
 
@@ -32,6 +32,7 @@ from ..sources.table import CsvTable
 from ..spans import span_fields
 from ..tables.column import Column
 from ..tables.texts import sample_texts
+from ..tools.label_studio import LabelStudioMin
 
 
 def texts_with_spans(source: Lines | Table, reading: Reading) -> Records | None:
@@ -54,6 +55,30 @@ def texts_with_spans(source: Lines | Table, reading: Reading) -> Records | None:
         table.skip_header(first_line, is_plain=True)
     names = _field_names(reading, headings, columns, layers)
     return Records(table.path, _records(table, names, headings, layers))
+
+
+def label_studio_tasks(source: Lines | Table) -> Records | None:
+    """Return the records of Label Studio's CSV, which is its JSON-MIN in rows, or else None."""
+    table = _as_table(source, find_dialect)
+    if table is None or not table.full_rows:
+        return None
+    line, cells = table.full_rows[0]
+    headings = [cell.strip() for cell in cells]
+    if not LabelStudioMin.recognises(dict.fromkeys(headings)):
+        return None
+
+    table.skip_header(line, is_plain=True)
+    records = _records(table, headings, headings, [])
+    return Records(table.path, ((line, _with_choices(fields)) for line, fields in records))
+
+
+def _with_choices(fields: Fields) -> Fields:
+    """Read each cell in which Label Studio has listed several choices."""
+    for key, cell in fields.items():
+        if cell.startswith('{"choices"'):
+            with suppress(ValueError, RecursionError):
+                fields[key] = plain(json.loads(cell))
+    return fields
 
 
 def texts_to_tag(source: Lines | Table, reading: Reading) -> Records | None:
