@@ -6,6 +6,10 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 /* calloc leaves untouched pages unmapped, so generous sizes cost nothing. Large blocks ask for
  * huge pages, which save most page faults and TLB misses. */
 static inline void *allocate_zeroed(size_t size) {
@@ -22,6 +26,13 @@ static inline void *allocate_zeroed(size_t size) {
 
 static inline void release(void *aligned) {
     if (aligned) free(((char **)aligned)[-1]);
+}
+
+/* Gives the system back what has been freed, where the C library would keep it. */
+static inline void return_freed_memory(void) {
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
 }
 
 #endif

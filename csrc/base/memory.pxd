@@ -4,6 +4,7 @@ from libc.string cimport memcpy
 cdef extern from "memory.h" nogil:
     void* allocate_zeroed(size_t size)
     void release(void* aligned)
+    void return_freed_memory()
 
 cdef extern from * nogil:
     void prefetch "__builtin_prefetch"(const void* address)

@@ -63,11 +63,11 @@ INLINE void NAMED(JOIN(sum_block, REAL))(int width, int at, const REAL *weights,
     }
 }
 
-/* out[t, k] = sum over token t's common features f of value * weights[f, k].
- * The ids up to end may be read, to fetch their rows early. */
+/* out[t, k] = sum over token t's common features f of value * weights[f, k]. */
 static TARGET void TYPED(sum_rows)(const void *weights, int stride, const PackedToken *tokens,
                                    int64_t n_tokens, const uint16_t *ids, const double *values,
-                                   int64_t end, double *out) {
+                                   double *out) {
+    const int64_t end = tokens[n_tokens].common;
     for (int64_t t = 0; t < n_tokens; t++, out += stride) {
         if (values) {
             IN_BLOCKS(JOIN(sum_block, REAL), stride, weights, stride, ids, values, tokens + t, end,
@@ -102,7 +102,8 @@ INLINE void NAMED(JOIN(add_block, REAL))(int width, int at, REAL *weights, size_
     }
 }
 
-/* weights[f, k] += value * amounts[k], for each of one token's common features f. */
+/* weights[f, k] += value * amounts[k], for each of one token's common features f.
+ * The ids up to end may be read, to fetch their rows early. */
 static TARGET void TYPED(add_to_rows)(void *weights, int stride, const PackedToken *token,
                                       const uint16_t *ids, const double *values, int64_t end,
                                       const double *amounts) {

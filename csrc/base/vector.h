@@ -24,7 +24,7 @@ typedef struct {
 
 typedef struct {
     void (*sum_rows)(const void *, int, const PackedToken *, int64_t, const uint16_t *,
-                     const double *, int64_t, double *);
+                     const double *, double *);
     void (*add_to_rows)(void *, int, const PackedToken *, const uint16_t *, const double *, int64_t,
                         const double *);
     double (*dot)(const float *, const void *, int64_t);

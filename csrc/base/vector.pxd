@@ -57,7 +57,7 @@ cdef extern from "vector.h" nogil:
     ctypedef struct RowLoops:
         void (*sum_rows)(const void* weights, int stride, const PackedToken* tokens,
                          int64_t n_tokens, const uint16_t* ids, const double* values,
-                         int64_t end, double* out) noexcept nogil
+                         double* out) noexcept nogil
         void (*add_to_rows)(void* weights, int stride, const PackedToken* token,
                             const uint16_t* ids, const double* values, int64_t end,
                             const double* amounts) noexcept nogil

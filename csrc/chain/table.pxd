@@ -68,3 +68,4 @@ cdef inline int add_weight(Table table, int32_t feature, int label, double amoun
 
 cdef extern from * nogil:
     int lowest_bit "__builtin_ctzll"(unsigned long long bits)
+    int count_bits "__builtin_popcountll"(unsigned long long bits)

@@ -16,11 +16,12 @@ from .combination cimport Combination
 from .corpus cimport Corpus, Example, add_loss, example_at
 from .labelling cimport list_changes, margin
 from .memory cimport Buffer, prefetch_range, release, reserve, zeroed
-from .packed cimport Packed
+from .packed_tokens cimport PackedTokens, load, token_at
+from .packed_weights cimport PackedWeights, prefetch_rare_weights, prefetch_rows
 from .scratch cimport Lattice, Lattices, useful_threads
 from .stop cimport Stop
 from .table cimport Table
-from .team cimport team_run_once
+from .team cimport Team, team_dismiss, team_finish, team_offer, team_run_once, team_start
 from .vector cimport vector_path
 from .viterbi cimport best_path
 
@@ -31,7 +32,7 @@ cdef enum:
     # Sums are formed block by block, so that threads cannot reorder them.
     BLOCK_TOKENS = 256
     EXAMPLES_PER_TASK = 16
-    TOKENS_AHEAD = 3  # of the one whose terms are written, at which its weights are fetched
+    TOKENS_AHEAD = 8  # of the one that is written, at which rare weights are fetched
 
 
 cdef struct Mistake:
@@ -70,8 +71,7 @@ cdef class ChainPlanes:
     cdef const int64_t[::1] first_examples  # by block: the example of its first token
     cdef int64_t n_tokens, n_blocks, stride
     cdef int threads
-    cdef list packed  # by worker
-    cdef void** packed_of_worker
+    cdef PackedWeights packed
     cdef Lattices lattices
 
     # The cuts in hand.
@@ -106,22 +106,16 @@ cdef class ChainPlanes:
         first_tokens = BLOCK_TOKENS * np.arange(self.n_blocks)
         self.first_examples = np.searchsorted(corpus.bounds, first_tokens, "right") - 1
 
-        cdef int worker, n_workers = useful_threads(threads, corpus.n_values)
+        cdef int n_workers = useful_threads(threads, corpus.n_values)
         cdef int64_t longest = max(corpus.longest, min(self.n_tokens, <int64_t> BLOCK_TOKENS))
         self.lattices = Lattices(n_workers, longest, self.stride)
-        self.packed = [Packed(corpus, w0, False, streams)]
-        for worker in range(1, n_workers):
-            self.packed.append(Packed(corpus, w0, False, streams, self.packed[0]))
-        self.packed_of_worker = <void**> zeroed(n_workers * sizeof(void*))
-        for worker in range(n_workers):
-            self.packed_of_worker[worker] = <void*> self.packed[worker]
+        self.packed = PackedWeights(corpus, w0, False, streams, n_workers)
 
         self.term_starts = np.zeros(self.n_tokens + 1, np.int64)
         self.transitions = Table(0, corpus.n_labels, w0.edges.weights != NULL)
         self.labels = np.zeros(self.n_tokens, np.int32)
 
     def __dealloc__(self):
-        release(self.packed_of_worker)
         release(self.mistakes)
         free(self.term_labels.data)
         free(self.term_amounts.data)
@@ -160,15 +154,10 @@ cdef class ChainPlanes:
         self.add_up(cuts, amounts, stop)
 
         cdef Combination combination = Combination(self.corpus)
-        cdef const int32_t* labels = <int32_t*> self.term_labels.data
-        cdef const double* term_amounts = <double*> self.term_amounts.data
-        cdef int64_t i, t, first
+        cdef int64_t t
         with nogil:
-            for i in range(self.corpus.n_examples):
-                for t in range(self.corpus.bounds[i], self.corpus.bounds[i + 1]):
-                    first = self.term_starts[t]
-                    combination.add(i, t - self.corpus.bounds[i], labels + first,
-                                    term_amounts + first, self.term_starts[t + 1] - first)
+            for t in range(self.n_tokens):
+                combination.add(t, self.labels_of(t), self.amounts_of(t), self.n_terms(t))
         return combination.added_to(self.w0, self.sum_transitions(amounts), self.threads)
 
     cdef int take_cuts(self, cuts) except -1:
@@ -223,9 +212,9 @@ cdef class ChainPlanes:
     cdef inline int list_terms(self, int64_t t, double* wrong) except -1 nogil:
         """Move amounts from a token's wrong labels to its gold label, and clear `wrong`."""
         cdef int label, n = 0, n_labels = self.corpus.n_labels
-        reserve(&self.term_labels, (n_labels + 1) * sizeof(int32_t))
+        reserve(&self.term_labels, (n_labels + 1) * sizeof(uint16_t))
         reserve(&self.term_amounts, (n_labels + 1) * sizeof(double))
-        cdef int32_t* labels = <int32_t*> (self.term_labels.data + self.term_labels.size)
+        cdef uint16_t* labels = <uint16_t*> (self.term_labels.data + self.term_labels.size)
         cdef double* amounts = <double*> (self.term_amounts.data + self.term_amounts.size)
         cdef double share = self.token_shares[t]
         cdef double total = 0
@@ -241,39 +230,68 @@ cdef class ChainPlanes:
         labels[n] = self.corpus.gold[t]
         amounts[n] = total
 
-        self.term_labels.size += (n + 1) * sizeof(int32_t)
+        self.term_labels.size += (n + 1) * sizeof(uint16_t)
         self.term_amounts.size += (n + 1) * sizeof(double)
         return 0
 
     cdef int write_weights(self, bint with_w0) except -1:
-        """Make the packed weights the sum of the terms, plus w0 if asked."""
-        for each in self.packed:
-            (<Packed> each).reset(with_w0)
+        """Make the packed weights the sum of the terms, plus w0 if asked.
 
-        cdef Packed packed = self.packed[0]
-        cdef const int32_t* labels = <int32_t*> self.term_labels.data
-        cdef const double* amounts = <double*> self.term_amounts.data
-        cdef Example example
-        cdef int64_t i, t, first, n_terms
+        A helper writes the common weights while this thread writes the others, which may grow and
+        so may raise MemoryError.
+        """
+        self.packed.reset(with_w0)
+        cdef Team team
         with nogil:
-            for i in range(self.corpus.n_examples):
-                if self.stop.requested:
-                    break
-                example = example_at(self.corpus, i)
-                for t in range(example.first, example.first + example.n_tokens):
-                    if t + 16 < self.n_tokens:
-                        if self.term_starts[t + 15] < self.term_starts[t + 16]:
-                            packed.prefetch(t + 15, t + 16, 2)
-                        if self.term_starts[t + 7] < self.term_starts[t + 8]:
-                            packed.prefetch(t + 7, t + 8, 3)
-
-                    first = self.term_starts[t]
-                    n_terms = self.term_starts[t + 1] - first
-                    if n_terms:
-                        packed.load(t, t + 1)
-                        packed.write(&example, t - example.first, labels + first, n_terms,
-                                     amounts + first)
+            team_start(&team, min(2, self.lattices.count))
+            team_offer(&team, write_common_task, <void*> self, 1)
+            try:
+                self.write_others()
+            finally:
+                team_finish(&team)
+                team_dismiss(&team)
         return 0
+
+    cdef inline int n_terms(self, int64_t t) noexcept nogil:
+        return <int> (self.term_starts[t + 1] - self.term_starts[t])
+
+    cdef inline const uint16_t* labels_of(self, int64_t t) noexcept nogil:
+        return <uint16_t*> self.term_labels.data + self.term_starts[t]
+
+    cdef inline const double* amounts_of(self, int64_t t) noexcept nogil:
+        return <double*> self.term_amounts.data + self.term_starts[t]
+
+    cdef void write_common(self, PackedTokens tokens) noexcept nogil:
+        cdef int64_t t
+        for t in range(self.n_tokens):
+            if self.n_terms(t) and not self.stop.requested:
+                load(tokens, t, t + 1)
+                self.packed.write_common(tokens, t, self.labels_of(t), self.n_terms(t),
+                                         self.amounts_of(t))
+
+    cdef int write_others(self) except -1 nogil:
+        cdef Example example
+        cdef int64_t i, t
+        for i in range(self.corpus.n_examples):
+            if self.stop.requested:
+                break
+            example = example_at(self.corpus, i)
+            for t in range(example.first, example.first + example.n_tokens):
+                self.prefetch_others(t)
+                if self.n_terms(t):
+                    load(self.packed.tokens, t, t + 1)
+                    self.packed.write_others(self.packed.tokens, &example, t, self.labels_of(t),
+                                             self.n_terms(t), self.amounts_of(t))
+        return 0
+
+    cdef inline void prefetch_others(self, int64_t t) noexcept nogil:
+        cdef int64_t near = t + TOKENS_AHEAD, far = t + 2 * TOKENS_AHEAD
+        if far >= self.n_tokens or self.packed.tokens.streams:
+            return
+        if self.n_terms(far):
+            prefetch_rows(self.packed, far, far + 1)
+        if self.n_terms(near):
+            prefetch_rare_weights(self.packed, self.packed.tokens, near, near + 1)
 
     cdef object sum_transitions(self, amounts):
         """Return the transitions of Σ amount × cut, for the cuts in hand, laid out as a Table's."""
@@ -290,21 +308,19 @@ cdef class ChainPlanes:
                 self.transitions.edges.weights[j] = self.w0.edges.weights[j] + change[j]
             vector_path.bound_rows(&self.transitions.edges)
 
-    cdef void score(self, const Example* example, int64_t first, int64_t end, int worker,
+    cdef void score(self, const Example* example, int64_t first, int64_t end, PackedTokens tokens,
                     double* scores) noexcept nogil:
-        """Fill scores[t − first, label] for the example's tokens from first to end."""
-        (<Packed> self.packed_of_worker[worker]).score(example, first, end, scores)
+        """Fill scores[token − first, label] for some tokens of an example."""
+        self.packed.score(tokens, example, first, end, scores)
 
         # A feature of one token alone has that token's terms, times its value, as its weights.
-        cdef const int32_t* labels = <int32_t*> self.term_labels.data
-        cdef const double* amounts = <double*> self.term_amounts.data
         cdef int64_t t, j
         cdef double unique
-        for t in range(example.first + first, example.first + end):
-            unique = (<Packed> self.packed_of_worker[worker]).tokens[t].unique
+        for t in range(first, end):
+            unique = token_at(tokens, t).unique
             if unique != 0:
-                for j in range(self.term_starts[t], self.term_starts[t + 1]):
-                    scores[labels[j]] += unique * amounts[j]
+                for j in range(self.n_terms(t)):
+                    scores[self.labels_of(t)[j]] += unique * self.amounts_of(t)[j]
             scores += self.stride
 
     cdef void decode(self, int64_t i, int worker) noexcept nogil:
@@ -312,7 +328,8 @@ cdef class ChainPlanes:
         cdef Example example = example_at(self.corpus, i)
         cdef Lattice* lattice = self.lattices.of_worker + worker
         cdef int32_t* path = &self.labels[example.first]
-        self.score(&example, 0, example.n_tokens, worker, lattice.scores)
+        self.score(&example, example.first, example.first + example.n_tokens,
+                   <PackedTokens> self.packed.twin_of[worker], lattice.scores)
         add_loss(&self.w0.layout, &example, lattice.scores)
         best_path(&self.transitions.edges, example.n_labels, self.stride, lattice.scores,
                   example.n_tokens, lattice.best, path, &self.stop.requested)
@@ -331,7 +348,7 @@ cdef class ChainPlanes:
         while t < end:
             example = example_at(self.corpus, i)
             stop = min(end, example.first + example.n_tokens)
-            self.score(&example, t - example.first, stop - example.first, worker,
+            self.score(&example, t, stop, <PackedTokens> self.packed.twin_of[worker],
                        scores + (t - first) * self.stride)
             t = stop
             i += 1
@@ -389,6 +406,11 @@ cdef inline void prefetch_next_block(Mistakes mistakes, int64_t block) noexcept 
     """Fetch ahead in one cut, since there are more cuts than the processor can follow."""
     cdef int64_t end = mistakes.starts[block + 1]
     prefetch_range(mistakes.items + end, (end - mistakes.starts[block]) * sizeof(Mistake))
+
+
+cdef void write_common_task(void* planes, int64_t task, int worker) noexcept nogil:
+    cdef void* tokens = (<ChainPlanes> planes).packed.twin_of[worker]
+    (<ChainPlanes> planes).write_common(<PackedTokens> tokens)
 
 
 cdef void decode_task(void* planes, int64_t task, int worker) noexcept nogil:

@@ -1,0 +1,100 @@
+"""The order of a sweep: examples in stretches, stretches at random in batches, batches in tasks.
+
+None of it depends on the number of threads.
+"""
+
+cimport cython
+from libc.stdlib cimport free
+
+from .cluster cimport Cluster
+from .memory cimport append
+from .names cimport mix_bits
+
+cdef enum:
+    STRETCH_TOKENS = 64
+    TASK_TOKENS = 16
+    SEEN_PER_BATCH_TOKEN = 128  # tokens that must have been seen for each one of an early batch
+
+
+@cython.final
+cdef class Schedule:
+    def __cinit__(self, Flows flows not None, uint64_t seed):
+        self.flows = flows
+        self.random_state = seed
+
+    def __dealloc__(self):
+        free(self.stretch_list.data)
+        free(self.task_list.data)
+
+    cdef int64_t random_below(self, int64_t limit) noexcept nogil:
+        self.random_state += 0x9E3779B97F4A7C15ULL
+        return mix_bits(mix_bits(self.random_state)) % <uint64_t> limit
+
+    cdef int plan_sweep(self, int n_doublings) except -1 nogil:
+        """List the stretches in a new order, with their usual size doubled so many times."""
+        cdef int64_t i, j, size = <int64_t> STRETCH_TOKENS << min(n_doublings, 30)
+        self.stretch_list.size = 0
+        for i in range(self.flows.corpus.n_examples):
+            if self.flows.budgets[i].capacity:
+                cut_example(self, i, size)
+        self.stretches = <Stretch*> self.stretch_list.data
+        self.n_stretches = self.stretch_list.size // sizeof(Stretch)
+
+        for i in range(self.n_stretches - 1, 0, -1):
+            j = self.random_below(i + 1)
+            self.stretches[i], self.stretches[j] = self.stretches[j], self.stretches[i]
+        return 0
+
+    cdef int64_t plan_batch(self, int64_t first) except -1 nogil:
+        """Split the batch that starts at this stretch into tasks, and return its end.
+
+        A batch is decoded with the weights that it starts with. They change quickly at first, so
+        the first batches are small.
+        """
+        cdef int64_t seen = min(self.tokens_seen, self.flows.n_tokens)
+        cdef int64_t size = min(1 + seen // SEEN_PER_BATCH_TOKEN, <int64_t> BATCH_TOKENS)
+
+        cdef int64_t at = first, n_tokens = 0, task_end = 0
+        self.task_list.size = 0
+        while at < self.n_stretches and n_tokens < size:
+            if n_tokens >= task_end:
+                append(&self.task_list, &at, sizeof(int64_t))
+                task_end = n_tokens + TASK_TOKENS
+            self.stretches[at].offset = n_tokens
+            n_tokens += length_of(self.stretches + at)
+            at += 1
+        append(&self.task_list, &at, sizeof(int64_t))
+
+        self.task_starts = <int64_t*> self.task_list.data
+        self.n_tasks = self.task_list.size // sizeof(int64_t) - 1
+        self.tokens_seen += n_tokens
+        return at
+
+    cdef void end_sweep(self) noexcept nogil:
+        """Give back the memory of the stretches."""
+        free(self.stretch_list.data)
+        self.stretch_list = Buffer(NULL, 0, 0)
+        self.stretches = NULL
+        self.n_stretches = 0
+
+
+cdef int cut_example(Schedule self, int64_t i, int64_t size) except -1 nogil:
+    """Cut a long example at tokens that are in no cluster, at new places in each sweep."""
+    cdef int64_t start = self.flows.corpus.bounds[i]
+    cdef int64_t length = self.flows.corpus.bounds[i + 1] - start
+    cdef Cluster** clusters = self.flows.clusters + start
+
+    cdef int64_t goal, t = 0
+    cdef Stretch stretch
+    while t < length:
+        stretch = Stretch(i, <int32_t> t, <int32_t> length, 0, 0)
+        if length - t > size + size // 2:
+            goal = t + size // 2 + self.random_below(size)
+            while t < length and (t < goal or clusters[t] != NULL):
+                t += 1 if clusters[t] == NULL else clusters[t].n_tokens
+            stretch.end = <int32_t> t
+        append(&self.stretch_list, &stretch, sizeof(Stretch))
+
+        # In a chain, a token that keeps its gold label must lie between two stretches.
+        t = stretch.end + 1 if self.flows.chained else stretch.end
+    return 0

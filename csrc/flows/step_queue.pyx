@@ -1,0 +1,168 @@
+"""The clusters that are to be stepped: those just decoded, and those that a step left unsettled."""
+
+cimport cython
+from libc.stdlib cimport free
+
+from .cluster cimport Budget, Cluster, Parts, parts_of, size_of
+from .memory cimport append, prefetch, prefetch_range, release, zeroed
+from .packed_weights cimport (PackedWeights, prefetch_common_weights, prefetch_ids,
+                              prefetch_rare_weights, prefetch_rows, prefetch_starts)
+
+cdef enum:  # a token's marks
+    LISTED = 1  # among the unsettled
+    HELD = 2  # in the batch that is being decoded, whose clusters are being replaced
+
+cdef enum:
+    TOKENS_AHEAD = 16  # in a round, at which their places are fetched
+    CLUSTERS_AHEAD = 6  # in the queue, at which they are fetched
+    MOST_FETCHED_TOKENS = 8  # of a cluster, whose common weights are fetched
+
+
+@cython.final
+cdef class StepQueue:
+    def __cinit__(self, Schedule schedule not None, Stepper stepper not None, Stop stop not None):
+        self.flows = schedule.flows
+        self.schedule = schedule
+        self.stepper = stepper
+        self.stop = stop
+        self.marks = <unsigned char*> zeroed(self.flows.n_tokens)
+
+    def __dealloc__(self):
+        release(self.marks)
+        free(self.queued.data)
+        free(self.this_round.data)
+        free(self.next_round.data)
+
+    cdef void clear(self) noexcept nogil:
+        self.queued.size = 0
+
+    cdef void hold(self, int64_t first, int64_t end) noexcept nogil:
+        """Keep the clusters of these tokens out of the queue, until they are added as decoded."""
+        cdef unsigned char* marks = self.marks
+        cdef int64_t t
+        for t in range(first, end):
+            marks[t] |= HELD
+
+    cdef void release_all(self) noexcept nogil:
+        """Let go of any tokens that a stopped sweep has left held."""
+        cdef unsigned char* marks = self.marks
+        cdef int64_t t
+        for t in range(self.flows.n_tokens):
+            marks[t] &= LISTED
+
+    cdef int add_decoded(self, int64_t first, int64_t end) except -1 nogil:
+        """Queue the clusters of these tokens."""
+        cdef Cluster** clusters = self.flows.clusters
+        cdef int64_t t
+        for t in range(first, end):
+            self.marks[t] &= LISTED
+            if clusters[t] != NULL:
+                append(&self.queued, clusters + t, sizeof(Cluster*))
+        return 0
+
+    cdef int64_t add_unsettled(self, int64_t most) except -1 nogil:
+        """Queue up to so many unsettled clusters of this round, and return how many there were."""
+        if self.this_round.size == 0:
+            begin_round(self)
+
+        cdef Cluster** clusters = self.flows.clusters
+        cdef const int64_t* tokens = <int64_t*> self.this_round.data
+        cdef int64_t i, t, n_queued = 0, n = self.this_round.size // sizeof(int64_t)
+        for i in range(n - 1, max(0, n - most) - 1, -1):
+            if i >= TOKENS_AHEAD:
+                prefetch(clusters + tokens[i - TOKENS_AHEAD])
+                prefetch(self.marks + tokens[i - TOKENS_AHEAD])
+
+            t = tokens[i]
+            if self.marks[t] == LISTED and clusters[t] != NULL:
+                append(&self.queued, clusters + t, sizeof(Cluster*))
+                n_queued += 1
+            self.marks[t] &= HELD
+            self.this_round.size -= sizeof(int64_t)
+        return n_queued
+
+    cdef double step_all(self) except -1 nogil:
+        """Step each queued cluster, and return the sum of their gaps."""
+        cdef Cluster** queued = <Cluster**> self.queued.data
+        cdef int64_t at, n = self.queued.size // sizeof(Cluster*)
+        cdef double total = 0
+        for at in range(-CLUSTERS_AHEAD, n):
+            if self.stop.requested:
+                break
+            look_ahead(self, queued, at, n)
+            if at >= 0 and not queued[at].resting:
+                total += step(self, queued[at])
+
+        self.clear()
+        return total
+
+
+cdef void begin_round(StepQueue self) noexcept nogil:
+    """Take the clusters that have been listed since the last round began, in a new order."""
+    self.this_round, self.next_round = self.next_round, self.this_round
+
+    cdef int64_t* tokens = <int64_t*> self.this_round.data
+    cdef int64_t i, j, n = self.this_round.size // sizeof(int64_t)
+    for i in range(n - 1, 0, -1):
+        j = self.schedule.random_below(i + 1)
+        tokens[i], tokens[j] = tokens[j], tokens[i]
+
+
+cdef inline double step(StepQueue self, Cluster* cluster) except -1 nogil:
+    """Step one cluster, list it if it is worth another step, and return its gap."""
+    cdef const Budget* budget = self.flows.budgets + cluster.example
+    cdef double tolerance = self.tolerance * budget.unit * budget.capacity * cluster.n_tokens
+    cdef double gap = self.stepper.step(cluster, tolerance)
+
+    if self.stepper.unsettled and not self.marks[cluster.token] & LISTED:
+        self.marks[cluster.token] |= LISTED
+        append(&self.next_round, &cluster.token, sizeof(int64_t))
+    return gap
+
+
+cdef inline const Cluster* to_step(Cluster** queued, int64_t at, int64_t n) noexcept nogil:
+    """Return the cluster at a place in the queue, or NULL if there is none to step."""
+    if 0 <= at < n and not queued[at].resting:
+        return queued[at]
+    return NULL
+
+
+cdef inline void look_ahead(StepQueue self, Cluster** queued, int64_t at, int64_t n) noexcept nogil:
+    """Start one of the dependent loads for each of the next few clusters, which lie anywhere."""
+    if at + CLUSTERS_AHEAD < n:
+        prefetch_range(queued[at + CLUSTERS_AHEAD], 128)
+
+    cdef const Cluster* cluster = to_step(queued, at + 4, n)
+    if cluster != NULL:
+        prefetch_range(cluster, size_of(cluster))
+        prefetch(self.flows.budgets + cluster.example)
+        prefetch(self.marks + cluster.token)
+        prefetch_starts(self.stepper.weights.tokens, cluster.token, end_of(cluster))
+        if self.stepper.weights.tokens.n_views:
+            prefetch(&self.flows.corpus.bounds[cluster.example])
+
+    cluster = to_step(queued, at + 3, n)
+    if cluster != NULL:
+        prefetch_ids(self.stepper.weights.tokens, cluster.token, end_of(cluster))
+
+    cluster = to_step(queued, at + 2, n)
+    if cluster != NULL:
+        prefetch_rows(self.stepper.weights, cluster.token, end_of(cluster))
+
+    cluster = to_step(queued, at + 1, n)
+    if cluster != NULL and not self.stepper.weights.tokens.streams:
+        prefetch_weights(self.stepper.weights, cluster)
+
+
+cdef inline int64_t end_of(const Cluster* cluster) noexcept nogil:
+    return cluster.token + cluster.n_tokens
+
+
+cdef inline void prefetch_weights(PackedWeights weights, const Cluster* cluster) noexcept nogil:
+    prefetch_rare_weights(weights, weights.tokens, cluster.token, end_of(cluster))
+
+    cdef Parts parts = parts_of(cluster)
+    cdef int64_t t
+    for t in range(min(cluster.n_tokens, <int> MOST_FETCHED_TOKENS)):
+        prefetch_common_weights(weights, cluster.token + t, parts.labels + parts.starts[t],
+                                parts.starts[t + 1] - parts.starts[t])
