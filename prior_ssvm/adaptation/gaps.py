@@ -7,13 +7,17 @@ is evidence, whether the new label corrects the old or replaces it.
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 
 from ..data.dataset import Dataset
+from ..data.structures import SpanStructure
+from ..data.structures.joint import class_flags
 from ..inference.confidence import decisions, least_margins
 from ..inference.paths import best_paths
+from ..inference.structures import span_decoder_of
 from ..models.linear import LinearModel
 from .unknown_labels import type_names
 
@@ -87,13 +91,52 @@ def tagger_gaps(target: Dataset, priors: Sequence[LinearModel], scheme: str | No
     is_outside = np.array([x is None for x in type_names(sample.labels, scheme)])[sample.gold]
     for prior in priors:
         _add_tag_finds(finds, prior, sample, lasts, is_outside, scheme, 1 / len(priors))
+    return _gaps_of(finds, known)
 
+
+def _gaps_of(finds: _Finds, known: set[str]) -> Gaps:
     scarce = finds.scarce(sorted(known))
     relabelled = finds.relabelled(scarce)
     lacking = scarce - relabelled
     if not finds.were_not_marked(lacking, has_new_types=not known >= finds.marks.keys()):
         return Gaps(lacking, relabelled)
     return Gaps(lacking, relabelled, lacking, finds.count_unmarked(lacking))
+
+
+def span_gaps(target: Dataset, prior: LinearModel) -> Gaps:
+    """Return the gaps of a joint or nested target. A class that it lacks is one of them.
+
+    A text of a new class says nothing of the slots that the prior finds in it for an old one.
+    """
+    structure = target.schema.structure
+    assert isinstance(structure, SpanStructure)
+    sample = _sample(target)
+    decoder = span_decoder_of(structure)
+    marks = decoder.marked(sample.gold, sample.labels, sample.bounds).listed()
+    found = decoder.found(prior, sample, True)
+
+    types = set(filter(None, structure.type_names([*prior.labels, *sample.labels])))
+    is_marked = np.zeros(sample.n_tokens, bool)
+    is_judged = sample.is_known.copy()
+    finds = _Finds()
+    for first, last, name in marks:
+        if name in types:
+            is_marked[first : last + 1] = True
+            finds.marks[name] += 1
+        elif name not in prior.labels:
+            is_judged[first : last + 1] = False
+
+    extents = {(first, last) for first, last, name in marks if name in types}
+    is_confident = found.margins >= _CONFIDENT * prior.unit
+    for first, last, name in compress(found.marked.listed(), is_confident):
+        if name in types and is_judged[first]:
+            finds.found[name] += 1
+            finds.unmarked[name] += not is_marked[first : last + 1].any()
+            finds.retyped[name] += (first, last) in extents
+
+    gaps = _gaps_of(finds, set(filter(None, structure.type_names(prior.labels))))
+    classes = {x for x, flag in zip(prior.labels, class_flags(prior.labels), strict=True) if flag}
+    return replace(gaps, lacking=gaps.lacking | (classes - {name for _, _, name in marks}))
 
 
 def _sample(data: Dataset) -> Dataset:

@@ -92,7 +92,22 @@ def as_nested(tagger: LinearModel, target: Dataset) -> LinearModel:
     values = np.array([constants.get(label, 0.0) for label in labels])
     shape = weights.n_features, len(labels)
     weights = weights.plus(Weights.from_entries(shape, rows, np.arange(len(labels)), values))
-    return _lifted(tagger, target, labels, weights)
+    new_tags = {outside: nested.OUTSIDE}
+    for name, tags in roles.items():
+        for role, tag in zip(nested.ROLES, tags, strict=False):
+            new_tags.setdefault(tag, f"{role}:{name}")
+    lifted = _lifted(tagger, target, labels, weights)
+    return replace(lifted, means=_moved_means(tagger, labels, new_tags))
+
+
+def _moved_means(
+    tagger: LinearModel, labels: Sequence[str], new_tags: dict[str, str]
+) -> ClassMeans | None:
+    if tagger.means is None:
+        return None
+    old = np.array([tagger.labels.index(tag) for tag in new_tags])
+    new = np.array([labels.index(label) for label in new_tags.values()])
+    return tagger.means.moved(Mixture(len(labels), old, new, np.ones(len(old))))
 
 
 def _constants(tagger: LinearModel, outside: str, tags: Sequence[str]) -> list[float]:
@@ -149,7 +164,8 @@ def as_joint(priors: Sequence[LinearModel], target: Dataset) -> LinearModel:
         if part.statistics is not None:
             statistics = part.statistics.plus(statistics) if statistics else part.statistics
         if part.means is not None:
-            means = part.means.moved(by_name)
+            moved = part.means.moved(by_name)
+            means = moved if means is None else means.plus(moved)
 
     # A tagger's slots went with every class, so the target's few examples must not rule any out.
     classes = [x for x, flag in zip(labels, joint.class_flags(labels), strict=True) if flag]
@@ -172,12 +188,16 @@ def _joint_tagger(tagger: LinearModel, target: Dataset) -> LinearModel:
     _check_is_tagger(tagger, target)
     outside, roles = _tags_by_role(tagger)
     shares: Shares = {joint.OUTSIDE: {outside: 1.0}}
+    new_tags = {outside: joint.OUTSIDE}
     for name, (first, inner, last, only) in roles.items():
         shares[f"B-{name}"] = _sum((first, 0.5), (only, 0.5))
         shares[f"I-{name}"] = _sum((inner, 0.5), (last, 0.5))
+        new_tags |= {inner: f"I-{name}", last: f"I-{name}"}
+        new_tags |= {first: f"B-{name}", only: f"B-{name}"}
 
     labels = label_order(list(shares))
-    return _lifted(tagger, target, labels, _mixed(tagger.weights, tagger.labels, labels, shares))
+    lifted = _lifted(tagger, target, labels, _mixed(tagger.weights, tagger.labels, labels, shares))
+    return replace(lifted, means=_moved_means(tagger, labels, new_tags))
 
 
 def _joint_classifier(classifier: LinearModel, target: Dataset) -> LinearModel:

@@ -6,7 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from ..data.dataset import Dataset, Ids, Reals
-from ..data.schema import Expected
+from ..data.schema import Expected, Schema
+from ..data.structures import CHAIN, JOINT, STRUCTURES
+from ..data.tags.schemes import Tagset
 from ..models.base import BaseModel
 from ..models.prior_weights import PriorWeights, pooled_labels
 from ..system.errors import DataError
@@ -19,12 +21,32 @@ def _name(template_line: str) -> str:
     return template_line.partition("%")[0]
 
 
-def common_input(given: Sequence[object]) -> Expected | None:
+def _input_to_lift(priors: Sequence[BaseModel], asked: str | None) -> Expected | None:
+    """Return the input of a joint or nested model that is to start from flat priors.
+
+    A tagger beside a classifier can only make a joint one.
+    """
+    taggers = [prior for prior in priors if prior.schema.structure is CHAIN]
+    classifiers = [prior for prior in priors if prior.schema.input == "documents"]
+    structure = STRUCTURES.get(asked or "", JOINT if taggers and classifiers else CHAIN)
+    if not structure.has_own_search or len(taggers) + len(classifiers) < len(priors):
+        return None
+
+    schema = taggers[0].schema if taggers else Schema("columns", CHAIN, 1)
+    ngrams = [x for prior in classifiers for x in prior.schema.extractors if x.KIND == "ngrams"]
+    schema = replace(schema, structure=structure, extractors=(*schema.extractors, *ngrams[:1]))
+    types = Tagset(taggers[0].labels).types if taggers else []
+    return Expected(schema, structure.labels_of_types(types))
+
+
+def common_input(given: Sequence[object], structure: str | None = None) -> Expected | None:
     """How to read the target, so that it gets the features of every prior. One that is
     a transformer asks nothing of it."""
     priors = [prior for prior in given if isinstance(prior, BaseModel)]
     if not priors:
         return None
+    if lifted := _input_to_lift(priors, structure):
+        return lifted
     schema = priors[0].schema
     for prior in priors[1:]:
         own, named = prior.schema, {_name(line): line for line in schema.template}

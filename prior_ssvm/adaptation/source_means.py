@@ -38,7 +38,7 @@ def with_features_of_means(
 
 def known_or_guessed(prior: LinearModel, target: Dataset) -> ClassMeans:
     """Return the prior's means, with a guess for each label whose own it lacks."""
-    if prior.means and prior.means.counts.all():
+    if prior.means and not prior.labels_without_means():
         return prior.means
     guess = _guessed_means(prior, target)
     if prior.means is None:

@@ -19,8 +19,7 @@ def recorded_counts(prior: LinearModel) -> Reals | None:
     counts = column(prior.statistics, "count")
     if not counts.any():
         return None
-    has_weights = np.diff(prior.weights.starts) > 0
-    return np.maximum(counts, has_weights)
+    return np.maximum(counts, prior.weights.has_weights())
 
 
 def feature_counts(prior: LinearModel) -> Reals:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..data.dataset import Dataset, Flags, label_order
-from ..data.structures import MULTILABEL
+from ..data.structures import MULTILABEL, SpanStructure
 from ..data.tags.schemes import Tagset, marks_entities, split_tag
 from ..data.tags.spelling import outside_label
 from ..system.errors import DataError
@@ -55,6 +55,8 @@ def open_labels(data: Dataset, complete_types: Sequence[str]) -> Flags | None:
     if data.schema.structure is MULTILABEL:
         kinds = list(data.labels)
         complete_types = complete_types or data.labels
+    elif data.unknown is not None and isinstance(data.schema.structure, SpanStructure):
+        kinds = [name or "" for name in data.schema.structure.type_names(data.labels)]
     elif data.unknown is not None:
         kinds = [split_tag(label)[1] or label for label in data.labels]
     else:

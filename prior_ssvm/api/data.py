@@ -9,6 +9,7 @@ from typing import Any, Literal, Protocol
 
 import numpy as np
 
+from ..adaptation.mixing import common_input
 from ..data import in_memory
 from ..data.checks import check_labels
 from ..data.dataset import Dataset, offsets_of
@@ -46,7 +47,8 @@ class Data:
     _nesting: Sequence[int] | None  # the lengths of the lists to return results in
     _spans: TokenSpans | None = None  # the gold entities, if they were given by offsets
     _rows: Rows | None = None  # if each of them must get an answer
-    _uncut: "_Uncut | None" = None  # if its gold spans have moved any token or sentence
+    _uncut: "_Reread | None" = None  # if its gold spans have moved any token or sentence
+    _restructured: "_Reread | None" = None  # if its records would make a joint or nested model
 
     def __len__(self) -> int:
         return len(self._dataset)
@@ -105,7 +107,7 @@ def read(
     like: Trained | Expected | None = None,
     template: Path | None = None,
     format: str | None = None,
-    structure: Literal["chain", "multiclass", "multilabel"] | None = None,
+    structure: Literal["chain", "multiclass", "multilabel", "joint", "nested"] | None = None,
     encoding: str | None = None,
     label_column: int | str | None = None,
     label_separator: str | None = None,
@@ -146,6 +148,35 @@ def read(
         first_index,
     )
     return request.read(x, y, lengths)
+
+
+def read_to_train(
+    x: Any,
+    y: Iterable[Any] | None,
+    lengths: Sequence[int] | None,
+    priors: Sequence[object],
+    options: ReadOptions,
+    template: Path | None,
+    unknown_label: str | None,
+) -> Dataset:
+    """Read the examples that a model is to learn, with the features of its priors."""
+    structure = options.structure
+    if isinstance(x, Data):
+        if x._restructured and options.chooses_structure:
+            x = x._restructured.data
+        structure = structure or x._dataset.schema.structure.name
+        if structure != x._dataset.schema.structure.name:
+            raise OptionError("Data has its structure already; give structure to read()")
+
+    expected = common_input(priors, structure)
+    request = _Request(
+        options,
+        expected.schema if expected else None,
+        expected.labels if expected else (),
+        None if template is None else Template.read(os.fspath(template)),
+        unknown_label,
+    )
+    return request.read(x, y, lengths)._labelled()
 
 
 def read_to_answer(x: Any, lengths: Sequence[int] | None, model: BaseModel) -> Data:
@@ -230,6 +261,11 @@ class _Request:
         data = replace(data, schema=replace(data.schema, scheme=options.scheme))
         if data.targets is not None:
             check_labels(data, {}, self.schema is not None)
+        wanted = STRUCTURES.get(options.structure or "", data.schema.structure)
+        if wanted.has_own_search and self.purpose == "any":
+            from ..data.span_answers import from_tags
+
+            data = from_tags(data, wanted)
         data = conformed(data, self.schema) if self.schema else with_own_extractors(data)
         return Data(data, nesting)
 
@@ -254,7 +290,8 @@ class _Request:
             examples = chunk.examples
             if is_by_row:
                 token_lines.append(examples.token_lines)
-            if examples.spans is not None and examples.records and self.purpose == "any":
+            has_more = examples.spans is not None or bool(examples.tags and examples.classes)
+            if has_more and examples.records and self.purpose == "any":
                 with_spans.extend(zip(examples.lines.tolist(), examples.records, strict=True))
 
         dataset = reader.read(observe)
@@ -262,14 +299,21 @@ class _Request:
         if n_rows is not None and is_by_row:
             are_texts = reader.format in ("jsonl", "paired")
             return replace(data, _rows=Rows(n_rows, np.concatenate(token_lines) - 1, are_texts))
+
+        options = replace(self.options, format="jsonl")
         if reader.is_recut:
-            return replace(data, _uncut=_Uncut(self, reader.path, with_spans))
+            uncut = replace(self, options=options, purpose="score")
+            data = replace(data, _uncut=_Reread(uncut, reader.path, with_spans))
+        is_flat = not dataset.schema.structure.has_own_search
+        if reader.suggested_structure and is_flat and options.structure is None:
+            choosing = replace(self, options=replace(options, chooses_structure=True))
+            data = replace(data, _restructured=_Reread(choosing, reader.path, with_spans))
         return data
 
 
 @dataclass
-class _Uncut:
-    """Records that were cut for training, to be read again if a model is to answer them."""
+class _Reread:
+    """Records that were read in one way, to be read in another if that is needed."""
 
     request: _Request
     path: str
@@ -277,6 +321,4 @@ class _Uncut:
 
     @cached_property
     def data(self) -> Data:
-        options = replace(self.request.options, format="jsonl")
-        request = replace(self.request, options=options, purpose="score")
-        return request.read_source(Records(self.path, self.records))
+        return self.request.read_source(Records(self.path, self.records))

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 from ..adaptation.heads import load_prior
-from ..adaptation.mixing import common_input
 from ..data.dataset import Dataset
 from ..data.in_memory import label_text
+from ..data.options import ReadOptions
 from ..data.schema import Expected
 from ..features.checkpoint import Checkpoint
 from ..features.runtime import encoding
@@ -18,8 +18,9 @@ from ..system.output import check_outputs, write_text
 from ..system.resources import default_threads
 from ..training.config import Config
 from ..training.inputs import Inputs, has_kernel
+from ..training.recipe import may_choose_structure
 from ..training.run import Run
-from .data import Path, read
+from .data import Path, read, read_to_train
 from .model import Model
 
 Numbers = float | Sequence[float] | None
@@ -58,15 +59,21 @@ def _train(
         kmer = kmer_for(config, priors)
     control = Control(config.max_passes, config.max_time)
     with encoding(config.device, config.threads, control.deadline):
-        target = read(
+        options = ReadOptions(
+            structure=arguments.get("structure"),
+            chooses_structure=may_choose_structure(config, priors),
+            kmer=kmer,
+            threads=default_threads(),
+        )
+        target = read_to_train(
             arguments["x"],
             arguments["y"],
-            lengths=arguments.get("lengths"),
-            like=common_input(priors),
-            template=arguments["template"],
-            kmer=kmer,
-            unknown_label=unknown,
-        )._labelled()
+            arguments.get("lengths"),
+            priors,
+            options,
+            arguments["template"],
+            config.unknown_label,
+        )
         source, dev = (_beside(arguments.get(name), target, config) for name in ("source", "dev"))
         run = Run(config, Inputs(target, priors, source, dev), bool(suspects))
     outcome = control.run(lambda: run.complete(control))
@@ -92,6 +99,7 @@ def train(
     y: Iterable[Any] | None = None,
     *,
     lengths: Sequence[int] | None = None,
+    structure: Literal["chain", "joint", "nested"] | None = None,
     C: Numbers = None,
     epsilon: float | None = None,
     solver: SolverName = "n-slack",
@@ -145,6 +153,7 @@ def adapt(
     y: Iterable[Any] | None = None,
     *,
     lengths: Sequence[int] | None = None,
+    structure: Literal["chain", "joint", "nested"] | None = None,
     C: Numbers = None,
     epsilon: float | None = None,
     solver: SolverName = "n-slack",

@@ -30,7 +30,7 @@ reading_options = group(
     click.option(
         "--structure",
         type=click.Choice(list(STRUCTURES)),
-        help="Read the data as sequences, or as examples with a class or a set of labels each.",
+        help="Learn tags, a class, a set of labels, a class with its slots, or nested entities.",
     ),
     click.option(
         "--label-separator",

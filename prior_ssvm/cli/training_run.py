@@ -21,6 +21,7 @@ from ..system.errors import warn
 from ..system.output import check_outputs, is_stream, write_text
 from ..training.config import Config
 from ..training.inputs import Inputs, Priors
+from ..training.recipe import may_choose_structure
 from ..training.run import Outcome, Run
 from . import peer_flags
 from .shell import Console
@@ -68,7 +69,8 @@ def read_data(
 ) -> Dataset:
     """like has the schema whose features this file must get."""
     schema, labels = (None, ()) if like is None else (like.schema, like.labels)
-    if schema and reading.structure is None and schema.input != "indices":
+    is_settled = reading.structure is not None or reading.chooses_structure
+    if schema and not is_settled and schema.input != "indices":
         reading = replace(reading, structure=schema.structure.name)
     parsed = None if template is None else Template.read(template)
     reader = FeatureReader(
@@ -89,7 +91,10 @@ def train(
     verbosity: int,
 ) -> None:
     console = Console(verbosity, files.model, files.json, files.suspects)
-    control, prior = Control(config.max_passes, config.max_time), common_input(priors)
+    control, prior = (
+        Control(config.max_passes, config.max_time),
+        common_input(priors, reading.structure),
+    )
     peer_flags.report_ignored()
     if config.machine == "kernel":
         from ..training.kernel import kmer_for
@@ -102,7 +107,8 @@ def train(
         encoding(config.device, config.threads, control.deadline, encoded),
     ):
         read = partial(read_data, console, reading=reading, unknown_label=config.unknown_label)
-        target = read(files.data, like=prior, template=files.template)
+        choosing = replace(reading, chooses_structure=may_choose_structure(config, priors))
+        target = read(files.data, reading=choosing, like=prior, template=files.template)
         source, dev = (
             read(path, like=target) if path else None for path in (files.source, files.dev)
         )

@@ -198,8 +198,8 @@ class Dataset:
         return replace(self, labels=tuple(labels), targets=targets)
 
     def without_unused_labels(self) -> "Dataset":
-        used = np.flatnonzero(self.label_counts())
-        return self.labelled_by(label_order([self.labels[i] for i in used]))
+        used = [self.labels[i] for i in np.flatnonzero(self.label_counts())]
+        return self.labelled_by(label_order(self.schema.structure.needed_labels(used)))
 
     def with_feature(self, ids: Ids | int) -> "Dataset":
         """Give each token one more feature, of value 1."""

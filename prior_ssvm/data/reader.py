@@ -86,7 +86,8 @@ class Reader:
         if asked:
             options = replace(options, structure=CHAIN.name)
         if schema and schema.structure is asked:
-            model_labels = tuple(asked.tag_names(model_labels))
+            tags = asked.tag_names(model_labels)
+            model_labels = tuple(tags) if len(tags) > 1 else ()  # O alone says nothing of spans
             schema = replace(schema, structure=CHAIN)
 
         self._reading = Reading(

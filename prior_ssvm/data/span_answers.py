@@ -13,7 +13,7 @@ from ..system.errors import DataError, warn
 from .dataset import Dataset, label_order
 from .examples import Examples
 from .reading import Reading
-from .structures import JOINT, NESTED, Structure, joint, nested
+from .structures import CHAIN, JOINT, NESTED, Structure, joint, nested
 from .tags.schemes import Tagset, scheme_of
 from .tags.spelling import marks_entities, outside_label
 from .token_spans import TokenSpans
@@ -32,7 +32,7 @@ class SpanAnswers:
         self.structure = structure
         self.suggested: Structure | None = None  # whether or not it may be chosen
         self._reading = reading
-        self._may_choose = may_choose
+        self.may_choose = may_choose
         self._is_first = True
         self._classes: list[str] = []  # by sequence
         self._spans: list[tuple[Span, int]] = []  # with their lines
@@ -40,7 +40,7 @@ class SpanAnswers:
 
     @property
     def may_nest(self) -> bool:
-        return self.structure is NESTED or (self.structure is None and self._may_choose)
+        return self.structure is NESTED or (self.structure is None and self.may_choose)
 
     def shaped(self, examples: Examples) -> Examples:
         """Return the examples in the sequences that the structure wants."""
@@ -48,7 +48,7 @@ class SpanAnswers:
             self._is_first = False
             if _have_classes_and_entities(examples):
                 self.suggested = JOINT
-                if self.structure is None and self._may_choose:
+                if self.structure is None and self.may_choose:
                     self.structure = JOINT
         return examples.text_by_text() if self.structure is JOINT else examples
 
@@ -154,6 +154,16 @@ def _with_structure(data: Dataset, structure: Structure) -> Dataset:
     return replace(data, schema=replace(data.schema, structure=structure, scheme=None))
 
 
+def from_tags(data: Dataset, structure: Structure) -> Dataset:
+    """Return sentences with flat tags, or with none, as data of that structure."""
+    if data.schema.input != "columns":
+        raise DataError(f"a {structure} model needs words with entities", data.path)
+    if structure is JOINT and data.targets is not None:
+        raise DataError("a joint model needs records that have a class beside their entities")
+    chain = replace(data, schema=replace(data.schema, structure=CHAIN))
+    return as_joint(chain, []) if structure is JOINT else as_nested(chain)
+
+
 def as_nested(data: Dataset, inner: Sequence[Span] = ()) -> Dataset:
     """Return chain data as nested data, with these spans inside its entities."""
     if data.targets is None:
@@ -186,8 +196,8 @@ def as_joint(data: Dataset, classes: list[str]) -> Dataset:
 
     spans = _entities(data)
     class_labels = list(map(joint.class_label, classes))
-    tag_labels = {f"{prefix}-{name}" for _, _, name in spans for prefix in "BI"}
-    labels = label_order(list({joint.OUTSIDE, *tag_labels, *class_labels}))
+    used = {*class_labels, *(f"B-{name}" for _, _, name in spans)}
+    labels = label_order(JOINT.needed_labels(list(used)))
     if len(labels) > JOINT.most_labels:
         cause = f"over the limit of {JOINT.most_labels:,} classes and tags for a joint model"
         raise DataError(cause, data.path, remedy="--structure chain trains on the spans alone")

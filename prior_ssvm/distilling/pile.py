@@ -134,6 +134,8 @@ class Files:
 
 def cut(texts: list[str], schema: Schema) -> list[bytes]:
     passages = TextCutter(schema).cut(texts)
+    if schema.structure.keeps_texts_whole:
+        return packed(passages.tokens(), np.unique(passages.firsts))
     opens = passages.opens | (not schema.structure.is_sequence)
     return packed(passages.tokens(), np.append(np.flatnonzero(opens), len(opens)))
 

@@ -13,6 +13,7 @@ from ..adaptation.mixing import common_input
 from ..data.dataset import Dataset
 from ..data.schema import Schema
 from ..data.structures import MULTILABEL
+from ..data.structures.joint import CLASS_PREFIX, class_name
 from ..data.tags.matching import match_tags
 from ..data.tags.schemes import Tagset
 from ..features.checkpoint import Checkpoint
@@ -72,7 +73,10 @@ def _student_schema(teacher: Schema, priors: Priors, template: str | None) -> Sc
 
 
 def _kinds(labels: Sequence[str], teacher: BaseModel) -> Sequence[str]:
-    return Tagset(labels).types if teacher.scheme else labels
+    if not teacher.scheme:
+        return labels
+    classes = [class_name(label) for label in labels if label.startswith(CLASS_PREFIX)]
+    return [*Tagset(teacher.schema.structure.tag_names(labels)).types, *classes]
 
 
 def _lacking(model: BaseModel, other: BaseModel, teacher: BaseModel) -> list[str]:
@@ -137,6 +141,8 @@ class Distillation:
         self._priors = tuple(each for each in priors if isinstance(each, BaseModel))
         if config.gazetteer:
             Gazetteer.from_files(config.gazetteer)
+        if config.vectors and schema.structure.has_own_search:
+            raise OptionError(f"--vectors does not apply to a {schema.structure} student")
         if config.vectors:
             open_vectors(config.vectors)
         labels = () if isinstance(teacher, Checkpoint) else teacher.labels

@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 from ..adaptation.alignment import check_prior_suits
 from ..data.dataset import Dataset, Offsets, gather, label_order, offsets_of
 from ..data.schema import Schema
+from ..data.structures.joint import CLASS, CLASS_PREFIX
 from ..evaluation.metrics import Tags
 from ..features.featuriser import with_own_extractors
 from ..features.word_vectors import open_vectors
 from ..inference.confidence import decisions
+from ..inference.structures import span_decoder_of
 from ..models.base import BaseModel
 from ..models.linear import LinearModel
 from ..problems.task import two_digits
@@ -26,6 +28,7 @@ from ..training.config import Config
 from ..training.inputs import Inputs
 from ..training.recipe import with_defaults
 from ..training.run import Run
+from ..training.span_scoring import among
 from .examples import Labelled, featured, for_model, n_words
 from .pile import Pile
 from .teacher import Answers, Teacher, outside_of
@@ -73,6 +76,18 @@ def predicted(model: BaseModel, examples: list[bytes]) -> tuple[NDArray, float]:
     return labels, sum(n_words(each, model.schema) for each in examples) / seconds
 
 
+def _likely_spans(best: Dataset, sure: NDArray, guessed: NDArray, draws: NDArray) -> NDArray:
+    """Return a joint or nested student's answers, less the spans that are drawn to be wrong."""
+    decoder = span_decoder_of(best.schema.structure)
+    marked = decoder.marked(guessed, best.labels, best.bounds)
+    is_agreed = among(marked, decoder.marked(best.gold, best.labels, best.bounds))
+
+    columns = np.array([name.startswith(CLASS_PREFIX) for name in marked.names], int) * CLASS
+    cells = marked.entities.firsts, columns[marked.entities.types]
+    is_right = draws[cells] < np.where(is_agreed, sure[cells], _DISPUTED)
+    return decoder.with_only(guessed, best.labels, best.bounds, is_right)
+
+
 class Lessons:
     """The teacher's answers for the pile, then the labelled examples, with their features."""
 
@@ -99,14 +114,16 @@ class Lessons:
         targets = np.concatenate([part.labelled_by(labels).gold for part in parts])
         data = with_own_extractors(featured(examples, schema))
         data = replace(data, labels=labels, targets=targets, path=pile.path).without_unused_labels()
-        if len(data.labels) < 3 - targets.ndim:
+        if len(data.labels) < (1 if schema.structure.has_label_sets else 2):
             cause = f"the teacher's answer is always {next(iter(data.labels), 'no label')!r}"
             raise DataError(f"{cause}, so a student has nothing to learn", pile.path)
         data = self.data = with_added_features(replace(config, vectors=None), Inputs(data)).target
         for prior in priors:
             check_prior_suits(prior, data, config.threads)
         file = open_vectors(config.vectors) if config.vectors else None
-        self._vectors = word_vectors(data, next(iter(teacher.encoders), None), file)
+        self._vectors = None
+        if not schema.structure.has_own_search:  # whose scores by token are not its answers
+            self._vectors = word_vectors(data, next(iter(teacher.encoders), None), file)
         loss = priors[0].loss_scale if priors and isinstance(priors[0], LinearModel) else None
         unset = replace(config, c=(), vectors=None, gazetteer=())  # -c changes only C here
         self._config = with_defaults(unset, data, [p for p in priors if isinstance(p, LinearModel)])
@@ -157,6 +174,8 @@ class Lessons:
         own = replace(gold, labels=student.labels, targets=guessed)
         guessed, bounds = own.labelled_by(teacher.labels).gold, gold.bounds
         draws = np.random.PCG64(self._config.seed).random_raw(guessed.shape) / 2.0**64
+        if teacher.schema.structure.has_own_search:
+            return replace(gold, targets=_likely_spans(gold, answers.sure, guessed, draws))
         if guessed.ndim == 2:
             drawn = np.where(answers.best, draws < answers.sure, guessed & (draws < _DISPUTED))
             return replace(gold, targets=drawn)
@@ -206,7 +225,7 @@ class Lessons:
             )
             if truth is None and self._teacher.calibration:
                 truth = Labelled(texts, self._likely_truth(answers, student, guessed))
-            elif truth is None and guessed.ndim == 2:  # the threshold that agrees best
+            elif truth is None and guessed.dtype == bool:  # the threshold that agrees best
                 agreed = Labelled(texts, self._as_gold(answers, answers.best))
                 choice = self.run(np.r_[rest, labelled], agreed).choose(control)
                 return replace(choice, calibration=None), agreement

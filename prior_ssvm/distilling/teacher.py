@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ..data.dataset import Offsets, gather, offsets_of
 from ..data.schema import BIAS, INPUT_KINDS, Schema
 from ..data.structures import CHAIN, MULTICLASS, MULTILABEL
+from ..data.structures.joint import CLASS
 from ..data.tags.schemes import Tagset
 from ..features.checkpoint import Checkpoint
 from ..features.featuriser import with_template
@@ -147,7 +148,11 @@ def _confidences(predictions: Predictions) -> NDArray[np.float16]:
             continue
         if predictions.gives_sets:
             sure[decisions.firsts, decisions.types] = decisions.confidences
-        else:
-            tokens, owners = decisions.tokens()
-            sure[tokens] = decisions.confidences[owners]
+            continue
+
+        # A joint model's classes have a column of their own, and all spans share the first.
+        tokens, owners = decisions.tokens()
+        columns = sure.reshape(len(sure), -1)
+        is_beside_spans = decisions is predictions.classes and predictions.spans is not None
+        columns[tokens, CLASS if is_beside_spans else 0] = decisions.confidences[owners]
     return sure

@@ -9,6 +9,7 @@ from .._native.names import Names
 from ..data.dataset import Dataset, Offsets
 from ..data.examples import Sparse
 from ..data.schema import BIAS, INPUT_KINDS, Schema
+from ..data.structures import JOINT
 from ..data.tokens import Tokens, Words
 from ..system.errors import DataError, OptionError
 from .expansion import TemplateExpander
@@ -88,6 +89,10 @@ def _words_of(tokens: Tokens) -> Words:
 
 def with_own_extractors(data: Dataset) -> Dataset:
     """Finish a whole data set that was read with no model in mind."""
+    if data.schema.structure is JOINT:
+        from .slot_words import with_joint_features
+
+        return with_joint_features(data)
     if data.schema.input != "documents":
         return data
     from .ngrams import with_ngrams

@@ -10,7 +10,7 @@ from ..data.structures import JOINT
 from ..data.tokens import Tokens, Words
 from ..system.errors import OptionError, warn
 from .featuriser import Featuriser, completed, with_own_extractors, with_template
-from .templates import Template
+from .templates import Template, pair_lines
 
 
 class FeatureReader(Reader):
@@ -21,6 +21,8 @@ class FeatureReader(Reader):
         if template and self.schema.input != "columns":
             raise OptionError(f"--template is for column files; {self.path} is {self.format}")
         self.schema = with_template(self.schema, template)
+        if self._answers and pair_lines(self.schema.template):  # which only a chain can weigh
+            self._answers.may_choose = False
         self._featuriser = Featuriser(self.schema, self._reading.features, self._reading.grow)
 
     def _featurise(self, tokens: Tokens, bounds: Offsets) -> tuple[Sparse, Words | None]:
@@ -33,11 +35,9 @@ class FeatureReader(Reader):
 
     def read(self, observe: Callable[[Chunk], object] | None = None) -> Dataset:
         data = super().read(observe)
-        if data.schema.structure is JOINT:
-            from .slot_words import with_joint_features
-
-            return with_joint_features(data)
-        return data if self._reading.model_schema else with_own_extractors(data)
+        if self._reading.model_schema and data.schema.structure is not JOINT:
+            return data
+        return with_own_extractors(data)  # A flat prior has not given joint data all of its own.
 
     def _check_features(self, data: Dataset) -> None:
         if len(data.ids) or data.schema.input == "documents":

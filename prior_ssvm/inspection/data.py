@@ -38,8 +38,9 @@ def describe_data(reader: Reader, model: BaseModel | None) -> Facts:
     check_has_entities(data, model.scheme if model else "iob2")
 
     n_entities = n_untagged = None
-    if scheme:
-        n_entities = len(Tagset(data.labels).entities(data.gold, data.bounds).firsts)
+    if scheme and data.targets is not None:
+        tags, names = data.schema.structure.flat(data.gold, data.labels)
+        n_entities = len(Tagset(names).entities(tags, data.bounds).firsts)
         if reader.spans:
             n_untagged = max(0, len(reader.spans.types) - n_entities)
     settings = {

@@ -10,6 +10,7 @@ from ..data.dataset import Flags, Reals, label_order
 from ..models.base import BaseModel
 from ..models.kernel import KernelModel
 from ..models.linear import LinearModel
+from ..models.links import Links
 from ..models.weights import Mixture, Weights
 from ..system.errors import DataError
 
@@ -87,7 +88,10 @@ def describe_model(model: BaseModel, top: int) -> Facts:
             "norm": round(weights.square_norm() ** 0.5, 5),
             "constrained": "yes" if model.limits else None,
         }
-        if history := weights.history:
+        history = weights.history
+        if isinstance(history, Links) and history.pairs:
+            settings["link weights"] = len(history.pairs.values)
+        elif history:
             settings["order"] = history.order
             settings["pair weights"] = history.pairs and len(history.pairs.values)
         if (dense := _is_dense(model)[weights.features]).any():

@@ -75,6 +75,8 @@ class LinearModel(BaseModel):
         return self.margin or self.loss_scale
 
     def labels_without_means(self) -> list[str]:
+        if self.means and self.schema.structure.has_own_search:
+            return []  # It has labels that no token need have had.
         counts = self.means.counts if self.means else np.zeros(len(self.labels))
         return [label for label, count in zip(self.labels, counts, strict=True) if not count]
 

@@ -25,9 +25,10 @@ from .constraints import Constraints
 from .header import header_sections, read_header
 from .history import history_sections, read_history
 from .linear import LinearModel
+from .links import Links, link_sections, read_links
 from .seeded import SeededWeights
 from .statistics import COLUMNS
-from .weights import Weights
+from .weights import History, Weights
 
 _SOURCE = "source."
 
@@ -69,21 +70,26 @@ def _weight_sections(model: LinearModel, prefix: str, threads: int) -> Iterator[
         listed = seeded.change
     yield from matrix_section(f"{prefix}weights", model.features, labels, *listed.arrays, threads)
 
-    if history := model.weights.history:
+    history = model.weights.history
+    if isinstance(history, Links):
+        yield from link_sections(history, prefix, model.features, model.labels, threads)
+    elif history:
         yield from history_sections(history, prefix, model.features, model.labels, threads)
 
 
 def read(sections: Sections, settings: Settings, prefix: str = "") -> LinearModel:
     header = read_header(sections, prefix, settings)
     own_settings = _read_settings(sections, prefix, settings, header)
-    is_sequence = header["schema"].structure.is_sequence
+    structure = header["schema"].structure
+    is_sequence = structure.is_sequence
     labels = Names(header["labels"])
     transitions = _read_transitions(sections, prefix, labels, is_sequence)
 
     # Any of these sections may add features, so they become tables only once all are read.
     features = Names()
     seed_columns = Names()
-    seeds = statistics = means = history = None
+    history: History | None = None
+    seeds = statistics = means = None
     if f"{prefix}seeds" in sections:
         mixture = sections.matrix(f"{prefix}seeds", seed_columns, True, labels)
         seeds = sections.matrix(f"{prefix}seed-weights", features, True, seed_columns, True)
@@ -92,7 +98,11 @@ def read(sections: Sections, settings: Settings, prefix: str = "") -> LinearMode
         statistics = _read_statistics(sections, prefix, features)
     if f"{prefix}means" in sections:
         means = sections.matrix(f"{prefix}means", features, True, labels)
-    if any(prefix + name in sections for name in ("transitions.2", "emissions.1", "pairs")):
+    if structure.has_own_search:
+        _check_span_model(header, transitions, sections.path)
+        if transitions is not None and f"{prefix}links" in sections:
+            history = read_links(sections, prefix, features, header["labels"])
+    elif any(prefix + name in sections for name in ("transitions.2", "emissions.1", "pairs")):
         history = read_history(sections, prefix, features, header)
 
     n_features = len(features)
@@ -135,6 +145,15 @@ def _read_settings(
     if is_constrained:
         fields["constraints"] = constraints
     return fields
+
+
+def _check_span_model(header: dict[str, Any], transitions: Reals | None, path: str) -> None:
+    structure = header["schema"].structure
+    has_parts = (transitions is not None) == structure.has_transitions
+    has_input = header["schema"].input == "columns" and header["scheme"] == structure.scheme
+    if not (has_parts and has_input and structure.has_labels(header["labels"])):
+        cause = f"its labels, settings or sections are not those of a {structure} model"
+        raise DataError(cause, path)
 
 
 def _cosines(text: str) -> tuple[float, ...]:

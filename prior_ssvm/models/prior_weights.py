@@ -188,6 +188,9 @@ def recorded_w0(model: LinearModel, given: Sequence[BaseModel]) -> Weights:
     for prior in given:
         if not isinstance(prior, LinearModel) or (digest := digest_of(prior)) not in share_of:
             raise DataError("this is not a prior that the model was adapted from", prior.path)
+        if prior.schema.structure is not model.schema.structure:
+            cause = f"its part in a {model.schema.structure} model cannot be shown"
+            raise DataError(cause, prior.path, remedy="use --explain without --prior")
         priors.append(prior)
         shares.append(share_of.pop(digest))
     w0 = PriorWeights.of(priors, model.features, model.labels, model.loss_scale, True)

@@ -27,7 +27,7 @@ def statistics_of(
         return None
     table = np.zeros((weights.n_features, len(COLUMNS)))
     if counts is not None:
-        table[:, 0] = np.where((counts > 1) & (np.diff(weights.starts) > 0), counts, 0)
+        table[:, 0] = np.where((counts > 1) & weights.has_weights(), counts, 0)
     if columns is not None:
         changed = (columns.scales != 1) | (columns.centres != 0)
         table[:, 1], table[:, 2] = columns.centres, columns.scales * changed

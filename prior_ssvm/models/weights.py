@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .._native.sparse_rows import multiply_add
 from .._native.table import Table
-from ..data.dataset import Ids, Offsets, Reals, gather, is_ordered
+from ..data.dataset import Flags, Ids, Offsets, Reals, gather, is_ordered
 from ..system.errors import DataError
 
 # By the order of transitions. Either way there are 8 million weights at most.
@@ -139,6 +139,13 @@ class Weights:
     def features(self) -> Offsets:
         """The feature of each value."""
         return np.repeat(np.arange(self.n_features), np.diff(self.starts))
+
+    def has_weights(self) -> Flags:
+        """Flag the features that have any weight, for one label or for a pair."""
+        flags = np.diff(self.starts) > 0
+        if self.history and self.history.pairs:
+            flags |= self.history.pairs.has_weights()
+        return flags
 
     def table(self) -> Any:
         """Return the native table, whose empty last row stands for unknown features."""

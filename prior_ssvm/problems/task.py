@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from importlib import import_module
 from typing import NamedTuple
 
 import numpy as np
@@ -88,7 +89,10 @@ class Task:
     def problem(self, threads: int) -> Problem:
         assert not self.is_transformed
         parts = self.data, self.w0, self.loss_scale, threads, self.allowed, self.losses
-        if self.data.schema.structure is MULTILABEL:
+        structure = self.data.schema.structure
+        if structure.has_own_search:
+            return import_module(f".{structure.name}", __package__).PROBLEM(*parts[:5], self.limits)
+        if structure is MULTILABEL:
             from .multilabel import MultilabelProblem
 
             # An open label is still learnt from the examples that have it.

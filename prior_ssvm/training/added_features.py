@@ -79,6 +79,9 @@ def with_added_features(config: Config, inputs: Inputs) -> Inputs:
         inputs = Inputs(_in_floats(inputs.target), inputs.priors, source, dev)
     target, priors = inputs.target, list(inputs.priors)
     heads = {k: prior for k, prior in enumerate(priors) if isinstance(prior, Checkpoint)}
+    if heads and target.schema.structure.has_own_search:
+        cause = f"a transformer cannot be the prior of a {target.schema.structure} model"
+        raise OptionError(f"{cause}; use it as --encoder")
     given = [name for name in ("encoder", "vectors", "gazetteer") if getattr(config, name)]
     if config.device not in (*CPUS, "auto") and not (
         config.encoder or heads or _of_kind(target, "encoder")

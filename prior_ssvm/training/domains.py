@@ -47,12 +47,14 @@ def aligned_domains(config: Config, inputs: Inputs) -> Domains:
     priors = tuple(map(alignment.require_linear, inputs.models))
     source = inputs.source
     _check_method(config, priors, source)
-    rules_for(inputs.target).check(config, inputs.target, priors)
+    rules = rules_for(inputs.target)
+    lifted, needs_bias = rules.lifted(priors, inputs.target)
+    priors = tuple(lifted)
+    rules.check(config, inputs.target, priors)
 
     source_labels = source.labels if source else [x for prior in priors for x in prior.labels]
-    source_map, target_map = alignment.split_label_map(
-        dict(config.label_map), source_labels, inputs.target
-    )
+    label_map = rules.label_map(dict(config.label_map), [*source_labels, *inputs.target.labels])
+    source_map, target_map = alignment.split_label_map(label_map, source_labels, inputs.target)
     scheme = priors[0].scheme if priors else scheme_of(source or inputs.target)
     spelling = alignment.renamed(priors[0].labels if priors else source_labels, source_map)
 
@@ -74,6 +76,8 @@ def aligned_domains(config: Config, inputs: Inputs) -> Domains:
         target = alignment.with_labels_of(priors, target)
     alignment.require_two_labels(target)
     domains = Domains(target=target, dev=dev, source=source, priors=priors, renamed=renamed)
+    if needs_bias:
+        domains = domains.with_bias()
     if config.complete_types and config.unknown_label is None:
         return domains.with_open_labels()
     return domains

@@ -45,6 +45,9 @@ def _history(config: Config, priors: Sequence[LinearModel]) -> tuple[int, bool]:
 
 def formulation_for(config: Config, data: Dataset, priors: Sequence[LinearModel]) -> Formulation:
     """Return the formulation, or refuse one that does not suit the data."""
+    if data.schema.structure.has_own_search:
+        return Formulation()
+
     order, every_feature = _history(config, priors)
     lines = pair_lines(data.schema.template)
     if not lines and any(p.weights.history and p.weights.history.pairs for p in priors):

@@ -10,10 +10,11 @@ from ..adaptation.setting import Setting
 from ..adaptation.variant import Variant
 from ..data.dataset import Dataset, Ids, Reals
 from ..features.standardisation import Standardisation
-from ..models.class_means import ClassMeans, common_features
+from ..models.class_means import common_features
 from ..models.linear import LinearModel
 from ..models.statistics import statistics_of
 from .config import Config
+from .structures import rules_for
 
 
 def with_memory(
@@ -40,7 +41,7 @@ def with_memory(
     if not config.counts:
         return model
 
-    means = ClassMeans.of(data).rows(data_rows)
+    means = rules_for(data).means(data).rows(data_rows)
     for prior, rows in zip(priors, prior_rows, strict=True):
         old = prior.means_for(model.schema)
         if old and variant.prior_scale:

@@ -8,6 +8,7 @@ gives a convex upper bound that touches it, so imputing and solving in turn lowe
 
 from collections.abc import Callable
 from dataclasses import replace
+from importlib import import_module
 
 import numpy as np
 
@@ -31,6 +32,11 @@ class AlternatingSolver:
     def impute(self, weights: Table) -> Ids:
         data, allowed = self._task.data, self._task.allowed
         assert data.unknown is not None and allowed is not None
+        structure = data.schema.structure
+        if structure.has_own_search:
+            own = import_module(f"..problems.{structure.name}", __package__)
+            return own.imputed(data, weights, allowed, self._task.limits)
+
         pins = np.where(data.unknown, np.int32(-1), data.gold)
         corpus = unlabelled_corpus(data, weights)
         search = restricted_search(weights, corpus, pins, allowed, stop=self._control.abort)

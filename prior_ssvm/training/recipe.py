@@ -32,6 +32,21 @@ def has_safeguards(config: Config) -> bool:
     return _switch(config.safeguards, is_automatic(config))
 
 
+def may_choose_structure(config: Config, priors: Sequence[object]) -> bool:
+    """Tell whether the data may make the model joint or nested.
+
+    It may not with an option or a prior that only a flat model takes.
+    """
+    if not is_automatic(config) or len(priors) > 1:
+        return False
+    for prior in priors:
+        if type(prior) is not LinearModel or not prior.scheme or prior.weights.history:
+            return False
+    from .structures.spans import unsuited_option
+
+    return unsuited_option(config) is None
+
+
 def _switch(given: bool | None, default: bool) -> bool:
     return default if given is None else given
 
@@ -121,7 +136,9 @@ def _tolerance(data: Dataset, loss_scale: float) -> float:
 def _objective(config: Config, target: Dataset, priors: Sequence[LinearModel]) -> Objective:
     """Return the objective's terms. What the options leave open is as in the priors."""
     schema = target.schema
-    if config.transitions is not None:
+    if schema.structure.has_transitions is not None:
+        transitions = schema.structure.has_transitions
+    elif config.transitions is not None:
         transitions = config.transitions > 0
     elif priors:
         transitions = any(prior.weights.transitions is not None for prior in priors)

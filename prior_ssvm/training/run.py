@@ -20,6 +20,7 @@ from .inputs import Inputs
 from .privacy import Privacy
 from .recipe import SearchRules, repeating_options
 from .structural import StructuralLearner
+from .structures import rules_for
 
 if TYPE_CHECKING:
     from .search.held_out import HeldOut
@@ -74,6 +75,8 @@ class Run:
     def __init__(self, config: Config, inputs: Inputs, finds_suspects: bool = False) -> None:
         if finds_suspects and (config.machine == "kernel" or len(inputs.target) < 2):
             raise OptionError("--suspects needs a linear model, and examples to hold out")
+        if finds_suspects and (structure := inputs.target.schema.structure).has_own_search:
+            raise OptionError(f"--suspects does not apply to a {structure} model")
         if inputs.priors or config.encoder or config.vectors or config.gazetteer or config.device:
             from .added_features import with_added_features
 
@@ -99,6 +102,8 @@ class Run:
         choice = self.choose(control, report)
         choice.candidate = learner.spelt_out(choice.candidate)
         choice.options = repeating_options(self._given, learner.config)
+        if (structure := learner.target.schema.structure).has_own_search:
+            choice.options.insert(0, f"--structure {structure}")
         if (choice.calibration or choice.threshold is not None) and not self._given.calibrate:
             choice.options.append("--calibrate")
         chosen = time.perf_counter()
@@ -171,15 +176,12 @@ class Run:
     def _finished(self, model: BaseModel, choice: Choice) -> BaseModel:
         """Add what a model has besides its fit: confidences, likeness and a tokeniser."""
         target = self.learner.target
-        is_sequence = target.schema.structure.is_sequence
         model = replace(model, calibration=choice.calibration)
         if isinstance(model, LinearModel) and choice.threshold is not None:
             model = replace(model, threshold=choice.threshold)
-        if isinstance(model, LinearModel) and model.means and not is_sequence:
-            from .likeness import with_likeness
-
+        if isinstance(model, LinearModel) and model.means:
             used = self._priors if choice.candidate.variant.prior_scale else ()
-            model = with_likeness(model, target, used)
+            model = rules_for(target).with_likeness(model, target, used)
         if target.words:
             from .conventions import with_conventions
 

@@ -39,6 +39,10 @@ class Scorer:
         """Return the model's answers, in the form that score takes."""
         return model.predict(held_out, threads)
 
+    def constant_answers(self, like: np.ndarray) -> np.ndarray:
+        """Return as many answers as those, each the commonest label, or every label of a set."""
+        return np.full_like(like, like.ndim == 2 or self.data.label_counts().argmax())
+
     def evidence(self, model: LinearModel, held_out: Dataset) -> Any:
         return evidence(model, held_out, self.allowed)
 

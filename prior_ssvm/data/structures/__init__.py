@@ -20,6 +20,8 @@ __all__ = [
     "Structure",
 ]
 
-STRUCTURES: dict[str, Structure] = {each.name: each for each in (CHAIN, MULTICLASS, MULTILABEL)}
+STRUCTURES: dict[str, Structure] = {
+    each.name: each for each in (CHAIN, MULTICLASS, MULTILABEL, JOINT, NESTED)
+}
 # By the width of their targets, which tells them apart.
 SPAN_STRUCTURES: dict[int, SpanStructure] = {each.width: each for each in (JOINT, NESTED)}

@@ -43,6 +43,14 @@ class Structure:
         """Make label k into places[k], which is −1 for one that the new labels lack."""
         return places[targets]
 
+    def needed_labels(self, used: Sequence[str]) -> Sequence[str]:
+        """Return the labels of a model whose data shows these."""
+        return used
+
+    def labels_of_types(self, types: Sequence[str]) -> tuple[str, ...]:
+        """Return the labels that mark those types of entity."""
+        return ("O", *(f"{prefix}-{name}" for name in types for prefix in "BI"))
+
     def has_labels(self, labels: Sequence[str]) -> bool:
         """Tell whether a model of this structure can have just these labels."""
         return True

@@ -52,6 +52,10 @@ class Joint(SpanStructure):
     def members(self, targets: NDArray) -> tuple[NDArray, NDArray]:
         return np.repeat(np.arange(len(targets)), 2), targets.ravel()
 
+    def needed_labels(self, used: Sequence[str]) -> Sequence[str]:
+        types = list(filter(None, self.type_names(used)))
+        return list({*used, *self.labels_of_types(types)})
+
     def has_labels(self, labels: Sequence[str]) -> bool:
         return OUTSIDE in labels and bool(class_flags(labels).any())
 

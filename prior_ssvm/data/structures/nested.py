@@ -97,6 +97,12 @@ class Nested(SpanStructure):
     def renumbered(self, targets: NDArray, places: NDArray, n_labels: int) -> NDArray:
         return np.append(places, np.int32(-1))[targets]
 
+    def needed_labels(self, used: Sequence[str]) -> Sequence[str]:
+        return labels_of(types_of(used))
+
+    def labels_of_types(self, types: Sequence[str]) -> tuple[str, ...]:
+        return labels_of(types)
+
     def has_labels(self, labels: Sequence[str]) -> bool:
         return len(labels) > 1 and set(labels) == set(labels_of(types_of(labels)))
 

@@ -49,6 +49,8 @@ def matched_tags(
     """
     if scheme is None or data.targets is None or not data.schema.structure.is_sequence:
         return data, []
+    if data.targets.ndim == 2:  # A joint or nested model's tags have one spelling.
+        return data, []
     own_scheme = scheme_of(data, expected or scheme)
     if own_scheme is None and are_io_tags(data.labels, labels):
         own_scheme = "io"

@@ -1,13 +1,14 @@
 """A joint model's predictions: a class for each text, and the entities that go with that class."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 
 from ...data.dataset import Dataset, Flags, Ids, Offsets
 from ...data.structures.joint import (
     CLASS,
+    CLASS_PREFIX,
     JOINT,
     OUTSIDE,
     TAG,
@@ -50,6 +51,18 @@ class JointDecoder(SpanDecoder):
     @staticmethod
     def marked(targets: Ids, labels: Sequence[str], bounds: Offsets) -> Marked:
         return _marked(targets, labels, bounds)[0]
+
+    @staticmethod
+    def with_only(targets: Ids, labels: Sequence[str], bounds: Offsets, kept: Flags) -> Ids:
+        changed = targets.copy()
+        classes = np.flatnonzero(class_flags(labels))
+        for first, last, name in compress(_marked(targets, labels, bounds)[0].listed(), ~kept):
+            if name.startswith(CLASS_PREFIX):
+                before = classes.searchsorted(targets[first, CLASS]) - 1
+                changed[first : last + 1, CLASS] = classes[before]
+            else:
+                changed[first : last + 1, TAG] = labels.index(OUTSIDE)
+        return changed
 
     @classmethod
     def found(

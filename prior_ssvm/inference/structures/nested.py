@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ...data.dataset import Dataset, Ids, Offsets, Reals
+from ...data.dataset import Dataset, Flags, Ids, Offsets, Reals
 from ...data.structures.nested import (
     OUTSIDE,
     ROLES,
@@ -35,6 +35,11 @@ class NestedDecoder(SpanDecoder):
     @staticmethod
     def marked(targets: Ids, labels: Sequence[str], bounds: Offsets) -> Marked:
         return Marked(_entities(spans_of(targets, labels)), types_of(labels))
+
+    @staticmethod
+    def with_only(targets: Ids, labels: Sequence[str], bounds: Offsets, kept: Flags) -> Ids:
+        spans = with_depths(*spans_of(targets, labels)[kept, :3].T)
+        return layers_of(spans, labels, len(targets))
 
     @classmethod
     def found(

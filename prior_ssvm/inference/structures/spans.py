@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from ...data.dataset import Dataset, Ids, Offsets, Reals
+from ...data.dataset import Dataset, Flags, Ids, Offsets, Reals
 from ...data.tags.schemes import Entities
 from ...models.base import BaseModel
 from ...models.linear import LinearModel
@@ -24,6 +24,11 @@ class Marked(NamedTuple):
 
     entities: Entities
     names: Sequence[str]  # of the types
+
+    def listed(self) -> list[tuple[int, int, str]]:
+        """Return each span's first token, last token and type."""
+        firsts, lasts, types = (column.tolist() for column in self.entities)
+        return list(zip(firsts, lasts, map(self.names.__getitem__, types), strict=True))
 
 
 class Found(NamedTuple):
@@ -68,6 +73,11 @@ class SpanDecoder(Decoder):
     @staticmethod
     def marked(targets: Ids, labels: Sequence[str], bounds: Offsets) -> Marked:
         """Return the spans that gold or predicted targets mark."""
+        raise NotImplementedError
+
+    @staticmethod
+    def with_only(targets: Ids, labels: Sequence[str], bounds: Offsets, kept: Flags) -> Ids:
+        """Return targets that mark only some of their spans. Another class replaces one."""
         raise NotImplementedError
 
     @classmethod

@@ -1,7 +1,5 @@
 """Picks one of a structural SVM's candidates, and sets it beside the source's own model."""
 
-import numpy as np
-
 from ...system.errors import listed, warn
 from ..choice import Choice, Trial
 from . import policy
@@ -41,8 +39,7 @@ def _adapted(
     scorer = trials.scorer
     before = trials.source_answers(candidates.unchanged.variant)
     source = Trial(candidates.unchanged, *scorer.score(held_out.examples, before))
-    commonest = np.full_like(before, before.ndim == 2 or trials.data.label_counts().argmax())
-    constant = scorer.score(held_out.examples, commonest)[0]
+    constant = scorer.score(held_out.examples, scorer.constant_answers(before))[0]
 
     big_steps = candidates.big_steps
     if alone and policy.is_useless(source, alone, constant):

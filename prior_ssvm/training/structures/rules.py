@@ -9,13 +9,13 @@ from ...adaptation.objective import Objective
 from ...adaptation.unknown_labels import mark_outside_unknown, type_names
 from ...data.dataset import Dataset, Flags, Reals
 from ...models.base import BaseModel
+from ...models.class_means import ClassMeans
 from ...models.linear import LinearModel
 from ..config import Config
 
 if TYPE_CHECKING:
     from ...adaptation.gaps import Gaps
     from ...adaptation.rehearsal import Rehearsal
-    from ...models.class_means import ClassMeans
     from ...models.prior_weights import PriorWeights
     from ..scoring import Scorer
 
@@ -36,6 +36,30 @@ class Rules:
 
     def check(self, config: Config, target: Dataset, priors: Sequence[LinearModel]) -> None:
         """Refuse the options and the sizes that the structure cannot take."""
+
+    def lifted(
+        self, priors: Sequence[LinearModel], target: Dataset
+    ) -> tuple[Sequence[LinearModel], bool]:
+        """Return the priors in this structure, and whether they then need a constant feature."""
+        return priors, False
+
+    def label_map(self, given: dict[str, str], labels: Sequence[str]) -> dict[str, str]:
+        """Return the user's renamings in terms that alignment.renamed understands."""
+        return given
+
+    def means(self, data: Dataset) -> ClassMeans:
+        """Return what a model keeps of its data for rehearsing."""
+        return ClassMeans.of(data)
+
+    def with_likeness(
+        self, model: LinearModel, target: Dataset, priors: Sequence[BaseModel]
+    ) -> LinearModel:
+        """Return the model with what --reject needs, if it has classes."""
+        if target.schema.structure.is_sequence:
+            return model
+        from ..likeness import with_likeness
+
+        return with_likeness(model, target, priors)
 
     def loss_scale(self, config: Config) -> float | None:
         """Return the cost of an error, if the options settle it."""
