@@ -59,7 +59,7 @@ class SpanDecoder(Decoder):
             "--no-constrain": options.constrain is False,
             "--reject": options.reject and not self.TAKES_REJECT,
             f"--output-format {options.output_format}": (
-                options.output_format in ("columns", "conllu", "csv")
+                options.output_format in ("conllu", "csv")
             ),
         }
         for flag in is_given:
@@ -68,7 +68,8 @@ class SpanDecoder(Decoder):
 
     @staticmethod
     def fits_columns(options: TaggingOptions) -> bool:
-        return False
+        # These options ask for columns, and are better refused by their own names.
+        return bool(options.n_best or options.decision_values)
 
     @staticmethod
     def marked(targets: Ids, labels: Sequence[str], bounds: Offsets) -> Marked:
