@@ -1,9 +1,10 @@
 """Model, and the function that loads one."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from heapq import nlargest
+from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ from ..system.resources import default_threads
 from ..tagging.in_memory import tag_objects
 from .data import Data, Path, read_to_answer, read_to_score
 
+_Ranking = list[tuple[list[str], float]]  # labellings with their scores, best first
 _ONLY_LABELS = Wanted(decisions=False)
 
 
@@ -176,8 +178,10 @@ class Model:
         if data._nesting is None:
             return [paths or [] for paths in data._shaped(ranked)]
 
-        rest = iter(ranked)  # An empty sequence is not among the data.
-        return [next(rest) if length else [([], 0.0)] for length in data._nesting]
+        are_texts = data._rows is not None and data._rows.are_texts
+        answer_lengths = data._answer_lengths if are_texts else None
+        sentences = iter(ranked)
+        return [_best_of(sentences, length, k) for length in answer_lengths or data._nesting]
 
     def margins(
         self,
@@ -239,6 +243,16 @@ class Model:
         known = labels[given._dataset.is_known]
         tags = Tags.of(gold.labels, gold.gold, self.labels, known, gold.bounds)
         return tags.with_spans(given._spans).score(scheme is not None) / 100
+
+
+def _best_of(sentences: Iterator[_Ranking], length: int, k: int) -> _Ranking:
+    """Rank the labellings of the next `length` tokens, which may be no sentence, or several."""
+    best: _Ranking = [([], 0.0)]
+    while len(best[0][0]) < length:
+        pairs = product(best, next(sentences))
+        top = nlargest(k, pairs, key=lambda pair: pair[0][1] + pair[1][1])
+        best = [(head + tail, first + second) for (head, first), (tail, second) in top]
+    return best
 
 
 def _is_empty_sequence(row: Any) -> bool:
