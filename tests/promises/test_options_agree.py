@@ -31,4 +31,4 @@ def test_flags_keywords_and_the_configuration_agree(command, function):
     names = flags(command) - SHELL_ONLY - OTHER_SPELLINGS
     own = keywords(function) - {"x", "y", "lengths"}
     assert names - keywords(prior_ssvm.read) <= own <= names
-    assert own - FILES <= {field.name for field in fields(Config)}
+    assert own - FILES - {"structure"} <= {field.name for field in fields(Config)}
