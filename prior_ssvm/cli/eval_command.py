@@ -10,10 +10,9 @@ from ..data.checks import offer_io_scheme
 from ..data.options import ReadOptions
 from ..data.tags.schemes import has_prefixes, marks_entities, possible_schemes
 from ..evaluation import reports
-from ..evaluation.answers import LEFT_OUT
 from ..evaluation.coverage import Coverage
 from ..evaluation.gold_file import read_against_gold
-from ..evaluation.metrics import SetTags, Tags, Tally
+from ..evaluation.metrics import LEFT_OUT, SetTags, Tags, Tally
 from ..evaluation.mismatch import check_shared_labels
 from ..evaluation.scored_files import Scored, check_paired, read_conlleval_input
 from ..evaluation.significance import bootstrap_interval, paired_t_test

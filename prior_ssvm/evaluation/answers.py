@@ -19,9 +19,8 @@ from ..data.sources.dialect import Dialect
 from ..data.sources.records import Fields
 from ..data.tools.label_studio import LabelStudio
 from ..system.errors import DataError
-from .metrics import SetTags, Tags
+from .metrics import LEFT_OUT, SetTags, Tags
 
-LEFT_OUT = "_"
 _LABEL_HEADING = "(predicted[_ ])*label"
 _CONFIDENCE_HEADING = "(predicted[_ ])*confidence"
 _BEFORE_FORMULA = r"(?:^|(?<=[;\t]))'(?=[-=+@＝＋－＠])"  # the apostrophe that CSV output adds

@@ -1,7 +1,5 @@
 """How much was answered, where a model may decline to, and how well."""
 
-from dataclasses import dataclass, field
-
 import numpy as np
 
 from ..data.dataset import Flags
@@ -9,11 +7,11 @@ from ..data.structures.base import counted
 from .metrics import SetTags, Tags, Tally
 
 
-@dataclass
 class Coverage:
-    kept: int = 0
-    total: int = 0
-    tally: Tally = field(default_factory=lambda: Tally(False))  # of what was kept
+    def __init__(self) -> None:
+        self.kept = 0
+        self.total = 0
+        self.tally = Tally(by_entities=False)  # of what was kept
 
     def add(self, kept: Flags, tags: Tags | None = None) -> None:
         """Count answers. With tags, `kept` has a flag for each token, or for each set."""

@@ -24,8 +24,8 @@ from ..data.structures import STRUCTURES
 from ..data.token_spans import TokenSpans
 from ..data.tokens import Tokens
 from ..system.errors import DataError, warn
-from .answers import LEFT_OUT, is_written_table, read_classes, read_sets
-from .metrics import Tags
+from .answers import is_written_table, read_classes, read_sets
+from .metrics import LEFT_OUT, Tags
 from .scored_files import Scored, in_one_spelling
 from .tag_columns import TagFile, holds_scores, open_predictions, refuse_scores
 

@@ -14,6 +14,7 @@ from ..data.tags.schemes import Entities, Tagset
 from ..data.token_spans import TokenSpans
 
 ABSENT = ""  # no label is empty
+LEFT_OUT = "_"  # the answer of a model that declined to give one
 Classes = tuple[Ids, Sequence[str]]  # each example's class, and the classes' names
 
 
@@ -224,11 +225,11 @@ def _among(found: Entities, gold: Entities, n_tokens: int) -> Flags:
     return (lasts[found.firsts] == found.lasts) & (types[found.firsts] == found.types)
 
 
-@dataclass
 class _CountsByName:
-    correct: Counter[str] = field(default_factory=Counter)
-    predicted: Counter[str] = field(default_factory=Counter)
-    gold: Counter[str] = field(default_factory=Counter)
+    def __init__(self) -> None:
+        self.correct = Counter[str]()
+        self.predicted = Counter[str]()
+        self.gold = Counter[str]()
 
     def rows(self) -> dict[str, Counts]:
         """Return the counts of each name that is gold or predicted, in order."""
@@ -236,7 +237,7 @@ class _CountsByName:
         return {x: Counts(self.correct[x], self.predicted[x], self.gold[x]) for x in names}
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Tally:
     """Scores that add up over the chunks of a file."""
 

@@ -23,7 +23,7 @@ class Wanted(NamedTuple):
     scores: bool = False  # of every class, from a classifier
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Decisions:
     """Labels for runs of tokens, in the order of their first tokens. The runs may overlap.
 
@@ -84,7 +84,7 @@ class Paths(NamedTuple):
     margins: Reals | None  # by token: how much worse the best path with another label there is
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Predictions:
     """A model's answers. What was not wanted, or what its structure lacks, is None."""
 

@@ -6,9 +6,8 @@ from ..data.dataset import Dataset
 from ..data.examples import Examples, Labels
 from ..data.tags.matching import TagMatcher
 from ..data.token_spans import TokenSpans
-from ..evaluation.answers import LEFT_OUT
 from ..evaluation.coverage import Coverage
-from ..evaluation.metrics import ABSENT, Tags, Tally
+from ..evaluation.metrics import ABSENT, LEFT_OUT, Tags, Tally
 from ..evaluation.mismatch import check_skill
 from ..inference.predictions import Predictions
 from ..models.base import BaseModel
