@@ -83,3 +83,8 @@ cdef extern from "vector.h" nogil:
         RowLoops narrow, wide
 
 cdef const VectorPath* vector_path
+
+
+cdef inline double value_at(const double* values, int64_t j) noexcept nogil:
+    """Return a feature's value, from an array that is NULL if all are 1."""
+    return 1 if values == NULL else values[j]

@@ -11,7 +11,7 @@ from .corpus cimport Example, dense_row, example_at
 from .memory cimport append
 from .row_builder cimport Term, Terms, build_rows, next_token
 from .table cimport add_weight
-from .vector cimport DENSE_ROW, Layout, View, vector_path
+from .vector cimport DENSE_ROW, Layout, View, value_at, vector_path
 
 import numpy as np
 
@@ -80,8 +80,7 @@ cdef void add_to_plain(Layout* layout, const Example* whole, Terms terms) noexce
         term = terms.terms[i]
         column = layout.pool + term.label
         for j in range(whole.starts[token[0]], whole.starts[token[0] + 1]):
-            column[ids[j] * layout.stride] += (
-                term.amount if values == NULL else term.amount * values[j])
+            column[ids[j] * layout.stride] += term.amount * value_at(values, j)
         token += term.is_last
 
 

@@ -13,6 +13,7 @@ cdef struct Change:
 
 cdef inline int64_t list_changes(const Example* example, const int32_t* path,
                                  Change* changes) noexcept nogil:
+    """List where a path leaves the gold labels, and return how often it does."""
     cdef int64_t t, n = 0
     for t in range(example.n_tokens):
         if path[t] != example.gold[t]:
@@ -23,19 +24,24 @@ cdef inline int64_t list_changes(const Example* example, const int32_t* path,
 
 cdef inline int changed_edges(const Example* example, const Change* changes, int64_t n, int64_t i,
                               int64_t stride, int64_t* gold, int64_t* taken) noexcept nogil:
-    """The transitions that change i replaces, as offsets: gold[e] by taken[e]. Returns 0 to 2.
+    """List the transitions that change i replaces, gold[e] by taken[e], and return their number.
 
-    An edge between two changes belongs to the later one.
+    They are at most two, given as offsets. An edge between two changes belongs to the later one.
     """
-    cdef int64_t t = changes[i].position, before
     cdef const int32_t* y = example.gold
+    cdef int64_t before, t = changes[i].position, label = changes[i].label
+    cdef bint follows_change = i > 0 and changes[i - 1].position == t - 1
+    cdef bint precedes_change = i + 1 < n and changes[i + 1].position == t + 1
+
     cdef int count = 0
     if t > 0:
-        before = changes[i - 1].label if i > 0 and changes[i - 1].position == t - 1 else y[t - 1]
-        gold[0], taken[0] = y[t - 1] * stride + y[t], before * stride + changes[i].label
-        count = 1
-    if t + 1 < example.n_tokens and (i + 1 == n or changes[i + 1].position != t + 1):
-        gold[count], taken[count] = y[t] * stride + y[t + 1], changes[i].label * stride + y[t + 1]
+        before = changes[i - 1].label if follows_change else y[t - 1]
+        gold[count] = y[t - 1] * stride + y[t]
+        taken[count] = before * stride + label
+        count += 1
+    if t + 1 < example.n_tokens and not precedes_change:
+        gold[count] = y[t] * stride + y[t + 1]
+        taken[count] = label * stride + y[t + 1]
         count += 1
     return count
 
@@ -43,12 +49,12 @@ cdef inline int changed_edges(const Example* example, const Change* changes, int
 cdef inline double margin(const Example* example, const Change* changes, int64_t n,
                           const double* scores, int64_t stride,
                           const Transitions* edges) noexcept nogil:
-    """w·δΨ, from the scores of the changed tokens. With loss-augmented scores it is −g."""
+    """Return w·δΨ from the scores of the changed tokens, or w·δΨ − L if those include the loss."""
     cdef int64_t gold[2]
     cdef int64_t taken[2]
+    cdef double total = 0
     cdef int64_t i, t
     cdef int e
-    cdef double total = 0
     for i in range(n):
         t = changes[i].position
         total += scores[t * stride + example.gold[t]] - scores[t * stride + changes[i].label]

@@ -7,13 +7,13 @@ cache.
 
 cimport cython
 from libc.stdint cimport int32_t, uint32_t, uint64_t
-from libc.string cimport memcpy
 
 from .memory cimport prefetch, release, zeroed
 from .scratch cimport useful_threads
-from .table cimport count_bits, is_kept_dense, lowest_bit, place_at, places_in
+from .table cimport (copy_transitions, count_bits, groups_for, is_kept_dense, lowest_bit, place_at,
+                     places_in)
 from .team cimport team_claim, team_run_once
-from .vector cimport DENSE_ROW, GROUP_SIZE, GROUP_WORDS, Group, Layout, Row, vector_path
+from .vector cimport DENSE_ROW, GROUP_SIZE, GROUP_WORDS, Group, Layout, Row, value_at
 
 import numpy as np
 
@@ -166,7 +166,7 @@ cdef class RowBuilder:
                 column = &self.busy_sums[0, term.label]
                 amount = term.amount
                 for j in range(starts[0], starts[1]):
-                    column[rows[ids[j]] * stride] += amount if values == NULL else amount * values[j]
+                    column[rows[ids[j]] * stride] += amount * value_at(values, j)
                 term += 1
 
     cdef inline int64_t first_use(self, int64_t feature) noexcept nogil:
@@ -201,9 +201,7 @@ cdef class RowBuilder:
         cdef bint has_transitions = w0.edges.weights != NULL
         self.table = Table(w0.n_features, w0.layout.n_labels, has_transitions, self.bound_size())
         if has_transitions:
-            memcpy(self.table.edges.weights, w0.edges.weights,
-                   <size_t> w0.edges.n_labels * w0.edges.stride * sizeof(double))
-            vector_path.bound_rows(&self.table.edges)
+            copy_transitions(&self.table.edges, &w0.edges)
 
         cdef int64_t n_tasks = (w0.n_features + FEATURES_PER_TASK - 1) // FEATURES_PER_TASK
         with nogil:
@@ -296,7 +294,7 @@ cdef inline Row take_row(Layout* layout, int size, Worker* worker) noexcept nogi
         worker.dense_start -= layout.stride
         return Row(<uint32_t> worker.dense_start, DENSE_ROW, 0)
 
-    cdef int i, n_groups = (size + GROUP_SIZE - 1) // GROUP_SIZE
+    cdef int i, n_groups = groups_for(size)
     cdef Row row = Row(<uint32_t> worker.sparse_end, size, n_groups * GROUP_SIZE)
     worker.sparse_end += n_groups * GROUP_WORDS
 

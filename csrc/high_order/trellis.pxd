@@ -2,7 +2,6 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from .corpus cimport Example
 from .high_order_table cimport HighOrderTable
-from .memory cimport Buffer
 from .stop cimport Stop
 from .vector cimport Transitions
 
@@ -10,31 +9,28 @@ from .vector cimport Transitions
 cdef class Trellis:
     cdef HighOrderTable table
     cdef Stop stop
-    cdef int k, order
-    cdef int64_t longest, n_tokens, n_groups
-    cdef int64_t stride, layer, pair_stride, edge_stride, link_stride
+    cdef int n_labels, order
+    cdef int64_t n_groups  # of states that differ only in their oldest label
+    cdef int64_t longest, n_tokens
+    cdef int64_t stride, layer, pair_stride, link_stride
+
+    cdef const double* edges  # [from * stride + to]
+    cdef const Transitions* chain  # the edges with their bounds, if a step weighs nothing else
+    cdef Transitions own_edges  # where the table's are limited, or it has none
+
     cdef double* scores  # [token * stride + label]
     cdef double* pair_scores  # [token * pair_stride + from * K + to], with the edges; or NULL
-    cdef const double* edges  # [from * edge_stride + to]
     cdef double* best  # [token * layer + state]
-    cdef double* row
-    cdef uint64_t* bits
-    cdef const Transitions* chain  # the edges with their bounds, if a step weighs nothing else
-    cdef Transitions own_edges, reversed_edges
-    cdef bint cleared  # best is −∞ but for the places in kept
-    cdef Buffer kept, heap
+    cdef bint is_pruned  # whether a beam filled best, and left the other states at −∞
+    cdef uint64_t* contenders
 
     cdef void load(self, const Example* example, const Example* paired) noexcept nogil
-    cdef void add_step(self, int64_t t, int64_t state, int top_order, const double* scores,
-                       double base, double* out) noexcept nogil
+    cdef void score_step(self, int64_t t, int64_t state, int top_order, const double* scores,
+                         double base, double* out) noexcept nogil
     cdef bint forward(self, const double* scores) noexcept nogil
-    cdef int forward_beam(self, int64_t width) except -1 nogil
-    cdef int prune(self, int64_t first, int64_t width) except -1 nogil
     cdef int64_t best_end(self) noexcept nogil
     cdef int64_t best_before(self, int64_t t, int64_t state) noexcept nogil
-    cdef double trace(self, int32_t* path) noexcept nogil
-    cdef int find_margins(self, const int32_t* labels, int64_t step, double top,
-                          double* suffixes, double* margins) except -1 nogil
+    cdef void trace(self, int32_t* path) noexcept nogil
 
 
 cdef inline int64_t n_states(Trellis trellis, int64_t t) noexcept nogil:
@@ -42,19 +38,19 @@ cdef inline int64_t n_states(Trellis trellis, int64_t t) noexcept nogil:
 
 
 cdef inline const double* links_at(Trellis trellis, int64_t t) noexcept nogil:
-    """What a pair of labels scores at token t: [from * link_stride + to]."""
+    """Return what each pair of labels scores at token t, as [from * link_stride + to]."""
     if trellis.pair_scores == NULL:
         return trellis.edges
     return trellis.pair_scores + t * trellis.pair_stride
 
 
 cdef inline const double* top_row(Trellis trellis, int64_t t, int64_t state) noexcept nogil:
-    """The weights, by label at t, that depend on the oldest label of a full state before it."""
+    """Return the weights, by label at t, that depend on the oldest label of the state before."""
     if trellis.order == 1:
         return links_at(trellis, t) + state * trellis.link_stride
-    return trellis.table.runs[trellis.order] + state * trellis.k
+    return trellis.table.runs[trellis.order] + state * trellis.n_labels
 
 
 cdef inline double arrival(Trellis trellis, int64_t t, int64_t before, int label) noexcept nogil:
-    """The best score of reaching token t by a full state, less what the rest of its group share."""
+    """Return the best score of reaching token t by a full state, less what its group shares."""
     return trellis.best[(t - 1) * trellis.layer + before] + top_row(trellis, t, before)[label]

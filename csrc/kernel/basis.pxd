@@ -23,18 +23,21 @@ cdef struct Batch:
 cdef class Basis:
     cdef KernelFunction function
     cdef readonly int64_t size
-    cdef int64_t padded, n_dense, n_features, work
-    cdef int32_t[::1] column_of  # by feature: its dense column, or −1
-    cdef double* panels  # [panel, dense column, example]
-    cdef int64_t[::1] list_starts  # by feature, for the sparse ones
+    cdef int64_t padded_size  # a whole number of panels
+    cdef int64_t n_panels, n_features, n_values
+    cdef double[::1] norms
+
+    # The dense features.
+    cdef int64_t n_dense
+    cdef int32_t[::1] column_of  # by feature, or −1
+    cdef double* panels  # [panel, column, example]
+
+    # The others, in a list for each.
+    cdef int64_t[::1] list_starts
     cdef int32_t[::1] list_examples
-    cdef double[::1] list_values, norms
+    cdef double[::1] list_values
 
     cdef int open_batch(self, Batch* batch) except -1
     cdef void load(self, Batch* batch, Corpus corpus) noexcept nogil
     cdef void multiply(self, Batch* batch, int64_t first_panel, int64_t end_panel) noexcept nogil
     cdef void finish_row(self, Batch* batch, int row, Corpus corpus) noexcept nogil
-
-
-cdef double kernel_value(const KernelFunction* function, double product, double norm,
-                         double other_norm) noexcept nogil

@@ -6,22 +6,21 @@ from .memory cimport Buffer
 from .windows cimport Labelling
 
 
-cdef struct Slot:
-    uint64_t key
-    double value
-
-
 cdef class Difference:
-    cdef HighOrderTable shape
+    cdef HighOrderTable shape  # whose weights are not read
+    cdef int64_t stride
     cdef Example example, paired
+
     cdef Buffer slots
-    cdef uint64_t mask
+    cdef uint64_t mask  # the number of slots, less 1
     cdef bint storing
-    cdef int64_t stride, stamp
-    cdef int64_t* label_stamps  # [label]: whether the vector has anything for it
-    cdef int64_t* token_stamps  # [position * stride + label]: whether token_products has it
+
+    # A stamp that equals this one marks what is true of the present vector.
+    cdef int64_t stamp
+    cdef int64_t* label_stamps  # [label]: the vector has something for it
+    cdef int64_t* token_stamps  # [position * stride + label]: token_products has it
     cdef double* token_products
 
-    cdef double become(self, const Example* example, const Example* paired,
-                       const Labelling* labelling) except -1 nogil
+    cdef double store(self, const Example* example, const Example* paired,
+                      const Labelling* labelling) except -1 nogil
     cdef double dot(self, const Labelling* labelling) noexcept nogil

@@ -9,11 +9,12 @@ from libc.stdlib cimport free
 
 from .corpus cimport Example, emit, example_at
 from .footprint cimport Footprint
-from .high_order_table cimport HighOrderTable, as_higher
+from .high_order_table cimport HighOrderTable, as_high_order
 from .memory cimport release, zeroed
-from .separation cimport Objective, Separator, offset_of, scale_of
+from .objective cimport Objective, scale_of
+from .separation cimport Separator
 from .stop cimport Stop
-from .windows cimport Labelling, add_labelling, full_margin, keep
+from .windows cimport Labelling, add_labelling, copy_labelling, full_margin
 
 import numpy as np
 
@@ -31,38 +32,50 @@ cdef class Piece:
     cdef int64_t first, end
     cdef int order
     cdef bint has_pairs
-    cdef Term* terms  # from first
-    cdef readonly double risk, loss
+    cdef Term* terms  # by example − first
+    cdef readonly double risk
 
     def __cinit__(self, Objective objective not None, table, const double[::1] shares not None,
                   int64_t first, int64_t end, Stop stop not None):
         if not 0 <= first <= end <= shares.shape[0] == objective.corpus.n_examples:
             raise ValueError("each example needs a share, and the run must lie among them")
         cdef Separator separator = Separator(objective, table, stop)
+        self.objective = objective
+        self.order = separator.table.order
+        self.has_pairs = separator.table.pairs is not None
         self.terms = <Term*> zeroed((end - first) * sizeof(Term))
-        self.objective, self.first, self.end = objective, first, end
-        self.order, self.has_pairs = separator.table.order, separator.table.pairs is not None
+        self.first = first
+        self.end = end
+
         cdef int64_t i
-        cdef double slack, slope, loss
         with nogil:
             for i in range(first, end):
                 if stop.requested:
                     break
                 separator.separate(i)
-                slack, loss = separator.violation, separator.found.loss
-                if slack == 0:
-                    continue
-                slope = shares[i] * (2 * slack if objective.squared else 1)
-                self.risk += shares[i] * slack * (slack if objective.squared else 1)
-                self.loss += slope * (offset_of(objective, loss) - objective.squared * slack / 2)
-                keep(&separator.found, &self.terms[i - first].labelling)
-                self.terms[i - first].amount = slope * scale_of(objective, loss)
+                if separator.violation != 0:
+                    self.add_term(self.terms + (i - first), separator, shares[i])
 
     def __dealloc__(self):
         cdef int64_t j
         for j in range(self.end - self.first):
             free(self.terms[j].labelling.changes)
         release(self.terms)
+
+    cdef int add_term(self, Term* term, Separator separator, double share) except -1 nogil:
+        """Keep the labelling that was just found, and add its slack to the risk."""
+        cdef double slack = separator.violation
+        cdef double slope  # of the risk, in that slack
+        if self.objective.squared:
+            self.risk += share * slack * slack
+            slope = share * (2 * slack)
+        else:
+            self.risk += share * slack
+            slope = share
+
+        copy_labelling(&separator.found, &term.labelling)
+        term.amount = slope * scale_of(self.objective, separator.found.loss)
+        return 0
 
 
 @cython.final
@@ -72,35 +85,49 @@ cdef class Bundle:
     cdef HighOrderTable table
     cdef Objective objective
     cdef Stop stop
+    cdef int64_t first, n_examples
     cdef tuple pieces
-    cdef Term** terms
-    cdef int64_t first, n_examples, n_pieces
+    cdef int64_t n_pieces
+    cdef Term** terms  # by piece
 
     def __cinit__(self, table, pieces, Stop stop not None):
-        self.pieces, self.n_pieces, self.stop = tuple(pieces), len(pieces), stop
-        cdef Piece piece, model = <Piece?> self.pieces[0]
-        self.objective, self.table = model.objective, model.objective.checked(table)
-        self.first, self.n_examples = model.first, model.end - model.first
+        self.stop = stop
+        self.pieces = tuple(pieces)
+        self.n_pieces = len(self.pieces)
+
+        cdef Piece piece = <Piece?> self.pieces[0]
+        self.objective = piece.objective
+        self.table = self.objective.checked(table)
+        self.first = piece.first
+        self.n_examples = piece.end - piece.first
+
         self.terms = <Term**> zeroed(self.n_pieces * sizeof(Term*))
-        for c, item in enumerate(self.pieces):
-            piece = <Piece?> item
-            if (piece.objective, piece.first, piece.end, piece.order, piece.has_pairs) != (
-                    model.objective, model.first, model.end, self.table.order,
-                    self.table.pairs is not None):
+        cdef int64_t c
+        for c in range(self.n_pieces):
+            piece = <Piece?> self.pieces[c]
+            if not self.fits(piece):
                 raise ValueError("the pieces are of other examples, or of another order")
-            self.terms[<Py_ssize_t> c] = piece.terms
+            self.terms[c] = piece.terms
 
     def __dealloc__(self):
         release(self.terms)
 
+    cdef bint fits(self, Piece piece) noexcept:
+        return (piece.objective is self.objective
+                and piece.first == self.first
+                and piece.end == self.first + self.n_examples
+                and piece.order == self.table.order
+                and piece.has_pairs == (self.table.pairs is not None))
+
     def add_to_table(self, const double[::1] amounts not None):
-        """w += Σ_c amounts[c] a_c. The table must then be made ready."""
+        """Add Σ_c amounts[c] a_c to the table, which must then be made `ready`."""
         if amounts.shape[0] != self.n_pieces:
             raise ValueError("each piece needs an amount")
         cdef Footprint pending = Footprint(self.objective.corpus.longest,
                                            self.table.first.layout.stride)
-        cdef int64_t j, c
         cdef Example example, paired
+        cdef const Term* term
+        cdef int64_t j, c
         with nogil:
             for j in range(self.n_examples):
                 if self.stop.requested:
@@ -108,31 +135,33 @@ cdef class Bundle:
                 example = example_at(self.objective.corpus, self.first + j)
                 paired = example_at(self.objective.paired, self.first + j)
                 for c in range(self.n_pieces):
-                    add_labelling(self.table, pending, &example, &paired,
-                                  &self.terms[c][j].labelling, amounts[c] * self.terms[c][j].amount)
+                    term = self.terms[c] + j
+                    add_labelling(self.table, pending, &example, &paired, &term.labelling,
+                                  amounts[c] * term.amount)
                 pending.flush(self.table.first, &example)
 
     def products(self):
-        """w·a for each piece."""
-        array = np.zeros(self.n_pieces)
-        cdef double[::1] sums = array
-        cdef double[::1] scores = np.zeros(self.objective.corpus.longest
-                                           * self.table.first.layout.stride)
-        cdef int64_t j, c
+        """Return w·a for each piece."""
+        cdef double[::1] products = np.zeros(self.n_pieces)
+        cdef double[:, ::1] scores = np.zeros((self.objective.corpus.longest,
+                                               self.table.first.layout.stride))
         cdef Example example, paired
+        cdef const Term* term
+        cdef int64_t j, c
         with nogil:
             for j in range(self.n_examples):
                 if self.stop.requested:
                     break
                 example = example_at(self.objective.corpus, self.first + j)
                 paired = example_at(self.objective.paired, self.first + j)
-                emit(&self.table.first.layout, &example, &scores[0])
+                emit(&self.table.first.layout, &example, &scores[0, 0])
                 for c in range(self.n_pieces):
-                    sums[c] += self.terms[c][j].amount * full_margin(
-                        self.table, &example, &paired, &self.terms[c][j].labelling, &scores[0])
-        return array
+                    term = self.terms[c] + j
+                    products[c] += term.amount * full_margin(self.table, &example, &paired,
+                                                             &term.labelling, &scores[0, 0])
+        return np.asarray(products)
 
 
 def ready(table):
-    """The table, with the bounds that decoding relies on renewed."""
-    return as_higher(table).simplest()
+    """Return the table, with the bounds that decoding relies on renewed."""
+    return as_high_order(table).simplest()

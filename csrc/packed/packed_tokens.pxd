@@ -64,7 +64,3 @@ cdef inline const float* view_row(const Example* example, const View* view,
 
 cdef inline int64_t padded_width(const View* view) noexcept nogil:
     return (view.width + 15) // 16 * 16
-
-
-cdef inline double value_at(const double* values, int64_t j) noexcept nogil:
-    return 1 if values == NULL else values[j]

@@ -15,7 +15,7 @@ from libc.string cimport memcmp, memset
 
 from .memory cimport release, zeroed
 from .table cimport Table
-from .vector cimport vector_path
+from .vector cimport value_at, vector_path
 
 import numpy as np
 

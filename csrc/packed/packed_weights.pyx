@@ -10,9 +10,9 @@ from libc.string cimport memset
 
 from .corpus cimport Corpus
 from .memory cimport release, zeroed
-from .packed_tokens cimport load, padded_width, value_at, view_row
+from .packed_tokens cimport load, padded_width, view_row
 from .table cimport add_weight, place_at, places_in
-from .vector cimport add_groups
+from .vector cimport add_groups, value_at
 
 ctypedef fused real:
     float

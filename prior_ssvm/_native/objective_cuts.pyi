@@ -2,13 +2,12 @@ from collections.abc import Sequence
 
 from ..data.dataset import Reals
 from .high_order_table import HighOrderTable
-from .separation import Objective
+from .objective import Objective
 from .stop import Stop
 from .table import Table
 
 class Piece:
     risk: float
-    loss: float
     def __init__(
         self,
         objective: Objective,

@@ -1,6 +1,6 @@
 from ..data.dataset import Reals
 from .high_order_table import HighOrderTable
-from .separation import Objective
+from .objective import Objective
 from .stop import Stop
 from .table import Table
 

@@ -14,7 +14,7 @@ class Smo:
         examples: Offsets,
         norms: Reals,
         beta: Reals,
-        g: Reals,
+        gradient: Reals,
         low: Reals,
         high: Reals,
         paired: bool,

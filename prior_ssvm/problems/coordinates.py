@@ -5,6 +5,7 @@ takes on Σ centre × w. So ½‖v − v0‖² holds a weight the more firmly, t
 Standardised columns and a prior's stiffness are both this, and the solvers need not know.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -22,24 +23,35 @@ class Coordinates:
     def of_data(self, data: Dataset) -> Dataset:
         return self.columns.applied(data)
 
-    def _shifted(self, weights: Weights, sign: int) -> Weights:
-        if not self.columns.centres.any():
-            return weights
-        k, amounts = weights.n_labels, self.columns.centres[weights.features] * weights.values
-        shift = np.bincount(weights.labels, amounts, k).astype(float)
-        row = np.full(k, self.constant)
-        return weights.plus(
-            Weights.from_entries((weights.n_features, k), row, np.arange(k), shift), sign
-        )
-
     def forward(self, weights: Weights) -> Weights:
-        history = weights.history and weights.history.with_pairs(self.forward)
-        weights = self._shifted(replace(weights, history=history), 1)
+        """Turn the data's own weights w into the solver's v."""
+        weights = self._shifted(_with_pairs(weights, self.forward), 1)
         return weights.with_values(weights.values * self.columns.scales[weights.features])
 
     def backward(self, weights: Weights) -> Weights:
-        history = weights.history and weights.history.with_pairs(self.backward)
-        weights = replace(weights, history=history)
-        return self._shifted(
-            weights.with_values(weights.values / self.columns.scales[weights.features]), -1
+        """Turn the solver's weights v into the data's own w."""
+        weights = _with_pairs(weights, self.backward)
+        unscaled = weights.with_values(weights.values / self.columns.scales[weights.features])
+        return self._shifted(unscaled, -1)
+
+    def _shifted(self, weights: Weights, sign: int) -> Weights:
+        """Add ± Σ centre × w to the constant feature's weight for each label."""
+        if not self.columns.centres.any():
+            return weights
+
+        n_labels = weights.n_labels
+        amounts = self.columns.centres[weights.features] * weights.values
+        shift = Weights.from_entries(
+            (weights.n_features, n_labels),
+            np.full(n_labels, self.constant),
+            np.arange(n_labels),
+            np.bincount(weights.labels, amounts, n_labels).astype(float),
         )
+        return weights.plus(shift, sign)
+
+
+def _with_pairs(weights: Weights, change: Callable[[Weights], Weights]) -> Weights:
+    """Apply a change to the weights that features have for pairs of labels, if there are any."""
+    if weights.history is None:
+        return weights
+    return replace(weights, history=weights.history.with_pairs(change))

@@ -1,7 +1,6 @@
 """A user's own structure, written in Python, as a Problem for both solvers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -13,20 +12,24 @@ from ..system.errors import DataError
 from .planes import PlanesByWeights
 from .problem import CuttingPlanes, Offset
 
+_STEP_SHARE = 0.1  # of its gap, at which a visit to an example ends
+_STEPS_PER_CUT = 10  # the most that FSMO takes in a visit
+_DECODING_WORK = 3  # of a visit that decodes, where one that only steps has 1
+
 
 class Structure(Protocol):
-    """What svm-struct asks of its users. The certificate is only as exact as most_violated."""
+    """What svm-struct asks of its users. The certificate is only as exact as `most_violated`."""
 
     size: int
 
     def psi(self, x: Any, y: Any) -> Any:
-        """Ψ(x, y): a NumPy or SciPy vector of that size."""
+        """Return Ψ(x, y), as a NumPy or SciPy vector of that size."""
 
     def loss(self, y: Any, other: Any) -> float:
-        """The cost of answering other where y is right: 0 for y itself, never negative."""
+        """Return the cost of answering `other` where y is right: 0 for y, and never negative."""
 
     def most_violated(self, w: Reals, x: Any, y: Any) -> Any:
-        """The answer that maximises loss(y, answer) + w·Ψ(x, answer)."""
+        """Return the answer that maximises loss(y, answer) + w·Ψ(x, answer)."""
 
 
 class SparseCut(NamedTuple):
@@ -42,55 +45,64 @@ class SparseCut(NamedTuple):
     def dot(self, vector: Reals) -> float:
         return float(vector[self.indices] @ self.values)
 
+    def violation(self, weights: Reals) -> float:
+        return self.loss - self.dot(weights)
+
 
 class CustomProblem:
+    """Its weights are a plain vector."""
+
     def __init__(
         self, structure: Structure, xs: Sequence[Any], ys: Sequence[Any], prior: Reals
     ) -> None:
-        self._structure, self._xs, self._ys, self.prior = structure, xs, ys, prior
-        self.w0_norm, self.n_examples = float(prior @ prior), len(xs)
+        self._structure = structure
+        self._xs = xs
+        self._ys = ys
+        self.n_examples = len(xs)
+        self.prior = prior
+        self.w0_norm = float(prior @ prior)
+
         if any(structure.loss(y, y) != 0 for y in ys):
             raise DataError("the loss of the right answer must be 0")
         self._gold = [SparseCut.of(self._psi(x, y), 0) for x, y in zip(xs, ys, strict=True)]
 
-    def _psi(self, x: Any, y: Any) -> Reals:
-        vector = self._structure.psi(x, y)
-        vector = np.array(vector.toarray() if hasattr(vector, "toarray") else vector, float).ravel()
-        if vector.shape != self.prior.shape or not np.isfinite(vector).all():
-            raise DataError(f"psi must give {len(self.prior)} finite numbers")
-        return vector
-
     def separate(self, weights: Reals, i: int) -> tuple[Reals, float]:
-        """δΨ and the loss of example i's most violated answer."""
-        view = weights.view()
-        view.flags.writeable = False
-        answer = self._structure.most_violated(view, self._xs[i], self._ys[i])
-        difference, loss = (
-            -self._psi(self._xs[i], answer),
-            float(self._structure.loss(self._ys[i], answer)),
-        )
+        """Return δΨ and the loss of example i's most violated answer, or zeros if none is."""
+        read_only = weights.view()
+        read_only.flags.writeable = False
+        answer = self._structure.most_violated(read_only, self._xs[i], self._ys[i])
+
+        difference = -self._psi(self._xs[i], answer)
         difference[self._gold[i].indices] += self._gold[i].values
+        loss = float(self._structure.loss(self._ys[i], answer))
         if not 0 <= loss < np.inf:
             raise DataError(f"a loss must be finite and not negative, not {loss}")
-        return (difference, loss) if loss > weights @ difference else (np.zeros(len(weights)), 0.0)
+
+        if loss > weights @ difference:
+            return difference, loss
+        return np.zeros(len(weights)), 0.0
+
+    def risk(self, weights: Reals, stop: Stop) -> float:
+        _, risk = self.most_violated(weights, stop)
+        return risk
 
     def most_violated(self, weights: Reals, stop: Stop) -> tuple[SparseCut, float]:
-        total, losses = np.zeros(len(weights)), 0.0
+        total_difference = np.zeros(len(weights))
+        total_loss = 0.0
         for i in range(self.n_examples):
             if stop.requested:
                 break
             difference, loss = self.separate(weights, i)
-            total, losses = total + difference, losses + loss
-        cut = SparseCut.of(total / self.n_examples, losses / self.n_examples)
-        return cut, cut.loss - cut.dot(weights)
+            total_difference += difference
+            total_loss += loss
 
-    def risk(self, weights: Reals, stop: Stop) -> float:
-        return self.most_violated(weights, stop)[1]
+        cut = SparseCut.of(total_difference / self.n_examples, total_loss / self.n_examples)
+        return cut, cut.violation(weights)
 
     def combine(
         self, cuts: Sequence[SparseCut], amounts: Reals, with_w0: bool, stop: Stop
     ) -> Reals:
-        weights = self.prior * with_w0
+        weights = self.prior.copy() if with_w0 else np.zeros(len(self.prior))
         for cut, amount in zip(cuts, amounts, strict=True):
             weights[cut.indices] += amount * cut.values
         return weights
@@ -103,7 +115,7 @@ class CustomProblem:
         return Offset(float(change @ change), float(self.prior @ change))
 
     def round_weights(self, weights: Reals, c: float, allowance: float) -> None:
-        """These weights are returned as an array, so they keep every digit."""
+        """Keep every digit, since these weights are returned as an array."""
 
     def cutting_planes(self) -> CuttingPlanes:
         return PlanesByWeights(self)
@@ -111,43 +123,84 @@ class CustomProblem:
     def working_sets(self, c: float, seed: int, stop: Stop) -> "CustomWorkingSets":
         return CustomWorkingSets(self, c, seed, stop)
 
+    def _psi(self, x: Any, y: Any) -> Reals:
+        given = self._structure.psi(x, y)
+        if hasattr(given, "toarray"):
+            given = given.toarray()
 
-@dataclass
+        vector = np.array(given, float).ravel()
+        if vector.shape != self.prior.shape or not np.isfinite(vector).all():
+            raise DataError(f"psi must give {len(self.prior)} finite numbers")
+        return vector
+
+
 class _WorkingSet:
-    alpha: Reals  # place 0 is the empty cut
-    cuts: list[SparseCut] = field(default_factory=lambda: [SparseCut.of(np.zeros(0), 0)])
-    gram: Reals = field(default_factory=lambda: np.zeros((1, 1)))
+    """One example's cuts. Place 0 is the empty cut, which holds the unspent budget."""
+
+    def __init__(self, budget: float) -> None:
+        self.cuts = [SparseCut.of(np.zeros(0), 0)]
+        self.alpha = np.array([budget])
+        self.gram = np.zeros((1, 1))
 
     def add(self, difference: Reals, loss: float) -> None:
-        """Cuts without weight make way for the new one."""
+        """Add a cut, in place of those that have no α."""
         kept = np.flatnonzero(np.append(True, self.alpha[1:] > 0))
         self.cuts = [*(self.cuts[c] for c in kept), SparseCut.of(difference, loss)]
         self.alpha = np.append(self.alpha[kept], 0)
+
+        products = [cut.dot(difference) for cut in self.cuts]
         self.gram = np.pad(self.gram[np.ix_(kept, kept)], (0, 1))
-        self.gram[-1] = self.gram[:, -1] = [cut.dot(difference) for cut in self.cuts]
+        self.gram[-1] = products
+        self.gram[:, -1] = products
 
 
 class CustomWorkingSets:
-    """Offers the last iterate rather than a mean."""
+    """The n-slack dual, of which only the latest α is offered."""
 
     def __init__(self, problem: CustomProblem, c: float, seed: int, stop: Stop) -> None:
-        self._problem, self._stop, self._random = problem, stop, np.random.default_rng(seed)
-        self._sets = [
-            _WorkingSet(np.array([c / problem.n_examples])) for _ in range(problem.n_examples)
-        ]
-        self.table, self.gain, self.work = problem.prior.copy(), 0.0, 0
+        self._problem = problem
+        self._stop = stop
+        self._random = np.random.default_rng(seed)
+        self._sets = [_WorkingSet(c / problem.n_examples) for _ in range(problem.n_examples)]
 
-    def _step(self, cuts: _WorkingSet) -> float:
-        g = np.array([cut.loss - cut.dot(self.table) for cut in cuts.cuts])
-        gap, before, g_before = float(cuts.alpha @ (g.max() - g)), cuts.alpha.copy(), g.copy()
-        fsmo.solve(cuts.gram, g, cuts.alpha, gap / 10, 10 * len(g))
-        for cut, change in zip(cuts.cuts, cuts.alpha - before, strict=True):
-            self.table[cut.indices] += change * cut.values
-        self.gain += float((cuts.alpha - before) @ (g + g_before)) / 2
-        return gap
+        self.table = problem.prior.copy()
+        self.gain = 0.0
+        self.work = 0
 
-    def _visit(self, decode: bool) -> float:
-        self.gain, self.work, total = 0.0, len(self._sets) * (3 if decode else 1), 0.0
+    def sweep(self, negligible: float) -> float:
+        self.work = _DECODING_WORK * len(self._sets)
+        return self._visit_all(decode=True)
+
+    def polish(self) -> float:
+        self.work = len(self._sets)
+        return self._visit_all(decode=False)
+
+    def restart_average(self) -> None:
+        """Do nothing, since no mean is kept."""
+
+    def weights(self, averaged: bool) -> Reals:
+        cuts = [cut for working in self._sets for cut in working.cuts]
+        alpha = np.concatenate([working.alpha for working in self._sets])
+        return self._problem.combine(cuts, alpha, True, self._stop)
+
+    def weighted_loss(self) -> float:
+        total = 0.0
+        for working in self._sets:
+            total += float(working.alpha @ [cut.loss for cut in working.cuts])
+        return total
+
+    def n_support_vectors(self) -> int:
+        return sum(int(np.count_nonzero(working.alpha[1:])) for working in self._sets)
+
+    def rescale(self, factor: float) -> None:
+        for working in self._sets:
+            working.alpha *= factor
+        self.table = self.weights(False)
+
+    def _visit_all(self, decode: bool) -> float:
+        """Step the examples in a new order, and return the sum of their gaps."""
+        self.gain = 0.0
+        total = 0.0
         for i in self._random.permutation(len(self._sets)):
             if self._stop.requested:
                 break
@@ -156,28 +209,18 @@ class CustomWorkingSets:
             total += self._step(self._sets[i])
         return total
 
-    def sweep(self, negligible: float) -> float:
-        return self._visit(decode=True)
+    def _step(self, working: _WorkingSet) -> float:
+        """Run FSMO within one example, and return the gap that it had."""
+        alpha_before = working.alpha.copy()
+        gradient_before = np.array([cut.violation(self.table) for cut in working.cuts])
+        gap = float(alpha_before @ (gradient_before.max() - gradient_before))
 
-    def polish(self) -> float:
-        return self._visit(decode=False)
+        gradient = gradient_before.copy()
+        most_steps = _STEPS_PER_CUT * len(working.cuts)
+        fsmo.solve(working.gram, gradient, working.alpha, _STEP_SHARE * gap, most_steps)
 
-    def restart_average(self) -> None:
-        pass
-
-    def weights(self, averaged: bool) -> Reals:
-        cuts = [cut for one in self._sets for cut in one.cuts]
-        return self._problem.combine(
-            cuts, np.concatenate([one.alpha for one in self._sets]), True, self._stop
-        )
-
-    def weighted_loss(self) -> float:
-        return sum(float(one.alpha @ [cut.loss for cut in one.cuts]) for one in self._sets)
-
-    def n_support_vectors(self) -> int:
-        return sum(int(np.count_nonzero(one.alpha[1:])) for one in self._sets)
-
-    def rescale(self, factor: float) -> None:
-        for one in self._sets:
-            one.alpha *= factor
-        self.table = self.weights(False)
+        changes = working.alpha - alpha_before
+        for cut, change in zip(working.cuts, changes, strict=True):
+            self.table[cut.indices] += change * cut.values
+        self.gain += float(changes @ (gradient + gradient_before)) / 2
+        return gap

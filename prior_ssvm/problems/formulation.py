@@ -36,25 +36,31 @@ class Formulation:
         return not (self.is_higher_order or self.rescales_slack or self.squared)
 
     def margin(self, loss: float) -> float:
-        """What the weights are to keep over a labelling with this loss."""
-        return 1.0 if self.rescales_slack else math.sqrt(loss) if self.squared else loss
+        """Return the margin that the weights are to keep over a labelling with this loss."""
+        if self.rescales_slack:
+            return 1.0
+        return math.sqrt(loss) if self.squared else loss
 
     def c_factor(self, loss: float) -> float:
-        """Times this, C weighs a mistake against ‖w‖² as it does under margin rescaling."""
+        """Return the factor by which C must grow to weigh a mistake as margin rescaling does."""
         return (self.margin(loss) / loss) ** 2
 
     def losses(self, labels: Sequence[str], factors: Reals | None) -> Reals | None:
+        """Return the losses [gold, other] of these labels times the factors, or None for all 1."""
         if self.label_losses is None:
             return factors
         return self.label_losses(labels) * (1 if factors is None else factors)
 
     def lifted(self, w0: Weights, data: Dataset) -> Weights:
-        """With zeros for the weights that it lacks."""
+        """Return w0 with zeros for the weights of higher orders that it lacks."""
         if not self.is_higher_order:
             return w0
+
         check_size(w0.n_labels, self.order, data.path)
         longest = int((data.bounds[1:] - data.bounds[:-1]).max(initial=0))
         check_trellis(longest, w0.n_labels, max(self.order, 2), data.path)
-        shape = w0.n_features, w0.n_labels
-        zeros = History.zeros(*shape, self.order, self.pairs, self.every_feature)
+
+        zeros = History.zeros(
+            w0.n_features, w0.n_labels, self.order, self.pairs, self.every_feature
+        )
         return replace(w0, history=zeros.plus(w0.history))

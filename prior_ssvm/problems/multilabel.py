@@ -6,7 +6,6 @@ s = ±1 for a label that the example has or lacks, its slack is Σ_k max(0, loss
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,15 +17,11 @@ from .._native.table import Table
 from ..data.dataset import Dataset, Flags, Reals
 from ..models.weights import Weights
 from .planes import PlanesByWeights
-from .problem import CuttingPlanes
+from .problem import CuttingPlanes, WorkingSets
 from .table_problem import TableProblem
 
-
-class Flips(NamedTuple):
-    """A cut: the labels that it gets wrong, as bits of the [example, label] matrix."""
-
-    bits: NDArray[np.uint8]
-    loss: float
+# A cut is the labels that it gets wrong, as the packed bits of an [example, label] matrix.
+Cut = NDArray[np.uint8]
 
 
 class MultilabelProblem(TableProblem):
@@ -38,51 +33,61 @@ class MultilabelProblem(TableProblem):
         threads: int,
         allowed: Flags | None = None,
     ) -> None:
-        """allowed: the labels that the data does not mark, which keep the weights of w0."""
+        """The labels in `allowed` are those that the data does not mark. They keep w0's weights."""
         stand_ins = np.zeros(len(data), np.int32)
         super().__init__(replace(data, targets=stand_ins), w0, loss_scale, threads)
-        self._signs = np.where(data.gold, np.int8(1), np.int8(-1))
-        self._is_marked = np.ones(data.gold.shape[1], bool) if allowed is None else ~allowed
-        self._signs *= self._is_marked
         self._cut_size *= w0.n_labels
 
-    def _margins(self, weights: Table) -> Reals:
-        return decoding.emission_scores(weights, self._corpus, self._threads) * self._signs
-
-    def _flipped(self, cut: Flips) -> NDArray[np.uint8]:
-        return np.unpackbits(cut.bits, count=self._signs.size).reshape(self._signs.shape)
+        self._signs = np.where(data.gold, np.int8(1), np.int8(-1))
+        self._losses = np.full(data.gold.shape[1], float(loss_scale))
+        if allowed is not None:
+            self._signs[:, allowed] = 0
+            self._losses[allowed] = 0
 
     def risk(self, weights: Table, stop: Stop) -> float:
-        return self.most_violated(weights, stop)[1]
+        return self._mean(self._slacks(weights).sum(axis=1))
 
-    def most_violated(self, weights: Table, stop: Stop) -> tuple[Flips, float]:
-        slacks = np.maximum(0, self._loss * self._is_marked - self._margins(weights))
-        cut = Flips(np.packbits(slacks > 0), self._loss * self._mean((slacks > 0).sum(axis=1)))
-        return cut, self._mean(slacks.sum(axis=1))
+    def most_violated(self, weights: Table, stop: Stop) -> tuple[Cut, float]:
+        slacks = self._slacks(weights)
+        return np.packbits(slacks > 0), self._mean(slacks.sum(axis=1))
 
-    def combine(self, cuts: Sequence, amounts: Reals, with_w0: bool, stop: Stop) -> Table:
-        w0, total = self._w0, np.zeros(self._signs.shape)
+    def combine(self, cuts: Sequence[Cut], amounts: Reals, with_w0: bool, stop: Stop) -> Table:
+        total = np.zeros(self._signs.shape)
         for cut, amount in zip(cuts, amounts.tolist(), strict=True):
-            total += amount * self._flipped(cut)
+            total += amount * self._mistakes(cut)
+
+        w0 = self._w0
         table = w0.copy() if with_w0 else Table(w0.n_features, w0.n_labels, False)
         label_sets.add_examples(table, self._corpus, total * self._signs * self._shares[:, None])
         return table
 
-    def products(self, weights: Table, cuts: Sequence, stop: Stop) -> Reals:
+    def products(self, weights: Table, cuts: Sequence[Cut], stop: Stop) -> Reals:
         parts = self._margins(weights) * self._shares[:, None]
-        return np.array([parts[self._flipped(cut).view(bool)].sum() for cut in cuts])
+        return np.array([parts[self._mistakes(cut)].sum() for cut in cuts])
 
     def cutting_planes(self) -> CuttingPlanes:
         return PlanesByWeights(self)
 
-    def working_sets(self, c: float, seed: int, stop: Stop) -> Any:
+    def working_sets(self, c: float, seed: int, stop: Stop) -> WorkingSets:
         budgets = c * self._shares
         return LabelSets(self._w0, self._corpus, self._signs, self._loss, budgets, seed, stop)
 
+    def _margins(self, weights: Table) -> Reals:
+        return decoding.emission_scores(weights, self._corpus, self._threads) * self._signs
+
+    def _slacks(self, weights: Table) -> Reals:
+        return np.maximum(0, self._losses - self._margins(weights))
+
+    def _mistakes(self, cut: Cut) -> Flags:
+        return np.unpackbits(cut, count=self._signs.size).reshape(self._signs.shape).view(bool)
+
 
 class LabelSets:
-    """The n-slack dual. It sees an example's α only through α_k, the sum over the sets that get
-    label k wrong, and any α_k from 0 to the budget can be had."""
+    """The n-slack dual, of which only the latest α is offered.
+
+    It sees an example's α only through α_k, the sum over the sets that get label k wrong, and any
+    α_k from 0 to the budget can be had.
+    """
 
     work = 1
 
@@ -96,27 +101,44 @@ class LabelSets:
         seed: int,
         stop: Stop,
     ) -> None:
-        self._w0, self._corpus, self._signs, self._loss = w0, corpus, signs, loss
-        self._budgets, self._random, self._stop = budgets, np.random.PCG64(seed), stop
-        self._norms, self._alpha = label_sets.square_norms(corpus), np.zeros(signs.shape)
-        self.table, self.gain = w0.copy(), 0.0
+        self._w0 = w0
+        self._corpus = corpus
+        self._signs = signs
+        self._loss = loss
+        self._budgets = budgets
+        self._norms = label_sets.square_norms(corpus)
+        self._random = np.random.PCG64(seed)
+        self._stop = stop
+
+        self._alpha = np.zeros(signs.shape)
+        self.table = w0.copy()
+        self.gain = 0.0
 
     def sweep(self, negligible: float) -> float:
         order = np.argsort(self._random.random_raw(len(self._signs)), kind="stable")
-        data = self._corpus, self._signs, self._loss, self._budgets, self._norms
-        gaps, self.gain = label_sets.sweep(self.table, *data, order, self._alpha, self._stop)
+        gaps, self.gain = label_sets.sweep(
+            self.table,
+            self._corpus,
+            self._signs,
+            self._loss,
+            self._budgets,
+            self._norms,
+            order,
+            self._alpha,
+            self._stop,
+        )
         return gaps
 
     def polish(self) -> float:
-        """A sweep costs no more than this would."""
+        """Do nothing, since a sweep costs no more than a polish would."""
         self.gain = 0.0
         return 0.0
 
     def restart_average(self) -> None:
-        """Only the latest α is offered."""
+        """Do nothing, since no mean is kept."""
 
     def weights(self, averaged: bool) -> Table:
-        """Summed afresh, which clears what rounding left of the steps that were undone."""
+        """Sum the weights afresh, which clears what rounding left of steps that were undone."""
         self.table = self._w0.copy()
         label_sets.add_examples(self.table, self._corpus, self._alpha * self._signs)
         return self.table.copy()
