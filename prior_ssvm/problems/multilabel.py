@@ -33,16 +33,15 @@ class MultilabelProblem(TableProblem):
         threads: int,
         allowed: Flags | None = None,
     ) -> None:
-        """The labels in `allowed` are those that the data does not mark. They keep w0's weights."""
+        """`allowed` flags what the data does not mark, by label or by example and label."""
         stand_ins = np.zeros(len(data), np.int32)
         super().__init__(replace(data, targets=stand_ins), w0, loss_scale, threads)
         self._cut_size *= w0.n_labels
 
-        self._signs = np.where(data.gold, np.int8(1), np.int8(-1))
-        self._losses = np.full(data.gold.shape[1], float(loss_scale))
-        if allowed is not None:
-            self._signs[:, allowed] = 0
-            self._losses[allowed] = 0
+        is_marked = np.ones(data.gold.shape[1], bool) if allowed is None else ~allowed
+        signs = np.where(data.gold, np.int8(1), np.int8(-1))
+        self._signs = np.where(is_marked, signs, np.int8(0))
+        self._losses = np.where(is_marked, float(loss_scale), 0.0)
 
     def risk(self, weights: Table, stop: Stop) -> float:
         return self._mean(self._slacks(weights).sum(axis=1))
