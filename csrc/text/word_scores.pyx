@@ -15,10 +15,10 @@ from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
-from .digest cimport Fingerprint, digest_fingerprints, fingerprint_of, followed_by
+from .digest cimport Fingerprint, fingerprint_of, followed_by
+from .feature_sums cimport FeatureSums
 from .memory cimport Buffer, prefetch, prefetch_range, release, reserve, zeroed
-from .names cimport Names, find_digest, hash_name, prefetch_digest, same_bytes
-from .table cimport Table
+from .names cimport hash_name, same_bytes
 from .template cimport (
     N_OUTSIDE, CompiledTemplate, Macro, Place, Rule, Span, check_bounds, token_at
 )
@@ -28,7 +28,6 @@ import numpy as np
 
 cdef enum:
     LONGEST_RUN = 128  # tokens
-    LONGEST_PIECE = 64  # features that emit sums in one order, wherever they lie in its input
     LEAST_KEY_BYTES = 32  # of a record's Key with its text
     NO_RECORD = 0
 
@@ -64,11 +63,10 @@ cdef class WordScorer:
     """For one thread at a time. Its cache takes about most_bytes, and is emptied when full."""
 
     cdef CompiledTemplate template
-    cdef Names features
-    cdef Table table
+    cdef FeatureSums weights
     cdef Column* columns
     cdef int32_t* row_of_place  # within a record; 0 for a place that has no rules of its own
-    cdef int run_length, head_rows, longest_cell, most_features
+    cdef int run_length, head_rows, longest_cell
     cdef Py_ssize_t row_bytes, key_offset
 
     # The cache. The pool's first rows hold the sums of the present run's conjunctions.
@@ -96,12 +94,10 @@ cdef class WordScorer:
     cdef Span* view_spans
     cdef Fingerprint* view_prints
 
-    def __cinit__(self, CompiledTemplate template not None, Names features not None,
-                  Table table not None, Py_ssize_t most_bytes):
-        features.index_digests()
+    def __cinit__(self, CompiledTemplate template not None, FeatureSums weights not None,
+                  Py_ssize_t most_bytes):
         self.template = template
-        self.features = features
-        self.table = table
+        self.weights = weights
         self.lay_out_records()
         self.allocate_cache(most_bytes)
 
@@ -115,7 +111,7 @@ cdef class WordScorer:
         cdef CompiledTemplate template = self.template
         if template.n_columns > 0xFFFF:
             raise ValueError("the template reads too many columns")
-        self.row_bytes = self.table.layout.stride * sizeof(double)
+        self.row_bytes = self.weights.table.layout.stride * sizeof(double)
         self.key_offset = template.n_joined_views * sizeof(Fingerprint)
         self.head_rows = (self.key_offset + LEAST_KEY_BYTES - 1) // self.row_bytes + 1
         self.longest_cell = min(
@@ -123,7 +119,6 @@ cdef class WordScorer:
 
         self.columns = <Column*> zeroed(template.n_columns * sizeof(Column))
         self.row_of_place = <int32_t*> zeroed(template.n_places * sizeof(int32_t))
-        self.most_features = template.n_conjunctions
         cdef int p
         for p in range(template.n_places):
             column = self.columns + template.places[p].column
@@ -131,7 +126,6 @@ cdef class WordScorer:
             if template.places[p].n_rules:
                 self.row_of_place[p] = self.head_rows + column.n_rows
                 column.n_rows += 1
-                self.most_features = max(self.most_features, template.places[p].n_rules)
         return 0
 
     cdef int allocate_cache(self, Py_ssize_t most_bytes) except -1:
@@ -142,10 +136,12 @@ cdef class WordScorer:
         self.run_length = max(1, min(<Py_ssize_t> LONGEST_RUN, wanted_rows // 4 // rows_per_token))
         self.rows_per_run = self.run_length * rows_per_token
         self.most_rows = max(wanted_rows, self.run_length + 2 * self.rows_per_run)
-        if self.most_rows * self.table.layout.stride >= 1 << 31:
+        if self.most_rows * self.weights.table.layout.stride >= 1 << 31:
             raise MemoryError("the template has too many places for so many labels")
-        self.rows = Layout(NULL, <double*> zeroed(self.most_rows * self.row_bytes), 0,
-                           self.table.layout.n_labels, self.table.layout.stride, True)
+        self.rows.n_labels = self.weights.table.layout.n_labels
+        self.rows.stride = self.weights.table.layout.stride
+        self.rows.plain = True
+        self.rows.pool = <double*> zeroed(self.most_rows * self.row_bytes)
 
         self.mask = 2 ** (3 * self.most_rows // min(sizes) // 2).bit_length() - 1
         self.slots = <Slot*> zeroed((<size_t> self.mask + 1) * sizeof(Slot))
@@ -262,13 +258,19 @@ cdef class WordScorer:
             cells[i] = self.cell_of(c, start + i)
             prefetch(self.slots + (cells[i].code & self.mask))
         for i in range(count):
-            prefetch(self.head_of(self.slots[cells[i].code & self.mask].record))
+            prefetch(self.head_of(self.likely_record(cells[i].code)))
         for i in range(count):
             if records[i] == NO_RECORD:
                 records[i] = self.record_of(c, cells[i])
             prefetch_range(self.head_of(records[i] + self.head_rows),
                            min(self.columns[c].n_rows * self.row_bytes, 512))
         return 0
+
+    cdef inline int32_t likely_record(self, uint32_t code) noexcept nogil:
+        cdef uint32_t at = code & self.mask
+        while self.slots[at].code != code and self.slots[at].record != NO_RECORD:
+            at = (at + 1) & self.mask
+        return self.slots[at].record
 
     cdef inline int32_t record_of(self, int c, Cell cell) except -1 nogil:
         """Find a cell's record, or make one. A cell that is too long for its key is never found."""
@@ -334,7 +336,7 @@ cdef class WordScorer:
 
     cdef inline uint64_t* room_for_features(self, int64_t count) except NULL nogil:
         hold(&self.prints, count * sizeof(uint64_t))
-        hold(&self.ids, count * sizeof(int32_t))
+        hold(&self.ids, (count + 1) * sizeof(int32_t))
         return <uint64_t*> self.prints.data
 
     cdef int look_around(self, const int64_t* bounds, int64_t start, int count) except -1 nogil:
@@ -411,31 +413,9 @@ cdef class WordScorer:
             value = followed_by(values[t * step], (<Fingerprint*> (kept + seen[t] * row_bytes))[0])
             values[t * step] = followed_by(value, text) if macro.text_after else value
 
-    cdef void sum_features(self, int64_t n_rows, double* out) noexcept nogil:
-        """Fill each row of out with the sum of the weights of its fingerprints' features."""
-        cdef uint64_t* digests = <uint64_t*> self.prints.data
-        cdef int32_t* ids = <int32_t*> self.ids.data
-        cdef int64_t* starts = self.starts
-        cdef int64_t row, j, n_found = 0, n_features = self.table.n_features
-        cdef int32_t feature
-        digest_fingerprints(digests, starts[n_rows])
-        for j in range(starts[n_rows]):
-            prefetch_digest(self.features, digests[j])
-
-        j = 0
-        for row in range(1, n_rows + 1):
-            while j < starts[row]:
-                feature = ids[n_found] = find_digest(self.features, digests[j])
-                n_found += <uint32_t> feature < n_features
-                j += 1
-            starts[row] = n_found
-
-        if self.most_features <= LONGEST_PIECE:
-            vector_path.emit(&self.table.layout, starts, ids, NULL, n_rows, out)
-            return
-        for row in range(n_rows):
-            vector_path.emit(&self.table.layout, starts + row, ids, NULL, 1,
-                             out + row * self.rows.stride)
+    cdef inline void sum_features(self, int64_t n_rows, double* out) noexcept nogil:
+        self.weights.sum_rows(<uint64_t*> self.prints.data, self.starts, n_rows,
+                              <int32_t*> self.ids.data, out)
 
     cdef int add_rows(self, int count, double* out) except -1 nogil:
         """Add up each token's row of conjunctions and the rows of the records that it sees."""

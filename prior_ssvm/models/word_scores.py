@@ -1,5 +1,6 @@
 """Scores a template's features word by word, for any number of threads."""
 
+from .._native.feature_sums import FeatureSums
 from .._native.names import Names
 from .._native.table import Table
 from .._native.word_scores import WordScorer
@@ -7,7 +8,7 @@ from ..data.dataset import Offsets, Reals
 from ..data.tokens import Tokens
 from ..features.templates import compiled
 
-CACHE_BYTES = 32 << 20  # for each thread; only what its words need is ever touched
+CACHE_BYTES = 64 << 20  # for each thread; only what its words need is ever touched
 
 
 class WordScorers:
@@ -15,8 +16,7 @@ class WordScorers:
 
     def __init__(self, template: tuple[str, ...], features: Names, table: Table) -> None:
         self._template = compiled(template)
-        self._features = features
-        self._table = table
+        self._weights = FeatureSums(features, table)
         self._idle: list[WordScorer] = []
 
     def scores(self, tokens: Tokens, bounds: Offsets) -> Reals:
@@ -24,7 +24,7 @@ class WordScorers:
         try:
             scorer = self._idle.pop()
         except IndexError:
-            scorer = WordScorer(self._template, self._features, self._table, CACHE_BYTES)
+            scorer = WordScorer(self._template, self._weights, CACHE_BYTES)
         scores = scorer.scores(tokens.text, tokens.columns, bounds)
         self._idle.append(scorer)
         return scores
