@@ -317,18 +317,44 @@ static TARGET void NAMED(advance_by_peaks)(const Transitions *edges, const doubl
     for (int k = 0; k < edges->stride; k++) out[k] += emission[k];
 }
 
-/* One Viterbi step: out[k] = emission[k] + max_j (best[j] + weights[j, k]). */
-static TARGET void NAMED(advance)(const Transitions *edges, const double *best,
-                                  const double *emission, double *out) {
-    if (edges->peaks) {
-        NAMED(advance_by_peaks)(edges, best, emission, out);
-        return;
-    }
+static TARGET __attribute__((noinline)) void NAMED(advance_by_contenders)(
+    const Transitions *edges, const double *best, const double *emission, double *out) {
     uint64_t bits[65536 / 64];
     double assured = NAMED(assured_score)(edges, best);
     for (int first = 0; first < edges->n_labels; first += 64)
         bits[first / 64] = NAMED(contenders)(edges, best, first, assured);
     IN_BLOCKS(advance_block, edges->stride, edges, best, bits, emission, out)
+}
+
+/* With few labels, reading every row is quicker than choosing among them. Even and odd rows have
+ * maxima of their own, so that each waits on half as many. */
+INLINE void NAMED(advance_by_all)(int stride, const Transitions *edges, const double *best,
+                                  const double *emission, double *out) {
+    const int last = edges->n_labels - 1;
+    UNROLLED for (int k = 0; k < stride; k += LANES) {
+        const double *weights = edges->weights + k;
+        VECTOR even = NAMED(load)(weights + last * stride) + best[last], odd = even;
+        for (int j = 0; j < last; j += 2) {
+            VECTOR first = NAMED(load)(weights + j * stride) + best[j];
+            VECTOR second = NAMED(load)(weights + (j + 1) * stride) + best[j + 1];
+            even = MAXIMUM(even, first);
+            odd = MAXIMUM(odd, second);
+        }
+        NAMED(store)(out + k, MAXIMUM(even, odd) + NAMED(load)(emission + k));
+    }
+}
+
+/* One Viterbi step: out[k] = emission[k] + max_j (best[j] + weights[j, k]). */
+static TARGET void NAMED(advance)(const Transitions *edges, const double *best,
+                                  const double *emission, double *out) {
+    if (edges->stride == ROW_ALIGNMENT && LANES >= 4)
+        NAMED(advance_by_all)(ROW_ALIGNMENT, edges, best, emission, out);
+    else if (edges->stride == 2 * ROW_ALIGNMENT && LANES >= 8)
+        NAMED(advance_by_all)(2 * ROW_ALIGNMENT, edges, best, emission, out);
+    else if (edges->peaks)
+        NAMED(advance_by_peaks)(edges, best, emission, out);
+    else
+        NAMED(advance_by_contenders)(edges, best, emission, out);
 }
 
 /* The lowest j that maximises best[j] + weights[j, label]. */

@@ -12,8 +12,8 @@ from .scratch cimport Lattice, Lattices, useful_threads
 from .stop cimport Stop
 from .table cimport Table, open_transitions
 from .team cimport team_run_once
-from .vector cimport Transitions, vector_path
-from .viterbi cimport best_path
+from .vector cimport Layout, Transitions, vector_path
+from .viterbi cimport best_path, chain_margins
 
 import numpy as np
 
@@ -23,28 +23,40 @@ cdef enum:
 
 @cython.final
 cdef class Limits:
-    """Which labels may start a path, follow one another, and end it."""
+    """Which labels may start a path, follow one another, and end it, with a table's transitions.
 
+    Threads may share it, and so may the passes that use that table.
+    """
+
+    cdef Table table
     cdef const unsigned char[::1] starts, ends
     cdef Transitions edges  # −∞ where one label may not follow another
+    cdef Transitions reversed_edges
 
     def __cinit__(self, Table table not None, starts, follows, ends):
         cdef int k = table.layout.n_labels
         if starts.shape != (k,) or ends.shape != (k,) or (
                 follows is not None and follows.shape != (k, k)):
             raise ValueError("the limits on paths must cover every label")
-        self.starts, self.ends = starts.view(np.uint8), ends.view(np.uint8)
+        self.table = table
+        self.starts = starts.view(np.uint8)
+        self.ends = ends.view(np.uint8)
+
         open_transitions(&self.edges, k)
+        open_transitions(&self.reversed_edges, k)
         if table.edges.weights != NULL:
             memcpy(self.edges.weights, table.edges.weights,
                    <size_t> k * self.edges.stride * sizeof(double))
+        weights = np.asarray(<double[:k, :self.edges.stride]> self.edges.weights)[:, :k]
         if follows is not None:
-            weights = np.asarray(<double[:k, :self.edges.stride]> self.edges.weights)[:, :k]
             weights[~follows] = -np.inf
+        np.asarray(<double[:k, :self.edges.stride]> self.reversed_edges.weights)[:, :k] = weights.T
         vector_path.bound_rows(&self.edges)
+        vector_path.bound_rows(&self.reversed_edges)
 
     def __dealloc__(self):
         release(self.edges.weights)
+        release(self.reversed_edges.weights)
 
     cdef bint allow(self, const int32_t* path, int64_t n_tokens) noexcept nogil:
         cdef int64_t t
@@ -53,6 +65,19 @@ cdef class Limits:
                 return False
         return self.starts[path[0]] and self.ends[path[n_tokens - 1]]
 
+    cdef bint decode(self, Lattice* lattice, int64_t n_tokens, Stop stop) noexcept nogil:
+        """Put the best path that is allowed in lattice.path, and tell whether there is any."""
+        cdef int k
+        for k in range(self.edges.n_labels):
+            if not self.starts[k]:
+                lattice.scores[k] = -INFINITY
+            if not self.ends[k]:
+                lattice.scores[(n_tokens - 1) * self.edges.stride + k] = -INFINITY
+        if not best_path(&self.edges, self.edges.n_labels, self.edges.stride, lattice.scores,
+                         n_tokens, lattice.best, lattice.path, &stop.requested):
+            return False
+        return self.allow(lattice.path, n_tokens)
+
     cdef void repair(self, Lattice* lattice, int64_t n_tokens, int32_t* path,
                      Stop stop) noexcept nogil:
         """Replace a path that is not allowed by the best one that is, if there is any.
@@ -60,17 +85,7 @@ cdef class Limits:
         Forbidden transitions loosen the bounds by which Viterbi skips labels, and most best paths
         are allowed as they are, so this is quicker than always decoding within the limits.
         """
-        cdef int k
-        if self.allow(path, n_tokens):
-            return
-        for k in range(self.edges.n_labels):
-            if not self.starts[k]:
-                lattice.scores[k] = -INFINITY
-            if not self.ends[k]:
-                lattice.scores[(n_tokens - 1) * self.edges.stride + k] = -INFINITY
-        if best_path(&self.edges, self.edges.n_labels, self.edges.stride, lattice.scores, n_tokens,
-                     lattice.best, lattice.path, &stop.requested) and self.allow(lattice.path,
-                                                                                 n_tokens):
+        if not self.allow(path, n_tokens) and self.decode(lattice, n_tokens, stop):
             memcpy(path, lattice.path, n_tokens * sizeof(int32_t))
 
 
@@ -88,8 +103,12 @@ cdef class Pass:
     def __cinit__(self, Table table not None, Corpus corpus not None, int threads, Stop stop,
                   labels, violations, scores):
         corpus.check_fits(table, violations is not None)
-        self.table, self.corpus, self.stop = table, corpus, Stop() if stop is None else stop
-        self.labels, self.violations, self.scores = labels, violations, scores
+        self.table = table
+        self.corpus = corpus
+        self.stop = Stop() if stop is None else stop
+        self.labels = labels
+        self.violations = violations
+        self.scores = scores
         self.lattices = Lattices(useful_threads(threads, corpus.n_values), corpus.longest,
                                  table.layout.stride)
 
@@ -131,17 +150,49 @@ cdef void decode_some(void* context, int64_t task, int worker) noexcept nogil:
             (<Pass> context).decode(i, (<Pass> context).lattices.of_worker + worker)
 
 
-def best_labels(Table table, Corpus corpus not None, int threads=1, limits=None):
-    """The best labelling of every example, a label for each token.
-
-    limits: flags for the labels that may start a path, follow [from, to], and end it.
-    """
+def best_labels(Table table, Corpus corpus not None, int threads=1, Limits limits=None):
+    """Return the best labelling of every example, as a label for each token."""
+    if limits is not None and limits.table is not table:
+        raise ValueError("the limits are for another table")
     labels = np.zeros(corpus.starts.shape[0] - 1, np.int32)
     cdef Pass work = Pass(table, corpus, threads, None, labels, None, None)
-    if limits is not None:
-        work.limits = Limits(table, *limits)
+    work.limits = limits
     work.run()
     return labels
+
+
+def labels_and_margins(Corpus corpus not None, Limits limits not None):
+    """Return (labels[token], scores[example], margins[token]) of the best allowed labellings.
+
+    An example that has none gets the labels −1 and the score −∞.
+    """
+    corpus.check_fits(limits.table, False)
+    cdef const Layout* layout = &limits.table.layout
+    cdef int64_t i, first, last, n_tokens = corpus.starts.shape[0] - 1
+    arrays = np.empty(n_tokens, np.int32), np.empty(corpus.n_examples), np.zeros(n_tokens)
+    cdef int32_t[::1] labels = arrays[0]
+    cdef double[::1] scores = arrays[1], margins = arrays[2]
+    cdef Lattices forward = Lattices(1, corpus.longest, layout.stride)
+    cdef Lattices backward = Lattices(1, 2, layout.stride)
+    cdef Lattice* lattice = forward.of_worker
+    cdef Stop stop = Stop()
+    cdef Example example
+    with nogil:
+        for i in range(corpus.n_examples):
+            example = example_at(corpus, i)
+            first = example.first
+            last = example.n_tokens - 1
+            emit(layout, &example, lattice.scores)
+            if not limits.decode(lattice, example.n_tokens, stop):
+                labels[first:first + example.n_tokens] = -1
+                scores[i] = -INFINITY
+                continue
+
+            memcpy(&labels[first], lattice.path, example.n_tokens * sizeof(int32_t))
+            scores[i] = lattice.best[last * layout.stride + lattice.path[last]]
+            chain_margins(&limits.reversed_edges, lattice.scores, lattice.best, lattice.path,
+                          example.n_tokens, backward.of_worker.best, &margins[first])
+    return arrays
 
 
 def emission_scores(Table table, Corpus corpus not None, int threads=1):
@@ -151,7 +202,7 @@ def emission_scores(Table table, Corpus corpus not None, int threads=1):
 
 
 def most_violated(Table table, Corpus corpus not None, int threads=1, Stop stop=None):
-    """(labels, violations): for each example, the argmax and the max of L − w·δΨ."""
+    """Return (labels, violations): for each example, the argmax and the max of L − w·δΨ."""
     labels = np.zeros(corpus.starts.shape[0] - 1, np.int32)
     violations = np.zeros(corpus.n_examples)
     Pass(table, corpus, threads, stop, labels, violations, None).run()

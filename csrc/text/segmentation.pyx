@@ -1,4 +1,4 @@
-"""Cuts text into tokens and sentences. data/tokeniser.py classes the characters and has the rules.
+"""Cuts text into tokens and sentences. data/conventions.py has the rules.
 
 Positions count code points. A token starts and ends only where a grapheme cluster does.
 """
@@ -8,16 +8,15 @@ from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy, strchr
 
+from .character_kinds cimport (
+    APOSTROPHE, CASELESS, CLOSING, DIGIT, LOWER, SPACE, TERMINAL, UNSPACED, UPPER, WITHIN,
+    Characters,
+)
 from .memory cimport Buffer, append
 from .names cimport Names, hash_name, number_of
-from .text cimport starts_with
-from .word_functions cimport continues
+from .text cimport find_byte, starts_with
 
 import numpy as np
-
-# WITHIN is any but the first code point of a cluster. UNSPACED scripts put no space between words.
-cpdef enum Kind:
-    SPACE = 1, LOWER, UPPER, CASELESS, DIGIT, UNSPACED, APOSTROPHE, TERMINAL, CLOSING, SYMBOL, WITHIN
 
 cpdef enum:
     LONGEST_WORD = 32  # of those that the conventions list
@@ -29,6 +28,10 @@ cpdef enum:
 
 cdef struct Token:
     int32_t start, end, first_byte, end_byte, opens
+
+
+cdef struct Passage:
+    int32_t start, first_token
 
 
 cdef inline bint is_alphanumeric(unsigned char kind) noexcept nogil:
@@ -44,48 +47,104 @@ cdef class Segmenter:
     cdef const unsigned char* kinds
     cdef const int32_t* at  # the byte at which each code point starts
     cdef Buffer tokens
+    cdef Buffer passages
 
     def __cinit__(self, Names joins not None, Names prefixes not None, Names clitics not None,
                   Names words not None, bint characters, bint urls, bint cuts_before,
                   bint cuts_after, int whole_tokens):
-        self.joins, self.prefixes, self.clitics, self.words = joins, prefixes, clitics, words
-        self.characters, self.urls, self.whole_tokens = characters, urls, whole_tokens
-        self.cuts_before, self.cuts_after = cuts_before, cuts_after
+        self.joins = joins
+        self.prefixes = prefixes
+        self.clitics = clitics
+        self.words = words
+        self.characters = characters
+        self.urls = urls
+        self.cuts_before = cuts_before
+        self.cuts_after = cuts_after
+        self.whole_tokens = whole_tokens
 
     def __dealloc__(self):
         free(self.tokens.data)
+        free(self.passages.data)
 
-    def run(self, bytes text not None, const unsigned char[::1] kinds not None,
-            const int64_t[::1] starts not None, bint may_be_tokenised):
-        """Passage i runs from starts[i] to the space before starts[i + 1]. One thread at a time.
+    def run(self, Characters characters not None, lengths, bint may_be_tokenised):
+        """Cut passages that have these lengths and a space after each, or if None the lines.
 
-        Gives each passage's first byte and first token, and for each token its
-        (start, end, first byte, end byte, whether it opens a sentence).
+        Return (each passage's first byte, its first token, spans[token, 2] within the passage,
+        byte spans in the text, whether each token opens a sentence). One thread at a time.
         """
-        cdef Py_ssize_t i, n = 0, size = len(text), count = starts.shape[0] - 1
-        edges = np.asarray(starts)
-        if size >= 1 << 31 or count < 0 or starts[0] != 0 or starts[count] != kinds.shape[0] or (
-                (np.diff(edges) <= 0).any() or (np.asarray(kinds)[edges[1:] - 1] != SPACE).any()):
-            raise ValueError("the passages must cover the text, and each must end in a space")
-        places, firsts = np.empty(size + 1, np.int32), np.zeros(count + 1, np.int64)
-        cdef int32_t[::1] at = places
-        cdef int64_t[::1] first_tokens = firsts
-        self.text, self.kinds, self.at, self.tokens.size = text, &kinds[0], &at[0], 0
+        cdef int32_t start = 0, n = characters.count
+        self.text = characters.text
+        self.kinds = characters.kinds
+        self.at = characters.offsets
+        self.tokens.size = 0
+        self.passages.size = 0
+
+        cdef Py_ssize_t length
+        if lengths is not None:
+            for length in lengths:
+                if not 0 <= length < n - start or self.kinds[start + length] != SPACE:
+                    raise ValueError("each passage must end in a space")
+                self.add_passage(start)
+                start += length + 1
+        if start != (0 if lengths is None else n) or (n and self.byte(n - 1) != c'\n'):
+            raise ValueError("the passages must cover the text, which ends in a line feed")
+
         with nogil:
-            for i in range(size):
-                at[n] = <int32_t> i
-                n += not continues(self.text[i])
-            at[n] = <int32_t> size
-            if n != kinds.shape[0]:
-                raise ValueError("each code point needs a kind")
-            for i in range(count):
-                self.cut_passage(<int32_t> starts[i], <int32_t> starts[i + 1] - 1)
-                if may_be_tokenised and self.was_tokenised(first_tokens[i]):
-                    self.join_touching(first_tokens[i])
-                first_tokens[i + 1] = self.tokens.size // sizeof(Token)
-                self.find_sentences(first_tokens[i], first_tokens[i + 1])
-        found = self.tokens.data[:self.tokens.size] if self.tokens.size else b""
-        return places[edges], firsts, np.frombuffer(found, np.int32).reshape(-1, 5)
+            while start < n:
+                self.add_passage(start)
+                start = self.line_end(start, n) + 1
+            self.add_passage(n)
+            self.cut_passages(may_be_tokenised)
+        return self.arrays()
+
+    cdef inline int add_passage(self, int32_t start) except -1 nogil:
+        cdef Passage passage = Passage(start, 0)
+        return append(&self.passages, &passage, sizeof(Passage))
+
+    cdef inline int32_t line_end(self, int32_t start, int32_t n) noexcept nogil:
+        cdef const char* first = self.text + self.at[start]
+        cdef int32_t size = find_byte(first, self.text + self.at[n], c'\n') - first
+        cdef int32_t p = min(start + size, n - 1)  # right, if each code point is one byte
+        while self.at[p] > self.at[start] + size:
+            p -= 1
+        return p
+
+    cdef inline int64_t n_tokens(self) noexcept nogil:
+        return self.tokens.size // sizeof(Token)
+
+    cdef int cut_passages(self, bint may_be_tokenised) except -1 nogil:
+        cdef Passage* passages = <Passage*> self.passages.data
+        cdef size_t i
+        for i in range(self.passages.size // sizeof(Passage) - 1):
+            self.cut_passage(passages[i].start, passages[i + 1].start - 1)
+            if may_be_tokenised and self.was_tokenised(passages[i].first_token):
+                self.join_touching(passages[i].first_token)
+            passages[i + 1].first_token = self.n_tokens()
+            self.find_sentences(passages[i].first_token, passages[i + 1].first_token)
+        return 0
+
+    cdef tuple arrays(self):
+        cdef Py_ssize_t i, t, n_edges = self.passages.size // sizeof(Passage), n = self.n_tokens()
+        cdef const Passage* passages = <Passage*> self.passages.data
+        cdef const Token* tokens = <Token*> self.tokens.data
+        arrays = (np.empty(n_edges, np.int32), np.empty(n_edges, np.int64),
+                  np.empty((n, 2), np.int32), np.empty((n, 2), np.int32), np.empty(n, bool))
+        cdef int32_t[::1] first_bytes = arrays[0]
+        cdef int64_t[::1] firsts = arrays[1]
+        cdef int32_t[:, ::1] spans = arrays[2], byte_spans = arrays[3]
+        cdef unsigned char[::1] opens = arrays[4].view(np.uint8)
+        with nogil:
+            for i in range(n_edges):
+                first_bytes[i] = self.at[passages[i].start]
+                firsts[i] = passages[i].first_token
+            for i in range(n_edges - 1):
+                for t in range(firsts[i], firsts[i + 1]):
+                    spans[t, 0] = tokens[t].start - passages[i].start
+                    spans[t, 1] = tokens[t].end - passages[i].start
+                    byte_spans[t, 0] = tokens[t].first_byte
+                    byte_spans[t, 1] = tokens[t].end_byte
+                    opens[t] = tokens[t].opens != 0
+        return arrays
 
     cdef inline int add(self, int32_t start, int32_t end) except -1 nogil:
         cdef Token token = Token(start, end, self.at[start], self.at[end], False)
@@ -111,7 +170,9 @@ cdef class Segmenter:
             if self.kinds[p] == SPACE:
                 p += 1
                 continue
-            stop = self.after(p) if self.characters else self.address_end(p)
+            stop = self.after(p) if self.characters else self.plain_end(p)
+            if stop == p:
+                stop = self.address_end(p)
             if stop == p:
                 stop = self.word_end(p, end)
                 listed = self.listed_end(p, stop)
@@ -125,8 +186,19 @@ cdef class Segmenter:
             p = stop
         return 0
 
+    cdef inline int32_t plain_end(self, int32_t start) noexcept nogil:
+        """Return the end of a word of only letters and digits, to which no rule applies; or start.
+
+        Most words are such. So is a single sign between spaces.
+        """
+        cdef int32_t p = start + 1
+        if is_alphanumeric(self.kinds[start]):
+            while is_alphanumeric(self.kinds[p]):
+                p += 1
+        return p if self.kinds[p] == SPACE and p - start <= LONGEST_TOKEN else start
+
     cdef bint was_tokenised(self, int64_t first) noexcept nogil:
-        """Whether a comma, stop, @ or # stands alone, and no punctuation was cut from a word."""
+        """Tell whether a comma, stop, @ or # stands alone, and no punctuation was cut from a word."""
         cdef const Token* token = <Token*> self.tokens.data + first
         cdef const Token* end = <Token*> (self.tokens.data + self.tokens.size)
         cdef bint alone = False, left, right
@@ -158,7 +230,7 @@ cdef class Segmenter:
         self.tokens.size = (last + 1) * sizeof(Token)
 
     cdef int32_t address_end(self, int32_t p) noexcept nogil:
-        """Of a URL that starts here, less the punctuation after it; or p."""
+        """Return the end of a URL that starts here, less the punctuation after it; or p."""
         cdef const char* text = self.text + self.at[p]
         cdef int32_t stop = p, depth = 0
         if not self.urls or not (starts_with(text, b"http://") or starts_with(text, b"https://")
@@ -176,7 +248,7 @@ cdef class Segmenter:
 
     cdef bint is_joined(self, unsigned char left, int32_t p, int32_t end,
                         unsigned char right) noexcept nogil:
-        """Whether joins has the sign from p to end, between a or 0 for its neighbours, if any."""
+        """Tell whether joins has the sign from p to end, with a or 0 for each neighbour."""
         cdef char key[12]
         cdef int n = 0, size = self.at[end] - self.at[p]
         if size > 8:
@@ -194,7 +266,7 @@ cdef class Segmenter:
         return self.joins.find(key, size, hash_name(key, size)) >= 0
 
     cdef int32_t word_end(self, int32_t start, int32_t end) noexcept nogil:
-        """Of the token that starts here, by the joins alone. Inner apostrophes are kept."""
+        """Return the end of the token here, by the joins alone. Inner apostrophes are kept."""
         cdef int32_t p = start, q = self.after(p), last_run = start
         cdef unsigned char left = self.kinds[p]
         if left == UNSPACED:
@@ -230,7 +302,7 @@ cdef class Segmenter:
         return q if self.is_joined(left, p, q, SPACE) else p
 
     cdef bint is_prefix(self, int32_t start, int32_t end) noexcept nogil:
-        """Such as anti-, which is listed in lower-case ASCII."""
+        """Look for a prefix such as anti-, which is listed in lower-case ASCII."""
         cdef char key[LONGEST_PREFIX]
         cdef int32_t p
         if not 1 < end - start <= LONGEST_PREFIX or self.byte(end - 1) != c'-':
@@ -256,7 +328,7 @@ cdef class Segmenter:
             self.joins_has(b"a._a", 4))
 
     cdef int32_t listed_end(self, int32_t start, int32_t stop) noexcept nogil:
-        """Of the longest listed word that starts here and reaches past stop; or 0."""
+        """Return the end of the longest listed word that starts here and passes stop; or 0."""
         cdef int32_t found = 0, size
         cdef const char* text = self.text + self.at[start]
         while self.kinds[stop] != SPACE and stop - start < LONGEST_WORD:
@@ -293,7 +365,7 @@ cdef class Segmenter:
         return start
 
     cdef bint is_clitic(self, int32_t start, int32_t stop) noexcept nogil:
-        """Clitics are listed in lower-case ASCII, with a straight apostrophe."""
+        """Look for a clitic. They are listed in lower-case ASCII, with a straight apostrophe."""
         cdef char key[LONGEST_CLITIC]
         cdef int32_t p
         for p in range(start, stop):
@@ -307,10 +379,12 @@ cdef class Segmenter:
         cdef unsigned char kind
         cdef bint ended = False, wide = False, apart, splits = end - first > self.whole_tokens
         for t in range(first, end):
-            kind, n_breaks = self.kinds[tokens[t].start], 0
+            kind = self.kinds[tokens[t].start]
             apart = t == first or tokens[t].start > tokens[t - 1].end
-            for p in range(tokens[t - 1].end if t > first else tokens[t].start, tokens[t].start):
-                n_breaks += self.byte(p) == c'\n'
+            n_breaks = 0
+            if t > first and tokens[t].start - tokens[t - 1].end > 1:
+                for p in range(tokens[t - 1].end, tokens[t].start):
+                    n_breaks += self.byte(p) == c'\n'
             # What closes a sentence stays with it: a bracket, or a quote that touches its end.
             if not (ended and (kind == TERMINAL or (not apart and (kind == CLOSING
                                                                   or kind == APOSTROPHE)))):
@@ -324,7 +398,7 @@ cdef class Segmenter:
                 opened = t
 
     cdef bint may_open(self, const Token* token, const Token* end) noexcept nogil:
-        """A word that is not in lower case, perhaps after a quote or bracket that touches it."""
+        """Accept a word that is not in lower case, perhaps after a quote or a bracket."""
         cdef unsigned char kind = self.kinds[token.start]
         if kind > UNSPACED and token + 1 < end and token[1].start == token.end:
             kind = self.kinds[token[1].start]

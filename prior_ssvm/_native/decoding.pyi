@@ -3,12 +3,13 @@ from .corpus import Corpus
 from .stop import Stop
 from .table import Table
 
+class Limits:
+    def __init__(self, table: Table, starts: Flags, follows: Flags | None, ends: Flags) -> None: ...
+
 def best_labels(
-    table: Table,
-    corpus: Corpus,
-    threads: int = 1,
-    limits: tuple[Flags, Flags | None, Flags] | None = None,
+    table: Table, corpus: Corpus, threads: int = 1, limits: Limits | None = None
 ) -> Ids: ...
+def labels_and_margins(corpus: Corpus, limits: Limits) -> tuple[Ids, Reals, Reals]: ...
 def emission_scores(table: Table, corpus: Corpus, threads: int = 1) -> Reals: ...
 def most_violated(
     table: Table, corpus: Corpus, threads: int = 1, stop: Stop | None = None

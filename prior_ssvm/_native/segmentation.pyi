@@ -1,22 +1,8 @@
-from enum import IntEnum
+from collections.abc import Iterable
 
-import numpy as np
-from numpy.typing import NDArray
-
+from ..data.dataset import Flags, Ids, Offsets
+from .character_kinds import Characters
 from .names import Names
-
-class Kind(IntEnum):
-    SPACE = 1
-    LOWER = 2
-    UPPER = 3
-    CASELESS = 4
-    DIGIT = 5
-    UNSPACED = 6
-    APOSTROPHE = 7
-    TERMINAL = 8
-    CLOSING = 9
-    SYMBOL = 10
-    WITHIN = 11
 
 LONGEST_WORD: int
 LONGEST_CLITIC: int
@@ -38,9 +24,5 @@ class Segmenter:
         whole_tokens: int,
     ) -> None: ...
     def run(
-        self,
-        text: bytes,
-        kinds: NDArray[np.uint8],
-        starts: NDArray[np.int64],
-        may_be_tokenised: bool,
-    ) -> tuple[NDArray[np.int32], NDArray[np.int64], NDArray[np.int32]]: ...
+        self, characters: Characters, lengths: Iterable[int] | None, may_be_tokenised: bool
+    ) -> tuple[Ids, Offsets, Ids, Ids, Flags]: ...

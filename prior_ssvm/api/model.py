@@ -138,7 +138,7 @@ class Model:
         )
         with encoding(device):
             if isinstance(x, str | Mapping):
-                found = tag_objects(self._model, [x], options, default_threads())
+                found = tag_objects(self._model, [x], options, 1)
                 return found[0] if found else None
             if is_frame(x):
                 records = text_records(x, self._model.schema.input)

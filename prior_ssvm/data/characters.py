@@ -3,6 +3,7 @@
 The regex package has the tables. ASCII text is classed without importing it.
 """
 
+import unicodedata
 from functools import cache
 from string import ascii_lowercase, ascii_uppercase, digits
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._native.segmentation import Kind
+from .._native.character_kinds import IRREGULAR, Characters, Kind
 
 _ASCII = {
     Kind.SPACE: "".join(map(chr, [*range(33), 127])),
@@ -35,7 +36,6 @@ _OTHERS = {  # the first that matches
 }
 # A cluster of several code points holds at least one that has none of these break properties.
 _STANDS_ALONE = r"[\p{GCB=Other}\p{GCB=Control}\p{GCB=LV}\p{GCB=LVT}]"
-_CLUSTERS = 128  # a flag beside the kind
 
 
 @cache
@@ -55,41 +55,35 @@ def _pattern(source: str) -> Any:
     return regex.compile(source)
 
 
-def _look_up(code: int) -> int:
-    found = _pattern("|".join(f"({source})" for source in _OTHERS.values())).match(chr(code))
+def _look_up(character: str) -> int:
+    """Return a character's kind. It is IRREGULAR if it may join a cluster, or change under NFC."""
+    found = _pattern("|".join(f"({source})" for source in _OTHERS.values())).match(character)
     kind = list(_OTHERS)[found.lastindex - 1]
-    return kind if _pattern(_STANDS_ALONE).match(chr(code)) else kind | _CLUSTERS
+    is_stable = unicodedata.is_normalized("NFC", character) and not unicodedata.combining(character)
+    if is_stable and _pattern(_STANDS_ALONE).match(character):
+        return kind
+    return kind | IRREGULAR
+
+
+def characters_of(text: bytes) -> tuple[Characters, bool]:
+    """Class the code points of UTF-8 that ends in a space. Also tell whether its words are NFC."""
+    table = _table()
+    characters = Characters(text, table)
+    if unknown := characters.unknown_codes():
+        for code in unknown:
+            table[code] = _look_up(chr(code))
+        characters = Characters(text, table)
+
+    # Most text has no irregular character, and only the words that hold one need the libraries.
+    words = characters.irregular_words().decode()
+    if not words:
+        return characters, True
+    clusters = _pattern(r"\X").findall(words)
+    characters.mark_clusters(np.fromiter(map(len, clusters), np.int32, len(clusters)))
+    return characters, unicodedata.is_normalized("NFC", words)
 
 
 def kinds_of(text: str) -> NDArray[np.uint8]:
     """Return the Kind of each code point. The text must end in a space."""
-    table = _table()
-    if text.isascii():
-        return np.frombuffer(text.encode().translate(table[:256].tobytes()), np.uint8)
-
-    codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
-    kinds = table.take(codes)
-    if not kinds.all():
-        for code in set(codes[kinds == 0].tolist()):
-            table[code] = _look_up(code)
-        kinds = table.take(codes)
-    if kinds.max() >= _CLUSTERS:
-        _mark_clusters(codes, kinds)
-    return kinds
-
-
-def _mark_clusters(codes: NDArray[np.uint32], kinds: NDArray[np.uint8]) -> None:
-    """Mark the code points within clusters. Only runs between spaces that may hold one are read."""
-    flagged = kinds >= _CLUSTERS
-    kinds &= _CLUSTERS - 1
-
-    spaces = kinds == Kind.SPACE
-    runs = np.cumsum(spaces) - spaces
-    wanted = np.zeros(runs[-1] + 1, bool)
-    wanted[runs[flagged]] = True
-    places = np.flatnonzero(wanted[runs])
-
-    # No cluster crosses a line feed.
-    sample = np.where(spaces[places], 10, codes[places]).astype("<u4").tobytes().decode("utf-32-le")
-    lengths = np.fromiter(map(len, _pattern(r"\X").findall(sample)), np.int64)
-    kinds[np.delete(places, np.cumsum(lengths) - lengths)] = Kind.WITHIN
+    characters, _ = characters_of(text.encode(errors="surrogatepass"))
+    return np.frombuffer(characters.kind_bytes(), np.uint8)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from .._native.decisions import bounds_of
 from .._native.names import Names
 from .dataset import Flags, Ids, Offsets, Reals, offsets_of
 from .sources.records import Fields
@@ -127,7 +128,7 @@ class Examples:
         return cls(
             passages.tokens(),
             passages.opens,
-            text_lines[passages.owners],
+            text_lines.repeat(passages.firsts[1:] - passages.firsts[:-1]),
             passages=passages,
             text_lines=text_lines,
             records=records,
@@ -143,7 +144,7 @@ class Examples:
     @property
     def bounds(self) -> Offsets:
         """Return the offsets of the sequences' tokens, as a Dataset holds them."""
-        return np.append(np.flatnonzero(self.opens), self.n_tokens)
+        return bounds_of(self.opens)
 
     @property
     def firsts(self) -> Offsets:

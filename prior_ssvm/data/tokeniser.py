@@ -1,7 +1,7 @@
 """Running text to tokens and sentences, with their offsets."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -9,10 +9,10 @@ import numpy as np
 
 from .._native.names import Names
 from .._native.segmentation import Segmenter
-from .characters import kinds_of
+from .characters import characters_of
 from .conventions import Conventions
 from .dataset import Flags, Ids, Offsets, offsets_of
-from .tokens import Tokens
+from .tokens import Tokens, pack_cells
 
 
 @dataclass(eq=False)
@@ -25,6 +25,7 @@ class Passages:
     spans: Ids  # [token, (start, end)], in code points of its own text
     byte_spans: Ids  # [token, (start, end)] in text
     opens: Flags  # set at the first token of each sentence
+    is_composed: bool = False  # if set, the tokens are known to be in NFC
 
     def __len__(self) -> int:
         return len(self.firsts) - 1
@@ -80,10 +81,22 @@ class Passages:
         return [text[start:end].decode(errors="replace") for start, end in self.byte_spans.tolist()]
 
     def tokens(self) -> Tokens:
+        """Return the tokens in NFC. Any that the text spells otherwise are added after it."""
         text = self.text
-        if text.isascii() or unicodedata.is_normalized("NFC", text.decode(errors="replace")):
+        if self.is_composed or text.isascii():
             return Tokens(text, [self.byte_spans])
-        return Tokens.of([(word,) for word in self.words()], 1)
+        if unicodedata.is_normalized("NFC", text.decode(errors="replace")):
+            return Tokens(text, [self.byte_spans])
+
+        # All below U+0300, whose UTF-8 starts with 0xCC, is in NFC.
+        places = np.flatnonzero(np.frombuffer(text, np.uint8) >= 0xCC)
+        firsts, ends = places.searchsorted(self.byte_spans.T)
+        suspects = np.flatnonzero(firsts < ends)
+        words = [text[a:b].decode(errors="replace") for a, b in self.byte_spans[suspects].tolist()]
+        composed, places_there = pack_cells(words)
+        spans = self.byte_spans.copy()
+        spans[suspects] = places_there + len(text)
+        return Tokens(text + composed, [spans])
 
 
 def _joined(texts: Sequence[str]) -> tuple[str, Offsets]:
@@ -119,13 +132,16 @@ class Tokeniser:
 
         A text whose punctuation already stands apart may be cut at its spaces alone.
         """
-        joined, starts = _joined(texts)
-        text = _encoded(joined)
-        text_starts, firsts, found = self._segmenter.run(
-            text, kinds_of(joined), starts, may_be_tokenised
-        )
+        text = _encoded("\n".join([*texts, ""]))
+        return self._split(text, map(len, texts), may_be_tokenised)
 
-        shifts = np.repeat(starts[:-1].astype(np.int32), np.diff(firsts))[:, None]
-        spans = found[:, :2] - shifts
-        byte_spans = np.ascontiguousarray(found[:, 2:4])
-        return Passages(text, text_starts, firsts, spans, byte_spans, found[:, 4] != 0)
+    def split_lines(self, text: bytes) -> Passages:
+        """Cut each line of some UTF-8 that ends in a line feed, with no object made for it."""
+        return self._split(text, None, True)
+
+    def _split(
+        self, text: bytes, lengths: Iterable[int] | None, may_be_tokenised: bool
+    ) -> Passages:
+        characters, is_composed = characters_of(text)
+        found = self._segmenter.run(characters, lengths, may_be_tokenised)
+        return Passages(text, *found, is_composed)

@@ -5,13 +5,13 @@ from functools import lru_cache
 
 import numpy as np
 
+from .._native import decisions as native
 from ..data.dataset import Ids, Offsets, Reals
 from ..data.tags.schemes import Entities, Tagset
 from ..models.base import BaseModel
 from ..models.calibration import Calibration
 from ..models.linear import LinearModel
 
-_LARGEST_MARGIN = 100  # in units of the loss; a token that has no rival has an infinite one
 _tagset = lru_cache(16)(Tagset)
 
 
@@ -36,33 +36,20 @@ def least_margins(margins: Reals, found: Entities) -> Reals:
     """Return each decision's least margin. They are by token, or for sets by example and label."""
     if margins.ndim == 2:
         return margins[found.firsts, found.types]
-    if not len(found.firsts):
-        return np.zeros(0)
-    edges = np.column_stack([found.firsts, found.lasts + 1]).ravel()
-    return np.minimum.reduceat(np.append(margins, 0), edges)[::2]
+    return native.least_margins(margins, found.firsts, found.lasts)
 
 
 def predictors(unit: float, margins: Reals, found: Entities, bounds: Offsets) -> Reals:
     """Return [decision, (1, √m, √n)], as Calibration defines them."""
     own = least_margins(margins, found)
-    return predictors_of(unit, own, margins_in_context(margins, found, bounds))
+    return native.predictors_of(unit, own, margins_in_context(margins, found, bounds))
 
 
 def margins_in_context(margins: Reals, found: Entities, bounds: Offsets) -> Reals:
     """Return the least margin of each decision's tokens and their two neighbours."""
-    own = least_margins(margins, found)
-    if len(bounds) > len(margins):  # No token has a neighbour.
-        return own
-    before = np.append(np.inf, margins)
-    after = np.append(margins, np.inf)
-    before[bounds] = after[bounds] = np.inf
-    return np.minimum(own, np.minimum(before[found.firsts], after[found.lasts + 1]))
-
-
-def predictors_of(unit: float, own: Reals, wider: Reals) -> Reals:
-    """Return the predictors for each decision's own margin, and that with its neighbours'."""
-    scaled = np.minimum(np.column_stack([own, wider]) / unit, _LARGEST_MARGIN)
-    return np.column_stack([np.ones(len(own)), np.sqrt(scaled)])
+    if margins.ndim == 2:
+        return least_margins(margins, found)
+    return native.least_margins(margins, found.firsts, found.lasts, bounds)
 
 
 def probabilities(x: Reals, coefficients: Reals, offsets: Reals) -> Reals:
@@ -82,5 +69,12 @@ def confidences(
 
 def calibrated(fitted: Calibration, x: Reals, names: Sequence[str], types: Ids) -> Reals:
     """Return each decision's confidence to three decimals, as it is written and compared."""
-    offsets = np.array([fitted.offsets.get(name, 0.0) for name in names])[types]
-    return probabilities(x, np.array(fitted[:3]), offsets).round(3)
+    offsets = [fitted.offsets.get(name, 0.0) for name in names]
+    return native.rounded_confidences(
+        x,
+        fitted.intercept,
+        fitted.margin,
+        fitted.context,
+        offsets,
+        types.astype(np.int32, copy=False),
+    )

@@ -18,7 +18,7 @@ _PART = 1 << 13  # tokens for an encoder, whose rows take 6 KB each
 
 
 def has_encoder(schema: Schema) -> bool:
-    return any(each.KIND == "encoder" for each in schema.extractors)
+    return bool(schema.extractors) and any(each.KIND == "encoder" for each in schema.extractors)
 
 
 def schema_to_read(model: Schema, explains: bool) -> Schema:

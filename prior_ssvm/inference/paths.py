@@ -95,6 +95,8 @@ def best_labels(
     limits = _limits(linear, constrain)
 
     def decode(tokens: slice, part: Dataset, threads: int) -> Ids:
+        if limits is linear.limits and linear.is_plain_chain and not beam:
+            return linear.predict(part, threads)
         return decoders.best_labels(*linear.decoder_input(part), threads, limits, beam)
 
     return np.concatenate(decoded_parts(linear, data, decode, threads))
@@ -116,13 +118,17 @@ def best_paths(
         raise DataError(cause, data.path)
 
     limits = _limits(linear, constrain)
-    any_label = np.ones(len(model.labels), bool)
-    if pins is None:
-        pins = np.full(data.n_tokens, FREE, np.int32)
+    is_plain = limits is linear.limits and linear.is_plain_chain and pins is None and not beam
 
     def decode(tokens: slice, part: Dataset, threads: int) -> Paths:
+        if is_plain and margins and n_best == 1:
+            labels, scores, leads = linear.labels_and_margins(part)
+            return Paths(labels[:, None], scores[:, None], leads)
+
+        own_pins = np.full(part.n_tokens, FREE, np.int32) if pins is None else pins[tokens]
+        any_label = np.ones(len(model.labels), bool)
         table, corpus = linear.decoder_input(part)
-        search = restricted_search(table, corpus, pins[tokens], any_label, limits, beam=beam)
+        search = restricted_search(table, corpus, own_pins, any_label, limits, beam=beam)
         return Paths(*search.run(n_best, margins))
 
     parts = decoded_parts(linear, data, decode, 1)

@@ -10,7 +10,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from .._native.names import Names
-from ..data.dataset import Dataset, Ids
+from ..data.blocks import Block
+from ..data.dataset import Dataset, Ids, Offsets
 from ..data.examples import Examples, Fields
 from ..data.schema import Schema
 from ..data.tokens import Tokens
@@ -33,7 +34,7 @@ class _Workspace:
     """What takes longer to make than to tag a sentence, and serves one thread at a time."""
 
     def __init__(self, schema: Schema, features: Names) -> None:
-        self.schema = schema.plain()
+        self.schema = schema
         self._features = features
 
     @cached_property
@@ -87,7 +88,16 @@ class Predictor:
         check_lengths(texts, self._path, lines)
         with self._workspace() as workspace:
             passages = workspace.cutter.cut(texts)
-        examples = Examples.of_texts(passages, lines, records)
+        return self._in_sequences(Examples.of_texts(passages, lines, records))
+
+    def cut_lines(self, block: Block) -> Examples:
+        """Do the same for the lines of a block."""
+        with self._workspace() as workspace:
+            passages = workspace.cutter.cut_lines(block, self._path)
+        lines = range(block.first_line, block.first_line + block.n_lines)
+        return self._in_sequences(Examples.of_texts(passages, lines))
+
+    def _in_sequences(self, examples: Examples) -> Examples:
         structure = self.model.schema.structure
         if structure.keeps_texts_whole:
             return examples.text_by_text()
@@ -95,9 +105,13 @@ class Predictor:
 
     def predict(self, examples: Examples, pins: Ids | None = None, threads: int = 1) -> Predictions:
         """Answer examples. Any features that they list must be numbered as the model's are."""
+        lines = examples.token_lines
+        if self.model.scores_by_word and isinstance(examples.content, Tokens):
+            data = self._unexpanded(examples.content, examples.bounds)
+            return self._answer(Batch(data, pins, lines, threads))
+
         with self._workspace() as workspace:  # The data's words stay in the featuriser's table.
-            data = self._featurised(examples, workspace)
-            return self._answer(Batch(data, pins, examples.token_lines, threads))
+            return self._answer(Batch(self._featurised(examples, workspace), pins, lines, threads))
 
     def predict_data(self, data: Dataset, pins: Ids | None = None, threads: int = 1) -> Predictions:
         """Answer examples that have their features already."""
@@ -109,28 +123,33 @@ class Predictor:
         try:
             workspace = idle.pop()
         except IndexError:
-            workspace = _Workspace(self.model.schema, self.model.features)
+            workspace = _Workspace(self.model.plain_schema, self.model.features)
         yield workspace
         idle.append(workspace)
+
+    def _unexpanded(self, tokens: Tokens, bounds: Offsets) -> Dataset:
+        # Explanations name features as the text spells them, and so need a table of their own.
+        grows = self._options.explain
+        features = Names() if grows else self.model.features
+        data = unexpanded(tokens, bounds, self.model.plain_schema, features, self._path)
+        return self._completed(data, grows)
 
     def _featurised(self, examples: Examples, workspace: _Workspace) -> Dataset:
         content = examples.content
         bounds = examples.bounds
-        schema = workspace.schema
-
-        # Explanations name features as the text spells them, and so need a table of their own.
+        schema = self.model.plain_schema
         grows = self._options.explain and isinstance(content, Tokens)
         features = Names() if grows else self.model.features
 
-        if isinstance(content, Tokens) and self.model.scores_by_word:
-            data = unexpanded(content, bounds, schema, features, self._path)
-        else:
-            words = None
-            if isinstance(content, Tokens):
-                featuriser = Featuriser(schema, features, True) if grows else workspace.featuriser
-                content, words = featuriser.apply(content, bounds)
-            content.ids[content.ids < 0] = len(features)
-            data = Dataset(schema, features, *content, bounds, path=self._path, words=words)
+        words = None
+        if isinstance(content, Tokens):
+            featuriser = Featuriser(schema, features, True) if grows else workspace.featuriser
+            content, words = featuriser.apply(content, bounds)
+        content.ids[content.ids < 0] = len(features)
+        data = Dataset(schema, features, *content, bounds, path=self._path, words=words)
+        return self._completed(data, grows)
+
+    def _completed(self, data: Dataset, grows: bool) -> Dataset:
         return completed(data, schema_to_read(self.model.schema, self._options.explain), grows)
 
     def _answer(self, batch: Batch) -> Predictions:

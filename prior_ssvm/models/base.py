@@ -1,6 +1,7 @@
 """What every kind of model has: labels, a schema for its input, and a record of its training."""
 
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from typing import ClassVar, TypeVar
 
 from .._native.names import Names
@@ -27,6 +28,11 @@ class BaseModel:
     @property
     def path(self) -> str | None:
         return self.origin.get("path")
+
+    @cached_property
+    def plain_schema(self) -> Schema:
+        """The schema without what is added after the template."""
+        return self.schema.plain()
 
     @property
     def scores_by_word(self) -> bool:

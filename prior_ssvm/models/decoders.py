@@ -22,7 +22,10 @@ _EXAMPLES_AT_ONCE = 256
 
 
 def check_trellis(longest: int, n_labels: int, width: int, path: str | None = None) -> None:
-    """width is the number of labels in a state, or 2 for features of label pairs if more."""
+    """Refuse a trellis that is too large.
+
+    width is the number of labels in a state, or 2 for features of label pairs if more.
+    """
     if longest * n_labels**width > LATTICE_CELLS:
         raise DataError(
             f"{longest:,} tokens in one sequence, times {n_labels**width:,} states, are over the "
@@ -38,9 +41,11 @@ def best_labels(
     limits: tuple[Flags, Flags | None, Flags] | None = None,
     beam: int = 0,
 ) -> Ids:
-    """A sequence that has no path within the limits gets its best path without them."""
+    """Return the best paths. A sequence with none within the limits gets its best without them."""
     if isinstance(table, Table) and not beam:
-        return decoding.best_labels(table, corpus, threads, limits)
+        prepared = None if limits is None else decoding.Limits(table, *limits)
+        return decoding.best_labels(table, corpus, threads, prepared)
+
     anywhere = np.ones(table.n_labels, bool)
     starts, follows, ends = limits or (anywhere, None, anywhere)
     paths = search(table, corpus, None, anywhere[None], starts, follows, ends, None, beam)

@@ -11,6 +11,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from .._native import decoding
 from .._native.corpus import Corpus
 from .._native.names import Names
 from .._native.table import Table
@@ -29,6 +30,7 @@ from .word_scores import WordScorers
 
 Linear = TypeVar("Linear", bound="LinearModel")
 _SCORES_AT_ONCE = 1 << 18
+_LEAST_PART = 2048  # tokens, which repay setting up a search over many labels
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -68,6 +70,17 @@ class LinearModel(BaseModel):
         if self.constraints is None or self.scheme is None:
             return None
         return self.constraints.limits(self.labels, self.scheme)
+
+    @cached_property
+    def _native_limits(self) -> decoding.Limits:
+        anywhere = np.ones(len(self.labels), bool)
+        return decoding.Limits(self._cache, *(self.limits or (anywhere, None, anywhere)))
+
+    @property
+    def is_plain_chain(self) -> bool:
+        """Tell whether a label depends on the one before it, and on no other."""
+        structure = self.schema.structure
+        return structure.is_sequence and not structure.has_own_search and not self.weights.history
 
     @property
     def unit(self) -> float:
@@ -136,7 +149,7 @@ class LinearModel(BaseModel):
         """Yield parts of the data whose scores stay in the processor's cache."""
         if data.unexpanded is None:
             return iter([(slice(None), data)])
-        return data.parts(1 + _SCORES_AT_ONCE // len(self.labels))
+        return data.parts(max(_LEAST_PART, _SCORES_AT_ONCE // len(self.labels)))
 
     def classify(self, data: Dataset, threads: int = 1) -> tuple[Ids, Reals]:
         if set(self.precedence) != set(self.labels):
@@ -152,17 +165,23 @@ class LinearModel(BaseModel):
             return self.classify(data, threads)[0]
         if self.schema.structure.has_own_search:
             return np.concatenate([self._own_targets(part) for _, part in self.parts_of(data)])
-        labels = [
-            decoders.best_labels(*self.decoder_input(part), threads, self.limits)
-            for _, part in self.parts_of(data)
-        ]
-        return np.concatenate(labels)
+        return np.concatenate([self._best_labels(part, threads) for _, part in self.parts_of(data)])
+
+    def _best_labels(self, data: Dataset, threads: int) -> Ids:
+        table, corpus = self.decoder_input(data)
+        if self.limits is not None and self.is_plain_chain:
+            return decoding.best_labels(table, corpus, threads, self._native_limits)
+        return decoders.best_labels(table, corpus, threads, self.limits)
 
     def _own_targets(self, data: Dataset) -> Ids:
         """Decode by the file of this folder that has the structure's name."""
         module = import_module(f".{self.schema.structure.name}", __package__)
         data = data.numbered_by(self.features)
         return module.best_targets(*self.decoder_input(data), data, self.labels, self.limits)
+
+    def labels_and_margins(self, data: Dataset) -> tuple[Ids, Reals, Reals]:
+        """Return a plain chain's best labels, each sequence's score and each token's margin."""
+        return decoding.labels_and_margins(self.decoder_input(data)[1], self._native_limits)
 
     def scores(self, data: Dataset, threads: int = 1) -> Reals:
         scores = decoders.emission_scores(*self.decoder_input(data), threads)

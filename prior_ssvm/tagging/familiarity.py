@@ -9,6 +9,7 @@ from collections import Counter
 
 from ..data.examples import Examples
 from ..data.tokens import Tokens
+from ..features.expansion import TemplateExpander
 from ..models.base import BaseModel
 from ..models.linear import LinearModel
 from ..models.statistics import column
@@ -18,6 +19,16 @@ _LEAST_OVERLAP = 0.08
 _LEAST_WORDS = 100
 _MOST_TOKENS = 5_000
 _WORD_RULE = re.compile(r"(?P<prefix>U[^%]*)%x\[0,0(?P<lower>,lower)?\]")
+
+
+def count_known_features(model: BaseModel, examples: Examples, most_tokens: int) -> tuple[int, int]:
+    """Return how many of the first tokens' features a tagger knows, and how many they have."""
+    tokens = examples.content
+    assert isinstance(tokens, Tokens)
+    sample = Tokens(tokens.text, [spans[:most_tokens] for spans in tokens.columns])
+    expander = TemplateExpander(model.schema.template, model.features, False)
+    rows, _ = expander.expand(sample, examples.bounds.clip(max=most_tokens))
+    return int((rows.ids >= 0).sum()), len(rows.ids)
 
 
 def check_words_are_familiar(model: BaseModel, examples: Examples, path: str) -> None:

@@ -30,7 +30,7 @@ from ..output.registry import writer_for
 from ..output.writer import Job
 from ..system.errors import DataError, warn
 from ..system.resources import ordered_map
-from .familiarity import check_words_are_familiar
+from .familiarity import check_words_are_familiar, count_known_features
 from .scoring import Scorer
 from .selection import LeastSure
 
@@ -41,6 +41,7 @@ _CELLS = 2_000_000  # a chunk's bytes × the labels and scores that each token g
 _TEXT_BYTES = 1 << 17  # running text has several times the tokens of as many bytes of columns
 _ENCODED_BYTES = 1 << 16  # seconds of an encoder's work, and 6 KB a token
 _LEAST_RAW_TOKENS = 100  # to judge raw text by the share of its features that are known
+_SAMPLED_TOKENS = 1000  # for that share, where tagging lists no features
 
 
 class _Question(NamedTuple):
@@ -196,8 +197,7 @@ class FileTagger:
 
     def _question(self, chunk: Chunk | Block) -> _Question:
         if isinstance(chunk, Block):
-            lines = range(chunk.first_line, chunk.first_line + chunk.n_lines)
-            return _Question(self._predictor.cut(chunk.lines(), lines))
+            return _Question(self._predictor.cut_lines(chunk))
         if self._options.pin:
             return _Question(chunk.examples, pins=self._pins(chunk))
         return _Question(chunk.examples, chunk.data)
@@ -218,6 +218,11 @@ class FileTagger:
         predictions = tagged.predictions
         if examples.n_tokens and not self.n_tokens:
             check_words_are_familiar(self._model, examples, self._reader.path)
+
+        if self._model.scores_by_word and self.n_tokens < _SAMPLED_TOKENS:
+            n_known, n_features = count_known_features(self._model, examples, _SAMPLED_TOKENS)
+            self._n_known_features += n_known
+            self._n_features += n_features
 
         self.scorer.add(tagged.question.gold, examples, predictions)
         self.n_tokens += examples.n_tokens

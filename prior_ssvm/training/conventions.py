@@ -12,7 +12,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from .._native.segmentation import LONGEST_PREFIX, LONGEST_WORD, Kind
+from .._native.character_kinds import Kind
+from .._native.segmentation import LONGEST_PREFIX, LONGEST_WORD
 from ..data.conventions import APOSTROPHES, Conventions, digests_in
 from ..data.dataset import Dataset
 from ..data.tokeniser import Tokeniser

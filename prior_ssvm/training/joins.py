@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 
-from .._native.segmentation import Kind
+from .._native.character_kinds import Kind
 from ..data.conventions import Conventions
 from .token_sample import TokenSample, prevails
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._native.segmentation import Kind
+from .._native.character_kinds import Kind
 from ..data.characters import kinds_of
 from ..data.dataset import Dataset, Flags, offsets_of
 

@@ -158,7 +158,9 @@ def test_limits_give_the_best_path_that_they_allow(seed):
     data = sparse_data(x, data.gold, lengths, k)
     table = Weights.from_dense(w * 1.0, edges * 1.0 if seed % 2 else None).table()
     starts, follows, ends = (rng.random(shape) < 0.7 for shape in (k, (k, k), k))
-    labels = decoding.best_labels(table, unlabelled_corpus(data, table), 2, (starts, follows, ends))
+    labels = decoding.best_labels(
+        table, unlabelled_corpus(data, table), 2, decoding.Limits(table, starts, follows, ends)
+    )
     cuts = np.cumsum(lengths)[:-1]
     for scores, found in zip(np.split(x @ w, cuts), np.split(labels, cuts), strict=True):
         paths = sorted(all_paths(len(found), k), key=lambda path: path[::-1])

@@ -152,7 +152,9 @@ def test_viterbi_with_many_labels_skips_nothing_that_matters(density, k):
         vector.select(path)
         corpus = unlabelled_corpus(data, table)
         paths.append(decoding.best_labels(table, corpus))
-        limited = decoding.best_labels(table, corpus, 1, (anywhere, follows, anywhere))
+        limited = decoding.best_labels(
+            table, corpus, 1, decoding.Limits(table, anywhere, follows, anywhere)
+        )
         legal = np.where(follows, edges, -np.inf)
         assert score_of(w, legal, limited) == best_score(w, legal)
     assert score_of(w, edges, paths[0]) == best_score(w, edges)

@@ -47,6 +47,14 @@ class TextCutter:
     def __init__(self, model: Schema) -> None:
         self._tokeniser = None if model.input == "documents" else Tokeniser(model.conventions)
 
+    def cut_lines(self, block: Block, path: str | None) -> Passages:
+        """Make a passage of each line."""
+        if self._tokeniser and len(block.text) <= limits.TEXT_CHARACTERS:
+            return self._tokeniser.split_lines(block.text)
+        texts = block.lines()
+        check_lengths(texts, path, range(block.first_line, block.first_line + len(texts)))
+        return self.cut(texts)
+
     def cut(self, texts: Sequence[str]) -> Passages:
         if self._tokeniser:
             return self._tokeniser.split(texts)
@@ -75,7 +83,5 @@ class TextParser(Parser):
         self._cutter = TextCutter(self.schema)
 
     def examples_in(self, batch: Block) -> Iterator[Examples]:
-        texts = batch.lines()
-        lines = range(batch.first_line, batch.first_line + len(texts))
-        check_lengths(texts, self.reading.path, lines)
-        yield Examples.of_texts(self._cutter.cut(texts), lines)
+        lines = range(batch.first_line, batch.first_line + batch.n_lines)
+        yield Examples.of_texts(self._cutter.cut_lines(batch, self.reading.path), lines)

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from ..._native.decisions import CONTINUES, INHERITS, STAYS_OPEN, find_entities
 from ..dataset import Dataset, Flags, Ids, Offsets, label_order
 from .spelling import (
     INNER_PREFIXES,
@@ -73,39 +75,29 @@ class Tagset:
         """Flag each label that has one of these prefixes."""
         return np.array([prefix != "" and prefix in prefixes for prefix in self._prefixes], bool)
 
-    def _token_types(self, tags: Ids, bounds: Offsets) -> Ids:
-        types = self.type_of[tags]
-        if not self.inherits.any():
-            return types
-
-        inherits = np.append(self.inherits[tags], False)
-        inherits[1:] &= self.has_prefix(_OPEN_PREFIXES)[tags]
-        inherits[bounds] = False
-        last_typed = np.maximum.accumulate(np.where(inherits[:-1], 0, np.arange(len(tags))))
-        return types[last_typed]
+    @cached_property
+    def _roles(self) -> Ids:
+        roles = np.zeros(len(self.type_of), np.int32)
+        roles[self.has_prefix(INNER_PREFIXES)] |= CONTINUES
+        roles[self.has_prefix(_OPEN_PREFIXES)] |= STAYS_OPEN
+        roles[self.inherits] |= INHERITS
+        return roles
 
     def entities(self, tags: Ids, bounds: Offsets, strict: str | None = None) -> Entities:
         """Return the entities, as leniently as conlleval does: a stray I opens one.
 
         strict keeps only those that are well formed in that scheme.
         """
-        types = self._token_types(tags, bounds)
-        joins = np.zeros(len(tags) + 1, bool)  # token t continues the entity of token t − 1
-        joins[1:-1] = (
-            (types[1:] == types[:-1])
-            & self.has_prefix(INNER_PREFIXES)[tags[1:]]
-            & self.has_prefix(_OPEN_PREFIXES)[tags[:-1]]
-        )
-        joins[bounds] = False
-        firsts = np.flatnonzero((types >= 0) & ~joins[:-1])
-        lasts = np.flatnonzero((types >= 0) & ~joins[1:])
+        tags = tags.astype(np.int32, copy=False)
+        found = Entities(*find_entities(tags, bounds, self.type_of, self._roles))
+        if not strict:
+            return found
 
-        if strict:
-            kept = self._well_formed(tags, bounds, firsts, lasts, strict)
-            if strict == "iob1":
-                firsts, kept = self._around_stray_bs(tags, bounds, firsts, lasts, kept)
-            firsts, lasts = firsts[kept], lasts[kept]
-        return Entities(firsts, lasts, types[firsts])
+        firsts, lasts, types = found
+        kept = self._well_formed(tags, bounds, firsts, lasts, strict)
+        if strict == "iob1":
+            firsts, kept = self._around_stray_bs(tags, bounds, firsts, lasts, kept)
+        return Entities(firsts[kept], lasts[kept], types[kept])
 
     def _around_stray_bs(
         self, tags: Ids, bounds: Offsets, firsts: Offsets, lasts: Offsets, is_sound: Flags
@@ -182,8 +174,10 @@ class Tagset:
         outside = [x for x, prefix in zip(labels, self._prefixes, strict=True) if not prefix]
         outside_places = len(marked) + np.cumsum(self.type_of < 0) - 1
 
-        places = self._prefix_places(self.entities(tags, bounds), bounds, scheme, len(tags))
-        types = self._token_types(tags, bounds)
+        found = self.entities(tags, bounds)
+        places = self._prefix_places(found, bounds, scheme, len(tags))
+        types = np.zeros(len(tags), np.int32)
+        types[places >= 0] = found.types.repeat(found.lasts + 1 - found.firsts)
         moved = np.where(places >= 0, types * len(PREFIXES) + places, outside_places[tags])
         return marked + outside, moved.astype(np.int32)
 

@@ -8,12 +8,13 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from ..._native.decisions import predictors_of
 from ...data.dataset import Dataset, Flags, Ids, Offsets, Reals
 from ...data.tags.schemes import Entities
 from ...models.base import BaseModel
 from ...models.linear import LinearModel
 from ...system.errors import OptionError
-from ..confidence import calibrated, predictors_of
+from ..confidence import calibrated
 from ..options import TaggingOptions
 from ..predictions import Decisions, Wanted
 from .base import Decoder
