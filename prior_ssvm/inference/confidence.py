@@ -35,7 +35,7 @@ def decisions(
 def least_margins(margins: Reals, found: Entities) -> Reals:
     """Return each decision's least margin. They are by token, or for sets by example and label."""
     if margins.ndim == 2:
-        return margins[found.firsts, found.types]
+        return margins[found.firsts, found.types].astype(float)
     return native.least_margins(margins, found.firsts, found.lasts)
 
 
