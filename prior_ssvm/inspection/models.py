@@ -24,16 +24,23 @@ def _linear(model: BaseModel) -> LinearModel:
 
 
 def _is_dense(model: LinearModel) -> Flags:
-    """By feature: whether it is a dimension of an encoder or of word vectors."""
+    """Flag the features that are a dimension of an encoder or of word vectors."""
     projections = (p for each in model.schema.extractors for p in getattr(each, "projections", ()))
     ids = model.features.ids_of(Names(name for each in projections for name in each.names()))
     return np.isin(np.arange(len(model.features)), ids)
 
 
+def _has_weights(weights: Weights) -> Flags:
+    return np.diff(weights.starts) > 0
+
+
 def _strongest(model: LinearModel, top: int, strength: Reals) -> dict[str, list[tuple[str, float]]]:
-    """A single dimension of a dense block tells a reader nothing, so none is listed."""
-    weights, owners = model.weights, model.weights.features
-    strength = np.where(_is_dense(model)[owners], 0, strength)
+    """Return each label's strongest features. A digest or a dimension would tell a reader nothing."""
+    weights = model.weights
+    owners = weights.features
+    is_nameless = _is_dense(model) | model.features.is_digest()
+    strength = np.where(is_nameless[owners], 0, strength)
+
     order = np.lexsort((-strength, weights.labels))
     order = order[strength[order] > 0]
     edges = np.searchsorted(weights.labels[order], np.arange(len(model.labels) + 1))
@@ -46,16 +53,21 @@ def _strongest(model: LinearModel, top: int, strength: Reals) -> dict[str, list[
 
 
 def _transitions(model: LinearModel, top: int) -> list[tuple[str, str, float]]:
-    """The most favoured and the most penalised."""
+    """Return the most favoured transitions, and then the most penalised."""
     if model.weights.transitions is None:
         return []
-    flat, k = model.weights.transitions.ravel(), len(model.labels)
+    flat = model.weights.transitions.ravel()
     order = np.argsort(-flat, kind="stable")
-    chosen = [*order[flat[order] > 0][:top], *order[flat[order] < 0][::-1][:top][::-1]]
-    return [(model.labels[j // k], model.labels[j % k], float(flat[j])) for j in chosen]
+    favoured = order[flat[order] > 0][:top]
+    penalised = order[flat[order] < 0][::-1][:top][::-1]
+
+    k = len(model.labels)
+    return [
+        (model.labels[j // k], model.labels[j % k], float(flat[j])) for j in (*favoured, *penalised)
+    ]
 
 
-def describe_model(model: BaseModel, top: int) -> Facts:
+def _common_settings(model: BaseModel) -> Facts:
     schema = model.schema
     settings: Facts = {
         "kind": model.KIND,
@@ -69,61 +81,81 @@ def describe_model(model: BaseModel, top: int) -> Facts:
     for n, extractor in enumerate(schema.extractors, 1):
         describe = getattr(extractor, "describe", None)
         settings[f"added {n}"] = extractor.KIND + (f": {describe()}" if describe else "")
-    facts: Facts = {"settings": settings}
+    return settings
+
+
+def _kernel_settings(model: KernelModel) -> Facts:
+    settings: Facts = {}
+    for n, part in enumerate(model.parts, 1):
+        parameters = "".join(f", {name} {x:g}" for name, x in part.kernel.parameters().items())
+        settings[f"part {n}"] = (
+            f"{part.kernel.kind}{parameters}; {len(part.vectors)} support vectors"
+        )
+    if model.source is not None:
+        settings["linear prior"] = f"{len(model.source.weights.values)} weights"
+    return settings
+
+
+def _linear_settings(model: LinearModel) -> Facts:
+    weights = model.weights
+    is_used = _has_weights(weights)
+    settings: Facts = {
+        "loss scale": model.loss_scale,
+        "features": int(is_used.sum()),
+        "known by digest": int((is_used & model.features.is_digest()).sum()) or None,
+        "weights": len(weights.values),
+        "norm": round(weights.square_norm() ** 0.5, 5),
+        "constrained": "yes" if model.limits else None,
+    }
+
+    history = weights.history
+    if isinstance(history, Links) and history.pairs:
+        settings["link weights"] = len(history.pairs.values)
+    elif history:
+        settings["order"] = history.order
+        settings["pair weights"] = len(history.pairs.values) if history.pairs else None
+
+    dense = _is_dense(model)[weights.features]
+    if dense.any():
+        settings["dense weights"] = int(dense.sum())
+        settings["dense norm"] = round(float(np.linalg.norm(weights.values[dense])), 5)
+    return settings
+
+
+def describe_model(model: BaseModel, top: int) -> Facts:
+    settings = _common_settings(model)
+    tables: Facts = {}
     if isinstance(model, KernelModel):
-        for n, part in enumerate(model.parts, 1):
-            parameters = "".join(
-                f", {name} {value:g}" for name, value in part.kernel.parameters().items()
-            )
-            settings[f"part {n}"] = (
-                f"{part.kernel.kind}{parameters}; {len(part.vectors)} support vectors"
-            )
-        settings["linear prior"] = model.source and f"{len(model.source.weights.values)} weights"
+        settings |= _kernel_settings(model)
     elif isinstance(model, LinearModel):
-        weights = model.weights
-        settings |= {
-            "loss scale": model.loss_scale,
-            "features": int(np.count_nonzero(np.diff(weights.starts))),
-            "weights": len(weights.values),
-            "norm": round(weights.square_norm() ** 0.5, 5),
-            "constrained": "yes" if model.limits else None,
-        }
-        history = weights.history
-        if isinstance(history, Links) and history.pairs:
-            settings["link weights"] = len(history.pairs.values)
-        elif history:
-            settings["order"] = history.order
-            settings["pair weights"] = history.pairs and len(history.pairs.values)
-        if (dense := _is_dense(model)[weights.features]).any():
-            settings["dense weights"] = int(dense.sum())
-            settings["dense norm"] = round(float(np.linalg.norm(weights.values[dense])), 5)
-        facts |= {
-            "features": _strongest(model, top, weights.values),
-            "transitions": _transitions(model, top),
-        }
-    facts["settings"] = {
-        key: value for key, value in settings.items() if value is not None
-    } | model.record
-    return facts
+        settings |= _linear_settings(model)
+        tables["features"] = _strongest(model, top, model.weights.values)
+        tables["transitions"] = _transitions(model, top)
+
+    known = {key: value for key, value in settings.items() if value is not None}
+    return {"settings": known | model.record, **tables}
 
 
 def describe_change(new: BaseModel, old: BaseModel, top: int) -> Facts:
-    """new − old, by name, at the new model's loss scale."""
-    after, before = _linear(new), _linear(old)
-    features, labels = after.features.copy(), label_order(list({*after.labels, *before.labels}))
+    """Describe new − old, by name, at the new model's loss scale."""
+    after = _linear(new)
+    before = _linear(old)
+    labels = label_order(list({*after.labels, *before.labels}))
+    features = after.features.copy()
     features.ids_of(before.features, True)
+    features.reveal(before.features)
+
     added, removed = (
         m.numbered_by(features).weights.mixed(Mixture.by_name(m.labels, labels))
         for m in (after, before)
     )
     change = added.plus(removed.scaled(-after.loss_scale / before.loss_scale))
     difference = replace(after, features=features, labels=labels, weights=change)
+
     settings = {
         "new labels": " ".join(label for label in labels if label not in before.labels) or "none",
         "lost labels": " ".join(label for label in labels if label not in after.labels) or "none",
-        "new features": int(
-            np.count_nonzero((np.diff(added.starts) > 0) & (np.diff(removed.starts) == 0))
-        ),
+        "new features": int((_has_weights(added) & ~_has_weights(removed)).sum()),
         "changed weights": len(change.values),
         "distance": round(change.square_norm() ** 0.5, 5),
     }
