@@ -14,7 +14,7 @@ from ..data.schema import Schema
 from ..data.sources.frames import is_frame
 from ..data.structures import MULTILABEL
 from ..distilling.examples import Labelled, packed
-from ..distilling.pile import Files, cut, examples_in, read_labelled
+from ..distilling.pile import Files, Part, cut, examples_in, read_labelled
 from ..distilling.run import Distillation, Options
 from ..solvers.control import Control
 from ..system.errors import DataError, warn
@@ -42,7 +42,7 @@ class _Objects(Files):
     def name(self) -> str:
         return super().name if isinstance(self.unlabelled, str) else "<unlabelled>"
 
-    def pile(self, schema: Schema, labels: tuple[str, ...]) -> Iterator[list[bytes]]:
+    def pile(self, schema: Schema, labels: tuple[str, ...]) -> Iterator[Part]:
         if isinstance(self.unlabelled, str):
             yield from super().pile(schema, labels)
             return
@@ -55,7 +55,7 @@ class _Objects(Files):
                 check_lengths(x, None, range(len(x)))
                 yield cut(x, schema)
             else:
-                yield _in_memory(x, None, schema).examples
+                yield Part.of_whole(_in_memory(x, None, schema).examples)
 
     def labelled(self, role: str, schema: Schema, labels: tuple[str, ...]) -> Labelled | None:
         given: Any = self.paths[role]

@@ -103,6 +103,8 @@ class Examples:
     opens: Flags  # set at the first token of each sequence
     token_lines: Offsets  # where the token is in its file, or the row's number from 1
 
+    names: Names | None = None  # that number the listed features, if the model's own do not
+
     # By text, where the examples are texts. A text may hold several sequences, or no token at all.
     passages: "Passages | None" = None  # the texts, and where the tokens lie in them
     text_lines: Offsets | None = None
@@ -155,6 +157,13 @@ class Examples:
     def lines(self) -> Offsets:
         """Return the line on which each example starts."""
         return self.token_lines[self.opens] if self.text_lines is None else self.text_lines
+
+    def with_own_names(self, features: Names) -> "Examples":
+        """Return examples that these features number, with a table of just those that they list."""
+        assert isinstance(self.content, Sparse)
+        used, ids = np.unique(self.content.ids, return_inverse=True)
+        content = self.content._replace(ids=ids.astype(np.int32))
+        return replace(self, content=content, names=features.take(used))
 
     def text_by_text(self) -> "Examples":
         """Return the examples with each text as one sequence, however many sentences it has."""

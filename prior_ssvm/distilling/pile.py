@@ -3,9 +3,9 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,9 +21,12 @@ from ..data.schema import Schema
 from ..data.sources import Records, Source, Table
 from ..data.sources.files import open_source, with_records
 from ..data.structures import CHAIN, MULTICLASS
+from ..data.tokeniser import Passages
 from ..data.tokens import Tokens
 from ..system.errors import DataError
 from .examples import END, Labelled, n_words, packed
+
+_ALL_KEYS = 1 << 64
 
 
 def read_labelled(
@@ -76,9 +79,26 @@ def _has_texts(table: Table) -> bool:
     return 2 * sum(max(map(cells.n_words, row)) > 1 for row in rows) > len(rows)
 
 
+class Part(NamedTuple):
+    """Some examples of a pile, in their order there."""
+
+    examples: list[bytes]
+    texts: Sequence[int]  # neighbours that were cut from one text have one number
+
+    @classmethod
+    def of_whole(cls, examples: list[bytes]) -> "Part":
+        return cls(examples, range(len(examples)))
+
+    @classmethod
+    def of_cut(cls, tokens: Tokens, bounds: Offsets, passages: Passages | None) -> "Part":
+        if passages is None:
+            return cls.of_whole(packed(tokens, bounds))
+        return cls(packed(tokens, bounds), passages.owners[bounds[:-1]].tolist())
+
+
 def examples_in(
     source: str | Source, options: ReadOptions, schema: Schema, labels: tuple[str, ...]
-) -> Iterator[list[bytes]]:
+) -> Iterator[Part]:
     """Yield examples as a model of that schema reads them.
 
     Texts are cut for a tagger, and tokens are joined for a classifier.
@@ -105,11 +125,12 @@ def examples_in(
     for data, rows in reader.chunks(1 << 20):
         assert isinstance(rows.content, Tokens)
         if like is schema:
-            yield packed(rows.content, data.bounds)
+            yield Part.of_cut(rows.content, data.bounds, rows.passages)
         elif holds == "texts":
             yield cut(rows.content.cells(), schema)
         else:
-            yield [x[:-1].replace(END, b" ") + END for x in packed(rows.content, data.bounds)]
+            sentences = packed(rows.content, data.bounds)
+            yield Part.of_whole([x[:-1].replace(END, b" ") + END for x in sentences])
 
 
 @dataclass(frozen=True)
@@ -124,7 +145,7 @@ class Files:
     def name(self) -> str:
         return display_name(self.unlabelled)
 
-    def pile(self, schema: Schema, labels: tuple[str, ...]) -> Iterable[list[bytes]]:
+    def pile(self, schema: Schema, labels: tuple[str, ...]) -> Iterable[Part]:
         return examples_in(self.unlabelled, self.options, schema, labels)
 
     def labelled(self, role: str, schema: Schema, labels: tuple[str, ...]) -> Labelled | None:
@@ -132,12 +153,14 @@ class Files:
         return None if path is None else read_labelled(path, options, schema, labels)
 
 
-def cut(texts: list[str], schema: Schema) -> list[bytes]:
+def cut(texts: list[str], schema: Schema) -> Part:
     passages = TextCutter(schema).cut(texts)
     if schema.structure.keeps_texts_whole:
-        return packed(passages.tokens(), np.unique(passages.firsts))
-    opens = passages.opens | (not schema.structure.is_sequence)
-    return packed(passages.tokens(), np.append(np.flatnonzero(opens), len(opens)))
+        bounds = np.unique(passages.firsts)
+    else:
+        opens = passages.opens | (not schema.structure.is_sequence)
+        bounds = np.append(np.flatnonzero(opens), len(opens))
+    return Part.of_cut(passages.tokens(), bounds, passages)
 
 
 def key_of(example: bytes) -> int:
@@ -151,46 +174,72 @@ class Pile:
 
     examples: list[bytes]
     places: Offsets  # where each first occurs in the file
+    text_at: Mapping[int, int]  # for each of those places, the number of its text
     n_read: int
     is_sample: bool
     digest: str  # of all that was read
     path: str
 
+    @property
+    def texts(self) -> Offsets:
+        """Return the number of the text that each example was cut from."""
+        return np.array([self.text_at[place] for place in self.places.tolist()], np.int64)
+
     @classmethod
     def of(
         cls,
-        parts: Iterable[list[bytes]],
+        parts: Iterable[Part],
         schema: Schema,
         most_words: int,
         others: Container[bytes],
         path: str,
     ) -> "Pile":
-        """It holds no more than twice most_words at a time. others are left out."""
-        kept: dict[int, Any] = {}
-        digest, n_read, held, limit = hashlib.sha256(), 0, 0, 1 << 64
-
-        def trim() -> None:
-            nonlocal kept, held, limit
-            keys = sorted(kept)
-            totals = np.cumsum([n_words(kept[key][0], schema) for key in keys])
-            n = max(1, int(np.searchsorted(totals, most_words, "right")))
-            limit, held = keys[n] if n < len(keys) else limit, int(totals[n - 1])
-            kept = {key: kept[key] for key in keys[:n]}
-
+        """Sample the parts, less the others. No more than twice most_words is held at a time."""
+        kept: dict[int, _Kept] = {}
+        limit = _ALL_KEYS
+        digest = hashlib.sha256()
+        n_read = n_texts = n_held = 0
         for part in parts:
-            for example in part:
-                key, n_read = key_of(example), n_read + 1
+            for i, example in enumerate(part.examples):
+                n_read += 1
+                if i == 0 or part.texts[i] != part.texts[i - 1]:
+                    n_texts += 1
+                key = key_of(example)
                 digest.update(key.to_bytes(8, "little"))
                 is_new = key < limit and key not in kept and example not in others
                 if is_new and example.strip(b" \t\n" + END):
-                    kept[key] = example, n_read
-                    held += n_words(example, schema)
-            if held > 2 * most_words:
-                trim()
+                    kept[key] = _Kept(example, n_read, n_texts, n_words(example, schema))
+                    n_held += kept[key].n_words
+
+            if n_held > 2 * most_words:
+                kept, limit = _trimmed(kept, limit, most_words)
+                n_held = sum(each.n_words for each in kept.values())
+
         if not kept:
-            but = " but for that of the labelled examples" * bool(n_read and others)
+            but = " but for that of the labelled examples" if n_read and others else ""
             raise DataError(f"the file holds no text{but}", path)
-        trim()
-        examples, places = zip(*kept.values(), strict=True)
-        is_sample = limit < 1 << 64
-        return cls(list(examples), np.array(places), n_read, is_sample, digest.hexdigest(), path)
+        kept, limit = _trimmed(kept, limit, most_words)
+        return cls(
+            examples=[each.example for each in kept.values()],
+            places=np.array([each.place for each in kept.values()]),
+            text_at={each.place: each.text for each in kept.values()},
+            n_read=n_read,
+            is_sample=limit < _ALL_KEYS,
+            digest=digest.hexdigest(),
+            path=path,
+        )
+
+
+class _Kept(NamedTuple):
+    example: bytes
+    place: int
+    text: int
+    n_words: int
+
+
+def _trimmed(kept: dict[int, _Kept], limit: int, most_words: int) -> tuple[dict[int, _Kept], int]:
+    """Return the examples with the lowest keys that fit, in order, and the first key left out."""
+    keys = sorted(kept)
+    totals = np.cumsum([kept[key].n_words for key in keys])
+    n = max(1, int(np.searchsorted(totals, most_words, "right")))
+    return {key: kept[key] for key in keys[:n]}, keys[n] if n < len(keys) else limit

@@ -104,7 +104,7 @@ class Predictor:
         return examples if structure.is_sequence else examples.token_by_token()
 
     def predict(self, examples: Examples, pins: Ids | None = None, threads: int = 1) -> Predictions:
-        """Answer examples. Any features that they list must be numbered as the model's are."""
+        """Answer examples. Features that they list are numbered by their names, or the model's."""
         lines = examples.token_lines
         if self.model.scores_by_word and isinstance(examples.content, Tokens):
             data = self._unexpanded(examples.content, examples.bounds)
@@ -138,8 +138,12 @@ class Predictor:
         content = examples.content
         bounds = examples.bounds
         schema = self.model.plain_schema
-        grows = self._options.explain and isinstance(content, Tokens)
-        features = Names() if grows else self.model.features
+        features = examples.names
+        if self._options.explain and isinstance(content, Tokens):
+            features = Names()
+        grows = features is not None
+        if features is None:
+            features = self.model.features
 
         words = None
         if isinstance(content, Tokens):

@@ -35,7 +35,7 @@ def _has_weights(weights: Weights) -> Flags:
 
 
 def _strongest(model: LinearModel, top: int, strength: Reals) -> dict[str, list[tuple[str, float]]]:
-    """Return each label's strongest features. A digest or a dimension would tell a reader nothing."""
+    """Return each label's strongest features, less digests and dimensions, which say nothing."""
     weights = model.weights
     owners = weights.features
     is_nameless = _is_dense(model) | model.features.is_digest()

@@ -11,7 +11,7 @@ import numpy as np
 
 from .._native.hiding import arranged
 from .._native.names import Names
-from ..data.conventions import Conventions
+from ..data.conventions import Conventions, digests_in
 from ..data.dataset import Flags
 from ..data.schema import BIAS, Schema
 from ..features.templates import feature_rules, rule_heads
@@ -61,6 +61,27 @@ def without_listed(model: Model, is_secret_feature: Test, is_secret_word: Test) 
         )
     schema = replace(model.schema, extractors=tuple(extractors), conventions=conventions)
     return replace(model, schema=schema)
+
+
+def spelt_out(model: Model, features: Names) -> Model:
+    """Return the model with these features' names in place of any digests of them."""
+    conventions = model.schema.conventions
+    if conventions:
+        conventions = conventions._replace(
+            words=_without_twins(conventions.words), prefixes=_without_twins(conventions.prefixes)
+        )
+        model = replace(model, schema=replace(model.schema, conventions=conventions))
+    if not model.features.n_digests:
+        return model
+
+    names = model.features.copy()
+    names.reveal(features)
+    return model.renumbered(names, np.arange(len(names), dtype=np.int32))
+
+
+def _without_twins(words: frozenset[str]) -> frozenset[str]:
+    """Leave out the digests of the words that are also listed plainly."""
+    return frozenset(Names([*words - digests_in(words), *digests_in(words)]))
 
 
 def with_digests(model: Model, features: Names, words: Names) -> Model:

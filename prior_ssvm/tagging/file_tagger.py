@@ -77,8 +77,18 @@ class FileTagger:
         self._writes = send is not None
 
         unknown = options.unknown_label if options.pin else None
+        # The model may know a feature only by its digest, so an explanation needs the file's name.
+        self._reads_names = options.explain and model.schema.input == "attributes"
+        features = None if self._reads_names else model.features
         reader = Reader(
-            path, reading, model.schema, model.labels, model.features, options.pin, unknown
+            path,
+            reading,
+            model.schema,
+            model.labels,
+            features,
+            options.pin,
+            unknown,
+            not options.pin,
         )
         self._reader = reader
         self.reads_text = reader.format == "text"
@@ -160,7 +170,8 @@ class FileTagger:
 
     def _on_threads(self, chunks: Iterator[Chunk] | Iterator[Block]) -> Iterator[_Tagged]:
         """Give each thread a chunk. Threads that are left over share in the decoding."""
-        most = 1 if has_encoder(self._model.schema) else self._threads  # It has its own threads.
+        # An encoder has its own threads, and the reader's names grow as it reads.
+        most = 1 if has_encoder(self._model.schema) or self._reads_names else self._threads
         first = list(islice(chunks, most))
         at_once = max(1, len(first))
         tag = partial(self._tag, threads=self._threads // at_once)
@@ -182,7 +193,8 @@ class FileTagger:
             question = self._question(chunk)
             waiting.append(question)
             own = question.examples
-            return _Question(Examples(own.content, own.opens, own.token_lines), pins=question.pins)
+            bare = Examples(own.content, own.opens, own.token_lines, names=own.names)
+            return _Question(bare, pins=question.pins)
 
         shared = (self._predictor, current_runtime().device)
         for predictions in cluster.map(_predict_remotely, shared, map(sent, chunks)):
@@ -198,9 +210,12 @@ class FileTagger:
     def _question(self, chunk: Chunk | Block) -> _Question:
         if isinstance(chunk, Block):
             return _Question(self._predictor.cut_lines(chunk))
+        examples = chunk.examples
+        if self._reads_names:
+            examples = examples.with_own_names(chunk.data.features)
         if self._options.pin:
-            return _Question(chunk.examples, pins=self._pins(chunk))
-        return _Question(chunk.examples, chunk.data)
+            return _Question(examples, pins=self._pins(chunk))
+        return _Question(examples, chunk.data)
 
     def _pins(self, chunk: Chunk) -> Ids | None:
         data = chunk.data

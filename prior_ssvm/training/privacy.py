@@ -13,7 +13,7 @@ from .._native.hiding import count_texts, digit_runs, hash_runs
 from .._native.names import Names
 from ..data.dataset import Dataset, Flags, Ids, Offsets, offsets_of
 from ..models.base import Model
-from ..models.hiding import heads_of, plain_names, with_digests, without_listed
+from ..models.hiding import heads_of, plain_names, spelt_out, with_digests, without_listed
 from .config import Config
 from .inputs import Inputs
 from .recipe import has_safeguards
@@ -30,6 +30,7 @@ class Privacy:
         self._hides = has_names and not config.keep_words
         self._drops = has_names and config.machine == "structural" and has_safeguards(config)
         self._priors = inputs.models
+        self._target_features = inputs.target.features
 
         self._common_features = Names()
         self._common_words = Names()
@@ -73,8 +74,11 @@ class Privacy:
 
     def protected(self, model: Model) -> Model:
         """Return the finished model as it may be shared."""
+        if not self._hides:
+            model = spelt_out(model, self._target_features)
         if not (self._hides or self._drops):
             return model
+
         features, words = self._shareable_names()
         if self._drops:
             heads = heads_of(model.schema)
