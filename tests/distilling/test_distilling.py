@@ -26,7 +26,7 @@ from prior_ssvm.data.structures import CHAIN, MULTICLASS
 from prior_ssvm.data.tokens import Tokens
 from prior_ssvm.distilling import labelling, run
 from prior_ssvm.distilling.examples import END, featured, packed
-from prior_ssvm.distilling.pile import Pile, examples_in
+from prior_ssvm.distilling.pile import Part, Pile, examples_in
 from prior_ssvm.distilling.student import Agreement
 from prior_ssvm.distilling.teacher import Teacher
 from prior_ssvm.distilling.word_prior import Vectors, word_prior
@@ -121,10 +121,12 @@ PILES = {
 @pytest.mark.parametrize("name", PILES)
 def test_every_kind_of_pile_gives_its_sentences_and_no_labels(name):
     path = write("pile", PILES[name] + "\n")
-    found = [x for part in examples_in(path, ReadOptions(), WORDS, ("O",)) for x in part]
+    found = [x for part in examples_in(path, ReadOptions(), WORDS, ("O",)) for x in part.examples]
     assert found == [END.join(map(str.encode, words)) + END for words in SENTENCES]
     if name != "tokens":
-        found = [x for part in examples_in(path, ReadOptions(), DOCUMENTS, ("a",)) for x in part]
+        found = [
+            x for part in examples_in(path, ReadOptions(), DOCUMENTS, ("a",)) for x in part.examples
+        ]
         assert [x[:-1].decode().replace(" ", "") for x in found] == list(map("".join, SENTENCES))
 
 
@@ -142,7 +144,9 @@ def test_packing_keeps_every_cell(examples):
 
 def test_a_sample_is_fair_within_its_size_and_part_of_any_larger_one():
     parts = [[b"%d\xffx\xff" % (100 * i + j) for j in range(100)] * 2 for i in range(100)]
-    small, large, whole = (Pile.of(parts, WORDS, n, (), "") for n in (1001, 4000, 20_000))
+    small, large, whole = (
+        Pile.of(map(Part.of_whole, parts), WORDS, n, (), "") for n in (1001, 4000, 20_000)
+    )
     assert (len(small.examples), len(whole.examples), whole.n_read) == (500, 10_000, 20_000)
     assert small.examples == large.examples[:500] and small.is_sample and not whole.is_sample
     assert (abs(np.bincount(small.places // 4001) - 100) < 30).all()
