@@ -73,12 +73,12 @@ bench: needs-data install $(VENV)/.extra-bench
 
 accuracy: needs-data install
 	$(WITH_VENV) python benchmarks/accuracy.py "$(DATA)" $(ARGS)
-	$(if $(ARGS),,$(MAKE) --keep-going sweep bench-forgetting bench-raw_text bench-crf_prior bench-encoders bench-distilling bench-intents)
+	$(if $(ARGS),,$(MAKE) --keep-going sweep bench-privacy bench-forgetting bench-raw_text bench-crf_prior bench-encoders bench-distilling bench-intents)
 
 sweep: install $(VENV)/.extra-test
 	$(WITH_VENV) python benchmarks/defaults.py $(ARGS)
 
-BENCHMARKS := bench-orders bench-forgetting bench-raw_text bench-crf_prior bench-encoders bench-distilling bench-intents
+BENCHMARKS := bench-orders bench-privacy bench-forgetting bench-raw_text bench-crf_prior bench-encoders bench-distilling bench-intents
 .PHONY: sweep $(BENCHMARKS)
 bench-encoders bench-distilling: $(VENV)/.extra-encoder
 bench-intents: $(VENV)/.extra-encoder $(VENV)/.extra-setfit

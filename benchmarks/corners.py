@@ -1,17 +1,13 @@
-"""Jobs that could be far slower than a plain one, each timed beside its plain counterpart.
-
-Run alone as `corners.py MODEL TEXTS`, it times Model.tag.
-"""
+"""Jobs that could be far slower than a plain one, each timed beside its plain counterpart."""
 
 import random
 import shlex
 import subprocess
 import sys
-import time
 from functools import cached_property
 from pathlib import Path
 
-from measure import Command, run, script
+from measure import Command, run
 from timing import Timer, elsewhere, ratio, show
 
 MINI = "sentence-transformers/all-MiniLM-L6-v2"
@@ -39,14 +35,6 @@ class Corners(Timer):
 
     def _texts(self) -> list[str]:
         return [" ".join(word for word, _ in each) for each in self.sentences(NEWS, "dev")]
-
-    def sentence(self) -> None:
-        """Model.tag with a model of conll2003: 1,000 sentences one by one, and 1,000 at once"""
-        files = self.source_model(NEWS), self.write("texts.txt", self._texts()[:2001])
-        results = [run(script("corners.py", *files)) for _ in range(self.repeats)]
-        alone, batched = (min(x.value(name) for x in results) for name in ("alone", "batched"))
-        print(f"  a sentence takes {alone:.3f} ms alone, and {batched:.3f} ms in the batch")
-        ratio("alone / in the batch", alone / batched)
 
     def gazetteer(self) -> None:
         """Tagging 5 sentences with a gazetteer of 500,000 generated phrases"""
@@ -101,22 +89,3 @@ class Corners(Timer):
         texts = {"one line": text.replace("\n", " "), "short lines": text}
         one, many = self.timed({x: self._encoding(x, [texts[x]]) for x in texts}, 1)
         ratio("memory, one line / short lines", one.mib / many.mib)
-
-
-def time_tagging(model_path: str, texts_path: str) -> None:
-    """Each sentence is new to the model, so that neither way gains from what it remembers."""
-    import prior_ssvm  # here, since the process that measures others must stay small
-
-    model = prior_ssvm.load(model_path)
-    with open(texts_path, encoding="utf-8") as file:
-        first, *texts = file.read().splitlines()
-    model.tag(first)
-    for name, calls in (("alone", texts[::2]), ("batched", [texts[1::2]])):
-        started = time.perf_counter()
-        for call in calls:
-            model.tag(call)
-        print(name, 2000 * (time.perf_counter() - started) / len(texts))
-
-
-if __name__ == "__main__":
-    time_tagging(*sys.argv[1:])

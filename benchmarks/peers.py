@@ -1,9 +1,11 @@
 """Runs one peer and prints, as JSON, the time of its central call alone."""
 
+import gzip
 import json
 import sys
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 
 def crfsuite_sentences(path: str) -> Iterator[tuple[list[list[str]], list[str]]]:
@@ -74,6 +76,23 @@ def libsvm_predict(path: str, model: str) -> dict[str, float]:
     started = time.perf_counter()
     accuracy = svmutil.svm_predict(labels, rows, trained, "-q")[1][0]
     return {"seconds": time.perf_counter() - started, "accuracy": accuracy}
+
+
+def fasttext_train(train: str, test: str, folder: str) -> dict[str, float]:
+    """Train with the settings of fastText's tutorial, since its defaults stop far too soon."""
+    import fasttext
+
+    def converted(path: str, name: str) -> str:
+        with gzip.open(path, "rt", encoding="utf-8") as file:
+            lines = [f"__label__{x['label']} {x['text']}\n" for x in map(json.loads, file)]
+        Path(folder, name).write_text("".join(lines), "utf-8")
+        return str(Path(folder, name))
+
+    given = converted(train, "fasttext.train")
+    started = time.perf_counter()
+    model = fasttext.train_supervised(given, lr=1.0, epoch=25, wordNgrams=2, thread=1, verbose=0)
+    seconds = time.perf_counter() - started
+    return {"seconds": seconds, "accuracy": 100 * model.test(converted(test, "fasttext.test"))[1]}
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Runs the product and its peers in turn, and prints medians, ratios and peak memory.
 
 Our time is always the whole process. The inputs are made once, and kept in --work.
-With --against, training is also run from another installation, such as an old release.
+With --against, training and tagging are also run from another installation, such as an old release.
 """
 
 import argparse
@@ -13,10 +13,11 @@ from pathlib import Path
 
 from corners import Corners
 from measure import Command, Measure, in_turn, run, script
+from tagging import Tagging
 from timing import CORPORA, TINY, elsewhere, ratio, show
 
 
-class Jobs(Corners):
+class Jobs(Corners, Tagging):
     def accuracy(self, test: Path, model: str) -> float:
         return run(["ssvm-classify", test, self.work / model]).value("Accuracy on test set:")
 
@@ -162,6 +163,22 @@ class Jobs(Corners):
         theirs = -100 * others[0].value("Objective value =")
         ratio("our dual over LIBLINEAR's, in percent", ours.value("dval=") / theirs)
 
+    def intents(self) -> None:
+        """Defaults on CLINC's 150 intents, against fastText, each on one thread"""
+        train, test = (self.file("intents/clinc", part) for part in ("train", "test"))
+        model = self.work / "intents.model"
+        ours, peer = self.timed(
+            {
+                "ssvm-learn": ["ssvm-learn", "--threads", 1, train, model],
+                "fastText train_supervised()": script(
+                    "peers.py", "fasttext_train", train, test, self.work
+                ),
+            }
+        )
+        ratio("trains times faster", peer.seconds / ours.seconds)
+        ratio("test accuracy", self.accuracy(test, model.name))
+        ratio("fastText's", peer.report()["accuracy"])
+
     def kernel(self) -> None:
         """USPS digits, -t 2 -g 0.008 -c 10"""
         train, test = (
@@ -233,8 +250,9 @@ class Jobs(Corners):
 
 JOBS = (
     *("pos", "chunking", "threads", "adapt", "documents", "classify"),
-    *("multiclass", "dense", "kernel", "startup", "growth", "large", "labels"),
-    *("search", "objectives", "sentence", "gazetteer", "busy", "line"),
+    *("entities", "confidences", "parts_of_speech", "tagging_threads", "sentence", "few_lines"),
+    *("multiclass", "intents", "dense", "kernel", "startup", "growth", "large", "labels"),
+    *("search", "objectives", "gazetteer", "busy", "line"),
 )
 
 if __name__ == "__main__":
