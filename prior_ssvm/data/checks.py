@@ -52,7 +52,7 @@ def check_first_line(data: Dataset, first_lines: Mapping[str, int], line: int) -
     label = data.labels[0]
     if first_lines.get(label) != line or data.n_tokens <= 10 * len(data.labels):
         return
-    if data.label_counts()[0] == 1:
+    if np.count_nonzero(data.gold == 0) == 1:
         cause = f"the label {label!r} occurs only here"
         warn(
             f"{cause}; if this line is a title or header, use --skip-lines {line}", data.path, line

@@ -18,18 +18,24 @@ _CLOSERS = (")", "”", "’", "»", "」", "』", "）", "''")
 def pack_cells(cells: Sequence[str]) -> tuple[bytes, NDArray[np.int32]]:
     """Return the cells in NFC as one text, and [cell, (start, end)] in it."""
     joined = "".join(cells)
-    if joined.isascii():
-        text = joined.encode()
-        sizes = map(len, cells)
-    else:
-        encoded = [unicodedata.normalize("NFC", cell).encode() for cell in cells]
-        text = b"".join(encoded)
-        sizes = map(len, encoded)
+    if not joined.isascii():
+        cells = [cell if cell.isascii() else unicodedata.normalize("NFC", cell) for cell in cells]
+        joined = "".join(cells)
+    text = joined.encode()
     if len(text) >= 1 << 31:
         raise DataError("over 2 GiB of text; read it from a file instead")
 
-    ends = np.append(0, np.cumsum(np.fromiter(sizes, np.int64, len(cells))))
-    return text, np.column_stack([ends[:-1], ends[1:]]).astype(np.int32)
+    offsets = np.append(0, np.cumsum(np.fromiter(map(len, cells), np.int64, len(cells))))
+    if len(text) > len(joined):
+        offsets = code_point_offsets(text)[offsets]
+    return text, np.column_stack([offsets[:-1], offsets[1:]]).astype(np.int32)
+
+
+def code_point_offsets(text: bytes) -> NDArray[np.int32]:
+    """Return the offset of each code point in UTF-8 text, and last its length."""
+    # Every byte opens a code point but those of the form 10xxxxxx.
+    is_leading = np.frombuffer(text + b" ", np.uint8) & 0xC0 != 0x80
+    return np.flatnonzero(is_leading).astype(np.int32)
 
 
 class Tokens(NamedTuple):

@@ -1,6 +1,7 @@
 """The formats by name, and the choice of one for a source."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from importlib import import_module
 from typing import NamedTuple
@@ -67,13 +68,13 @@ def detect_format(
 
     preview = Preview(source)
     if isinstance(source, Table):
-        names = list(_IN_TABLES)
+        names: Iterable[str] = _IN_TABLES
     elif not given and _declares_conllu(source.head):
         return "conllu"
     else:
         starts = [line[:2000] for line in preview.lines[:: len(preview.lines) // 50 + 1]]
         possible = _IN_TABLES if given else FORMATS
-        names = [name for name in possible if _is_likely(FORMATS[name], starts, expected_input)]
+        names = (name for name in possible if _is_likely(FORMATS[name], starts, expected_input))
 
     for name in names:
         if parser_of(name).recognises(preview, expected_input):

@@ -71,45 +71,67 @@ class TableFile(ColumnFile):
         """Do for rows what columns.split does for lines."""
         syntax = self.syntax
         width = syntax.n_columns
+        first_heading = syntax.headings[0] if syntax.headings else None
         kept: list[list[str]] = []
-        places, markers, lines, opens = [], [], [], []
+        places: list[int] = []
+        lines: list[int] = []
+        starts: list[int] = []  # the tokens that open sentences
+        markers: list[int] = []
         n_before = 0  # the rows skipped since the last sentence, or −1 within one
 
         for line, cells in rows:
-            if repeats_header(cells, syntax.headings):
+            # Nearly every row is a plain token within a sentence, and needs no judging.
+            is_full = n_before < 0 and len(cells) == width and cells[-1].strip()
+            if is_full and cells[0] != first_heading and cells[0][:1] != "-" and not syntax.conllu:
+                verdict = AS_IT_IS
+            elif repeats_header(cells, syntax.headings):
                 n_before = 0
                 continue
-
-            is_plain = n_before < 0 and len(cells) == width and cells[-1].strip()
-            verdict = AS_IT_IS if is_plain and cells[0].isalpha() else self._judge(cells, n_before)
-            if verdict in (AS_IT_IS, _DOCUMENT) and not is_plain:
-                cells = syntax.fitted(cells)
-            if verdict is AS_IT_IS and len(cells) != width:
-                if not lenient:
-                    raise self._table.dialect.wrong_width(cells, width, self.path, line)
-                verdict = COMMENT
+            else:
+                verdict, cells = self._judged(line, cells, n_before, lenient)
 
             if verdict is AS_IT_IS:
+                if n_before >= 0 or (syntax.conllu and cells[0] == "1"):
+                    starts.append(len(places))
                 places.append(len(kept))
                 lines.append(line)
-                opens.append(n_before >= 0 or (syntax.conllu and cells[0] == "1"))
                 n_before = -1
-            elif verdict is not COMMENT:
+            elif verdict is _DOCUMENT:
+                markers.append(len(kept))
+                n_before = 0
+            elif verdict is BREAK:
                 n_before = 0
             elif n_before >= 0:
                 n_before += 1
-
-            if verdict is _DOCUMENT:
-                markers.append(len(kept))
-                cells = cells + [""] * (width - len(cells))
             kept.append(cells)
 
         text, spans = self._packed([kept[place] for place in places], lines)
+        opens = np.zeros(len(places), bool)
+        opens[starts] = True
         marked = np.array(markers, np.int64)
         echo = RowEcho(
             kept, np.array(places, np.int64), marked, syntax.headings, self._table.dialect
         )
-        return echo, Cells(text, spans, np.array(lines, np.int64), np.array(opens, bool), marked)
+        return echo, Cells(text, spans, np.array(lines, np.int64), opens, marked)
+
+    def _judged(
+        self, line: int, cells: list[str], n_before: int, lenient: bool
+    ) -> tuple[str, list[str]]:
+        """Return the verdict on a row, and its cells: for a token or a marker, one a column."""
+        width = self.syntax.n_columns
+        verdict = self._judge(cells, n_before)
+        if verdict is _DOCUMENT:
+            cells = trimmed(cells)
+            return verdict, cells + [""] * (width - len(cells))
+        if verdict is not AS_IT_IS:
+            return verdict, cells
+
+        cells = self.syntax.fitted(cells)
+        if len(cells) == width:
+            return verdict, cells
+        if lenient:
+            return COMMENT, cells
+        raise self._table.dialect.wrong_width(cells, width, self.path, line)
 
     def _judge(self, cells: list[str], n_before: int) -> str:
         syntax = self.syntax
@@ -140,7 +162,8 @@ class TableFile(ColumnFile):
 
     def _packed(self, rows: list[list[str]], lines: list[int]) -> tuple[bytes, np.ndarray]:
         cells = [cell for row in rows for cell in row]
-        if re.search(r"[\t\n]| \0|\0 ", "\0".join(["", *cells, ""])):
+        joined = "\0".join(["", *cells, ""])
+        if any(untidy in joined for untidy in ("\t", "\n", " \0", "\0 ")):
             cells = [re.sub("[\t\n]", " ", cell).strip(" ") for cell in cells]
         text, spans = pack_cells(cells)
 
