@@ -10,6 +10,8 @@ from io import BufferedReader
 from itertools import chain
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from .._native.text import LineError, survey
 from ..system.errors import DataError, EncodingError, OptionError
 from . import limits
@@ -72,6 +74,13 @@ class Block(NamedTuple):
     def composed(self) -> bytes:
         """Return the text in Unicode NFC, which leaves its lines and separators where they are."""
         if self.is_ascii:
+            return self.text
+
+        # Only what lies beyond ASCII, and the character before it, can change.
+        codes = np.frombuffer(self.text, np.uint8)
+        may_change = codes >= 0x80
+        may_change[:-1] |= may_change[1:]
+        if unicodedata.is_normalized("NFC", codes[may_change].tobytes().decode()):
             return self.text
         return unicodedata.normalize("NFC", self.text.decode()).encode()
 

@@ -346,10 +346,10 @@ class Reader:
             lines.append(examples.token_lines[data.runs[:-1]])
             if examples.passages is not None:
                 texts.append(n_examples + examples.passages.owners[data.bounds[:-1]])
+                n_examples += len(examples)
             if own_spans := TokenSpans.of(examples):
                 spans.append((n_tokens, own_spans))
             n_tokens += data.n_tokens
-            n_examples += len(examples)
 
         if not n_tokens:
             raise DataError("the file holds no examples", self.path)

@@ -34,7 +34,7 @@ class Reports:
         self._untold_lines = []
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Reading:
     path: str
     options: ReadOptions

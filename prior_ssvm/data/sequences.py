@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 from ..system.errors import DataError
 from . import limits
@@ -23,7 +24,8 @@ def whole_sequences(
     for block in blocks:
         if offset := boundary(block.text):
             rest = block.from_offset(offset)
-            start = block._replace(text=block.text[:offset], n_lines=block.n_lines - rest.n_lines)
+            view: Any = memoryview(block.text)[:offset]  # so that it is copied only once
+            start = block._replace(text=view, n_lines=block.n_lines - rest.n_lines)
             yield Block.joined([*held, start])
             held = [rest]
             continue

@@ -19,7 +19,6 @@ from ..sources.dialect import SINGLE_QUOTES, Dialect, late_quoting, quoted_tabs
 from ..sources.table import CsvTable
 from ..structures import CHAIN
 from ..tables.file import ColumnFile, LineFile
-from ..tables.matching import TokenMatcher
 from ..tables.separators import csv_dialect, find_syntax, find_table_syntax
 from ..tables.sniffer import Layout
 from ..tables.syntax import Cells
@@ -101,6 +100,8 @@ class ConllParser(Parser):
         reading = self.reading
         sample = self._file.sample
         if reading.model_schema:
+            from ..tables.matching import TokenMatcher
+
             layout = TokenMatcher(reading, sample).layout()
         else:
             layout = TokenSniffer(reading, sample).layout()

@@ -7,6 +7,7 @@ from ...system.errors import DataError, warn
 from ..blocks import Block
 from ..examples import Examples, Labels, TableRows
 from ..headings import CLASS_HEADINGS, TEXT_HEADINGS, is_heading, named_headings, repeats_header
+from ..label_sets import joined_label
 from ..reading import Reading
 from ..sources import Lines, Table
 from ..sources.dialect import Dialect, Row, find_dialect
@@ -32,11 +33,7 @@ class DocumentRows:
         self.layout = TextSniffer(sniffed, sample).layout()
         self.has_sets = bool(self._flags) or holds_sets(reading, sample, self.layout.label)
         self._text = self.layout.features[0]
-
-        # Under a header, an empty cell among classes is one that nobody has filled in.
-        label = self.layout.label
-        has_classes = label is not None and any(map(str.strip, sample.columns[label].cells))
-        self._may_lack_classes = has_classes and bool(sample.headings) and not self.has_sets
+        self._may_lack_classes = not self.has_sets and _are_single(sample, self.layout.label)
 
         if isinstance(source, Lines) and not sample.headings and self.layout.label is None:
             self._settle_bare_rows(reading, source)
@@ -104,6 +101,17 @@ class DocumentRows:
         elif label is not None and is_labelled:
             examples.classes = Labels.of(cells[label] for cells in table)
         return examples
+
+
+def _are_single(sample: Sample, label: int | None) -> bool:
+    """Tell whether a headed column has plain classes, among which an empty cell is no answer.
+
+    Among cells that join several labels, it would be the empty set.
+    """
+    if label is None or not sample.headings:
+        return False
+    classes = [cell for cell in sample.columns[label].counts if cell.strip()]
+    return bool(classes) and joined_label(classes) is None
 
 
 def _opened(source: Lines | Table, named: set[str]) -> tuple[Table, Sample]:

@@ -48,7 +48,7 @@ def trimmed(cells: list[str]) -> list[str]:
     return cells[:end]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Syntax:
     """How a file with a token on each line, or in each row, is written."""
 
