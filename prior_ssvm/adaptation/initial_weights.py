@@ -6,6 +6,7 @@ import numpy as np
 
 from .._native.names import Names
 from ..data.dataset import Dataset
+from ..data.structures import NESTED
 from ..models.prior_weights import PriorWeights
 from ..models.weights import Weights
 from ..problems.task import Task
@@ -13,7 +14,7 @@ from .learnt_seeds import ScoreFeatures
 from .mixing import mixed
 from .new_labels import with_new_labels
 from .prototypes import with_prototypes
-from .seeds import seeded
+from .seeds import seeded, with_nested_seeds
 from .setting import Setting
 from .variant import Variant
 
@@ -48,6 +49,8 @@ def inherited_weights(target: Dataset, setting: Setting, variant: Variant) -> Pr
     weights = mixed(setting.prior.weights, target, variant.prior_weights)
     if variant.seed_labels:
         weights = seeded(weights, target)
+    elif target.schema.structure is NESTED:
+        weights = with_nested_seeds(weights)
     return replace(weights, scale=variant.prior_scale)
 
 

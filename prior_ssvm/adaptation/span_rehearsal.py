@@ -11,6 +11,7 @@ import numpy as np
 from ..data.dataset import Dataset, Flags, Ids, Offsets, Reals, offsets_of
 from ..data.structures import CHAIN, MULTICLASS, joint, nested
 from ..features.slot_words import roles_of, with_only
+from ..inference.structures import span_decoder_of
 from ..models.class_means import ClassMeans
 from ..models.joint import text_rows
 from ..models.weights import Weights
@@ -22,6 +23,7 @@ _LONGEST = 25  # tokens
 _LEAST_DRAWS = 300  # sequences, before those that teach nothing are dropped
 _MOST_DRAWS = 3000
 _CLASS_DRAWS = 40  # of each class
+_LEAST_MARGIN = 0.75
 _SAMPLE_DRAWS = 700
 
 
@@ -74,7 +76,10 @@ class SpanRehearsal(Rehearsal):
     relabelled: Flags  # those whose tokens it gives other labels
 
     def stand_ins(self, target: Dataset, seed: int, is_unseen: bool = False) -> Dataset | None:
-        """Keep those that hold a lacking label, and that the priors answer rightly."""
+        """Keep those that hold a lacking label, and that the priors answer rightly and surely.
+
+        A stand-in is a poor likeness of a text, so it should hold the weights and not move them.
+        """
         made = self._sequences(target, self._n_draws(target), Draws(seed), is_unseen)
         if made is None:
             return None
@@ -83,6 +88,9 @@ class SpanRehearsal(Rehearsal):
         is_faulty = np.append(self.relabelled, False)[made.gold].any(axis=1)
         answers = self.prior.answers(made)
         is_faulty |= self._differ(answers, made.gold)
+        model = self.prior.answering_model(made)
+        margins = span_decoder_of(made.schema.structure).token_margins(model, made)
+        is_faulty |= margins < _LEAST_MARGIN * model.unit
 
         firsts = made.bounds[:-1]
         is_useful = np.logical_or.reduceat(is_lacking, firsts)

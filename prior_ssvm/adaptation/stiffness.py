@@ -1,10 +1,12 @@
 """How often the source saw each feature. A weight's penalty is (1 + count)^P times the usual."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from ..data.dataset import Dataset, Reals
+from ..data.dataset import Dataset, Flags, Reals
+from ..data.structures.joint import JOINT, class_flags
 from ..features.standardisation import Standardisation
 from ..models.linear import LinearModel
 from ..models.prior_weights import PriorWeights
@@ -41,8 +43,23 @@ def source_counts(aligned: PriorWeights) -> Reals:
     """Return the count of each of the target's features in all of the sources."""
     total = np.zeros(aligned.table.n_features)
     for prior, rows in zip(aligned.priors, aligned.rows, strict=True):
-        total += np.append(feature_counts(prior), 0)[rows]  # row −1 is a feature that it lacks
+        counts = np.append(feature_counts(prior), 0)  # row −1 is a feature that it lacks
+        if prior.schema.structure is JOINT:
+            counts[_of_new_classes(prior, aligned.labels)] = 0
+        total += counts[rows]
     return total
+
+
+def _of_new_classes(prior: LinearModel, labels: Sequence[str]) -> Flags:
+    """Flag the features by which a joint model learns a new class, if it has one.
+
+    They must stay free, and stand-ins hold the old classes' weights of them.
+    """
+    from ..features.slot_words import roles_of
+
+    of_text, of_slots = roles_of(prior.features)
+    new = [label for label in labels if label not in prior.labels]
+    return (of_text | of_slots) & class_flags(new).any()
 
 
 def stiffened(

@@ -141,17 +141,20 @@ class PriorWeights:
             loss_scale=self.loss_scale,
         )
 
-    def answers(self, data: Dataset) -> np.ndarray:
-        """Return the answers of the priors' blend, numbered by all of the labels."""
+    def answering_model(self, data: Dataset) -> LinearModel:
+        """Return the priors' blend as it answers that data, within the first one's limits."""
         first = self.priors[0]
-        model = replace(
+        return replace(
             self.source_model(data),
             scheme=first.scheme,
             constraints=first.constraints,
             threshold=first.threshold,
         )
-        answered = replace(data, labels=self.known, targets=model.predict(data))
-        return answered.labelled_by(self.labels).gold
+
+    def answers(self, data: Dataset) -> np.ndarray:
+        """Return the answers of the priors' blend, numbered by all of the labels."""
+        predicted = self.answering_model(data).predict(data)
+        return replace(data, labels=self.known, targets=predicted).labelled_by(self.labels).gold
 
     def origins(self, renamed: Origins) -> str:
         """For a model's record: the labels that did not start from a prior's of their own name.

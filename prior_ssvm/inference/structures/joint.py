@@ -5,7 +5,7 @@ from itertools import compress, pairwise
 
 import numpy as np
 
-from ...data.dataset import Dataset, Flags, Ids, Offsets
+from ...data.dataset import Dataset, Flags, Ids, Offsets, Reals
 from ...data.structures.joint import (
     CLASS,
     CLASS_PREFIX,
@@ -106,9 +106,12 @@ class JointDecoder(SpanDecoder):
         )
 
         if self._needs_margins:
-            predictions.margins = answers.tag_margins
-            np.minimum.at(predictions.margins, bounds[:-1], found.margins[is_class])
+            predictions.margins = _token_margins(answers, bounds)
         return predictions
+
+    @classmethod
+    def token_margins(cls, model: LinearModel, data: Dataset) -> Reals:
+        return _token_margins(_answers(model, data, True, 1), data.bounds)
 
     def rejecter(self, share: float) -> JointRejecter:
         return JointRejecter(self._linear, share)
@@ -158,6 +161,13 @@ def _answers(model: LinearModel, data: Dataset, with_margins: bool, threads: int
 
     parts = decoded_parts(model, data, decode, threads)
     return joint.Answers(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _token_margins(answers: joint.Answers, bounds: Offsets) -> Reals:
+    """Return the margins of the tags. A text's first token also takes that of its class."""
+    margins = answers.tag_margins.copy()
+    np.minimum.at(margins, bounds[:-1], answers.class_margins / JOINT.class_factor)
+    return margins
 
 
 def _search(model: LinearModel, data: Dataset) -> joint.JointSearch:

@@ -62,15 +62,16 @@ class NestedDecoder(SpanDecoder):
         every_span = np.arange(len(found.margins))
         predictions.spans = self._some_decisions(found, every_span, found.marked.names)
         if self._options.least_sure:
-            predictions.margins = self._token_margins(batch.data, found)
+            predictions.margins = self.token_margins(model, batch.data)
         return predictions
 
-    def _token_margins(self, data: Dataset, found: Found) -> Reals:
+    @classmethod
+    def token_margins(cls, model: LinearModel, data: Dataset) -> Reals:
         """Give each span's margin to its first token.
 
         A sequence's first token also takes that of the best span that was not found.
         """
-        model = self._linear
+        found = cls.found(model, data, True)
 
         def shortfalls(_tokens: slice, part: Dataset, _threads: int) -> Reals:
             return nested.search(*model.decoder_input(part), model.labels).shortfalls()

@@ -89,6 +89,11 @@ class SpanDecoder(Decoder):
         """Return the model's best answers."""
         raise NotImplementedError
 
+    @classmethod
+    def token_margins(cls, model: LinearModel, data: Dataset) -> Reals:
+        """Return margins by token, of which a sequence's least tells how sure its answer is."""
+        raise NotImplementedError
+
     def _some_decisions(self, found: Found, chosen: np.ndarray, names: Sequence[str]) -> Decisions:
         """Return some of the spans as decisions, with these names for all of the types."""
         model = self._linear

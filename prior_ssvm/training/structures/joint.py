@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 class JointRules(SpanRules):
     structure = JOINT
+    ladder = ((0.3, 0.3), (1, 0.3), (1, 0.0))
 
     def lifted(
         self, priors: Sequence[LinearModel], target: Dataset
