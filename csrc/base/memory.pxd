@@ -5,21 +5,20 @@ cdef extern from "memory.h" nogil:
     void* allocate_zeroed(size_t size)
     void release(void* aligned)
     void return_freed_memory()
-
-cdef extern from * nogil:
-    void prefetch "__builtin_prefetch"(const void* address)
+    void prefetch "prefetch_line"(const void* address)
 
 
 cdef inline void prefetch_range(const void* start, size_t size) noexcept nogil:
-    """Past a few kilobytes the processor notices the pattern itself."""
-    cdef size_t line = <size_t> start & ~(<size_t> 63), end = <size_t> start + min(size, 4096u)
+    """Fetch up to a few kilobytes. Past those, the processor notices the pattern itself."""
+    cdef size_t line = <size_t> start & ~(<size_t> 63)
+    cdef size_t end = <size_t> start + min(size, 4096u)
     while line < end:
         prefetch(<const void*> line)
         line += 64
 
 
 cdef inline void* zeroed(size_t size) except NULL nogil:
-    """Aligned memory, to be given back with release."""
+    """Return aligned memory, which is to be given back with `release`."""
     cdef void* block = allocate_zeroed(size)
     if block == NULL:
         with gil:
@@ -40,12 +39,16 @@ cdef inline int grow(Buffer* buffer, Py_ssize_t extra) except -1 nogil:
     if data == NULL:
         with gil:
             raise MemoryError()
-    buffer.data, buffer.capacity = data, capacity
+    buffer.data = data
+    buffer.capacity = capacity
     return 0
 
 
 cdef inline int reserve(Buffer* buffer, Py_ssize_t extra) except -1 nogil:
-    return grow(buffer, extra) if buffer.size + extra >= buffer.capacity else 0
+    """Make room for so many more bytes. The data may move."""
+    if buffer.size + extra >= buffer.capacity:
+        return grow(buffer, extra)
+    return 0
 
 
 cdef inline int append(Buffer* buffer, const void* data, Py_ssize_t size) except -1 nogil:

@@ -25,25 +25,27 @@ cdef inline const char* read_unsigned(const char* p, uint64_t* out) noexcept nog
     cdef uint64_t value = 0, digit, tenth = (<uint64_t> -1) // 10
     if not is_digit(p[0]):
         return NULL
+
     while is_digit(p[0]):
         digit = p[0] - 48
         if value >= tenth and (value > tenth or digit > 5):
             return NULL
         value = value * 10 + digit
         p += 1
+
     out[0] = value
     return p
 
 
 cdef inline double scaled(double value, int exponent) noexcept nogil:
-    """value × 10^exponent with one rounding, for exponents within ±22."""
+    """Return value × 10^exponent with one rounding, for exponents within ±22."""
     if exponent < 0:
         return value / EXACT_POWERS_OF_TEN[-exponent]
     return value * EXACT_POWERS_OF_TEN[exponent]
 
 
 cdef inline double convert_slowly(const char* p, const char* end, long exponent) noexcept nogil:
-    """strtod on the digits without their point, which is the only part a locale changes."""
+    """Call strtod on the digits without their point, the only part that a locale changes."""
     cdef char digits[832]
     cdef int n = 0
     cdef bint dropped = False
@@ -56,6 +58,8 @@ cdef inline double convert_slowly(const char* p, const char* end, long exponent)
                 exponent += 1
                 dropped |= p[0] != c'0'
         p += 1
+
+    # A last digit of 1 stands for all that were dropped, so that no tie is seen where none is.
     snprintf(digits + n, 32, "%de%ld", <int> dropped, exponent - 1)
     return strtod(digits, NULL)
 
@@ -69,6 +73,7 @@ cdef inline const char* read_double(const char* p, double* out) noexcept nogil:
     cdef uint64_t mantissa = 0, power = 0
     cdef long exponent = 0, n_digits = 0
     p += negative | (p[0] == c'+')
+
     cdef const char* first = p
     while is_digit(p[0]):
         mantissa = mantissa * 10 + (p[0] - 48)
@@ -83,6 +88,7 @@ cdef inline const char* read_double(const char* p, double* out) noexcept nogil:
         n_digits -= exponent
     if n_digits == 0:
         return NULL
+
     cdef const char* last = p
     if p[0] == c'e' or p[0] == c'E':
         falling = p[1] == c'-'
@@ -90,6 +96,7 @@ cdef inline const char* read_double(const char* p, double* out) noexcept nogil:
         if p == NULL or power > 1000000000:
             return NULL
         exponent += -<long> power if falling else <long> power
+
     cdef double value
     # Both operands are exact here, so the one rounding is the right one (Clinger, 1990).
     if n_digits <= 19 and mantissa >> 53 == 0 and -22 <= exponent <= 22:
@@ -98,14 +105,16 @@ cdef inline const char* read_double(const char* p, double* out) noexcept nogil:
         value = convert_slowly(first, last, exponent)
         if not isfinite(value):
             return NULL
-    out[0] = value * (1 - 2 * negative)
+    out[0] = -value if negative else value
     return p
 
 
 cdef inline int decimal_places(double value, int digits) noexcept nogil:
-    """The places after the point at which value has this many significant digits."""
+    """Return the places after the point at which a value has so many significant digits."""
     cdef int binary
     frexp(value, &binary)
+
+    # The factor is log₁₀ 2. This guess of the decimal exponent is right, or one too low.
     cdef int places = digits - 1 - <int> floor((binary - 1) * 0.30102999566398120)
     if -22 <= places <= 22 and fabs(scaled(value, places)) >= EXACT_POWERS_OF_TEN[digits]:
         places -= 1
@@ -113,9 +122,11 @@ cdef inline int decimal_places(double value, int digits) noexcept nogil:
 
 
 cdef inline double round_to_digits(double value, int digits) noexcept nogil:
-    """The nearest number of at most 15 digits; values far from 1 stay as they are."""
+    """Round a value to at most 15 digits. One that is far from 1 stays as it is."""
     cdef int places = decimal_places(value, digits)
-    return scaled(rint(scaled(value, places)), -places) if -22 <= places <= 22 else value
+    if not -22 <= places <= 22:
+        return value
+    return scaled(rint(scaled(value, places)), -places)
 
 
 cdef inline char* write_unsigned(char* out, uint64_t value, int width) noexcept nogil:
@@ -126,6 +137,7 @@ cdef inline char* write_unsigned(char* out, uint64_t value, int width) noexcept 
         rest //= 10
         n += 1
     width = max(width, n)
+
     for n in range(width - 1, -1, -1):
         out[n] = <char> (48 + value % 10)
         value //= 10
@@ -138,36 +150,52 @@ cdef inline char* write_decimal(char* out, uint64_t mantissa, int places) noexce
     cdef int i
     if places == 0:
         return end
+
     for i in range(places):
         end[-i] = end[-i - 1]
     end[-places] = c'.'
     return end + 1
 
 
-cdef inline char* write_double(char* out, double value) noexcept nogil:
-    """Write a finite value so that it reads back exactly, and return the place after it."""
-    cdef int digits, places, i
-    cdef double whole
-    cdef uint64_t mantissa
+cdef inline char* write_if_exact(char* out, double value, int digits) noexcept nogil:
+    """Write a value that so many digits hold exactly, or else return NULL."""
+    cdef int places = decimal_places(value, digits)
+    if not 0 <= places <= 22:
+        return NULL
+    cdef double whole = rint(scaled(value, places))
+    if scaled(whole, -places) != value:
+        return NULL
+
+    cdef uint64_t mantissa = <uint64_t> <long long> whole
+    while places > 0 and mantissa % 10 == 0:
+        mantissa //= 10
+        places -= 1
+    return write_decimal(out, mantissa, places)
+
+
+cdef inline char* write_slowly(char* out, double value) noexcept nogil:
+    """Write 17 digits with snprintf, and a point in place of the locale's mark of any length."""
     cdef char text[48]
-    out[0] = c'-'
-    out += value < 0
-    value = fabs(value)
-    for digits in range(7, 16, 8):
-        places = decimal_places(value, digits)
-        if 0 <= places <= 22:
-            whole = rint(scaled(value, places))
-            if scaled(whole, -places) == value:
-                mantissa = <uint64_t> <long long> whole
-                while places > 0 and mantissa % 10 == 0:
-                    mantissa //= 10
-                    places -= 1
-                return write_decimal(out, mantissa, places)
+    cdef int i
     for i in range(snprintf(text, 48, "%.17g", value)):
         if is_digit(text[i]) or text[i] == c'e' or text[i] == c'-' or text[i] == c'+':
             out[0] = text[i]
             out += 1
-        elif (out - 1)[0] != c'.':  # the locale's decimal mark, of any length
+        elif (out - 1)[0] != c'.':
             out[0] = c'.'
             out += 1
     return out
+
+
+cdef inline char* write_double(char* out, double value) noexcept nogil:
+    """Write a finite value so that it reads back exactly, and return the place after it."""
+    out[0] = c'-'
+    out += value < 0
+    value = fabs(value)
+
+    cdef char* end = write_if_exact(out, value, 7)
+    if end == NULL:
+        end = write_if_exact(out, value, 15)
+    if end == NULL:
+        end = write_slowly(out, value)
+    return end

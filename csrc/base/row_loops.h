@@ -114,6 +114,7 @@ static TARGET void TYPED(add_to_rows)(void *weights, int stride, const PackedTok
     }
 }
 
+/* Returns x . weights. */
 static TARGET double TYPED(dot)(const float *x, const void *weights, int64_t width) {
     const REAL *w = weights;
     PACK sum[2 * PARTS] = {{0}};
@@ -121,12 +122,14 @@ static TARGET double TYPED(dot)(const float *x, const void *weights, int64_t wid
     for (; d + 32 <= width; d += 32)
         ALL_PARTS for (int p = 0; p < 2 * PARTS; p++)
             sum[p] += TYPED(load_floats)(x + d + p * PACK_LANES) * TYPED(load)(w + d + p * PACK_LANES);
+
     ALL_PARTS for (int p = 0; p < PARTS; p++) sum[p] += sum[PARTS + p];
     double total = TYPED(sum_lanes)(sum);
     for (; d < width; d++) total += x[d] * w[d];
     return total;
 }
 
+/* weights += amount * x. */
 static TARGET void TYPED(add_scaled)(const float *restrict x, double amount, void *weights,
                                      int64_t width) {
     REAL *restrict w = weights, factor = (REAL)amount;
@@ -165,6 +168,7 @@ static TARGET void TYPED(multiply)(const float *rows, int64_t n_rows, int64_t wi
             tails[i] = padded[i];
             if (whole < width) memcpy(padded[i], x[i] + whole, (width - whole) * sizeof(float));
         }
+
         /* The next tile's rows are fetched a line for each step of this one. */
         const float *ahead = x[ROWS - 1] + width;
         const float *end = rows + SMALLER(first + 2 * ROWS, n_rows) * width;
@@ -176,6 +180,7 @@ static TARGET void TYPED(multiply)(const float *rows, int64_t n_rows, int64_t wi
                 UNROLLED for (int i = 0; i < ROWS; i++)
                     ALL_PARTS for (int p = 0; p < PARTS; p++) sum[i][k][p] = zero;
             }
+
             for (int64_t d = 0; d < whole; d += 16) {
                 __builtin_prefetch(ahead);
                 ahead += 16 * (ahead < end);
@@ -185,6 +190,7 @@ static TARGET void TYPED(multiply)(const float *rows, int64_t n_rows, int64_t wi
                 UNROLLED for (int k = 0; k < LABELS; k++) w[k] += whole;
                 TYPED(multiply_step)(sum, tails, w, 0);
             }
+
             UNROLLED for (int i = 0; i < ROWS; i++)
                 UNROLLED for (int k = 0; k < LABELS; k++)
                     if (first + i < n_rows && label + k < n_labels)
@@ -193,10 +199,9 @@ static TARGET void TYPED(multiply)(const float *rows, int64_t n_rows, int64_t wi
     }
 }
 
-#define ROW_LOOPS(real)                                                         \
-    {JOIN(NAMED(sum_rows), real), JOIN(NAMED(add_to_rows), real), \
-     JOIN(NAMED(dot), real), JOIN(NAMED(add_scaled), real), \
-     JOIN(NAMED(multiply), real)}
+#define ROW_LOOPS(real)                                                                       \
+    {JOIN(NAMED(sum_rows), real), JOIN(NAMED(add_to_rows), real), JOIN(NAMED(dot), real), \
+     JOIN(NAMED(add_scaled), real), JOIN(NAMED(multiply), real)}
 
 #undef REAL
 #undef MULTIPLY_ADD

@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "memory.h"
+
 /* Rows of label scores are padded to a multiple of this many doubles: one cache line. */
 #define ROW_ALIGNMENT 8
 #define GROUP_SIZE 4
@@ -47,22 +49,22 @@ static inline void add_groups(const double *pool, Row row, double value, double 
 static inline void prefetch_groups(const double *pool, Row row) {
     const char *start = (const char *)(pool + row.offset);
     int size = row.capacity / GROUP_SIZE * (int)sizeof(Group);
-    __builtin_prefetch(start);
-    __builtin_prefetch(start + size / 2);
-    __builtin_prefetch(start + size - 1);
+    prefetch_line(start);
+    prefetch_line(start + size / 2);
+    prefetch_line(start + size - 1);
 }
 
 /* Of a wider row, the processor fetches the rest unasked. */
 static inline void prefetch_dense(const double *row, int stride) {
     switch (stride / ROW_ALIGNMENT) {
-        default: __builtin_prefetch(row + 56); /* falls through */
-        case 7: __builtin_prefetch(row + 48);  /* falls through */
-        case 6: __builtin_prefetch(row + 40);  /* falls through */
-        case 5: __builtin_prefetch(row + 32);  /* falls through */
-        case 4: __builtin_prefetch(row + 24);  /* falls through */
-        case 3: __builtin_prefetch(row + 16);  /* falls through */
-        case 2: __builtin_prefetch(row + 8);   /* falls through */
-        case 1: __builtin_prefetch(row);
+        default: prefetch_line(row + 56); /* falls through */
+        case 7: prefetch_line(row + 48);  /* falls through */
+        case 6: prefetch_line(row + 40);  /* falls through */
+        case 5: prefetch_line(row + 32);  /* falls through */
+        case 4: prefetch_line(row + 24);  /* falls through */
+        case 3: prefetch_line(row + 16);  /* falls through */
+        case 2: prefetch_line(row + 8);   /* falls through */
+        case 1: prefetch_line(row);
     }
 }
 

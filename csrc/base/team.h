@@ -29,6 +29,7 @@ typedef struct {
     pthread_t helpers[MAX_THREADS];
 } Team;
 
+/* Spins at first, then gives way to other threads, and at last sleeps. */
 static inline void team_wait(int64_t idle_turns) {
     if (idle_turns < 1000) {
 #if defined(__x86_64__)
@@ -41,6 +42,7 @@ static inline void team_wait(int64_t idle_turns) {
     }
 }
 
+/* Runs one task if any is left, and says whether it did. */
 static inline int team_take_one(Team *team, int worker) {
     int64_t ticket = atomic_load(&team->taken);
     while (ticket < atomic_load(&team->offered))
@@ -70,6 +72,7 @@ static inline void team_start(Team *team, int n_threads) {
     atomic_init(&team->finished, 0);
     atomic_init(&team->dismissed, 0);
     atomic_init(&team->n_named, 1);
+
     team->n_helpers = 0;
     while (team->n_helpers + 1 < n_threads && team->n_helpers + 1 < MAX_THREADS &&
            pthread_create(&team->helpers[team->n_helpers], NULL, team_help, team) == 0)
@@ -84,6 +87,7 @@ static inline void team_offer(Team *team, Task task, void *context, int64_t n_ta
     atomic_store(&team->offered, team->round_start + n_tasks);
 }
 
+/* Helps with the round, and waits for its end. */
 static inline void team_finish(Team *team) {
     while (team_take_one(team, 0)) continue;
     for (int64_t turns = 0; atomic_load(&team->finished) < atomic_load(&team->offered);)

@@ -14,9 +14,9 @@
 #define PANEL 32
 
 #define CACHE_LINE 64
-#define IDS_AHEAD 64
+#define IDS_AHEAD 64 /* of the packed feature in hand, at which a row is fetched */
 
-/* Where a token's features start in the arrays of packed.pyx. */
+/* Where a token's features start in the arrays of packed_tokens.pyx. */
 typedef struct {
     int64_t common, rare;
     double unique; /* the square norm of the features that no other token has */
@@ -46,6 +46,15 @@ typedef struct {
 } VectorPath;
 
 #ifdef PRIOR_SSVM_DEFINE_VECTOR_PATHS
+
+/* At most 64 features of one token. Bits mark its dense and its sparse rows, since a branch on the
+ * kind would be unpredictable. */
+typedef struct {
+    uint64_t dense, sparse;
+    double *out; /* the token's scores */
+    int first;   /* of its rows, in the run */
+    int fresh;   /* whether it is its token's first piece */
+} Piece;
 
 #define PATH plain
 #define TARGET

@@ -10,6 +10,7 @@ vector_path = paths[n_paths - 1]
 
 
 def available():
+    """Return the names of the paths that this processor runs, narrowest first."""
     return [paths[i].name.decode() for i in range(n_paths)]
 
 
@@ -18,5 +19,6 @@ def selected():
 
 
 def select(name):
+    """Use another path from now on, as tests do."""
     global vector_path
     vector_path = paths[<int> available().index(name)]

@@ -2,8 +2,8 @@ from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
 from .memory cimport prefetch_range
-from .vector cimport Layout, View, vector_path
 from .table cimport Table
+from .vector cimport Layout, View, vector_path
 
 
 # One sequence, or one example of a multiclass problem. Arrays are indexed by position.
@@ -54,7 +54,8 @@ cdef inline Example example_at(Corpus corpus, int64_t i) noexcept nogil:
 
 cdef inline void prefetch_tokens(const Example* example, int64_t first,
                                  int64_t count) noexcept nogil:
-    cdef int64_t start = example.starts[first], n = example.starts[first + count] - start
+    cdef int64_t start = example.starts[first]
+    cdef int64_t n = example.starts[first + count] - start
     prefetch_range(example.ids + start, n * sizeof(int32_t))
     if example.values != NULL:
         prefetch_range(example.values + start, n * sizeof(double))
@@ -72,15 +73,17 @@ cdef inline void emit(const Layout* layout, const Example* example, double* scor
     else:
         vector_path.emit(layout, example.starts, example.ids, example.values, example.n_tokens,
                          scores)
-        for j in range(0 if given == NULL else size):
-            scores[j] += given[j]
+        if given != NULL:
+            for j in range(size):
+                scores[j] += given[j]
+
     if example.n_views:
         emit_dense(layout, example, 0, example.n_tokens, scores)
 
 
 cdef inline const float* dense_row(const Example* example, const View* view,
                                    int64_t t) noexcept nogil:
-    """What token t sees through the view, before scaling; NULL outside the example."""
+    """Return what token t sees through the view before scaling, or NULL outside the example."""
     if not 0 <= t + view.offset < example.n_tokens:
         return NULL
     return view.rows + (example.first + t + view.offset) * view.width
@@ -94,13 +97,15 @@ cdef inline void emit_dense(const Layout* layout, const Example* example, int64_
     cdef int v
     for v in range(example.n_views):
         view = example.views + v
-        low, high = max(first, -view.offset), min(end, example.n_tokens - view.offset)
+        low = max(first, -view.offset)
+        high = min(end, example.n_tokens - view.offset)
         if low < high:
             vector_path.emit_dense(layout, view, dense_row(example, view, low), high - low,
                                    scores + low * layout.stride)
 
 
 cdef inline double loss_at(const Example* example, int64_t t, int label) noexcept nogil:
+    """Return the loss of giving token t this label."""
     if example.unknown != NULL and example.unknown[t]:
         return example.unknown_loss[label]
     if example.losses != NULL:

@@ -5,14 +5,13 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
-from .corpus cimport Corpus, Example, add_loss, emit, example_at, prefetch_tokens
-from .labelling cimport list_changes, margin
+from .corpus cimport Corpus, Example, emit, example_at, prefetch_tokens
 from .memory cimport release
-from .scratch cimport Lattice, Lattices, useful_threads
+from .scratch cimport Lattice, Lattices, find_violation, useful_threads
 from .stop cimport Stop
-from .table cimport Table, open_transitions
+from .table cimport Table, open_limited_transitions, open_reversed_transitions
 from .team cimport team_run_once
-from .vector cimport Layout, Transitions, vector_path
+from .vector cimport Layout, Transitions
 from .viterbi cimport best_path, chain_margins
 
 import numpy as np
@@ -35,24 +34,15 @@ cdef class Limits:
 
     def __cinit__(self, Table table not None, starts, follows, ends):
         cdef int k = table.layout.n_labels
-        if starts.shape != (k,) or ends.shape != (k,) or (
-                follows is not None and follows.shape != (k, k)):
+        covers_pairs = follows is None or follows.shape == (k, k)
+        if not (starts.shape == ends.shape == (k,) and covers_pairs):
             raise ValueError("the limits on paths must cover every label")
         self.table = table
         self.starts = starts.view(np.uint8)
         self.ends = ends.view(np.uint8)
 
-        open_transitions(&self.edges, k)
-        open_transitions(&self.reversed_edges, k)
-        if table.edges.weights != NULL:
-            memcpy(self.edges.weights, table.edges.weights,
-                   <size_t> k * self.edges.stride * sizeof(double))
-        weights = np.asarray(<double[:k, :self.edges.stride]> self.edges.weights)[:, :k]
-        if follows is not None:
-            weights[~follows] = -np.inf
-        np.asarray(<double[:k, :self.edges.stride]> self.reversed_edges.weights)[:, :k] = weights.T
-        vector_path.bound_rows(&self.edges)
-        vector_path.bound_rows(&self.reversed_edges)
+        open_limited_transitions(&self.edges, table, follows)
+        open_reversed_transitions(&self.reversed_edges, &self.edges)
 
     def __dealloc__(self):
         release(self.edges.weights)
@@ -91,14 +81,16 @@ cdef class Limits:
 
 @cython.final
 cdef class Pass:
+    """Finds the emission scores, or the most violated labels, or else the best ones."""
+
     cdef Table table
     cdef Corpus corpus
     cdef Stop stop
     cdef Lattices lattices
     cdef Limits limits
     cdef int32_t[::1] labels
-    cdef double[::1] violations  # if given, decoding is loss-augmented
-    cdef double[:, ::1] scores  # if given, receives the emission scores
+    cdef double[::1] violations  # by example, or None
+    cdef double[:, ::1] scores  # by token, or None
 
     def __cinit__(self, Table table not None, Corpus corpus not None, int threads, Stop stop,
                   labels, violations, scores):
@@ -113,41 +105,45 @@ cdef class Pass:
                                  table.layout.stride)
 
     def run(self):
+        cdef int64_t n_tasks = (self.corpus.n_examples + EXAMPLES_PER_TASK - 1) // EXAMPLES_PER_TASK
         with nogil:
-            team_run_once(self.lattices.count, decode_some, <void*> self,
-                          (self.corpus.n_examples + EXAMPLES_PER_TASK - 1) // EXAMPLES_PER_TASK)
+            team_run_once(self.lattices.count, visit_task, <void*> self, n_tasks)
 
-    cdef void decode(self, int64_t i, Lattice* lattice) noexcept nogil:
-        cdef Example example = example_at(self.corpus, i), following
-        cdef int64_t t, n, first = self.corpus.bounds[i], stride = self.table.layout.stride
-        cdef int n_labels = self.table.layout.n_labels
+    cdef void visit(self, int64_t i, Lattice* lattice) noexcept nogil:
+        cdef Example example
         if i + 1 < self.corpus.n_examples:
-            following = example_at(self.corpus, i + 1)
-            prefetch_tokens(&following, 0, following.n_tokens)
+            example = example_at(self.corpus, i + 1)
+            prefetch_tokens(&example, 0, example.n_tokens)
+
+        example = example_at(self.corpus, i)
         emit(&self.table.layout, &example, lattice.scores)
+
+        cdef int64_t t
         if self.scores is not None:
             for t in range(example.n_tokens):
-                memcpy(&self.scores[first + t, 0], lattice.scores + t * stride,
-                       n_labels * sizeof(double))
-        if self.labels is None:
-            return
-        if self.violations is not None:
-            add_loss(&self.table.layout, &example, lattice.scores)
-        best_path(&self.table.edges, n_labels, stride, lattice.scores, example.n_tokens,
-                  lattice.best, &self.labels[first], &self.stop.requested)
+                memcpy(&self.scores[example.first + t, 0],
+                       lattice.scores + t * self.table.layout.stride,
+                       example.n_labels * sizeof(double))
+        elif self.violations is not None:
+            self.violations[i] = find_violation(&self.table.layout, &self.table.edges, &example,
+                                                lattice, &self.labels[example.first],
+                                                &self.stop.requested)
+        else:
+            self.decode(&example, lattice, &self.labels[example.first])
+
+    cdef inline void decode(self, const Example* example, Lattice* lattice,
+                            int32_t* path) noexcept nogil:
+        best_path(&self.table.edges, example.n_labels, self.table.layout.stride, lattice.scores,
+                  example.n_tokens, lattice.best, path, &self.stop.requested)
         if self.limits is not None:
-            self.limits.repair(lattice, example.n_tokens, &self.labels[first], self.stop)
-        if self.violations is not None:
-            n = list_changes(&example, &self.labels[first], lattice.changes)
-            self.violations[i] = max(0.0, -margin(&example, lattice.changes, n, lattice.scores,
-                                                  stride, &self.table.edges))
+            self.limits.repair(lattice, example.n_tokens, path, self.stop)
 
 
-cdef void decode_some(void* context, int64_t task, int worker) noexcept nogil:
+cdef void visit_task(void* work, int64_t task, int worker) noexcept nogil:
     cdef int64_t i, first = task * EXAMPLES_PER_TASK
-    for i in range(first, min(first + EXAMPLES_PER_TASK, (<Pass> context).corpus.n_examples)):
-        if not (<Pass> context).stop.requested:
-            (<Pass> context).decode(i, (<Pass> context).lattices.of_worker + worker)
+    for i in range(first, min(first + EXAMPLES_PER_TASK, (<Pass> work).corpus.n_examples)):
+        if not (<Pass> work).stop.requested:
+            (<Pass> work).visit(i, (<Pass> work).lattices.of_worker + worker)
 
 
 def best_labels(Table table, Corpus corpus not None, int threads=1, Limits limits=None):
@@ -190,12 +186,13 @@ def labels_and_margins(Corpus corpus not None, Limits limits not None):
 
             memcpy(&labels[first], lattice.path, example.n_tokens * sizeof(int32_t))
             scores[i] = lattice.best[last * layout.stride + lattice.path[last]]
-            chain_margins(&limits.reversed_edges, lattice.scores, lattice.best, lattice.path,
-                          example.n_tokens, backward.of_worker.best, &margins[first])
+            chain_margins(&limits.reversed_edges, lattice.scores, lattice.best, layout.stride,
+                          lattice.path, example.n_tokens, backward.of_worker.best, &margins[first])
     return arrays
 
 
 def emission_scores(Table table, Corpus corpus not None, int threads=1):
+    """Return the scores [token, label] that the features give, without transitions."""
     scores = np.zeros((corpus.starts.shape[0] - 1, corpus.n_labels))
     Pass(table, corpus, threads, None, None, None, scores).run()
     return scores

@@ -5,10 +5,13 @@ cimport cython
 from .memory cimport release, zeroed
 from .team cimport MAX_THREADS
 
+cdef enum:
+    VALUES_PER_THREAD = 50000  # starting a thread costs about as much as scoring so many
+
 
 cdef int useful_threads(int threads, int64_t n_feature_values) noexcept:
-    """Starting a thread costs about as much as scoring 50,000 feature values."""
-    return max(1, min(threads, <int> MAX_THREADS, n_feature_values // 50000))
+    """Return how many of the threads are worth starting."""
+    return max(1, min(threads, <int> MAX_THREADS, n_feature_values // VALUES_PER_THREAD))
 
 
 @cython.final
@@ -16,6 +19,7 @@ cdef class Lattices:
     def __cinit__(self, int count, int64_t longest, int64_t stride):
         self.of_worker = <Lattice*> zeroed(count * sizeof(Lattice))
         self.count = count
+
         cdef int i
         for i in range(count):
             self.of_worker[i].scores = <double*> zeroed(longest * stride * sizeof(double))

@@ -23,6 +23,7 @@ cdef class Table:
 
 cdef int open_transitions(Transitions* edges, int n_labels) except -1 nogil
 cdef int open_limited_transitions(Transitions* edges, Table table, follows) except -1
+cdef int open_reversed_transitions(Transitions* edges, const Transitions* origin) except -1
 cdef void copy_transitions(Transitions* edges, const Transitions* origin) noexcept nogil
 
 

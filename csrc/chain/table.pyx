@@ -310,6 +310,17 @@ cdef int open_limited_transitions(Transitions* edges, Table table, follows) exce
     return 0
 
 
+cdef int open_reversed_transitions(Transitions* edges, const Transitions* origin) except -1:
+    """Allocate the transitions of the same chain read backward."""
+    open_transitions(edges, origin.n_labels)
+    cdef int64_t a, b, stride = edges.stride
+    for a in range(edges.n_labels):
+        for b in range(edges.n_labels):
+            edges.weights[b * stride + a] = origin.weights[a * stride + b]
+    vector_path.bound_rows(edges)
+    return 0
+
+
 cdef void copy_transitions(Transitions* edges, const Transitions* origin) noexcept nogil:
     memcpy(edges.weights, origin.weights, n_places(edges) * sizeof(double))
     vector_path.bound_rows(edges)

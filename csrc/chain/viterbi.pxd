@@ -7,6 +7,7 @@ from .vector cimport Transitions, vector_path
 
 
 cdef inline int32_t best_label(const double* scores, int n_labels) noexcept nogil:
+    """Return the lowest label with the highest score."""
     cdef int k, winner = 0
     cdef double top = scores[0]
     for k in range(1, n_labels):
@@ -37,8 +38,10 @@ cdef inline bint best_path(const Transitions* edges, int n_labels, int64_t strid
         for t in range(n_tokens):
             path[t] = best_label(scores + t * stride, n_labels)
         return not stop[0]
+
     if not forward(edges, scores, n_tokens, best, stop):
         return False
+
     # Redoing one argmax a token is cheaper than storing a pointer for every label.
     path[n_tokens - 1] = best_label(best + (n_tokens - 1) * stride, n_labels)
     for t in range(n_tokens - 2, -1, -1):
@@ -47,8 +50,8 @@ cdef inline bint best_path(const Transitions* edges, int n_labels, int64_t strid
 
 
 cdef inline void chain_margins(const Transitions* reversed_edges, const double* scores,
-                               const double* best, const int32_t* path, int64_t n_tokens,
-                               double* suffixes, double* margins) noexcept nogil:
+                               const double* best, int64_t best_stride, const int32_t* path,
+                               int64_t n_tokens, double* suffixes, double* margins) noexcept nogil:
     """Find how much worse than the best path the best with another label at each token is.
 
     Viterbi runs backward, in the two rows of suffixes. The best path through a label joins its
@@ -57,7 +60,7 @@ cdef inline void chain_margins(const Transitions* reversed_edges, const double* 
     cdef int64_t t = n_tokens - 1, stride = reversed_edges.stride
     cdef double* suffix = suffixes
     cdef double* later = suffixes + stride
-    cdef double top = best[t * stride + path[t]], rival, through, own
+    cdef double top = best[t * best_stride + path[t]], rival, through, own
     cdef int k
     memcpy(suffix, scores + t * stride, stride * sizeof(double))
     for t in range(n_tokens - 1, -1, -1):
@@ -69,6 +72,6 @@ cdef inline void chain_margins(const Transitions* reversed_edges, const double* 
         rival = -INFINITY
         for k in range(reversed_edges.n_labels):
             own = -INFINITY if k == path[t] else suffix[k]
-            through = best[t * stride + k] + own - scores[t * stride + k]
+            through = best[t * best_stride + k] + own - scores[t * stride + k]
             rival = through if through > rival else rival
         margins[t] = max(0.0, top - rival)

@@ -6,6 +6,8 @@ from .vector cimport Transitions
 
 cdef class Margins:
     cdef Trellis trellis
+    cdef int32_t* path
+    cdef double* layers  # room for the next two
     cdef double* suffixes  # by state: the score of the best way on from the token in hand
     cdef double* later_suffixes  # the same, for the token after it
     cdef double* row

@@ -5,12 +5,12 @@ The best path through a state joins its best prefix, which the trellis has, and 
 
 cimport cython
 from libc.math cimport INFINITY
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 from .memory cimport release, zeroed
-from .table cimport open_transitions
+from .table cimport open_reversed_transitions
 from .trellis cimport n_states, top_row
-from .vector cimport vector_path
+from .viterbi cimport chain_margins
 
 cdef extern from "trellis_loops.h" nogil:
     double largest_sum(int k, const double* row, const double* ahead)
@@ -20,38 +20,39 @@ cdef extern from "trellis_loops.h" nogil:
 cdef class Margins:
     def __cinit__(self, Trellis trellis not None):
         self.trellis = trellis
-        self.suffixes = <double*> zeroed(trellis.layer * sizeof(double))
-        self.later_suffixes = <double*> zeroed(trellis.layer * sizeof(double))
+        self.path = <int32_t*> zeroed(trellis.longest * sizeof(int32_t))
+        self.layers = <double*> zeroed(2 * trellis.layer * sizeof(double))
+        self.suffixes = self.layers
+        self.later_suffixes = self.layers + trellis.layer
 
-        cdef int64_t a, b, stride = trellis.stride
-        self.row = <double*> zeroed(stride * sizeof(double))
-        for a in range(trellis.n_labels, stride):
-            self.row[a] = -INFINITY
+        self.row = <double*> zeroed(trellis.stride * sizeof(double))
+        cdef int label
+        for label in range(trellis.n_labels, trellis.stride):
+            self.row[label] = -INFINITY
 
         if trellis.chain != NULL:
-            open_transitions(&self.reversed_edges, trellis.n_labels)
-            for a in range(trellis.n_labels):
-                for b in range(trellis.n_labels):
-                    self.reversed_edges.weights[b * stride + a] = trellis.edges[a * stride + b]
-            vector_path.bound_rows(&self.reversed_edges)
+            open_reversed_transitions(&self.reversed_edges, trellis.chain)
 
     def __dealloc__(self):
-        release(self.suffixes)
-        release(self.later_suffixes)
+        release(self.path)
+        release(self.layers)
         release(self.row)
         release(self.reversed_edges.weights)
 
     cdef void find(self, const int32_t* labels, int64_t step, double top,
                    double* margins) noexcept nogil:
         """Fill in the margins of the best path, which has labels[t * step] and the score `top`."""
+        cdef int64_t t
+        for t in range(self.trellis.n_tokens):
+            self.path[t] = labels[t * step]
         if self.trellis.chain != NULL and not self.trellis.is_pruned:
-            find_in_chain(self, labels, step, top, margins)
+            chain_margins(&self.reversed_edges, self.trellis.scores, self.trellis.best,
+                          self.trellis.layer, self.path, self.trellis.n_tokens, self.layers, margins)
             return
 
         memset(self.suffixes, 0, self.trellis.layer * sizeof(double))
-        cdef int64_t t
         for t in range(self.trellis.n_tokens - 1, -1, -1):
-            margins[t] = max(0.0, top - best_rival(self, t, labels[t * step]))
+            margins[t] = max(0.0, top - best_rival(self, t, self.path[t]))
             if t > 0:
                 step_back(self, t)
 
@@ -92,28 +93,3 @@ cdef inline void step_back(Margins self, int64_t t) noexcept nogil:
             for oldest in range(k):
                 state = oldest * self.trellis.n_groups + group
                 self.suffixes[state] = largest_sum(k, top_row(self.trellis, t, state), row)
-
-
-cdef void find_in_chain(Margins self, const int32_t* labels, int64_t step, double top,
-                        double* margins) noexcept nogil:
-    """Run Viterbi backward. A prefix and a suffix then share their token's score."""
-    cdef int64_t t, label, last = self.trellis.n_tokens - 1, stride = self.trellis.stride
-    cdef double* suffixes = self.suffixes
-    cdef double* later_suffixes = self.later_suffixes
-    cdef const double* prefixes
-    cdef const double* scores
-    cdef double rival
-    for t in range(last, -1, -1):
-        scores = self.trellis.scores + t * stride
-        suffixes, later_suffixes = later_suffixes, suffixes
-        if t == last:
-            memcpy(suffixes, scores, stride * sizeof(double))
-        else:
-            vector_path.advance(&self.reversed_edges, later_suffixes, scores, suffixes)
-
-        prefixes = self.trellis.best + t * self.trellis.layer
-        rival = -INFINITY
-        for label in range(self.trellis.n_labels):
-            if label != labels[t * step] and scores[label] > -INFINITY:
-                rival = max(rival, prefixes[label] + suffixes[label] - scores[label])
-        margins[t] = max(0.0, top - rival)

@@ -209,7 +209,7 @@ cdef class Expansion:
         self.examples = checked_examples(corpus, examples, norms)
         if corpus.n_features != basis.n_features or len(out) != len(examples):
             raise ValueError("the basis, the examples and the output do not fit")
-        check_rows(starts, columns, values, basis.size, out.shape[1])
+        check_rows(starts, columns, np.asarray(values), basis.size, out.shape[1])
         self.basis = basis
         self.starts = starts
         self.columns = columns

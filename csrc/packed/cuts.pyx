@@ -13,17 +13,15 @@ from libc.stdint cimport int32_t, int64_t, uint16_t
 from libc.stdlib cimport free
 
 from .combination cimport Combination
-from .corpus cimport Corpus, Example, add_loss, example_at
-from .labelling cimport list_changes, margin
+from .corpus cimport Corpus, Example, example_at
 from .memory cimport Buffer, prefetch_range, release, reserve, zeroed
 from .packed_tokens cimport PackedTokens, load, token_at
 from .packed_weights cimport PackedWeights, prefetch_rare_weights, prefetch_rows
-from .scratch cimport Lattice, Lattices, useful_threads
+from .scratch cimport Lattice, Lattices, find_violation, useful_threads
 from .stop cimport Stop
 from .table cimport Table
 from .team cimport Team, team_dismiss, team_finish, team_offer, team_run_once, team_start
 from .vector cimport vector_path
-from .viterbi cimport best_path
 
 import numpy as np
 
@@ -327,16 +325,11 @@ cdef class ChainPlanes:
         """Find example i's most violated labelling, and its violation."""
         cdef Example example = example_at(self.corpus, i)
         cdef Lattice* lattice = self.lattices.of_worker + worker
-        cdef int32_t* path = &self.labels[example.first]
         self.score(&example, example.first, example.first + example.n_tokens,
                    <PackedTokens> self.packed.twin_of[worker], lattice.scores)
-        add_loss(&self.w0.layout, &example, lattice.scores)
-        best_path(&self.transitions.edges, example.n_labels, self.stride, lattice.scores,
-                  example.n_tokens, lattice.best, path, &self.stop.requested)
-
-        cdef int64_t n_changes = list_changes(&example, path, lattice.changes)
-        self.violations[i] = max(0.0, -margin(&example, lattice.changes, n_changes, lattice.scores,
-                                              self.stride, &self.transitions.edges))
+        self.violations[i] = find_violation(&self.w0.layout, &self.transitions.edges, &example,
+                                            lattice, &self.labels[example.first],
+                                            &self.stop.requested)
 
     cdef void multiply(self, int64_t block, int worker) noexcept nogil:
         """Find one block's part of the products of the packed weights with the cuts in hand."""

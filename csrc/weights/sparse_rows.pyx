@@ -9,17 +9,34 @@ cdef extern from * nogil:
 
 
 def check_rows(starts, columns, values, int64_t n_rows, int64_t n_columns):
-    """Raise ValueError unless these are the compressed rows of a matrix of that shape."""
+    """Raise ValueError unless these are compressed rows of that shape. `values` may be None."""
     if len(starts) != n_rows + 1 or starts[0] != 0 or (starts[1:] < starts[:n_rows]).any():
         raise ValueError("the starts of a matrix must rise from 0, with one for each row")
-    if not starts[n_rows] == len(columns) == len(values):
+    if starts[n_rows] != len(columns) or (values is not None and len(values) != len(columns)):
         raise ValueError("each entry of a matrix needs a column and a value")
     if len(columns) and not 0 <= columns.min() <= columns.max() < n_columns:
         raise ValueError("a column of a matrix is out of range")
 
 
+def count_columns(const int32_t[::1] columns not None, int64_t n_columns):
+    """Count the entries of each column. Unlike np.bincount, this makes no wider copy of them."""
+    cdef int64_t[::1] counts = np.zeros(n_columns, np.int64)
+    cdef int64_t j
+    with nogil:
+        for j in range(columns.shape[0]):
+            if not 0 <= columns[j] < n_columns:
+                raise ValueError("a column of a matrix is out of range")
+            counts[columns[j]] += 1
+    return np.asarray(counts)
+
+
 def multiply_add(a, b, c, int n_columns):
-    """Return a b + c. Each is (starts, columns, values), and each sum is formed in that order."""
+    """Return a b + c. Each is (starts, columns, values), and each sum is formed in that order.
+
+    The values of b may be None, if all are 1.
+    """
+    if a[2] is None or c[2] is None:
+        raise ValueError("only the second matrix may lack values")
     cdef int64_t n_rows = len(a[0]) - 1, n_inner = len(b[0]) - 1
     check_rows(*a, n_rows, n_inner)
     check_rows(*b, n_inner, n_columns)
@@ -50,7 +67,7 @@ def multiply_add(a, b, c, int n_columns):
         for row in range(n_rows):
             for i in range(a_starts[row], a_starts[row + 1]):
                 for j in range(b_starts[a_columns[i]], b_starts[a_columns[i] + 1]):
-                    sums[b_columns[j]] += a_values[i] * b_values[j]
+                    sums[b_columns[j]] += a_values[i] * (1 if b_values is None else b_values[j])
                     touched[b_columns[j] >> 6] |= 1ULL << (b_columns[j] & 63)
             for j in range(c_starts[row], c_starts[row + 1]):
                 sums[c_columns[j]] += c_values[j]

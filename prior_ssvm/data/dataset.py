@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._native.names import Names
+from .._native.sparse_rows import count_columns
 from .dense import DenseBlock
 from .schema import Schema
 from .tokens import Tokens, Words
@@ -93,6 +94,10 @@ class Dataset:
         if self.targets is None:
             raise ValueError("the data has no labels")
         return self.targets
+
+    def feature_counts(self) -> Offsets:
+        """Return how often each sparse feature occurs, leaving out the unknown ones."""
+        return count_columns(self.ids, len(self.features) + 1)[:-1]
 
     def label_counts(self) -> Offsets:
         return self.schema.structure.counts(self.gold, len(self.labels))

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._native.names import Names
+from .._native.sparse_rows import multiply_add
 from ..data.dataset import Dataset, Flags, Ids, Offsets, Reals, gather, offsets_of
 from ..data.sections import Entries, Sections, matrix_section
 from ..system.errors import DataError
@@ -26,9 +27,9 @@ _EDGE = ""  # stands before a sequence and after it; no label is empty
 _LARGEST = 1e39
 
 
-def common_features(data: Dataset) -> Flags:
+def common_features(data: Dataset, feature_counts: Offsets) -> Flags:
     """Flag the features that most tokens have."""
-    flags = 2 * np.bincount(data.ids, minlength=len(data.features)) > data.n_tokens
+    flags = 2 * feature_counts > data.n_tokens
     for block in data.dense:
         flags[block.ids] = True
     return flags
@@ -163,11 +164,10 @@ def _mean_rows(data: Dataset, tokens: Offsets, counts: Offsets) -> Weights:
     k = len(counts)
     shape = len(data.features), k
     bounds = offsets_of(counts)
-    starts, places = gather(data.starts, tokens)
-    values = np.ones(len(places)) if data.values is None else data.values[places]
-    shares = 1 / np.repeat(counts, counts)
-    members = Weights(len(tokens), bounds, np.arange(len(tokens), dtype=np.int32), shares)
-    sums = members.times(Weights(len(data.features), starts, data.ids[places], values))
+    members = bounds, tokens.astype(np.int32), 1 / np.repeat(counts, counts)
+    rows_by_token = data.starts, data.ids, data.values
+    zeros = Weights.zeros(k, len(data.features), False).arrays
+    sums = Weights(shape[0], *multiply_add(members, rows_by_token, zeros, shape[0]))
     table = Weights.from_entries(shape, sums.labels, sums.features, sums.values)
 
     for block in data.dense:

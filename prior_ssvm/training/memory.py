@@ -8,7 +8,7 @@ import numpy as np
 from ..adaptation.coordinates import as_in_priors, standardisation
 from ..adaptation.setting import Setting
 from ..adaptation.variant import Variant
-from ..data.dataset import Dataset, Ids, Reals
+from ..data.dataset import Dataset, Ids, Offsets, Reals
 from ..features.standardisation import Standardisation
 from ..models.class_means import common_features
 from ..models.linear import LinearModel
@@ -35,7 +35,8 @@ def with_memory(
         columns.centres[is_own] = own.centres[data_rows[is_own]]
         columns.scales[is_own] = own.scales[data_rows[is_own]]
 
-    counts = _counts(data, data_rows, priors, prior_rows) if config.counts else None
+    own_counts = data.feature_counts()
+    counts = _counts(own_counts, data_rows, priors, prior_rows) if config.counts else None
     if counts is not None or config.standardise or priors:
         model = replace(model, statistics=statistics_of(model.weights, counts, columns))
     if not config.counts:
@@ -46,7 +47,7 @@ def with_memory(
         old = prior.means_for(model.schema)
         if old and variant.prior_scale:
             means = means.plus(old.on(rows, prior.labels, model.labels))
-    is_common = np.append(common_features(data), False)[data_rows]
+    is_common = np.append(common_features(data, own_counts), False)[data_rows]
     return replace(model, means=means.largest(is_common))
 
 
@@ -58,10 +59,9 @@ def _rows_in(data: Dataset, model: LinearModel) -> Ids:
 
 
 def _counts(
-    data: Dataset, data_rows: Ids, priors: Sequence[LinearModel], prior_rows: Sequence[Ids]
+    own: Offsets, data_rows: Ids, priors: Sequence[LinearModel], prior_rows: Sequence[Ids]
 ) -> Reals | None:
     """Add the data's count of each feature to the priors', if all of them keep counts."""
-    own = np.bincount(data.ids, minlength=len(data.features))
     total = np.append(own, 0.0)[data_rows]
     for prior, rows in zip(priors, prior_rows, strict=True):
         from ..adaptation.stiffness import recorded_counts
