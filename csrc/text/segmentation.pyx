@@ -41,7 +41,7 @@ cdef inline bint is_alphanumeric(unsigned char kind) noexcept nogil:
 @cython.final
 cdef class Segmenter:
     cdef Names joins, prefixes, clitics, words
-    cdef bint characters, urls, cuts_before, cuts_after
+    cdef bint characters, urls, cuts_before, cuts_after, lines
     cdef int whole_tokens
     cdef const char* text
     cdef const unsigned char* kinds
@@ -51,7 +51,7 @@ cdef class Segmenter:
 
     def __cinit__(self, Names joins not None, Names prefixes not None, Names clitics not None,
                   Names words not None, bint characters, bint urls, bint cuts_before,
-                  bint cuts_after, int whole_tokens):
+                  bint cuts_after, int whole_tokens, bint lines):
         self.joins = joins
         self.prefixes = prefixes
         self.clitics = clitics
@@ -61,6 +61,7 @@ cdef class Segmenter:
         self.cuts_before = cuts_before
         self.cuts_after = cuts_after
         self.whole_tokens = whole_tokens
+        self.lines = lines
 
     def __dealloc__(self):
         free(self.tokens.data)
@@ -120,7 +121,10 @@ cdef class Segmenter:
             if may_be_tokenised and self.was_tokenised(passages[i].first_token):
                 self.join_touching(passages[i].first_token)
             passages[i + 1].first_token = self.n_tokens()
-            self.find_sentences(passages[i].first_token, passages[i + 1].first_token)
+            if self.lines:
+                self.find_sentences_by_line(passages[i].first_token, passages[i + 1].first_token)
+            else:
+                self.find_sentences(passages[i].first_token, passages[i + 1].first_token)
         return 0
 
     cdef tuple arrays(self):
@@ -372,10 +376,26 @@ cdef class Segmenter:
             key[p - start] = c"'" if self.kinds[p] == APOSTROPHE else self.byte(p) | 32
         return self.clitics.find(key, stop - start, hash_name(key, stop - start)) >= 0
 
+    cdef inline int32_t count_line_feeds(self, const Token* token) noexcept nogil:
+        """Count those between a token and the one before it."""
+        cdef int32_t p, count = 0
+        for p in range(token[-1].end_byte, token.first_byte):
+            count += self.text[p] == c'\n'
+        return count
+
+    cdef void find_sentences_by_line(self, int64_t first, int64_t end) noexcept nogil:
+        cdef const Token* tokens = <Token*> self.tokens.data
+        cdef int64_t t
+        for t in range(first + 1, end):
+            if self.count_line_feeds(tokens + t):
+                self.find_sentences(first, t)
+                first = t
+        self.find_sentences(first, end)
+
     cdef void find_sentences(self, int64_t first, int64_t end) noexcept nogil:
         cdef Token* tokens = <Token*> self.tokens.data
         cdef int64_t t, opened = first
-        cdef int32_t p, n_breaks
+        cdef int32_t n_breaks
         cdef unsigned char kind
         cdef bint ended = False, wide = False, apart, splits = end - first > self.whole_tokens
         for t in range(first, end):
@@ -383,8 +403,7 @@ cdef class Segmenter:
             apart = t == first or tokens[t].start > tokens[t - 1].end
             n_breaks = 0
             if t > first and tokens[t].start - tokens[t - 1].end > 1:
-                for p in range(tokens[t - 1].end, tokens[t].start):
-                    n_breaks += self.byte(p) == c'\n'
+                n_breaks = self.count_line_feeds(tokens + t)
             # What closes a sentence stays with it: a bracket, or a quote that touches its end.
             if not (ended and (kind == TERMINAL or (not apart and (kind == CLOSING
                                                                   or kind == APOSTROPHE)))):

@@ -66,6 +66,27 @@ account My password was refused NUMBER times .
 account How do I close the account of PERSON ?
 account The link to reset my password has expired ."""
 
+FORM = """\
+Patient: {NAME}
+Record {ID}, born {DATE}
+Address: {ADDRESS}"""
+NOTES = """\
+Seen on {DATE} with a cough of NUMBER days.
+{NAME} says that the knee is better.
+Blood pressure was normal, and the dose stays at NUMBER mg.
+Discussed with Dr. {NAME}, who agrees.
+A neighbour, {NAME}, does the shopping.
+Moved last year to {ADDRESS} and likes it.
+An X-ray from {DATE} shows no change.
+History of DISEASE, stable for NUMBER years.
+Rang {NAME} twice, with no answer.
+DISEASE was ruled out.
+{NAME} was told the result.
+Asked about DISEASE, as a cousin has it.
+Asked about {NAME}, who visits on DAY.
+Review in NUMBER weeks."""
+EPONYMS = "Addison Barrett Crohn Cushing Graves Hodgkin Paget Raynaud Wilson"
+
 
 def fill(slot: str, rng: random.Random) -> list[tuple[str, str]]:
     def pick(words: str) -> str:
@@ -117,6 +138,32 @@ def ticket(sentence: list[tuple[str, str]]) -> str:
     return f"{raw(sentence[1:])},{sentence[0][0]}"
 
 
+def personal_detail(kind: str, rng: random.Random) -> str:
+    if kind == "NAME":
+        return " ".join(word for word, _ in fill(rng.choice(["PERSON", "SURNAME"]), rng))
+    if kind == "ADDRESS":
+        (street, _), (town, _) = *fill("SURNAME", rng), *fill("PLACE", rng)
+        return f"{rng.randint(1, 90)} {street} {rng.choice(['Rd.', 'Ave.', 'Lane'])} {town}"
+    if kind == "DATE":
+        return f"{rng.randint(1, 28)}/{rng.randint(1, 12)}/{rng.randint(1940, 2020)}"
+    return str(rng.randint(100_000, 999_999))
+
+
+def note(rng: random.Random) -> str:
+    pattern = "\n".join([FORM, " ".join(rng.sample(NOTES.splitlines(), 4))])
+    pattern = pattern.replace("NUMBER", str(rng.randint(2, 12)))
+    pattern = pattern.replace("DAY", rng.choice(DAYS.split()))
+    pattern = pattern.replace("DISEASE", rng.choice(EPONYMS.split()))
+
+    text, *rest = re.split("[{}]", pattern)
+    spans = []
+    for kind, following in zip(rest[::2], rest[1::2], strict=True):
+        detail = personal_detail(kind, rng)
+        spans.append((len(text), len(text) + len(detail), kind))
+        text += detail + following
+    return json.dumps({"text": text, "entities": spans})
+
+
 def write(name: str, lines: list[str]) -> None:
     Path(__file__).with_name(name).write_text("\n".join([*lines, ""]), encoding="utf-8")
 
@@ -131,3 +178,5 @@ if __name__ == "__main__":
     write("tickets.csv", ["text,label", *tickets[:90]])
     write("tickets-test.csv", ["text,label", *tickets[90:150]])
     write("tickets.txt", [raw(sentence[1:]) for sentence in sentences(TICKETS, 200, 7)])
+    write("notes.jsonl", [note(random.Random(seed)) for seed in range(100)])
+    write("notes-test.jsonl", [note(random.Random(seed)) for seed in range(100, 140)])

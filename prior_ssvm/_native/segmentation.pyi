@@ -22,6 +22,7 @@ class Segmenter:
         cuts_before: bool,
         cuts_after: bool,
         whole_tokens: int,
+        lines: bool,
     ) -> None: ...
     def run(
         self, characters: Characters, lengths: Iterable[int] | None, may_be_tokenised: bool

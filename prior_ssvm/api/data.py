@@ -137,6 +137,7 @@ def read(
     like is the model that the data is meant for, whose template is then used.
     unknown_label may stand among a file's numbered labels, for tokens that nobody labelled.
     """
+    learns_tokeniser = not isinstance(like, Expected)  # which stands for the target of a run
     options = ReadOptions.of(locals(), threads=default_threads())
     expected = like if like is None or isinstance(like, Expected) else like._model
     request = _Request(
@@ -192,6 +193,10 @@ def read_to_score(
     x: Any, y: Iterable[Any] | None, lengths: Sequence[int] | None, model: BaseModel
 ) -> Data:
     """Read x with its labels, but cut its texts without sight of them."""
+    if isinstance(x, Data) and x._uncut and y is None and lengths is None:
+        request = replace(x._uncut.request, schema=model.schema, labels=model.labels, template=None)
+        return replace(x._uncut, request=request).data
+
     options = ReadOptions(threads=default_threads())
     return _Request(options, model.schema, model.labels, purpose="score").read(x, y, lengths)
 
@@ -301,8 +306,9 @@ class _Request:
             return replace(data, _rows=Rows(n_rows, np.concatenate(token_lines) - 1, are_texts))
 
         options = replace(self.options, format="jsonl")
-        if reader.is_recut:
-            uncut = replace(self, options=options, purpose="score")
+        if reader.is_recut or (with_spans and options.learns_tokeniser):
+            blind = replace(options, learns_tokeniser=False)
+            uncut = replace(self, options=blind, purpose="score")
             data = replace(data, _uncut=_Reread(uncut, reader.path, with_spans))
         is_flat = not dataset.schema.structure.has_own_search
         if reader.suggested_structure and is_flat and options.structure is None:

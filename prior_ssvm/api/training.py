@@ -62,6 +62,7 @@ def _train(
         options = ReadOptions(
             structure=arguments.get("structure"),
             chooses_structure=may_choose_structure(config, priors),
+            learns_tokeniser=True,
             kmer=kmer,
             threads=default_threads(),
         )

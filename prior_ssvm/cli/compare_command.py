@@ -2,7 +2,7 @@
 
 import os
 from contextlib import ExitStack
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib.util import find_spec
 from itertools import product
 from typing import Any
@@ -47,7 +47,8 @@ def _sizes(
 
 def _read_study(console: Console, options: dict[str, Any]) -> Study:
     reading = ReadOptions.of(options)
-    source = read_data(console, options["source"], reading, None, options["template"])
+    learning = replace(reading, learns_tokeniser=True)
+    source = read_data(console, options["source"], learning, None, options["template"])
     others = [
         options[name] and read_data(console, options[name], reading, source)
         for name in ("target", "dev", "test")

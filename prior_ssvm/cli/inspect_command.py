@@ -1,6 +1,7 @@
 """ssvm-inspect."""
 
 import os
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -127,7 +128,7 @@ def command(**options: Any) -> None:
         schema, labels = (model.schema, model.labels) if model else (None, ())
         reader = FeatureReader(
             open_source(path, reading, pieces=pieces),
-            reading,
+            replace(reading, learns_tokeniser=True),
             schema,
             labels,
             needs_labels=False,

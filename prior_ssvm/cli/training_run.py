@@ -107,7 +107,8 @@ def train(
         encoding(config.device, config.threads, control.deadline, encoded),
     ):
         read = partial(read_data, console, reading=reading, unknown_label=config.unknown_label)
-        choosing = replace(reading, chooses_structure=may_choose_structure(config, priors))
+        may_choose = may_choose_structure(config, priors)
+        choosing = replace(reading, chooses_structure=may_choose, learns_tokeniser=True)
         target = read(files.data, reading=choosing, like=prior, template=files.template)
         source, dev = (
             read(path, like=target) if path else None for path in (files.source, files.dev)

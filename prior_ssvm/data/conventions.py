@@ -37,6 +37,7 @@ class Conventions(NamedTuple):
     urls: bool = True  # kept whole
     characters: bool = False  # each is a token
     whole_tokens: int = 0  # a line of up to so many tokens is not split into sentences
+    lines: bool = False  # each line break ends a sentence, and not only a blank line
 
     def as_settings(self) -> dict[str, str]:
         """Return the lines of a model's [tokeniser] section."""
@@ -47,6 +48,8 @@ class Conventions(NamedTuple):
             if digests:
                 digits = frozenset(digest.removeprefix("\\#") for digest in digests)
                 settings[setting_name(f"{name}_digests")] = _spelt(digits)
+        if not self.lines:
+            del settings[setting_name("lines")]
         return settings
 
 

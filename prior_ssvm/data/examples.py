@@ -165,6 +165,18 @@ class Examples:
         content = self.content._replace(ids=ids.astype(np.int32))
         return replace(self, content=content, names=features.take(used))
 
+    def with_passages(self, passages: "Passages") -> "Examples":
+        """Return the same texts in other tokens, and so with no tags."""
+        lines = self.lines[passages.owners]
+        return replace(
+            self,
+            content=passages.tokens(),
+            opens=passages.opens,
+            token_lines=lines,
+            passages=passages,
+            tags=None,
+        )
+
     def text_by_text(self) -> "Examples":
         """Return the examples with each text as one sequence, however many sentences it has."""
         if self.passages is None:

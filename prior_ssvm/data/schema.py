@@ -40,6 +40,7 @@ class Schema:
     label_separator: str | None = None  # of a set's labels, if the user gave one
     scheme: str | None = field(default=None, compare=False)  # of the tags, if the user named it
     conventions: Conventions | None = field(default=None, compare=False)  # to tokenise text by
+    is_cut_by_conventions: bool = field(default=False, compare=False)  # as data, from raw text
 
     def plain(self) -> "Schema":
         """Return the schema without what is added after the template."""

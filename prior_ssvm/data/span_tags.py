@@ -170,10 +170,4 @@ def _recut(examples: Examples, texts: list[_Text], opens: list[bool]) -> Example
     offsets = [list(zip(text.starts, text.ends, strict=True)) for text in texts]
     passages = Passages.of([text.text for text in texts], offsets)
     passages.opens[:] = opens
-    return replace(
-        examples,
-        content=passages.tokens(),
-        opens=passages.opens,
-        token_lines=examples.lines[passages.owners],
-        passages=passages,
-    )
+    return examples.with_passages(passages)

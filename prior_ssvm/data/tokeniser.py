@@ -125,10 +125,11 @@ class Tokeniser:
             rules.apostrophes in ("before", "apart"),
             rules.apostrophes in ("after", "apart"),
             rules.whole_tokens,
+            rules.lines,
         )
 
     def split(self, texts: Sequence[str], may_be_tokenised: bool = True) -> Passages:
-        """Cut many texts at once. They may hold line breaks; a blank line ends a sentence.
+        """Cut many texts at once. They may hold line breaks; a blank line always ends a sentence.
 
         A text whose punctuation already stands apart may be cut at its spaces alone.
         """

@@ -1,6 +1,7 @@
 """Reads a source into Datasets with all of their features."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from ..data.dataset import Dataset, Offsets
@@ -34,10 +35,20 @@ class FeatureReader(Reader):
         return completed(data, model, self._reading.grow) if model else data
 
     def read(self, observe: Callable[[Chunk], object] | None = None) -> Dataset:
-        data = super().read(observe)
+        data = self._with_tokeniser(super().read(observe))
         if self._reading.model_schema and data.schema.structure is not JOINT:
             return data
         return with_own_extractors(data)  # A flat prior has not given joint data all of its own.
+
+    def _with_tokeniser(self, data: Dataset) -> Dataset:
+        """Record how the texts were cut, which the parser may have learnt as it read them."""
+        own = self.parser.schema
+        schema = replace(
+            data.schema,
+            conventions=own.conventions or data.schema.conventions,
+            is_cut_by_conventions=own.is_cut_by_conventions,
+        )
+        return replace(data, schema=schema)
 
     def _check_features(self, data: Dataset) -> None:
         if len(data.ids) or data.schema.input == "documents":

@@ -124,6 +124,7 @@ def read_conventions(settings: Settings) -> Conventions | None:
         "urls": _flag,
         "characters": _flag,
         "whole_tokens": number_within(int, 0, 1e6),
+        "lines": _flag,
     }
     found = {name: settings.optional(setting_name(name), read) for name, read in readers.items()}
     given = {name: value for name, value in found.items() if value is not None}

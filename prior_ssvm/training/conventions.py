@@ -32,6 +32,8 @@ def with_conventions(model: Model, data: Dataset) -> Model:
     schema = model.schema
     if (schema.input, schema.n_columns) != ("columns", 1) or not data.words:
         return model
+    if data.schema.is_cut_by_conventions:
+        return _with(model, data.schema.conventions)
 
     # What a prior knows only by its digest cannot be weighed against the corpus, and so stays.
     fallback = data.schema.conventions or Conventions()
@@ -39,8 +41,15 @@ def with_conventions(model: Model, data: Dataset) -> Model:
     prefixes = digests_in(fallback.prefixes)
     plain = fallback._replace(words=fallback.words - words, prefixes=fallback.prefixes - prefixes)
     learnt = learn_conventions(data, plain)
-    conventions = learnt._replace(words=learnt.words | words, prefixes=learnt.prefixes | prefixes)
-    return replace(model, schema=replace(schema, conventions=conventions))
+    conventions = learnt._replace(
+        words=learnt.words | words, prefixes=learnt.prefixes | prefixes, lines=fallback.lines
+    )
+    return _with(model, conventions)
+
+
+def _with(model: Model, conventions: Conventions | None) -> Model:
+    schema = replace(model.schema, conventions=conventions, is_cut_by_conventions=False)
+    return replace(model, schema=schema)
 
 
 def learn_conventions(data: Dataset, fallback: Conventions) -> Conventions:

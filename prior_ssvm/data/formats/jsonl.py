@@ -5,11 +5,13 @@
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ...system.errors import DataError
+from ..conventions import Conventions
 from ..examples import Examples, Labels
 from ..reading import Reading
 from ..sources.records import NumberedRecord, Records
@@ -38,6 +40,34 @@ class JsonLinesParser(SentenceParser):
 
     def describe(self) -> str:
         return self._fields.describe() + self._export.origin
+
+    def parse(self, most_bytes: int | None) -> Iterator[Examples]:
+        batches = super().parse(most_bytes)
+        fields = self._fields
+        has_tokens = fields.token_key or fields.token_pattern
+        if self.reading.options.learns_tokeniser and fields.has_spans and not has_tokens:
+            return self._cut_again(list(batches))
+        return batches
+
+    def _cut_again(self, batches: list[Examples]) -> Iterator[Examples]:
+        """Learn a tokeniser from all the spans, and cut the texts as a model with it will."""
+        from ..span_conventions import learn_from_spans
+
+        texts = []
+        spans = []
+        for examples in batches:
+            if examples.passages is not None and examples.spans is not None:
+                texts += examples.passages.texts()
+                spans += examples.spans.by_text()
+        conventions, is_raw = learn_from_spans(
+            texts, spans, self.schema.conventions or Conventions()
+        )
+        self.schema = replace(self.schema, conventions=conventions, is_cut_by_conventions=is_raw)
+
+        tokeniser = Tokeniser(conventions)
+        for examples in batches:
+            assert examples.passages is not None
+            yield examples.with_passages(tokeniser.split(examples.passages.texts()))
 
     def examples_in(self, batch: list[NumberedRecord]) -> Iterator[Examples]:
         for records, are_examples in self._export.runs(batch, self.reading, self._fields.label_key):
