@@ -105,8 +105,9 @@ def with_defaults(config: Config, target: Dataset, priors: Sequence[LinearModel]
 
     is_plain_method = config.takes("standardise")
     has_template = bool(target.schema.template)  # which has a constant, and no real values
-    has_scheme = bool(priors and priors[0].scheme)
-    may_constrain = has_scheme and config.constrain and config.takes("stiffness")
+    adapts_scheme = bool(priors and priors[0].scheme) and config.takes("stiffness")
+    has_own_scheme = bool(structure.scheme and structure.has_transitions) and is_plain_method
+    may_constrain = config.constrain and (adapts_scheme or has_own_scheme)
     return replace(
         config,
         epsilon=epsilon,

@@ -43,7 +43,7 @@ def psi(x, answer, pairs):
 
 def loss_of(gold, answer):
     wrong = [tag for tag, other in zip(gold[1], answer[1], strict=True) if tag != other]
-    return 10 * (gold[0] != answer[0]) + sum(1 if tag == OUTSIDE else 1.5 for tag in wrong)
+    return 20 * (gold[0] != answer[0]) + sum(1 if tag == OUTSIDE else 1.5 for tag in wrong)
 
 
 def all_answers(n_tokens, follows):

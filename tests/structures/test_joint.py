@@ -89,7 +89,7 @@ def test_an_explanation_adds_up_to_the_margin_and_the_least_sure_comes_first(joi
     model = prior_ssvm.load(joint)
     answer = model.tag("will it rain in Carrow Bay today", explain=True, margins=True)
     assert answer["explanation"]["runner_up"]["label"] != "weather"
-    assert answer["explanation"]["difference"] == pytest.approx(10 * answer["margin"], abs=1e-3)
+    assert answer["explanation"]["difference"] == pytest.approx(20 * answer["margin"], abs=1e-3)
     for decision in [answer, *answer["entities"]]:
         why = decision["explanation"]
         assert why["difference"] > 0

@@ -42,7 +42,7 @@ class Joint(SpanStructure):
     most_labels = 2_000
     loss = 1.0  # of a wrong tag outside the slots
     slot_factor = 1.5  # a wrong tag in a slot costs this many times as much
-    class_factor = 10.0  # and a wrong class this many, so that slots do not outvote it
+    class_factor = 20.0  # and a wrong class this many, so that slots do not outvote it
     c_factor = 5
     tolerated_errors = 0.035
 
