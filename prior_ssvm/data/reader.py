@@ -83,6 +83,9 @@ class Reader:
         # Parsers read the data of a joint or nested model as a chain.
         asked = _span_structure(options, schema)
         may_choose = options.chooses_structure and options.structure is None
+        if schema and schema.structure.has_own_search and schema.structure is not asked:
+            cause = f"--structure {options.structure} does not go with a {schema.structure} model"
+            raise OptionError(cause)
         if asked:
             options = replace(options, structure=CHAIN.name)
         if schema and schema.structure is asked:

@@ -4,10 +4,12 @@ from itertools import pairwise
 
 import numpy as np
 
+from ..data.dataset import Dataset
 from ..data.reader import Chunk, Reader
 from ..data.tags.matching import check_has_entities
 from ..data.tags.schemes import Tagset, scheme_of
 from ..data.tokens import Tokens
+from ..inference.structures import span_decoder_of
 from ..models.base import BaseModel
 from .models import Facts
 
@@ -30,6 +32,17 @@ def _sample(chunk: Chunk) -> Facts:
         names, columns = [*names, "label"], [*columns, [data.labels[i] for i in tags[shown]]]
     rows = [names, *map(list, zip(*columns, strict=True))]
     return {"sample": {"line": int(chunk.examples.token_lines[start]), "rows": rows}}
+
+
+def _counts(data: Dataset) -> dict[str, int]:
+    """Count the tokens of each label, or the spans and classes of joint or nested data."""
+    structure = data.schema.structure
+    if data.targets is None:
+        return {}
+    if not structure.has_own_search:
+        return dict(zip(data.labels, data.label_counts().tolist(), strict=True))
+    spans, names = span_decoder_of(structure).marked(data.gold, data.labels, data.bounds)
+    return dict(zip(names, np.bincount(spans.types, minlength=len(names)).tolist(), strict=True))
 
 
 def describe_data(reader: Reader, model: BaseModel | None) -> Facts:
@@ -66,9 +79,8 @@ def describe_data(reader: Reader, model: BaseModel | None) -> Facts:
             "labels new to the model": " ".join(x for x in data.labels if x not in model.labels)
             or "none",
         }
-    counts = [] if data.targets is None else data.label_counts().tolist()
     return {
         "settings": {key: value for key, value in settings.items() if value is not None},
-        "counts": dict(zip(data.labels, counts, strict=True)),
+        "counts": _counts(data),
         **(_sample(reader.first) if reader.first else {}),
     }

@@ -54,7 +54,7 @@ class PartsProblem(TableProblem):
         return self.search(weights).products(cuts, self._shares, stop)
 
     def working_sets(self, c: float, seed: int, stop: Stop) -> "Labellings":
-        return Labellings(self, self._w0.copy(), c * self._shares, seed, stop)
+        return Labellings(self, self._w0, c * self._shares, seed, stop)
 
 
 class Labellings:
@@ -63,9 +63,10 @@ class Labellings:
     def __init__(
         self, problem: PartsProblem, w0: Any, budgets: Reals, seed: int, stop: Stop
     ) -> None:
-        self.table = w0  # which the steps change
+        self.table = w0.copy()  # which the steps change
+        self._w0 = w0
         self._problem = problem
-        self._sets = PartSets(problem.search(w0), budgets, stop)
+        self._sets = PartSets(problem.search(self.table), budgets, stop)
         self._n_examples = len(budgets)
         self._random = np.random.PCG64(seed)
         self._negligible = 0.0
@@ -92,9 +93,9 @@ class Labellings:
         self._sets.restart_average()
 
     def weights(self, averaged: bool) -> Any:
-        weights = self.table.copy()
-        if averaged:
-            self._sets.add_to(self._problem.search(weights), 0, -1)
+        """Sum them afresh, which clears what rounding left of the steps that were undone."""
+        weights = self._w0.copy()
+        self._sets.add_to(self._problem.search(weights), 1, -1 if averaged else 0)
         return weights
 
     def weighted_loss(self) -> float:
