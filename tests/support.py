@@ -149,3 +149,10 @@ def zipf_corpus(n_sentences, n_labels, seed=0):
 
 def json_lines(records):
     return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def unseen_sports_test():
+    """Write the demo's test sentences that are in neither of its training files."""
+    seen = {*text(DEMO / "news.conll").split("\n\n"), *text(DEMO / "sports.conll").split("\n\n")}
+    blocks = text(DEMO / "sports-test.conll").split("\n\n")
+    return write("unseen.conll", "\n\n".join(block for block in blocks if block not in seen))

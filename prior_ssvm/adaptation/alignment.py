@@ -1,38 +1,31 @@
-"""Brings a prior and a target onto the same labels: renaming and merging."""
+"""Brings a prior and a target onto the same labels and tag scheme."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from .._native.names import Names
 from ..data.dataset import Dataset, label_order
-from ..data.structures import MULTILABEL
-from ..data.tags.schemes import in_scheme, split_tag
-from ..data.tags.spelling import outside_label, with_type
+from ..data.tags.schemes import in_scheme
 from ..evaluation.metrics import Tags, Tally
 from ..evaluation.mismatch import check_overlap, check_skill
 from ..models.base import BaseModel
-from ..models.constraints import Constraints
 from ..models.linear import LinearModel
 from ..models.prior_weights import pooled_labels
 from ..models.weights import Mixture
 from ..system.errors import DataError, listed, warn
 
-LabelMap = Mapping[str, str]
-
 
 def require_linear(prior: BaseModel) -> LinearModel:
-    if type(prior) is not LinearModel:
-        remedy = {"stacked": "adapt its source model instead", "kernel": "use ssvm-kernel --prior"}
-        raise DataError(
-            f"a {prior.KIND} model cannot be this prior; {remedy[prior.KIND]}", prior.path
-        )
-    return prior
+    if type(prior) is LinearModel:
+        return prior
+    remedies = {"stacked": "adapt its source model instead", "kernel": "use ssvm-kernel --prior"}
+    cause = f"a {prior.KIND} model cannot be this prior"
+    raise DataError(cause, prior.path, remedy=remedies[prior.KIND])
 
 
 def require_two_labels(data: Dataset) -> None:
-    if len(data.labels) < 2 and data.schema.structure is not MULTILABEL:
+    if len(data.labels) < 2 and not data.schema.structure.has_label_sets:
         raise DataError(
             f"only one class occurs ({data.labels[0]!r}); training without a prior needs two",
             data.path,
@@ -47,71 +40,12 @@ def with_labels_of(priors: Sequence[LinearModel], target: Dataset) -> Dataset:
     return target.labelled_by(labels)
 
 
-def renamed(labels: Sequence[str], label_map: LabelMap) -> list[str]:
-    """A key is a whole label, or an entity type under any prefix."""
-    outside = outside_label(labels) or "O"
-
-    def rename(label: str) -> str:
-        kind = split_tag(label)[1]
-        if label in label_map or kind not in label_map:
-            return label_map.get(label, label)
-        return outside if label_map[kind] in ("O", outside) else with_type(label, label_map[kind])
-
-    return [rename(label) for label in labels]
-
-
-def split_label_map(
-    label_map: LabelMap, source: Sequence[str], target: Dataset
-) -> tuple[LabelMap, LabelMap]:
-    """A name is renamed in the source if it is there, and otherwise in the target."""
-    in_source, in_target = (
-        {*labels, *(split_tag(x)[1] for x in labels)} for labels in (source, target.labels)
-    )
-    for old in label_map:
-        if old not in in_source and old not in in_target:
-            raise DataError(f"--label-map renames {old!r}, which neither domain has", target.path)
-    return (
-        {old: new for old, new in label_map.items() if old in in_source},
-        {old: new for old, new in label_map.items() if old not in in_source},
-    )
-
-
-def rename_data(data: Dataset, label_map: LabelMap) -> Dataset:
-    names = renamed(data.labels, label_map)
-    return data.labelled_by(label_order(list(set(names))), names) if label_map else data
-
-
-def renaming(
-    prior: LinearModel, label_map: LabelMap, target: Dataset, threads: int
-) -> tuple[tuple[str, ...], Mixture]:
-    """The new labels, and their mixture of the old. Merged labels are averaged by how often the
-    prior predicts each on the target's tokens."""
-    names = renamed(prior.labels, label_map)
-    labels = label_order(list(set(names)))
-    new = np.array([*map(Names(labels).get, names)], np.int64)
-    uses = prior.schema.structure.counts(prior.predict(target, threads), len(names)) + 1e-3
-    shares = uses / np.bincount(new, uses)[new]
-    return labels, Mixture(len(labels), np.arange(len(names)), new, shares)
-
-
-def rename_model(
-    prior: LinearModel, label_map: LabelMap, labels: tuple[str, ...], mixture: Mixture
-) -> LinearModel:
-    constraints = prior.constraints and Constraints(
-        frozenset(tuple(renamed(pair, label_map)) for pair in prior.constraints.exceptions)  # type: ignore[misc]
-    )
-    return replace(
-        prior,
-        labels=labels,
-        weights=prior.weights.mixed(mixture),
-        constraints=constraints,
-        means=prior.means and prior.means.moved(mixture),
-    )
-
-
 def in_same_scheme(prior: LinearModel, scheme: str | None, target: Dataset) -> LinearModel:
-    """Each label of that scheme gets the mean weights of the labels that it stands in for, in
-    the prior's own tags for the target."""
+    """Return the prior in that scheme.
+
+    Each new label gets the mean weights of the labels that it stands in for, in the prior's own
+    tags for the target.
+    """
     if scheme is None or prior.scheme in (None, scheme):
         return prior
     own = prior.predict(target)

@@ -21,7 +21,7 @@ from ..models.linear import LinearModel
 from ..models.weights import Weights
 from ..problems.task import two_digits
 from ..system.errors import DataError, warn
-from .alignment import LabelMap, rename_model, renamed, renaming
+from .relabelling import LabelMap, rename_model, renamed, shares_by_use
 
 if TYPE_CHECKING:
     from ..features.encoder import Encoder
@@ -151,7 +151,8 @@ def head_as_model(
         names = renamed(target.labels, {x: y for x, y in label_map.items() if x not in head.labels})
         target = target.labelled_by(label_order(list(set(names))), names)
     if matched := _matched(head, label_map, target, unknown):
-        head = rename_model(head, matched, *renaming(head, matched, target, 1))
+        names = renamed(head.labels, matched)
+        head = rename_model(head, names, shares_by_use(head, names, target, 1))
     if not target.schema.structure.is_sequence:
         return head
     scheme = scheme_of(target) if matched else _scheme(renamed(head.labels, label_map), target)

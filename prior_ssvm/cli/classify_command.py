@@ -16,6 +16,7 @@ from ..models.base import BaseModel
 from ..models.files import load_model
 from ..output.registry import OUTPUT_FORMATS
 from ..system.cluster import cluster_at
+from ..system.errors import listed
 from ..system.output import check_outputs, is_stream, open_output
 from ..tagging.file_tagger import FileTagger
 from .feature_options import device_option
@@ -33,6 +34,11 @@ def _score_lines(tally: Tally, model: BaseModel) -> list[str]:
         lines.append(f"Precision/recall on test set: {scores}")
     if tally.by_entities:
         lines.append(f"Entity F1 on test set: {tally.overall().describe()}")
+        if unused := tally.unused_types():
+            counts = tally.overall(without=unused)
+            lines.append(
+                f"Without {listed(unused)}, which the file never marks: {counts.describe()}"
+            )
     return lines
 
 

@@ -127,7 +127,7 @@ def command(**options: Any) -> None:
         if report.n_left:
             cause = "--max-time" if request.number is None else "a signal"
             warn(f"stopped by {cause}, with {report.n_left:,} examples left to label", pile.path)
-        if report.n_left and request.number is not None and not is_stream(path):
+        if request.number is not None and not is_stream(path):
             warn(f"wrote {path}.partial, and left {path} as it was")
             path += ".partial"
         save_model(report.outcome.model, path, threads)

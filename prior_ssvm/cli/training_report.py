@@ -37,6 +37,8 @@ def print_outcome(console: Console, outcome: Outcome) -> None:
 
 
 def _print_choice(console: Console, choice: Choice, folds: str, remark: str) -> None:
+    for examples in choice.left_out:
+        console.result(f"Left out of every estimate: {examples}")
     if choice.trials:
         where = "on the dev file" if choice.basis == "dev" else f"by {folds}cross-validation"
         console.result(f"Tried, with {choice.measure} {where}:")
@@ -72,7 +74,7 @@ def _print_structural(
             f"Primal objective value: pval={solution.primal:.5f}",
             f"Upper bound on duality gap: {solution.gap:.5f}",
         )
-        if solution.stopped_by:
+        if solution.stopped_by and solution.gap > choice.candidate.c * config.tolerance:
             warn(
                 f"did not converge: stopped by {solution.stopped_by} with a gap of "
                 f"{solution.gap:.6g}, above C * epsilon = "
@@ -139,6 +141,7 @@ def as_json(outcome: Outcome) -> dict[str, Any]:
         "measure": choice.measure,
         "trials": trials,
         "estimates": choice.estimates,
+        "left_out": choice.left_out,
         "kept": choice.kept,
     }
     return {"settings": settings, "objective": objective, "scores": scores}

@@ -4,15 +4,17 @@ Each cell ends in a byte that UTF-8 never has, and an example is its tokens' cel
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
+from .._native.columns import number_cells
 from .._native.names import Names
 from ..data.dataset import Dataset, Offsets, offsets_of
+from ..data.fingerprints import Fingerprints, fingerprints_of
 from ..data.schema import Schema
-from ..data.tokens import Tokens
+from ..data.tokens import Tokens, Words
 from ..features.featuriser import Featuriser, completed, unexpanded
 from ..models.base import BaseModel
 
@@ -70,6 +72,12 @@ def for_model(examples: Sequence[bytes], model: BaseModel) -> Dataset:
 class Labelled:
     examples: list[bytes]
     gold: Dataset  # their labels, with no features
+
+    def fingerprints(self, schema: Schema) -> Fingerprints:
+        tokens, bounds = _unpacked(self.examples, schema)
+        vocabulary = Names()
+        words = Words(vocabulary, number_cells(tokens.text, tokens.columns[0], vocabulary))
+        return fingerprints_of(replace(Dataset.without_features(schema, bounds), words=words))
 
     def take(self, places: Sequence[int]) -> "Labelled":
         return Labelled([self.examples[i] for i in places], self.gold.take(np.array(places, int)))

@@ -3,6 +3,7 @@
 import time
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ import numpy as np
 from ..adaptation.alignment import require_linear
 from ..adaptation.mixing import common_input
 from ..data.dataset import Dataset
+from ..data.fingerprints import pooled
 from ..data.schema import Schema
 from ..data.structures import MULTILABEL
 from ..data.structures.joint import CLASS_PREFIX, class_name
@@ -26,9 +28,10 @@ from ..models.base import BaseModel
 from ..models.files import digest_of
 from ..solvers.control import Control
 from ..system.cluster import cluster_at
-from ..system.errors import DataError, DataWarning, OptionError, listed, warn
+from ..system.errors import DataError, DataWarning, OptionError, OutOfTime, listed, warn
 from ..training.config import Config
 from ..training.inputs import Priors
+from ..training.recipe import is_automatic
 from ..training.run import Outcome
 from .examples import Labelled, n_words
 from .labelling import Work, label
@@ -38,6 +41,7 @@ from .teacher import Teacher, head_of, input_of
 
 MOST_TOKENS = 5_000_000
 _LABELLING = 0.75  # the share of a time limit that it may take
+_TRIALS = 0.6  # the share of what is left that the trial students may take
 _TIMED = 2000  # examples, to measure the student's speed on
 _HELD_OUT = "calibration", "threshold"  # what a model learns from examples that it never saw
 
@@ -97,15 +101,30 @@ def _matched(given: Labelled, teacher: BaseModel, must_fit: bool) -> Labelled:
     return replace(given, gold=gold)
 
 
-def _unseen(dev: Labelled, labelled: Labelled | None) -> Labelled:
-    seen = set(labelled.examples if labelled else ())
-    places = [i for i, example in enumerate(dev.examples) if example not in seen]
-    if not places:
-        cause = "every example is in --labelled too, so no score on them would be an estimate"
+def _unseen(given: Labelled, teacher: BaseModel, others: Labelled | None = None) -> Labelled | None:
+    """Return the examples that neither the teacher nor those others had, if there are any."""
+    schema = input_of(teacher)
+    seen = [teacher.fingerprints, None if others is None else others.fingerprints(schema)]
+    places = np.flatnonzero(~np.isin(given.fingerprints(schema), pooled(seen)))
+    return given.take(places.tolist()) if len(places) else None
+
+
+def _unseen_dev(dev: Labelled, teacher: BaseModel, labelled: Labelled | None) -> Labelled:
+    unseen = _unseen(dev, teacher, labelled)
+    where = "in --labelled too, or among the teacher's training data"
+    if unseen is None:
+        cause = f"every example is {where}, so no score on them would be an estimate"
         raise DataError(cause, dev.gold.path)
-    if n := len(dev.examples) - len(places):
-        warn(f"{n:,} examples are in --labelled too, and are not scored", dev.gold.path)
-    return dev.take(places)
+    if n_seen := len(dev.examples) - len(unseen.examples):
+        warn(f"{n_seen:,} examples are {where}, and are left out of the scores", dev.gold.path)
+    return unseen
+
+
+def _cut_short(outcome: Outcome, reason: str) -> Outcome:
+    """Mark a student that learnt from only a part of its pile as stopped."""
+    record = outcome.model.record | {"converged": "no", "stopped-by": reason}
+    model = replace(outcome.model, record=record)
+    return replace(outcome, model=model, solution=replace(outcome.solution, stopped_by=reason))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -155,7 +174,7 @@ class Distillation:
             if isinstance(teacher, Checkpoint):
                 teacher = head_of(teacher, self.pile.examples, labelled or dev)
             self._labelled = labelled and _matched(labelled, teacher, True)
-            self._dev = dev and _unseen(_matched(dev, teacher, False), labelled)
+            self._dev = dev and _unseen_dev(_matched(dev, teacher, False), teacher, labelled)
             self._digest = digest_of(teacher)
             origin = " ".join([self._digest, *map(ascii, teacher.labels)])
             self._work = Work(options.work, origin, self.pile.digest) if options.work else None
@@ -168,13 +187,15 @@ class Distillation:
             if lost := listed(_lacking(prior, teacher, teacher)):
                 cause = f"the teacher never answers {lost}, so the student will unlearn that"
                 warn(cause, prior.path)
-        if not (dev or teacher.calibration or labelled):
+
+        self._truth = self._dev  # which the student's confidences are fitted to
+        if self._labelled and not (dev or teacher.calibration):
+            self._truth = _unseen(self._labelled, teacher)
+            if is_ours and teacher.fingerprints is None:  # it may have been trained on any of them
+                self._truth = None
+        if not (self._truth or teacher.calibration):
             remedy = "give --dev, or use a teacher that was trained with --calibrate"
             warn(f"the student will have no confidences; for those, {remedy}", teacher.path)
-        elif is_ours and not (dev or teacher.calibration):
-            # It then gives their names the right labels throughout the pile.
-            cause = "if it was trained on --labelled, the student's confidences will be too high"
-            warn(f"{cause}; give --dev, or train it with --calibrate", teacher.path)
         self._is_stopped = False
 
     def stop(self) -> None:
@@ -213,6 +234,8 @@ class Distillation:
         control = Control(None, max(end - time.monotonic(), (1 - _LABELLING) * limit))
         with control.timed():
             outcome, agreement, basis = self._student(lessons, control)
+        if len(done) < len(places):
+            outcome = _cut_short(outcome, "signal" if self._is_stopped else "max-time")
         student, n_tokens = outcome.model, sum(n_words(each, self._schema) for each in examples)
         if lost := listed(_lacking(teacher.model, student, teacher.model)):
             warn(f"the teacher found no {lost} in it, so the student never will", pile.path)
@@ -231,14 +254,21 @@ class Distillation:
     def _student(
         self, lessons: Lessons, control: Control
     ) -> tuple[Outcome, Agreement | None, str | None]:
-        truth, basis = self._dev, "the dev examples" if self._dev else "the teacher's confidences"
-        if not (truth or self._teacher.model.calibration):
-            truth, basis = self._labelled, "the labelled examples"
+        basis = "the teacher's confidences"
+        if self._truth:
+            basis = "the dev examples" if self._dev else "the labelled examples"
         with warnings.catch_warnings():  # a run's are about labels and options that a user gave it
             warnings.simplefilter("ignore", DataWarning)
-            with control.part(0.6) as part:
-                trial, agreement = lessons.trial(part, truth)
+            trial = agreement = None
+            with control.part(_TRIALS) as part, suppress(OutOfTime):
+                trial, agreement = lessons.trial(part, self._truth, self._dev is None)
             outcome = lessons.run(np.arange(len(lessons.data))).complete(control)
+
+        # The pile's labels are only the teacher's, so a score on the pile is still an estimate.
+        seen = [self._teacher.model.fingerprints, *(prior.fingerprints for prior in self._priors)]
+        if self._labelled:
+            seen.append(self._labelled.fingerprints(self._schema))
+        fingerprints = pooled(seen)
         record = {k: v for k, v in outcome.model.record.items() if k != "adapted-examples"}
         record["teacher"] = self._digest
         record["model-labelled"] = str(lessons.n_answers)
@@ -246,6 +276,7 @@ class Distillation:
             record["agreement"] = f"{agreement.whole:.2f}"
         learnt = {name: x for name in _HELD_OUT if (x := getattr(trial, name, None)) is not None}
         model = replace(outcome.model, record=record, **learnt)
-        if not self._config.c:
+        model = replace(model, fingerprints=fingerprints if len(fingerprints) else None)
+        if is_automatic(self._config):
             outcome.choice.basis = "scaled"
         return replace(outcome, model=model), agreement, basis if model.calibration else None

@@ -202,11 +202,15 @@ class Lessons:
         return np.argsort(np.argsort(self._pile.places)) * _RUNS // n
 
     def trial(
-        self, control: Control, truth: Labelled | None
+        self, control: Control, truth: Labelled | None, is_labelled: bool
     ) -> tuple[Choice | None, Agreement | None]:
-        """The choice has the confidences. Without true labels, they rest on the teacher's own."""
+        """Return a choice that has the confidences, and how well a student agrees.
+
+        Without true labels, the confidences rest on the teacher's own. is_labelled says that the
+        truth is among the labelled examples, which no trial may then learn from.
+        """
         n, parts, agreement = self.n_answers, self._parts(), None
-        labelled = np.arange(n, n if truth and truth is self._labelled else len(self.data))
+        labelled = np.arange(n, n if truth and is_labelled else len(self.data))
         is_held = (parts % 10 == 5) & (n >= _LEAST_EXAMPLES)
         held_out, rest = np.flatnonzero(is_held), np.flatnonzero(~is_held)
         if len(held_out):

@@ -307,8 +307,15 @@ class Tally:
         """Return the counts of each type of entity, or of each label where tags mark none."""
         return self._entities.rows() if self.by_entities else self.by_label()
 
-    def overall(self) -> Counts:
-        rows = self.by_type().values()
+    def unused_types(self) -> list[str]:
+        """Return the types that are predicted, in a file that marks only others."""
+        rows = self.by_type()
+        if not any(row.gold for row in rows.values()):
+            return []
+        return [name for name, row in rows.items() if not row.gold]
+
+    def overall(self, without: Sequence[str] = ()) -> Counts:
+        rows = [row for name, row in self.by_type().items() if name not in without]
         return Counts(
             sum(row.correct for row in rows),
             sum(row.predicted for row in rows),

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from unicodedata import bidirectional, category, east_asian_width
 
+from ..system.errors import listed
 from .metrics import Counts, Tally
 
 _DIRECTION_CONTROLS = ("LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI")
@@ -71,6 +72,9 @@ def score_report(tally: Tally, n_confusions: int) -> list[str]:
         lines.append(f"Whole sequences right: {tally.correct_examples} of {tally.examples}")
     if tally.by_entities:
         lines.append(f"Entity F1: {tally.overall().f1:.2f} ({strictness(tally)})")
+        if unused := tally.unused_types():
+            f1 = tally.overall(without=unused).f1
+            lines.append(f"Without {listed(unused)}, which the gold never marks: {f1:.2f}")
     lines += ["", *table(rows), *_confusion_lines(tally, n_confusions)]
     if tally.classes:
         accuracy, *rest = score_report(tally.classes, n_confusions)

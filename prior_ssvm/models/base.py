@@ -6,6 +6,7 @@ from typing import ClassVar, TypeVar
 
 from .._native.names import Names
 from ..data.dataset import Dataset, Flags, Ids, Reals
+from ..data.fingerprints import Fingerprints
 from ..data.schema import Schema
 from .calibration import Calibration
 
@@ -21,6 +22,7 @@ class BaseModel:
     features: Names
     scheme: str | None = None
     calibration: Calibration | None = None
+    fingerprints: Fingerprints | None = None  # of what it and its priors were trained on
     hides_rare_names: bool = False  # if so, no name that it spells out is a secret
     record: dict[str, str] = field(default_factory=dict)  # for people; nothing depends on it
     origin: dict[str, str] = field(default_factory=dict)  # path and digest, if read from a file

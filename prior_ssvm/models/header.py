@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+from ..data.fingerprints import fingerprints_section, read_fingerprints
 from ..data.schema import Schema
 from ..data.sections import Sections, Settings, list_section, one_of, settings_section
 from ..data.tags.schemes import SCHEMES
@@ -33,6 +34,8 @@ def header_sections(
         yield model.calibration.section(prefix)
     yield list_section(f"{prefix}labels", model.labels)
     yield from schema_sections(schema, prefix)
+    if model.fingerprints is not None:
+        yield fingerprints_section(f"{prefix}fingerprints", model.fingerprints)
 
 
 def read_header(sections: Sections, prefix: str, settings: Settings) -> dict[str, Any]:
@@ -57,6 +60,7 @@ def read_header(sections: Sections, prefix: str, settings: Settings) -> dict[str
         "scheme": settings.optional("scheme", one_of(*SCHEMES)),
         "hides_rare_names": settings.optional("rare-names", one_of("digests")) is not None,
         "record": record,
+        "fingerprints": read_fingerprints(sections, f"{prefix}fingerprints"),
         "calibration": Calibration.read(sections, prefix),
     }
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._native.names import Names
-from ..data.dataset import Reals
+from ..data.dataset import Ids, Reals
 from ..data.schema import Schema
 from ..data.sections import (
     Entries,
@@ -55,7 +55,16 @@ def write(model: LinearModel, threads: int, prefix: str = "") -> Iterator[bytes]
         rows = model.statistics.arrays
         yield from matrix_section(name, model.features, Names(COLUMNS), *rows, threads)
     if model.means:
-        yield from model.means.sections(prefix, model.features, model.labels, threads)
+        listed = _in_reading_order(model, np.flatnonzero(np.diff(model.means.table.starts)))
+        features = model.features.take(listed)
+        yield from model.means.rows(listed).sections(prefix, features, model.labels, threads)
+
+
+def _in_reading_order(model: LinearModel, rows: np.ndarray) -> Ids:
+    """Put last the features with no weights, as a reader numbers them, so that a model which is
+    loaded and saved keeps its bytes."""
+    is_weightless = np.diff(model.weights.starts)[rows] == 0
+    return rows[np.argsort(is_weightless, kind="stable")].astype(np.int32)
 
 
 def _weight_sections(model: LinearModel, prefix: str, threads: int) -> Iterator[bytes]:

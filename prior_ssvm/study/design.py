@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import __version__
-from ..adaptation.alignment import rename_data, split_label_map
+from ..adaptation.relabelling import rename_data, split_label_map
 from ..adaptation.variant import Variant
 from ..data.dataset import Dataset
 from ..data.structures import MULTILABEL

@@ -26,6 +26,10 @@ class EncodingError(DataError):
     """Bytes that are no text in the file's encoding."""
 
 
+class OutOfTime(DataError):
+    """A time limit that left too little for a model."""
+
+
 class OptionError(ValueError):
     """Options that are out of range, or that do not go together."""
 

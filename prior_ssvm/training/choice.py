@@ -32,6 +32,7 @@ class Choice:
     measure: str = "accuracy"
     estimates: dict[str, float] = field(default_factory=dict)
     kept: float | None = None  # the share of the prior's score on its own domain
+    left_out: tuple[str, ...] = ()  # the examples that no estimate rests on, in words
     options: list[str] = field(default_factory=list)  # further flags that repeat the run
     calibration: Calibration | None = None
     threshold: float | None = None  # of a multi-label model

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ..adaptation import alignment
+from ..adaptation import alignment, relabelling
+from ..adaptation.relabelling import LabelMap
 from ..adaptation.unknown_labels import mark_unknown
 from ..data.dataset import Dataset, label_order
 from ..data.tags.matching import match_tags
@@ -54,21 +55,30 @@ def aligned_domains(config: Config, inputs: Inputs) -> Domains:
 
     source_labels = source.labels if source else [x for prior in priors for x in prior.labels]
     label_map = rules.label_map(dict(config.label_map), [*source_labels, *inputs.target.labels])
-    source_map, target_map = alignment.split_label_map(label_map, source_labels, inputs.target)
+    source_map, target_map = relabelling.split_label_map(label_map, source_labels, inputs.target)
     scheme = priors[0].scheme if priors else scheme_of(source or inputs.target)
-    spelling = alignment.renamed(priors[0].labels if priors else source_labels, source_map)
+    spelling = relabelling.renamed(priors[0].labels if priors else source_labels, source_map)
 
-    target = _aligned_data(inputs.target, config, target_map, spelling, scheme)
+    drops = not inputs.target.schema.structure.is_sequence
+    drops = drops and relabelling.DROP not in {*source_labels, *inputs.target.labels}
+    if drops:  # a class that is dropped from the prior must not come back with the target
+        target_map = {
+            **target_map,
+            **{x: y for x, y in source_map.items() if y == relabelling.DROP},
+        }
+
+    target = _aligned_data(inputs.target, config, target_map, drops, spelling, scheme)
     spelling = spelling or list(target.labels)
     dev = None
     if inputs.dev is not None:
-        dev = _aligned_data(inputs.dev, config, target_map, spelling, scheme)
+        dev = _aligned_data(inputs.dev, config, target_map, drops, spelling, scheme)
     if source is not None:
-        source = match_tags(alignment.rename_data(source, source_map), spelling, scheme)
+        source = match_tags(relabelling.rename_data(source, source_map, drops), spelling, scheme)
 
     renamed: Origins = {}
     priors = tuple(
-        _aligned_prior(prior, config, target, source_map, scheme, renamed) for prior in priors
+        _aligned_prior(prior, config, target, source_map, drops, scheme, renamed)
+        for prior in priors
     )
     if source is not None:
         target = target.labelled_by(label_order(list({*target.labels, *source.labels})))
@@ -98,13 +108,14 @@ def _check_method(config: Config, priors: Sequence[LinearModel], source: Dataset
 def _aligned_data(
     data: Dataset,
     config: Config,
-    label_map: alignment.LabelMap,
+    label_map: LabelMap,
+    drops: bool,
     spelling: Sequence[str],
     scheme: str | None,
 ) -> Dataset:
     if config.unknown_label is not None:
         data = mark_unknown(data, config.unknown_label)
-    data = alignment.rename_data(data, label_map)
+    data = relabelling.rename_data(data, label_map, drops)
     return match_tags(data, spelling or data.labels, scheme)
 
 
@@ -112,7 +123,8 @@ def _aligned_prior(
     prior: LinearModel,
     config: Config,
     target: Dataset,
-    label_map: alignment.LabelMap,
+    label_map: LabelMap,
+    drops: bool,
     scheme: str | None,
     renamed: Origins,
 ) -> LinearModel:
@@ -120,8 +132,11 @@ def _aligned_prior(
     if config.transitions == 0 and prior.weights.transitions is not None:
         raise DataError("the prior has transitions, which --t 0 would drop", prior.path)
     if label_map:
-        labels, mixture = alignment.renaming(prior, label_map, target, config.threads)
-        for old, new, share in zip(prior.labels, mixture.new, mixture.shares, strict=True):
-            renamed.setdefault(labels[new], {})[old] = float(share)
-        prior = alignment.rename_model(prior, label_map, labels, mixture)
+        names = relabelling.new_names(prior.labels, label_map, drops)
+        shares = relabelling.shares_by_use(prior, names, target, config.threads)
+        for old, new, share in zip(prior.labels, names, shares.tolist(), strict=True):
+            if new is not None:
+                renamed.setdefault(new, {})[old] = share
+        prior = relabelling.rename_model(prior, names, shares)
+        prior = relabelling.with_renamed_types(prior, label_map)
     return alignment.in_same_scheme(prior, scheme, target)

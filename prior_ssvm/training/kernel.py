@@ -44,6 +44,7 @@ class KernelSolution(NamedTuple):
     steps: int
     n_bounded: int
     stopped_by: str | None
+    made_whole_pass: bool  # whether every pair of classes was begun, and took a step
 
 
 class Width(NamedTuple):
@@ -205,6 +206,10 @@ class KernelLearner:
     def has_choices(self) -> bool:
         return len(self._cs) * len(self._widths) > 1
 
+    @property
+    def holds_out_once(self) -> bool:
+        return False
+
     def choose(self, search: HeldOut) -> Choice | None:
         """C is per example here, so every fold uses it as it is."""
         data = search.data.labelled_by(self._base.labels)
@@ -310,4 +315,7 @@ class KernelLearner:
         )
         n_bounded = len(np.unique(owners[alphas >= bounds[owners]]))
         steps = sum(solution.steps for _, solution in solved)
-        return model, KernelSolution(dual, violation, steps, n_bounded, stopped_by)
+        is_whole = not skipped and all(
+            solution.steps or solution.violation <= config.tolerance for _, solution in solved
+        )
+        return model, KernelSolution(dual, violation, steps, n_bounded, stopped_by, is_whole)

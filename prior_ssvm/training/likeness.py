@@ -28,25 +28,33 @@ def with_likeness(model: LinearModel, data: Dataset, priors: Sequence[BaseModel]
     shuffled = np.random.PCG64(0).random_raw(len(known)).argsort()
     sample = data.take(known[shuffled[:size]])
     own = _left_out_likeness(model, sample.labelled_by(model.labels))
-    values = [own]
-    weights = [np.full(len(own), len(known) / max(1, len(sample)))]
 
+    parts = []  # of (percentiles, the number of examples that they stand for)
+    if len(own):
+        n_judged = len(own) * len(known) / len(sample)
+        parts.append((np.quantile(own, _SHARES, method="weibull"), n_judged))
+    shown = {data.labels[k] for k in np.flatnonzero(data.label_counts())}
     for prior in priors:
-        if not (isinstance(prior, LinearModel) and prior.likeness):
-            continue
-        if means := prior.means_for(model.schema):
-            n_values = len(prior.likeness)
-            values.append(np.array(prior.likeness))
-            weights.append(np.full(n_values, means.counts.sum() / n_values))
+        means = prior.means_for(model.schema) if isinstance(prior, LinearModel) else None
+        if means and isinstance(prior, LinearModel) and prior.likeness:
+            parts.append((np.array(prior.likeness), means.counts.sum()))
+        elif not shown.issuperset(prior.labels):  # nothing says what the other classes are like
+            return model
 
-    pooled = np.concatenate(values)
-    if len(pooled) < _LEAST_EXAMPLES:
+    if sum(n_examples for _, n_examples in parts) < _LEAST_EXAMPLES:
         return model
-    order = np.argsort(pooled, kind="stable")
-    ranks = np.cumsum(np.concatenate(weights)[order])
-    shares = ranks / (ranks[-1] + ranks[-1] / len(ranks))
-    percentiles = np.interp(_SHARES, shares, pooled[order])
-    return replace(model, likeness=tuple(percentiles.clip(-1, 1).round(4).tolist()))
+    return replace(model, likeness=tuple(_pooled(parts).clip(-1, 1).round(4).tolist()))
+
+
+def _pooled(parts: Sequence[tuple[Reals, float]]) -> Reals:
+    """Return the percentiles of a mixture, by adding up its parts' distribution functions."""
+    if len(parts) == 1:
+        return parts[0][0]
+    values = np.unique(np.concatenate([percentiles for percentiles, _ in parts]))
+    below = np.zeros(len(values))
+    for percentiles, n_examples in parts:
+        below += n_examples * np.interp(values, percentiles, np.linspace(0, 1, len(percentiles)))
+    return np.interp(_SHARES, below / below[-1], values)
 
 
 def _left_out_likeness(model: LinearModel, data: Dataset) -> Reals:

@@ -15,7 +15,7 @@ import numpy as np
 from .._native.table import Table
 from ..data.corpus import unlabelled_corpus
 from ..data.dataset import Ids
-from ..inference.paths import restricted_search
+from ..inference.paths import FREE, restricted_search
 from ..problems.task import Task
 from ..solvers.certificate import Solution
 from ..solvers.control import Control
@@ -26,35 +26,49 @@ _MOST_ROUNDS = 8
 
 class AlternatingSolver:
     def __init__(self, task: Task, convex: Callable[[Task], Solver], control: Control) -> None:
-        self._task, self._convex, self._control = task, convex, control
-        self.imputed = task  # the last convex problem
+        self._task = task
+        self._convex = convex
+        self._control = control
+        self.imputed = task  # the convex problem that the solution is for
 
-    def impute(self, weights: Table) -> Ids:
-        data, allowed = self._task.data, self._task.allowed
+    def solve(self, c: float, epsilon: float) -> Solution:
+        labels = self._impute(self._task.w0.table())
+        self.imputed, solution = self._round(labels, c, epsilon)
+        rounds = 1
+        while rounds < _MOST_ROUNDS and not solution.stopped_by:
+            labels = self._impute(solution.weights)
+            if np.array_equal(labels, self.imputed.data.gold):
+                break
+            task, better = self._round(labels, c, epsilon)
+            if not better.made_whole_pass:  # so the last round's weights are the best there are
+                solution = replace(solution, stopped_by=better.stopped_by)
+                break
+
+            gain = solution.dual - better.dual
+            self.imputed, solution = task, better
+            rounds += 1
+            if gain < c * epsilon / 10:
+                break
+        return replace(solution, rounds=rounds)
+
+    def _round(self, labels: Ids, c: float, epsilon: float) -> tuple[Task, Solution]:
+        task = replace(self._task, data=replace(self._task.data, targets=labels))
+        return task, self._convex(task).solve(c, epsilon)
+
+    def _impute(self, weights: Table) -> Ids:
+        """Return the best labels among those that the data allows."""
+        data = self._task.data
+        allowed = self._task.allowed
         assert data.unknown is not None and allowed is not None
         structure = data.schema.structure
         if structure.has_own_search:
             own = import_module(f"..problems.{structure.name}", __package__)
             return own.imputed(data, weights, allowed, self._task.limits)
 
-        pins = np.where(data.unknown, np.int32(-1), data.gold)
+        pins = np.where(data.unknown, np.int32(FREE), data.gold)
         corpus = unlabelled_corpus(data, weights)
         search = restricted_search(weights, corpus, pins, allowed, stop=self._control.abort)
         labels = search.run(1, False)[0][:, 0]
         # An interrupted search leaves tokens without a label.
-        return np.where(labels >= 0, labels, np.where(pins >= 0, pins, allowed.argmax())).astype(
-            np.int32
-        )
-
-    def solve(self, c: float, epsilon: float) -> Solution:
-        task = self._task
-        imputed, previous = self.impute(task.w0.table()), np.inf
-        for rounds in range(1, _MOST_ROUNDS + 1):  # noqa: B007
-            self.imputed = replace(task, data=replace(task.data, targets=imputed))
-            solution = self._convex(self.imputed).solve(c, epsilon)
-            if solution.stopped_by or previous - solution.dual < c * epsilon / 10:
-                break
-            before, imputed, previous = imputed, self.impute(solution.weights), solution.dual
-            if np.array_equal(before, imputed):
-                break
-        return replace(solution, rounds=rounds)
+        any_allowed = np.where(data.unknown, allowed.argmax(), data.gold)
+        return np.where(labels >= 0, labels, any_allowed).astype(np.int32)

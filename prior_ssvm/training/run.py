@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 
 from ..data.dataset import Dataset
+from ..data.fingerprints import fingerprints_of, pooled
 from ..data.structures import MULTICLASS
 from ..models.base import BaseModel
 from ..models.linear import LinearModel
 from ..solvers.control import Control
-from ..system.errors import OptionError, warn
+from ..system.errors import OptionError, OutOfTime, warn
 from .checks import check_learning
 from .choice import LEAST_EXAMPLES, Candidate, Choice
 from .config import Config
@@ -23,7 +24,9 @@ from .structural import StructuralLearner
 from .structures import rules_for
 
 if TYPE_CHECKING:
+    from .search.folds import Fold
     from .search.held_out import HeldOut
+    from .search.unseen import Unseen
 
 Report = Callable[[int], None]  # called after each trial fit, with the number of them to be made
 _SEARCH_TIME = 0.5  # the share of a time limit that the search may take
@@ -44,6 +47,10 @@ class Learner(Protocol):
     @property
     def has_choices(self) -> bool:
         """Whether there is anything to learn from held-out examples."""
+
+    @property
+    def holds_out_once(self) -> bool:
+        """Whether there is only a calibration to fit, and so much data that one part will do."""
 
     def choose(self, held_out: "HeldOut") -> Choice | None:
         """Compare the candidates. Return None if time ran out before any had a score."""
@@ -85,6 +92,7 @@ class Run:
         inputs = self._privacy.without_rare_numbers(inputs)
         self._given = config
         self._priors = inputs.models
+        self._source = inputs.source
         self._finds_suspects = finds_suspects
 
         self.learner: Learner
@@ -109,6 +117,9 @@ class Run:
         chosen = time.perf_counter()
 
         model, solution = learner.fit(choice.candidate, control)
+        if solution.stopped_by == "max-time" and not solution.made_whole_pass:
+            cause = "the time ran out before one whole pass over it, so no model is written"
+            raise OutOfTime(cause, learner.target.path, remedy="raise --max-time")
         model = self._finished(model, choice)
         if not solution.stopped_by:
             check_learning(model, learner.target, learner.config, learner.search)
@@ -139,32 +150,44 @@ class Run:
         # Where nothing can be held out, a single prior's confidences are the best there are.
         if learner.search.calibrate and len(self._priors) == 1 and self._given.takes("prior_scale"):
             fallback.calibration = self._priors[0].calibration
-        if not self._can_hold_out():
-            return fallback
         from .search.held_out import HeldOut
+        from .search.unseen import Unseen
+
+        unseen = Unseen.of(learner.target, learner.dev, self._source, self._priors)
+        fallback.left_out = unseen.left_out
+        folds = self._folds(unseen) if unseen.dev is None else []
+        if unseen.dev is None and not folds:
+            return fallback
 
         with control.part(_SEARCH_TIME) as part:
-            held_out = HeldOut(
-                learner.target, learner.dev, learner.config, learner.search, part, report
-            )
-            choice = learner.choose(held_out)
+            choice = learner.choose(HeldOut(learner.target, unseen.dev, folds, part, report))
         if choice is None and not control.abort.requested:
             warn("the time limit left no room to compare the choices", learner.target.path)
-        return choice or fallback
+        return replace(choice, left_out=unseen.left_out) if choice else fallback
 
-    def _can_hold_out(self) -> bool:
-        target = self.learner.target
-        if self.learner.dev is not None:
-            return True
-        has_lists = self.learner.search.has_lists or len(self._given.gamma) > 1
-        if len(target) < (2 if has_lists else LEAST_EXAMPLES):
-            warn(f"{len(target)} examples are too few to cross-validate", target.path)
-            return False
-        if self._is_one_shot() and not has_lists:
-            if self._given.calibrate:
-                warn("most classes have one example, so none can be held out", target.path)
-            return False
-        return True
+    def _folds(self, unseen: "Unseen") -> "list[Fold]":
+        """Return the folds of the target, or none if too little can be held out."""
+        from .search.folds import fold_count, make_folds, single_fold
+
+        learner = self.learner
+        target = learner.target
+        has_lists = learner.search.has_lists or len(self._given.gamma) > 1
+        cause = None
+        if unseen.n_distinct < (2 if has_lists else LEAST_EXAMPLES):
+            kind = "examples" if unseen.n_distinct == len(target) else "distinct new examples"
+            cause = f"{unseen.n_distinct} {kind} are too few to cross-validate"
+        elif self._is_one_shot() and not has_lists:
+            cause = "most classes have one example, so none can be held out"
+        if cause:
+            if has_lists or self._given.calibrate or self._given.search:
+                warn(cause, target.path)
+            return []
+
+        seed = learner.config.seed
+        if learner.holds_out_once:
+            return single_fold(target, seed, unseen.originals)
+        count = learner.config.folds or fold_count(target, learner.search.has_lists)
+        return make_folds(target, seed, count, unseen.originals)
 
     def _is_one_shot(self) -> bool:
         """Tell whether most examples are the only one of a class that no prior knows."""
@@ -174,7 +197,7 @@ class Run:
         return target.schema.structure is MULTICLASS and 2 * len(single - known) > len(target)
 
     def _finished(self, model: BaseModel, choice: Choice) -> BaseModel:
-        """Add what a model has besides its fit: confidences, likeness and a tokeniser."""
+        """Add what a model has besides its fit: confidences, a memory and a tokeniser."""
         target = self.learner.target
         model = replace(model, calibration=choice.calibration)
         if isinstance(model, LinearModel) and choice.threshold is not None:
@@ -182,6 +205,10 @@ class Run:
         if isinstance(model, LinearModel) and model.means:
             used = self._priors if choice.candidate.variant.prior_scale else ()
             model = rules_for(target).with_likeness(model, target, used)
+        if self._given.counts is not False:
+            seen = [fingerprints_of(data) for data in (target, self._source) if data is not None]
+            earlier = [prior.fingerprints for prior in self._priors]
+            model = replace(model, fingerprints=pooled([*seen, *earlier]))
         if target.words:
             from .conventions import with_conventions
 

@@ -40,6 +40,9 @@ def safeguarded(config: Config, domains: Domains) -> tuple[Config, Domains, "Gap
     if may_guess and gaps.unmarked and not is_settled:
         config = replace(config, complete_types=_complete_types(domains, gaps))
         domains = domains.with_open_labels()
+    if domains.target.unknown is not None and config.complete_types:
+        # Nothing is trained against an open type, so it needs no stand-ins.
+        gaps = replace(gaps, lacking=gaps.lacking & set(config.complete_types))
     if config.rehearse is None:
         config = replace(
             config, rehearse=rules.needs_rehearsal(domains.target, domains.priors, gaps)

@@ -45,9 +45,10 @@ class Sources:
 
         self._means: list[ClassMeans] = []
         if config.rehearse:
+            self._priors = tuple(_with_dense_means(prior, domains.target) for prior in self._priors)
             self._means = [known_or_guessed(prior, domains.target) for prior in self._priors]
             target = with_features_of_means(self._means, self._priors, domains.target)
-            domains = replace(domains, target=target)
+            domains = replace(domains, target=target, priors=self._priors)
         self.domains = domains
 
     def aligned_with(self, data: Dataset) -> AlignedPrior:
@@ -101,3 +102,12 @@ class Sources:
         target = with_features_of_means(means, self._priors, self.domains.target)
         rehearsal = self._rehearsal(target, self._weights(target), means)
         return rehearsal.source_sample(target, self._recipe.config.seed + _SAMPLE_SEED)
+
+
+def _with_dense_means(prior: LinearModel, target: Dataset) -> LinearModel:
+    """Complete the means of a classifier of texts that lacks the target's encoder or vectors."""
+    if target.schema.input != "documents" or not prior.means or prior.means_for(target.schema):
+        return prior
+    from ..adaptation.encoded_means import with_encoded_means
+
+    return with_encoded_means(prior, target)

@@ -22,8 +22,7 @@ from .memory import with_memory
 from .recipe import Recipe
 from .record import training_record
 from .safeguards import safeguarded
-from .search.candidates import Candidates, list_candidates, usual_c
-from .structures import rules_for
+from .search.candidates import Candidates, is_plenty, list_candidates, usual_c
 
 if TYPE_CHECKING:
     from ..adaptation.class_names import ClassNames
@@ -102,14 +101,21 @@ class StructuralLearner:
 
     @property
     def has_choices(self) -> bool:
-        needs_threshold = rules_for(self.target).has_threshold and self.search.calibrate
-        return len(self._candidates.preferred) > 1 or bool(self.config.calibrate) or needs_threshold
+        return len(self._candidates.preferred) > 1 or self.search.calibrate
+
+    @property
+    def holds_out_once(self) -> bool:
+        if self._sources or self.config.folds or len(self._candidates.preferred) > 1:
+            return False
+        return is_plenty(self.target, self._setting)
 
     def choose(self, held_out: "HeldOut") -> Choice | None:
         from .search.trials import Trials  # a fit with nothing to choose starts sooner without it
         from .search.verdict import choose
 
-        setting = self._setting if self.dev is None else self._setting_for(held_out.data)
+        setting = self._setting
+        if held_out.data is not self.target:
+            setting = self._setting_for(held_out.data)
         trials = Trials(self.recipe, setting.for_trials(held_out.data), held_out)
         return choose(trials, self._candidates)
 

@@ -16,6 +16,7 @@ from .structures import rules_for
 _LEAST_MARKED = 8  # texts, to tell how often one has no marks
 _LEAST_RUN = 10  # texts
 _LEAST_SHARE = 0.05  # of the file
+_MOST_RUNS = 3  # as when several annotators each began somewhere
 _CHANCE = 1e-6
 _LONGER = 4  # than any ordinary run, since texts without marks come in bursts
 
@@ -47,23 +48,28 @@ def without_unreached(data: Dataset) -> Dataset:
 
 
 def _unreached(is_marked: Flags) -> Flags:
-    """Flag the texts of each run that is both long and unlikely."""
+    """Flag the texts of the few longest runs, if the other runs make them unlikely."""
     flags = np.zeros(len(is_marked), bool)
-    n_marked = int(is_marked.sum())
-    if n_marked < _LEAST_MARKED:
+    if is_marked.sum() < _LEAST_MARKED:
         return flags
 
     firsts, lengths = _runs_without_marks(is_marked)
-    is_long = lengths >= max(_LEAST_RUN, _LEAST_SHARE * len(is_marked))
-    ordinary = lengths[~is_long]
-    unmarked_share = (ordinary.sum() + 1) / (ordinary.sum() + n_marked + 2)
-    by_chance = math.log(_CHANCE / n_marked) / math.log(unmarked_share)
-    by_bursts = _LONGER * (ordinary.max(initial=0) + 1)
-
-    is_unlikely = is_long & (lengths >= max(by_chance, by_bursts))
-    for first, length in zip(firsts[is_unlikely], lengths[is_unlikely], strict=True):
-        flags[first : first + length] = True
+    longest_first = np.argsort(-lengths, kind="stable")
+    least = max(_LEAST_RUN, _LEAST_SHARE * len(is_marked))
+    for n_suspects in range(_MOST_RUNS, 0, -1):
+        suspects, ordinary = np.split(longest_first, [n_suspects])
+        if lengths[suspects[-1]] >= max(least, _longest_likely(lengths[ordinary])):
+            for run in suspects:
+                flags[firsts[run] : firsts[run] + lengths[run]] = True
+            break
     return flags
+
+
+def _longest_likely(lengths: Offsets) -> float:
+    """Return the length past which a run does not belong with these."""
+    unmarked_share = (lengths.sum() + 1) / (lengths.sum() + len(lengths) + 2)
+    by_chance = math.log(_CHANCE / len(lengths)) / math.log(unmarked_share)
+    return max(by_chance, _LONGER * (lengths.max() + 1))
 
 
 def _runs_without_marks(is_marked: Flags) -> tuple[Offsets, Offsets]:

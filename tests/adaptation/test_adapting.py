@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from support import (
     settings,
     svmlight_text,
     text,
+    unseen_sports_test,
     weights,
     write,
 )
@@ -67,11 +69,12 @@ def test_adapting_beats_both_baselines_on_the_demo(ssvm, news_model):
 
 
 def test_a_list_is_chosen_from_on_dev_by_the_score_of_cold_models(ssvm, news_model):
-    result = ssvm(
-        "adapt", "--prior", news_model, "-c", "0.001,3", "-e", 1e-5, "--dev", TEST, SPORTS, "model"
-    )
+    dev = unseen_sports_test()
+    options = "--prior", news_model, "-c", "0.001,3", "-e", 1e-5, "--dev", dev
+    result = ssvm("adapt", *options, SPORTS, "model")
     assert "Using: -c 3 (chosen by dev)" in result.out
-    assert f"{f1(ssvm, 'model'):6.2f}  -c 3\n" in result.out
+    score = ssvm("classify", dev, "model").value("Entity F1 on test set:")
+    assert f"{score:6.2f}  -c 3\n" in result.out
 
 
 def test_a_handful_of_examples_gets_the_scaled_c(ssvm, news_model):
@@ -158,7 +161,7 @@ def test_seeding_mixes_the_labels_that_the_tokens_received(ssvm):
 def test_a_trial_learns_nothing_from_its_held_out_labels(ssvm, news_model):
     """So it scores on them as a model does that never saw them, even where they are spoilt."""
     target = write("target", text(SPORTS).replace("-ORG", "-TEAM"))
-    dev = write("dev", text(DEMO / "sports-test.conll").replace("\tO\n", "\tB-TEAM\n"))
+    dev = write("dev", text(unseen_sports_test()).replace("\tO\n", "\tB-TEAM\n"))
     options = "--prior", news_model, "-c", 0.01, "--seed-labels", "--learn-seeds"
     ssvm("adapt", *options, target, "model")
     unseen = ssvm("classify", dev, "model").value("Accuracy on test set:")
@@ -314,10 +317,9 @@ class TestBaselines:
             "chosen by cross-validation"
             in ssvm("adapt", "--method", method, *given, "target", "model").out
         )
-        assert (
-            "chosen by dev"
-            in ssvm("adapt", "--method", method, *given, "--dev", "source", "target", "model").out
-        )
+        write("dev", re.sub(r"(?m)(\d)( *#.*)?$", r"\1 9999:1", text("source")))
+        options = "--method", method, *given, "--dev", "dev"
+        assert "chosen by dev" in ssvm("adapt", *options, "target", "model").out
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -7,6 +7,7 @@ import warnings
 
 import numpy as np
 import pytest
+from generated import accuracy, documents, sentences, using, word
 from support import (
     DEMO,
     assert_close,
@@ -23,28 +24,6 @@ import prior_ssvm
 from prior_ssvm.models.class_means import ClassMeans
 
 NEWS, SPORTS, TEST = DEMO / "news.conll", DEMO / "sports.conll", DEMO / "sports-test.conll"
-
-
-def word(number):
-    return "".join(np.random.default_rng(number).choice(list("abcdefghijklmnopqrstuvw"), 5))
-
-
-def documents(name, classes, n, seed=0, own_words=12):
-    """Each text has three words of its class's own among six common ones."""
-    rng, lines = np.random.default_rng(seed), []
-    for k in classes * n:
-        own = 1000 + own_words * k + rng.integers(0, own_words, 3)
-        words = rng.permutation([*own, *rng.zipf(1.4, 6) % 300])
-        lines.append(json.dumps({"text": " ".join(map(word, words.tolist())), "label": f"c{k}"}))
-    return write(f"{name}.jsonl", "\n".join(lines) + "\n")
-
-
-def accuracy(model, path):
-    return 100 * prior_ssvm.load(model).score(path)
-
-
-def using(out):
-    return out.split("Using: ")[1].split(" (")[0].split()
 
 
 @pytest.mark.parametrize("n_new", [1, 3])
@@ -126,23 +105,6 @@ def test_class_means_pool_as_their_examples_do():
     table[columns[means.table.features], means.table.labels] = means.table.values
     np.testing.assert_allclose(table.T, [x[y == k].mean(axis=0) for k in range(3)], atol=1e-12)
     assert means.counts.tolist() == np.bincount(y).tolist()
-
-
-def sentences(n, domain, seed):
-    """Names follow a cue in both domains. The second also has its own, in lower case, and some
-    labels are wrong."""
-    rng, xs, ys = np.random.default_rng(seed), [], []
-    for _ in range(n):
-        x, y = [], []
-        for _ in range(3):
-            kind = int(rng.integers(2))
-            name = word(2000 + 500 * kind + 250 * domain + int(rng.zipf(1.3)) % 250)
-            cue = word(10 * kind + int(rng.integers(3 + 4 * domain)))
-            x += [word(100 + int(rng.zipf(1.3)) % 800), cue, name if domain else name.title()]
-            y += ["O", "O", "O" if rng.random() < 0.1 * domain else ("B-PER", "B-LOC")[kind]]
-        xs.append(x)
-        ys.append(y)
-    return xs, ys
 
 
 def test_rounds_add_up_to_about_what_one_adaptation_gives():
@@ -284,7 +246,9 @@ def test_vectors_that_the_prior_lacks_do_not_give_its_classes_to_new_ones(ssvm):
     options = "--prior", "prior", "--vectors", vectors(8)
     ssvm("adapt", *options, documents("new", new, 10), "model")
     assert accuracy("model", documents("test", old, 30, 1)) > 90
-    assert section("model", "means.counts") == ["c6\texamples\t10", "c7\texamples\t10"]
+    assert accuracy("model", documents("test", new, 30, 1)) > 85
+    counts = [f"c{k}\texamples\t{20 if k in old else 10}" for k in old + new]
+    assert section("model", "means.counts") == counts and "likeness" not in text("model")
 
 
 def test_rejecting_rests_on_the_target_where_the_priors_means_do_not_apply(ssvm):

@@ -150,7 +150,8 @@ def test_probabilities_match_how_often_each_class_is_right(n_classes):
 
 def test_the_estimators_probabilities_follow_its_classes():
     estimator = pytest.importorskip("prior_ssvm.sklearn").SSVMClassifier
-    x, y = np.tile(np.eye(3), (10, 1)), ["9", "10", "a"] * 10
+    x = np.tile(np.eye(3), (10, 1)) + np.random.default_rng(0).random((30, 3)) / 10
+    y = ["9", "10", "a"] * 10
     fitted = estimator(calibrate=True).fit(x, y)
     assert fitted.classes_[fitted.predict_proba(x).argmax(axis=1)].tolist() == y
     assert not hasattr(estimator(), "predict_proba")

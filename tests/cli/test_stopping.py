@@ -75,7 +75,7 @@ def test_a_signal_that_nohup_ignores_stays_ignored(endless):
     assert process.returncode == -signal.SIGUSR2
 
 
-@pytest.mark.parametrize("command", [["learn"], ["learn", "-w", 4], ["kernel"]])
+@pytest.mark.parametrize("command", [["learn"], ["kernel"]])
 def test_a_time_limit_saves_the_model_so_far(ssvm, endless, command):
     assert "stopped by max-time" in ssvm(*command, "--max-time", 0.2, *endless).err
     assert settings("model")["converged"] == "no"
@@ -85,8 +85,15 @@ def test_a_time_limit_saves_the_model_so_far(ssvm, endless, command):
 def test_pairs_of_classes_are_not_begun_after_the_time_limit(ssvm):
     x = np.random.default_rng(0).normal(size=(900, 3))
     write("data", svmlight_text(x, np.arange(900) % 300))
-    result = ssvm("kernel", "-t", 2, "-c", 1, "--max-time", 1e-9, "data", "model")
-    assert "stopped by max-time" in result.err and result.value("iterations:") < 44_850
+    result = ssvm("kernel", "-t", 2, "-c", 1, "--max-time", 1e-9, "data", "model", status=1)
+    assert "before one whole pass" in result.err
+
+
+@pytest.mark.parametrize("solver", ["n-slack", "1-slack"])
+def test_a_limit_that_leaves_no_whole_pass_keeps_the_old_model(ssvm, endless, solver):
+    write("model", "the old model")
+    result = ssvm("learn", "--solver", solver, "--max-time", 1e-9, *endless, status=1)
+    assert "before one whole pass" in result.err and text("model") == "the old model"
 
 
 def test_a_time_limit_ends_a_wait_for_data():

@@ -194,7 +194,8 @@ def test_a_stop_gives_a_student_of_what_was_labelled(
     assert "left to label" in done.err and ended == [signal.SIGUSR1] * by_signal
     assert Path("s").exists() != by_signal
     record = settings("s.partial" if by_signal else "s")
-    assert 30 < int(record["model-labelled"]) == len(asked) < 150 and record["converged"] == "yes"
+    assert 30 < int(record["model-labelled"]) == len(asked) < 150 and record["converged"] == "no"
+    assert record["stopped-by"] == ("signal" if by_signal else "max-time")
 
 
 def test_bad_input_is_refused_before_any_labelling(ssvm, teacher, pile, asked, news_model):
@@ -244,7 +245,7 @@ def test_sets_of_labels_are_distilled():
 
 
 @pytest.mark.parametrize("kind", ["io", "columns", "stacked", "kernel"])
-def test_any_model_that_reads_text_can_teach(kind, news_model):
+def test_any_model_that_reads_text_can_teach(kind):
     x, y, train = X, Y, prior_ssvm.train
     if kind == "io":
         y = [[tag.rpartition("-")[2] for tag in tags] for tags in Y]
@@ -252,7 +253,8 @@ def test_any_model_that_reads_text_can_teach(kind, news_model):
     elif kind == "columns":
         x = [[(word[:1], word) for word in words] for words in X]
     elif kind == "stacked":
-        train = partial(prior_ssvm.adapt, news_model, method="pred", C=100)
+        prior = prior_ssvm.train(X[:50], Y[:50], C=100)
+        train = partial(prior_ssvm.adapt, prior, method="pred", C=100)
     else:
         (x, y), train = documents(300, 0), partial(prior_ssvm.train_kernel, C=10)
     teacher = train(x[:150], y[:150])

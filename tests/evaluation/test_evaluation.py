@@ -162,7 +162,8 @@ def test_files_that_do_not_pair_up_are_refused(ssvm, news_model):
 )
 def test_suggested_classes_score_as_json_lines_do(ssvm, report, tool, labels, options):
     texts = ["my bill is wrong", "the box is late", "a late box and a bill", "good day to you"]
-    records = [{"text": a, "label": b} for a, b in zip(texts, labels, strict=True)] * 5
+    pairs = list(zip(texts, labels, strict=True))
+    records = [{"text": f"{a} {n}", "label": b} for n in range(5) for a, b in pairs]
     write("gold", json_lines(records))
     ssvm("learn", "gold", "model")
     for kind in ("jsonl", tool):

@@ -156,7 +156,9 @@ def test_min_confidence_drops_just_the_less_sure(ssvm, adapted):
     assert [len(get_entities(tags)) for tags in sentences("out")[1]] == list(map(len, kept))
 
 
-def test_a_model_without_a_calibration_says_how_to_get_one(ssvm, news_model):
+def test_a_model_without_a_calibration_says_how_to_get_one(ssvm):
+    news_model = "plain"
+    ssvm("learn", "-c", 100, DEMO / "news.conll", news_model)
     result = ssvm("classify", "--format", "text", write("raw", LINES[0]), news_model, "-")
     assert "--calibrate" in result.err and "confidence" not in result.out
     refusal = ssvm("classify", "--min-confidence", 0.5, TEST, news_model, status=1)

@@ -6,7 +6,17 @@ import numpy as np
 import pytest
 from oracles import chain_constraints, primal, structural_optimum
 from sklearn import datasets
-from support import DEMO, INTEROP, section, settings, svmlight_text, text, weights, write
+from support import (
+    DEMO,
+    INTEROP,
+    section,
+    settings,
+    svmlight_text,
+    text,
+    unseen_sports_test,
+    weights,
+    write,
+)
 
 import prior_ssvm
 from prior_ssvm.training.checks import check_skew
@@ -195,7 +205,7 @@ def test_of_given_cs_that_tie_the_middle_one_is_taken(ssvm):
 
 @pytest.mark.parametrize("metric", ["accuracy", "macro-f1", "entity-f1"])
 def test_the_search_scores_by_the_metric(ssvm, metric):
-    dev = DEMO / "sports-test.conll"
+    dev = unseen_sports_test()
     options = "-c", "3,3.001", "-e", 1e-6, "--metric", metric, "--dev", dev, "--json", "run"
     ssvm("learn", *options, DEMO / "sports.conll", "model")
     ssvm("classify", "--json", "scores", dev, "model")

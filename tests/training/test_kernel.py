@@ -220,7 +220,7 @@ def test_adapt_takes_a_kernel_model_and_leaves_absent_pairs_alone(ssvm):
     before, after = weights("prior", "biases"), weights("adapted", "biases")
     assert [pair for pair in before if before[pair] != after[pair]] == [("1", "2")]
     assert {rival for _, rival in weights("adapted", "alphas.2")} == {"1", "2"}
-    assert "by cross-validation" in ssvm("adapt", "--prior", "adapted", "target", "again").out
+    assert "by cross-validation" in ssvm("adapt", "--prior", "prior", "target", "again").out
     assert (
         "lacks the class"
         in ssvm("adapt", "--prior", "prior", write("new", "9 1:1\n"), "again", status=1).err

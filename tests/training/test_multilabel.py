@@ -342,6 +342,7 @@ def test_a_label_that_the_target_never_marks_makes_no_suspect(ssvm, trained):
 def test_the_estimate_of_the_source_is_its_own_score(ssvm, trained, threshold):
     line = f"threshold\t{threshold}\nlikeness"
     write("model", re.sub(r"(?m)^(threshold\t.*\n)?likeness", line, text("model")))
+    write("model", re.sub(r"\[fingerprints]\n[0-9a-f\n]*", "", text("model")))  # to score them all
     for data in ("test", write("more", as_jsonl(sales(40, 2)))):
         own = ssvm("classify", data, "model").value("Micro F1 on test set: ")
         assert ssvm("adapt", "--prior", "model", data, "adapted").value("source-only ") == own

@@ -21,6 +21,8 @@ from ..structures import rules_for
 # measurements less so.
 _QUICK_SPARSE = 300_000
 _QUICK_DENSE = 5_000_000
+_PLENTY_OF_TOKENS = 20_000
+_PLENTY_OF_EXAMPLES = 1000
 # Multiples of the usual C. A handful of examples are corrections, and each must come out right.
 _CORRECTING = 30
 _UNMOVING = 1e-12
@@ -165,6 +167,13 @@ def _weighted_c(config: Config, target: Dataset, c: float) -> float:
         return c
     weights = label_weights(target, config.class_weight)[target.gold]
     return two_digits(c * min(1, np.median(weights) / (weights.max() or 1)) or c)
+
+
+def is_plenty(target: Dataset, setting: Setting) -> bool:
+    """Tell whether a quarter of the data is enough to calibrate on, and a search too dear."""
+    if target.schema.structure.is_sequence:
+        return target.n_tokens >= _PLENTY_OF_TOKENS
+    return len(target) >= _PLENTY_OF_EXAMPLES and not _is_quick(target, setting)
 
 
 def _is_quick(target: Dataset, setting: Setting) -> bool:

@@ -11,10 +11,8 @@ from ...data.joining import joined
 from ...solvers.control import Control
 from ...system.resources import ordered_map
 from ..choice import Candidate, Choice, Trial
-from ..config import Config
-from ..recipe import SearchRules
 from ..scoring import Scorer
-from .folds import Fold, fold_count, make_folds
+from .folds import Fold
 
 Job = TypeVar("Job")
 Answers = dict[Candidate, np.ndarray]
@@ -27,11 +25,11 @@ class HeldOut:
         self,
         target: Dataset,
         dev: Dataset | None,
-        config: Config,
-        rules: SearchRules,
+        folds: list[Fold],
         control: Control,
         report: Callable[[int], None],
     ) -> None:
+        """Hold out the dev examples if there are any, and otherwise those folds of the target."""
         self.control = control
         self.n_fits = 0
         self._report = report
@@ -40,8 +38,7 @@ class HeldOut:
         if dev is None:
             self.basis = "cross-validation"
             self.data = self.target = target
-            count = config.folds or fold_count(target, rules.has_lists)
-            self.folds = make_folds(target, config.seed, count)
+            self.folds = folds
         else:
             self.basis = "dev"
             self.data = joined(target, dev)

@@ -30,8 +30,8 @@ def adapting_steps(
     assert setting.prior is not None
     ladder = rules_for(target).ladder
     share = len(target) / (len(target) + setting.earlier_examples)
-    if setting.prior.weights.has_new_labels:  # which have nothing to start from
-        ladder = ladder[1:]
+    if setting.prior.weights.has_new_labels:  # which have nothing to start from, so need room
+        ladder = [ladder[1], ladder[0], *ladder[2:]]
         share = 1.0
 
     steps: dict[Candidate, bool] = {}

@@ -12,12 +12,13 @@ from ..choice import Candidate, Trial
 # In standard errors of the difference between two scores on the same examples.
 NOISE = 0.5
 BIG_STEP = 2.0
+_TOLL = 1.0  # points that a big step must gain besides, for what it costs the old domain
 
 
-def leads(rival: Trial, other: Trial, errors: float) -> bool:
-    """Tell whether the rival is ahead by more than so many standard errors."""
+def leads(rival: Trial, other: Trial, errors: float, points: float = 0) -> bool:
+    """Tell whether the rival is ahead by more than so many standard errors and points."""
     error = float(np.sqrt(np.square(rival.influences - other.influences).sum()))
-    return rival.score > other.score + errors * error + 1e-9
+    return rival.score > other.score + errors * error + points + 1e-9
 
 
 def first_of_the_best(
@@ -32,7 +33,9 @@ def first_of_the_best(
     counted = [
         trial
         for trial in trials
-        if trial is holder or trial.candidate not in big_steps or leads(trial, holder, BIG_STEP)
+        if trial is holder
+        or trial.candidate not in big_steps
+        or leads(trial, holder, BIG_STEP, _TOLL)
     ]
     best = best_of(counted)
     return next(trial for trial in counted if not leads(best, trial, noise))

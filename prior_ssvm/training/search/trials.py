@@ -42,8 +42,11 @@ class Trials:
         self._n_examples = len(examples)  # that each C is for
         self._bytes_per_fit = _bytes_per_fit(examples, setting)
         self._tolerance = recipe.config.tolerance
-        if self.data.schema.structure.is_sequence and not recipe.search.has_lists:
-            self._tolerance *= _LOOSER  # which is close enough to rank our own candidates
+        is_single_part = len(held_out.folds) == 1 and held_out.basis != "dev"
+        if (
+            self.data.schema.structure.is_sequence or is_single_part
+        ) and not recipe.search.has_lists:
+            self._tolerance *= _LOOSER  # which is close enough to rank and to calibrate
 
     def run(self, candidates: Sequence[Candidate]) -> dict[Candidate, Trial]:
         """Return the trial of each candidate that there was time to fit on every fold."""

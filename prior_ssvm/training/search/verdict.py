@@ -46,7 +46,11 @@ def _adapted(
         big_steps -= {alone.candidate}
     best = policy.first_of_the_best(preferred, big_steps)
     if candidates.may_keep_prior:
-        best = policy.no_worse_than(source, preferred, big_steps)
+        safe = policy.no_worse_than(source, preferred, big_steps)
+        # The prior can never give a new label, so against those it must win clearly.
+        has_new_labels = trials.setting.prior and trials.setting.prior.weights.has_new_labels
+        if not (safe is source and has_new_labels) or policy.leads(source, best, policy.BIG_STEP):
+            best = safe
     choice = held_out.choice(best, scorer)
 
     if best is source:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 class ChainRules(Rules):
     c_multiples = (1, 0.3, 3)  # the score is nearly flat around the usual C, and fits are dear
     c_without_prior = 1
-    ladder = ((0.3, 0.15), (1, 0.15), (1, 0.0))
+    ladder = ((0.3, 0.15), (1, 0.2), (1, 0.0))
 
     def type_names(self, data: Dataset) -> list[str | None]:
         return type_names(data.labels, scheme_of(data))

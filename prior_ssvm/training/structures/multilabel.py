@@ -27,7 +27,6 @@ _POOR_F1 = 30
 
 class MultilabelRules(Rules):
     seeds_labels = False
-    has_threshold = True
 
     def check(self, config: Config, target: Dataset, priors: Sequence[LinearModel]) -> None:
         is_given = {

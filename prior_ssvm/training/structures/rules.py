@@ -32,7 +32,6 @@ class Rules:
     # source's own domain more closely than the plain norm does.
     ladder: ClassVar[Ladder] = ((0.3, 0.3), (3, 0.3), (3, 0.0))
     seeds_labels: ClassVar[bool] = True  # whether a new label can start as a mix of old ones
-    has_threshold: ClassVar[bool] = False  # which only held-out examples can set
 
     def check(self, config: Config, target: Dataset, priors: Sequence[LinearModel]) -> None:
         """Refuse the options and the sizes that the structure cannot take."""
@@ -44,7 +43,7 @@ class Rules:
         return priors, False
 
     def label_map(self, given: dict[str, str], labels: Sequence[str]) -> dict[str, str]:
-        """Return the user's renamings in terms that alignment.renamed understands."""
+        """Return the user's renamings in terms that relabelling.renamed understands."""
         return given
 
     def means(self, data: Dataset) -> ClassMeans:
@@ -72,6 +71,10 @@ class Rules:
     def type_names(self, data: Dataset) -> list[str | None]:
         """Return each label's type, as --complete-types names it. None lies outside them all."""
         return list(data.labels)
+
+    def names_of_types(self, labels: Sequence[str], scheme: str | None) -> list[str | None]:
+        """Return the type or class of each of a model's labels, as --label-map names it."""
+        return type_names(labels, scheme)
 
     def marked_examples(self, data: Dataset) -> Flags | None:
         """Flag the examples in which something is marked, if an example can have no marks."""

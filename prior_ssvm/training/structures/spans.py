@@ -9,6 +9,7 @@ import numpy as np
 from ...adaptation.objective import Objective
 from ...data.dataset import Dataset, Flags
 from ...data.structures import SpanStructure
+from ...data.structures.joint import CLASS_PREFIX
 from ...features.templates import pair_lines
 from ...models.base import BaseModel
 from ...models.linear import LinearModel
@@ -83,6 +84,10 @@ class SpanRules(Rules):
 
     def type_names(self, data: Dataset) -> list[str | None]:
         return self.structure.type_names(data.labels)
+
+    def names_of_types(self, labels: Sequence[str], scheme: str | None) -> list[str | None]:
+        pairs = zip(labels, self.structure.type_names(labels), strict=True)
+        return [name or label.removeprefix(CLASS_PREFIX) for label, name in pairs]
 
     def _is_in_span(self, data: Dataset) -> Flags:
         has_type = np.array([name is not None for name in (*self.type_names(data), None)])
