@@ -18,11 +18,12 @@ typedef struct {
     uint64_t shift; /* BASE^n */
 } Fingerprint;
 
-/* a * b + c modulo the prime, which all three are below. */
+/* a * b + c modulo the prime, for a, b and c below 2^61 + 8. The result is so too, and may thus be
+ * the remainder plus the prime. Since 2^61 is 1, the bits above the 61st are added to the rest. */
 static inline uint64_t multiply_add_modulo(uint64_t a, uint64_t b, uint64_t c) {
-    unsigned __int128 whole = (unsigned __int128)a * b + c;
-    uint64_t sum = ((uint64_t)whole & FINGERPRINT_PRIME) + (uint64_t)(whole >> 61);
-    return sum >= FINGERPRINT_PRIME ? sum - FINGERPRINT_PRIME : sum;
+    unsigned __int128 product = (unsigned __int128)(a << 2) * (b << 1);
+    uint64_t sum = (uint64_t)(product >> 64) + ((uint64_t)product >> 3) + c;
+    return (sum & FINGERPRINT_PRIME) + (sum >> 61);
 }
 
 static inline Fingerprint fingerprint_of(const char *text, size_t size) {
@@ -70,6 +71,7 @@ static inline __attribute__((always_inline)) uint64_t digest_of_fingerprint(uint
         key0 ^ UINT64_C(0x736f6d6570736575), key1 ^ UINT64_C(0x646f72616e646f6d),
         key0 ^ UINT64_C(0x6c7967656e657261), key1 ^ UINT64_C(0x7465646279746573),
     };
+    value = value >= FINGERPRINT_PRIME ? value - FINGERPRINT_PRIME : value;
     v[3] ^= value;
     sip_rounds(v, 2);
     v[0] ^= value;
@@ -81,33 +83,6 @@ static inline __attribute__((always_inline)) uint64_t digest_of_fingerprint(uint
     v[2] ^= 0xff;
     sip_rounds(v, 4);
     return v[0] ^ v[1] ^ v[2] ^ v[3];
-}
-
-static inline __attribute__((always_inline)) void digest_each(uint64_t *values, int64_t count) {
-    for (int64_t i = 0; i < count; i++) values[i] = digest_of_fingerprint(values[i]);
-}
-
-#if defined(__x86_64__) && !defined(PRIOR_SSVM_PORTABLE)
-static inline __attribute__((target("avx2"))) void digest_each_avx2(uint64_t *values, int64_t count) {
-    digest_each(values, count);
-}
-
-static inline __attribute__((target("avx512f"))) void digest_each_avx512(uint64_t *values,
-                                                                          int64_t count) {
-    digest_each(values, count);
-}
-#endif
-
-/* Replaces fingerprints by their digests, several at a time where the processor can. */
-static inline void digest_fingerprints(uint64_t *values, int64_t count) {
-#if defined(__x86_64__) && !defined(PRIOR_SSVM_PORTABLE)
-    if (__builtin_cpu_supports("avx512f"))
-        digest_each_avx512(values, count);
-    else if (__builtin_cpu_supports("avx2"))
-        digest_each_avx2(values, count);
-    else
-#endif
-        digest_each(values, count);
 }
 
 #endif

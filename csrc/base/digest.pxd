@@ -1,7 +1,7 @@
 # A name that is kept as a digest has the form HEAD, 0xFF, DIGEST. No UTF-8 text holds that byte.
 # The head is the start of the name's template line, and plays no part in matching. The digest's
 # eight bytes come most significant first, and a file spells them in URL-safe base 64.
-from libc.stdint cimport int64_t, uint64_t
+from libc.stdint cimport uint64_t
 
 cdef extern from "digest.h" nogil:
     ctypedef struct Fingerprint:
@@ -10,7 +10,6 @@ cdef extern from "digest.h" nogil:
     Fingerprint fingerprint_of(const char* text, size_t size)
     uint64_t followed_by(uint64_t value, Fingerprint next)
     uint64_t digest_of_fingerprint(uint64_t value)
-    void digest_fingerprints(uint64_t* values, int64_t count)
 
 cdef enum:
     DIGEST_MARK = 0xFF

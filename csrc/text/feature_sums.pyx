@@ -7,10 +7,12 @@ processor's cache, spares them the search of the large table.
 cimport cython
 from libc.stdint cimport uint32_t
 
-from .digest cimport digest_fingerprints
 from .memory cimport prefetch, release, zeroed
 from .names cimport BUCKET_SIZE, Bucket, find_digest, own_bucket
 from .vector cimport GROUP_WORDS, Layout, vector_path
+
+cdef extern from "word_loops.h" nogil:
+    void digest_fingerprints(uint64_t* values, int64_t count)
 
 cdef enum:
     FEATURES_IN_A_WORD = 8  # of the filter, at most; it then lets 1 stranger in 20 through
@@ -70,14 +72,19 @@ cdef class FeatureSums:
                              int32_t* places) noexcept nogil:
         """Close up the digests that pass the filter, and return their number."""
         cdef const uint64_t* filter = self.filter
-        cdef uint64_t digest, bits, mask = self.filter_mask
+        cdef uint64_t bits, mask = self.filter_mask
         cdef int64_t j, row, count = starts[n_rows], n_kept = 0
+        cdef int32_t passes
+        # Apart from the loop below, so that no load of the filter waits for the one before.
         for j in range(count):
-            digest = digests[j]
-            bits = filter_bits(digest)
+            bits = filter_bits(digests[j])
+            places[j] = filter[digests[j] >> 12 & mask] & bits == bits
+
+        for j in range(count):
+            passes = places[j]
             places[j] = n_kept
-            digests[n_kept] = digest
-            n_kept += filter[digest >> 12 & mask] & bits == bits
+            digests[n_kept] = digests[j]
+            n_kept += passes
         places[count] = n_kept
 
         for row in range(n_rows + 1):

@@ -3,7 +3,7 @@
 from libc.math cimport rint
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.stdlib cimport free
-from libc.string cimport strlen
+from libc.string cimport memcpy, strlen
 
 from .memory cimport Buffer, append, append_byte, reserve
 from .names cimport Names, name_size, name_text
@@ -47,6 +47,19 @@ cdef inline bint needs_escape(uint32_t code) noexcept nogil:
     return 0x2028 <= code <= 0x202E or 0x2066 <= code <= 0x2069 or 0xD800 <= code <= 0xDFFF
 
 
+cdef inline bint is_all_plain(const char* text) noexcept nogil:
+    """Tell whether eight bytes are printable ASCII, with no quote or backslash among them.
+
+    Each sum below sets the top bit of some byte if any byte is of the kind that it looks for.
+    """
+    cdef uint64_t eight = 0, ones = 0x0101010101010101ULL
+    memcpy(&eight, text, 8)
+    cdef uint64_t flags = eight | (eight + ones) | (eight - 0x20 * ones)
+    flags |= (eight ^ (c'"' * ones)) - ones
+    flags |= (eight ^ (c'\\' * ones)) - ones
+    return flags & (0x80 * ones) == 0
+
+
 cdef int append_string(Buffer* out, const char* text, Py_ssize_t size) except -1 nogil:
     cdef const char* digits = b"0123456789abcdef"
     cdef Py_ssize_t at = 0
@@ -58,6 +71,11 @@ cdef int append_string(Buffer* out, const char* text, Py_ssize_t size) except -1
     p[0] = c'"'
     p += 1
     while at < size:
+        if at + 8 <= size and is_all_plain(text + at):
+            memcpy(p, text + at, 8)
+            p += 8
+            at += 8
+            continue
         if 0x23 <= text[at] < 0x7F and text[at] != c'\\' or text[at] == c' ':  # the usual case
             p[0] = text[at]
             p += 1

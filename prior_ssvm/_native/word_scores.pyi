@@ -5,7 +5,8 @@ from .feature_sums import FeatureSums
 from .template import CompiledTemplate
 
 class WordScorer:
-    n_cached: int
+    @property
+    def n_cached(self) -> int: ...
     def __init__(
         self, template: CompiledTemplate, weights: FeatureSums, most_bytes: int
     ) -> None: ...

@@ -8,7 +8,7 @@ from ..data.dataset import Offsets, Reals
 from ..data.tokens import Tokens
 from ..features.templates import compiled
 
-CACHE_BYTES = 64 << 20  # for each thread; only what its words need is ever touched
+CACHE_BYTES = 32 << 20  # for each thread; only what its words need is ever touched
 
 
 class WordScorers:

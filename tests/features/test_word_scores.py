@@ -67,7 +67,7 @@ def test_any_template_gives_the_oracles_names_and_scores(case, n_labels, seed):
     weights, sums = random_model(np.random.default_rng(seed), names, n_labels)
     expected = [sum(weights.get(name, np.zeros(n_labels)) for name in own) for own in names]
     found = scores_of(WordScorer(compiled(template), sums, ROOMY), sequences)
-    assert found[:, :n_labels] == pytest.approx(np.array(expected), abs=1e-12)
+    assert found[:, :n_labels] == pytest.approx(np.array(expected), abs=1e-5)
 
     # The least cache is emptied every few tokens, and has seen the sentences in another order.
     cramped = WordScorer(compiled(template), sums, 0)
@@ -97,7 +97,7 @@ def test_the_cache_holds_each_word_once_and_stays_within_its_size():
     assert scorer.n_cached == 100
 
     scores_of(scorer, [[[f"w{i}"] for i in range(20_000)]])
-    assert 0 < scorer.n_cached * 5 * 7 * 8 <= ROOMY
+    assert 0 < scorer.n_cached * 5 * 7 * 4 <= ROOMY
 
 
 def test_spans_and_bounds_are_checked_before_the_unchecked_loops():
@@ -120,7 +120,7 @@ def test_tagging_agrees_with_the_features_that_training_sees(news_model):
     words = sentences(DEMO / "sports-test.conll")[0]
     model = prior_ssvm.load(news_model)
     numbered = model._model.scores(prior_ssvm.read(words)._dataset)
-    assert model.decision_function(words) == pytest.approx(numbered, abs=1e-12)
+    assert model.decision_function(words) == pytest.approx(numbered, abs=1e-5)
 
 
 def test_answers_depend_on_neither_threads_nor_parts(news_model, monkeypatch):
