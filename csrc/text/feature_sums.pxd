@@ -10,9 +10,10 @@ cdef class FeatureSums:
     cdef uint64_t* filter
     cdef uint64_t filter_mask
 
-    cdef void sum_rows(self, uint64_t* fingerprints, int64_t* starts, int64_t n_rows, int32_t* ids,
+    cdef void add_weights(self, uint64_t* fingerprints, int32_t* owners, int64_t count,
+                          int32_t* scratch, double* out) noexcept nogil
+    cdef int64_t keep_likely(self, uint64_t* digests, int32_t* owners, int64_t count,
+                             int32_t* passes) noexcept nogil
+    cdef void find_ids(self, const uint64_t* digests, int64_t count, int32_t* ids) noexcept nogil
+    cdef void add_rows(self, int32_t* ids, int32_t* owners, int64_t count, int32_t* scratch,
                        double* out) noexcept nogil
-    cdef int64_t keep_likely(self, uint64_t* digests, int64_t* starts, int64_t n_rows,
-                             int32_t* places) noexcept nogil
-    cdef void find_weights(self, const uint64_t* digests, int64_t count,
-                           int32_t* ids) noexcept nogil

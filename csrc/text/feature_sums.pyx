@@ -8,15 +8,16 @@ cimport cython
 from libc.stdint cimport uint32_t
 
 from .memory cimport prefetch, release, zeroed
-from .names cimport BUCKET_SIZE, Bucket, find_digest, own_bucket
-from .vector cimport GROUP_WORDS, Layout, vector_path
+from .names cimport BUCKET_SIZE, Bucket, find_digest, prefetch_digest
+from .vector cimport DENSE_ROW, Layout, Row, add_groups, prefetch_groups
 
 cdef extern from "word_loops.h" nogil:
     void digest_fingerprints(uint64_t* values, int64_t count)
+    void add_dense_rows(const double* pool, const uint32_t* rows, const int32_t* owners,
+                        int64_t count, int64_t stride, double* out)
 
 cdef enum:
     FEATURES_IN_A_WORD = 8  # of the filter, at most; it then lets 1 stranger in 20 through
-    LONGEST_PIECE = 64  # features that emit sums in one order, wherever they lie in its input
 
 
 cdef inline uint64_t filter_bits(uint64_t digest) noexcept nogil:
@@ -48,62 +49,64 @@ cdef class FeatureSums:
     def __dealloc__(self):
         release(self.filter)
 
-    cdef void sum_rows(self, uint64_t* fingerprints, int64_t* starts, int64_t n_rows, int32_t* ids,
-                       double* out) noexcept nogil:
-        """Fill row r of out with the sum for fingerprints[starts[r]:starts[r + 1]].
+    cdef void add_weights(self, uint64_t* fingerprints, int32_t* owners, int64_t count,
+                          int32_t* scratch, double* out) noexcept nogil:
+        """Add each feature's weights to the row of out that owns it. Both arrays are overwritten.
 
-        Those two arrays are overwritten. ids is working memory, one longer than the fingerprints.
+        scratch has room for three times the count. A row gets its dense weights and then its
+        sparse ones, each in the order given, whatever other rows there are.
         """
-        digest_fingerprints(fingerprints, starts[n_rows])
-        cdef int64_t count = self.keep_likely(fingerprints, starts, n_rows, ids)
-        self.find_weights(fingerprints, count, ids)
+        digest_fingerprints(fingerprints, count)
+        count = self.keep_likely(fingerprints, owners, count, scratch)
+        self.find_ids(fingerprints, count, scratch)
+        self.add_rows(scratch, owners, count, scratch + count, out)
 
-        cdef const Layout* layout = &self.table.layout
-        cdef int64_t row, longest = 0
-        for row in range(n_rows):
-            longest = max(longest, starts[row + 1] - starts[row])
-        if longest <= LONGEST_PIECE:
-            vector_path.emit(layout, starts, ids, NULL, n_rows, out)
-            return
-        for row in range(n_rows):
-            vector_path.emit(layout, starts + row, ids, NULL, 1, out + row * layout.stride)
-
-    cdef int64_t keep_likely(self, uint64_t* digests, int64_t* starts, int64_t n_rows,
-                             int32_t* places) noexcept nogil:
+    cdef int64_t keep_likely(self, uint64_t* digests, int32_t* owners, int64_t count,
+                             int32_t* passes) noexcept nogil:
         """Close up the digests that pass the filter, and return their number."""
         cdef const uint64_t* filter = self.filter
         cdef uint64_t bits, mask = self.filter_mask
-        cdef int64_t j, row, count = starts[n_rows], n_kept = 0
-        cdef int32_t passes
+        cdef int64_t j, n_kept = 0
         # Apart from the loop below, so that no load of the filter waits for the one before.
         for j in range(count):
             bits = filter_bits(digests[j])
-            places[j] = filter[digests[j] >> 12 & mask] & bits == bits
+            passes[j] = filter[digests[j] >> 12 & mask] & bits == bits
 
         for j in range(count):
-            passes = places[j]
-            places[j] = n_kept
             digests[n_kept] = digests[j]
-            n_kept += passes
-        places[count] = n_kept
-
-        for row in range(n_rows + 1):
-            starts[row] = places[starts[row]]
+            owners[n_kept] = owners[j]
+            n_kept += passes[j]
         return n_kept
 
-    cdef void find_weights(self, const uint64_t* digests, int64_t count,
-                           int32_t* ids) noexcept nogil:
-        """Fill ids, and prefetch their weights further ahead than emit would for so few a row."""
-        cdef const Layout* layout = &self.table.layout
+    cdef void find_ids(self, const uint64_t* digests, int64_t count, int32_t* ids) noexcept nogil:
         cdef uint32_t unknown = self.table.n_features - 1
-        cdef const double* weights
         cdef int64_t j
         for j in range(count):
-            prefetch(self.features.buckets + own_bucket(digests[j], self.features.n_buckets))
+            prefetch_digest(self.features, digests[j])
         for j in range(count):
             ids[j] = min(<uint32_t> find_digest(self.features, digests[j]), unknown)
-            prefetch(layout.rows + ids[j])
+            prefetch(self.table.layout.rows + ids[j])
+
+    cdef void add_rows(self, int32_t* ids, int32_t* owners, int64_t count, int32_t* scratch,
+                       double* out) noexcept nogil:
+        """Sort the dense rows from the sparse first, since a branch on that is unpredictable."""
+        cdef const Layout* layout = &self.table.layout
+        cdef uint32_t* dense_rows = <uint32_t*> scratch
+        cdef int32_t* dense_owners = scratch + count
+        cdef int64_t j, n_dense = 0, n_sparse = 0
+        cdef Row row
         for j in range(count):
-            weights = layout.pool + layout.rows[ids[j]].offset
-            prefetch(weights)
-            prefetch(weights + GROUP_WORDS - 1)
+            row = layout.rows[ids[j]]
+            prefetch(layout.pool + row.offset)
+            dense_rows[n_dense] = row.offset
+            dense_owners[n_dense] = owners[j]
+            ids[n_sparse] = ids[j]
+            owners[n_sparse] = owners[j]
+            n_dense += row.size == DENSE_ROW
+            n_sparse += (row.size != DENSE_ROW) & (row.size != 0)
+
+        for j in range(n_sparse):
+            prefetch_groups(layout.pool, layout.rows[ids[j]])
+        add_dense_rows(layout.pool, dense_rows, dense_owners, n_dense, layout.stride, out)
+        for j in range(n_sparse):
+            add_groups(layout.pool, layout.rows[ids[j]], 1, out + <size_t> owners[j] * layout.stride)

@@ -12,7 +12,6 @@ tokens go through each step in runs, with the next step's memory prefetched.
 """
 
 cimport cython
-from libc.float cimport FLT_MAX
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
@@ -32,7 +31,9 @@ import numpy as np
 
 cdef extern from "word_loops.h" nogil:
     void add_cached_rows(const float* pool, const uint32_t* rows, int n_rows, int count, int stride,
-                         double* out)
+                         const double* sums, double* out)
+    void store_cached_rows(const double* sums, const uint32_t* rows, int64_t count, int stride,
+                           float* pool)
 
 cdef enum:
     LONGEST_RUN = 128  # tokens
@@ -69,11 +70,10 @@ cdef class WordScorer:
     cdef int32_t* records  # [column, token]
     cdef int32_t* seen  # [place, token of the run]: the record there
 
-    # Rows that are to be summed, each from the fingerprints between two starts.
-    cdef Py_ssize_t n_queued
-    cdef int64_t* starts
-    cdef uint32_t* destinations  # in floats from the start of the cache
-    cdef Buffer prints, ids, sums
+    # Rows that are to be summed, and their features.
+    cdef Py_ssize_t n_queued, n_features
+    cdef uint32_t* destinations  # of each row, in floats from the start of the cache
+    cdef Buffer prints, owners, scratch, sums
 
     # The views of one new cell.
     cdef Buffer view_text
@@ -94,8 +94,7 @@ cdef class WordScorer:
         self.lines_per_run = self.run_length * lines_per_token
         self.cache = CellCache(max(most_bytes // LINE, 2 * self.lines_per_run), min(sizes))
 
-        cdef size_t most_rows = self.lines_per_run * FLOATS_IN_LINE // self.stride + self.run_length
-        self.starts = <int64_t*> zeroed((most_rows + 1) * sizeof(int64_t))
+        cdef size_t most_rows = self.lines_per_run * FLOATS_IN_LINE // self.stride
         self.destinations = <uint32_t*> zeroed(most_rows * sizeof(uint32_t))
         self.outside_records = <int32_t*> zeroed(template.n_columns * N_OUTSIDE * sizeof(int32_t))
         self.seen = <int32_t*> zeroed(template.n_places * self.run_length * sizeof(int32_t))
@@ -124,12 +123,12 @@ cdef class WordScorer:
         release(self.row_of_place)
         release(self.outside_records)
         release(self.seen)
-        release(self.starts)
         release(self.destinations)
         release(self.view_spans)
         release(self.view_prints)
         free(self.prints.data)
-        free(self.ids.data)
+        free(self.owners.data)
+        free(self.scratch.data)
         free(self.sums.data)
         free(self.view_text.data)
 
@@ -197,8 +196,7 @@ cdef class WordScorer:
                     self.find_records(c, start, count)
             self.look_around(bounds, start, count)
             self.score_new_cells()
-            self.score_conjunctions(count, out + start * self.stride)
-            self.add_rows(count, out + start * self.stride)
+            self.add_rows(count, self.score_conjunctions(count), out + start * self.stride)
             start += count
         return 0
 
@@ -208,6 +206,7 @@ cdef class WordScorer:
         memset(self.outside_records, NO_RECORD, n_columns * N_OUTSIDE * sizeof(int32_t))
         memset(self.records, NO_RECORD, n_columns * self.n_tokens * sizeof(int32_t))
         self.n_queued = 0
+        self.n_features = 0
 
     cdef inline void read(self, Cell* cell, int c, int64_t token) noexcept nogil:
         cdef const char* span = self.columns[c].spans + token * self.columns[c].step
@@ -260,8 +259,9 @@ cdef class WordScorer:
         return 0
 
     cdef inline int queue_row(self, const Place* place, uint32_t destination) except -1 nogil:
-        cdef int64_t start = self.starts[self.n_queued]
-        cdef uint64_t* values = self.room_for_features(start + place.n_rules) + start
+        self.make_room(self.n_features + place.n_rules)
+        cdef uint64_t* values = <uint64_t*> self.prints.data + self.n_features
+        cdef int32_t* owners = <int32_t*> self.owners.data + self.n_features
         cdef const Fingerprint* text_prints = self.template.text_prints
         cdef const Rule* rule
         cdef const Macro* macro
@@ -276,15 +276,28 @@ cdef class WordScorer:
                 if macro.text_after:  # text 0 is empty
                     value = followed_by(value, text_prints[macro.text_after])
             values[r] = value
+            owners[r] = self.n_queued
         self.destinations[self.n_queued] = destination
         self.n_queued += 1
-        self.starts[self.n_queued] = start + place.n_rules
+        self.n_features += place.n_rules
         return 0
 
-    cdef inline uint64_t* room_for_features(self, int64_t count) except NULL nogil:
-        hold(&self.prints, count * sizeof(uint64_t))
-        hold(&self.ids, (count + 1) * sizeof(int32_t))
-        return <uint64_t*> self.prints.data
+    cdef inline int make_room(self, Py_ssize_t n_features) except -1 nogil:
+        hold(&self.prints, n_features * sizeof(uint64_t))
+        return hold(&self.owners, n_features * sizeof(int32_t))
+
+    cdef double* sum_features(self, Py_ssize_t n_rows) except NULL nogil:
+        """Return the sums of the queued features' weights, which last until the next call."""
+        cdef Py_ssize_t size = n_rows * self.stride * sizeof(double)
+        hold(&self.scratch, 3 * self.n_features * sizeof(int32_t))
+        hold(&self.sums, size + LINE)
+        cdef double* sums = <double*> (self.sums.data + (-<size_t> self.sums.data) % LINE)
+        memset(sums, 0, size)
+
+        self.weights.add_weights(<uint64_t*> self.prints.data, <int32_t*> self.owners.data,
+                                 self.n_features, <int32_t*> self.scratch.data, sums)
+        self.n_features = 0
+        return sums
 
     cdef int look_around(self, const int64_t* bounds, int64_t start, int count) except -1 nogil:
         """Fill seen for a run that starts in the sentence from bounds[0] to bounds[1]."""
@@ -339,61 +352,49 @@ cdef class WordScorer:
         return record[0]
 
     cdef int score_new_cells(self) except -1 nogil:
-        if not self.n_queued:
-            return 0
-        hold(&self.sums, self.n_queued * self.stride * sizeof(double))
-        cdef double* sums = <double*> self.sums.data
-        self.sum_features(self.n_queued, sums)
-
-        cdef float* row
-        cdef Py_ssize_t i, k
-        for i in range(self.n_queued):
-            row = <float*> self.cache.pool + self.destinations[i]
-            for k in range(self.stride):
-                row[k] = <float> min(max(sums[i * self.stride + k], -FLT_MAX), FLT_MAX)
+        store_cached_rows(self.sum_features(self.n_queued), self.destinations, self.n_queued,
+                          self.stride, <float*> self.cache.pool)
         self.n_queued = 0
         return 0
 
-    cdef int score_conjunctions(self, int count, double* out) except -1 nogil:
-        cdef int t, r, m, n = self.template.n_conjunctions
-        cdef uint64_t* values = self.room_for_features(count * n)
+    cdef double* score_conjunctions(self, int count) except NULL nogil:
+        self.n_features = count * self.template.n_conjunctions
+        self.make_room(self.n_features)
+        cdef uint64_t* values = <uint64_t*> self.prints.data
+        cdef int32_t* owners = <int32_t*> self.owners.data
         cdef const Rule* rule
         cdef uint64_t head
-        for r in range(n):
+        cdef int t, r, m
+        for r in range(self.template.n_conjunctions):
             rule = self.template.grouped_rules + r
             head = self.template.text_prints[rule.head].value
             for t in range(count):
-                values[t * n + r] = head
+                values[t] = head
+                owners[t] = t
             for m in range(rule.n_macros):
-                self.append_macro(self.template.macros[rule.first_macro + m], count, values + r, n)
+                self.append_macro(self.template.macros[rule.first_macro + m], count, values)
+            values += count
+            owners += count
+        return self.sum_features(count)
 
-        for t in range(count + 1):
-            self.starts[t] = t * n
-        self.sum_features(count, out)
-        return 0
-
-    cdef inline void append_macro(self, Macro macro, int count, uint64_t* values,
-                                  Py_ssize_t step) noexcept nogil:
+    cdef void append_macro(self, Macro macro, int count, uint64_t* values) noexcept nogil:
         """Extend a fingerprint for each token of the run, by a macro and the text after it."""
         cdef const int32_t* seen = self.seen + macro.place * self.run_length
         cdef const char* kept = (self.cache.pool + sizeof(Key)
                                  + self.template.views[macro.view].joined * sizeof(Fingerprint))
         cdef Fingerprint view, text = self.template.text_prints[macro.text_after]
-        cdef uint64_t value
         cdef Py_ssize_t t
         for t in range(count):
             view = (<const Fingerprint*> (kept + <size_t> seen[t] * LINE))[0]
-            value = followed_by(values[t * step], view)
-            values[t * step] = followed_by(value, text) if macro.text_after else value
+            values[t] = followed_by(values[t], view)
+        if macro.text_after:
+            for t in range(count):
+                values[t] = followed_by(values[t], text)
 
-    cdef inline void sum_features(self, int64_t n_rows, double* out) noexcept nogil:
-        self.weights.sum_rows(<uint64_t*> self.prints.data, self.starts, n_rows,
-                              <int32_t*> self.ids.data, out)
-
-    cdef int add_rows(self, int count, double* out) except -1 nogil:
-        """Add to each token's scores the rows of the records that it sees."""
-        self.room_for_features(count * self.template.n_places)
-        cdef uint32_t* rows = <uint32_t*> self.ids.data
+    cdef int add_rows(self, int count, const double* sums, double* out) except -1 nogil:
+        """Fill out with each token's sums, plus the rows of the records that it sees."""
+        hold(&self.scratch, count * self.template.n_places * sizeof(uint32_t))
+        cdef uint32_t* rows = <uint32_t*> self.scratch.data
         cdef const int32_t* seen
         cdef uint32_t offset
         cdef int t, p, n_rows = 0
@@ -404,7 +405,7 @@ cdef class WordScorer:
                 for t in range(count):
                     rows[n_rows * count + t] = seen[t] * FLOATS_IN_LINE + offset
                 n_rows += 1
-        add_cached_rows(<float*> self.cache.pool, rows, n_rows, count, self.stride, out)
+        add_cached_rows(<float*> self.cache.pool, rows, n_rows, count, self.stride, sums, out)
         return 0
 
 
