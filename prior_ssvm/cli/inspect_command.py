@@ -20,7 +20,7 @@ from ..models.base import BaseModel
 from ..models.files import is_model, load_model, save_model
 from ..system.errors import OptionError
 from ..system.output import check_outputs
-from .options import Number, json_option, template_option
+from .options import CommaList, Number, json_option, pairs_of, template_option
 from .reading_options import reading_options
 from .shell import Command, Console
 
@@ -54,11 +54,21 @@ def _print(console: Console, facts: inspection.Facts, title: str) -> None:
         )
 
 
+def _edited(model: BaseModel, options: dict[str, Any]) -> BaseModel:
+    if options["label_map"] or options["drop"]:
+        from ..inspection.editing import relabelled
+
+        model = relabelled(model, options["label_map"], options["drop"] or ())
+    if options["prune"] is not None:
+        model = inspection.pruned(model, options["prune"])
+    return model
+
+
 def _inspect_model(console: Console, options: dict[str, Any], model: BaseModel) -> inspection.Facts:
     if options["model"]:
         raise OptionError("--model is for a data file; --diff compares two models")
     if options["output"]:
-        model = inspection.pruned(model, options["prune"])
+        model = _edited(model, options)
         save_model(model, options["output"])
     if options["diff"]:
         return inspection.describe_change(model, load_model(options["diff"]), options["top"])
@@ -82,7 +92,20 @@ def _inspect_model(console: Console, options: dict[str, Any], model: BaseModel) 
     metavar="SIZE",
     help="Drop feature weights smaller than this; needs --output.",
 )
-@click.option("--output", metavar="MODEL", help="Where to write the pruned model.")
+@click.option(
+    "--label-map",
+    multiple=True,
+    callback=lambda context, option, values: pairs_of(values, "OLD=NEW"),
+    metavar="OLD=NEW,...",
+    help="Rename labels or entity types; needs --output.",
+)
+@click.option(
+    "--drop",
+    type=CommaList(),
+    metavar="LABEL,...",
+    help="Remove labels or entity types; needs --output.",
+)
+@click.option("--output", metavar="MODEL", help="Where to write the changed model.")
 @click.option(
     "--default-template",
     is_flag=True,
@@ -98,7 +121,8 @@ def command(**options: Any) -> None:
     """Describe FILE, a model or a data file.
 
     For a model, it shows the settings and the strongest features, or what adapting changed. For
-    a data file, it shows how the file is read and what is wrong with it. It also prunes models.
+    a data file, it shows how the file is read and what is wrong with it. With --output, it
+    prunes a model, or renames or removes its labels.
 
     \b
     Examples:
@@ -106,9 +130,11 @@ def command(**options: Any) -> None:
       ssvm-inspect --diff news.model sports.model
       ssvm-inspect --model news.model sports.conll
       ssvm-inspect --prune 0.01 --output small.model news.model
+      ssvm-inspect --label-map PER=person --drop MISC --output new.model news.model
     """
-    if (options["prune"] is None) != (options["output"] is None):
-        raise OptionError("--prune and --output go together")
+    is_edited = options["prune"] is not None or options["label_map"] or options["drop"]
+    if bool(is_edited) != (options["output"] is not None):
+        raise OptionError("--output goes together with --prune, --label-map or --drop")
     path, reading = options["file"], ReadOptions.of(options)
     check_outputs(
         [options["output"], options["json"]],
@@ -122,7 +148,7 @@ def command(**options: Any) -> None:
     if is_model(head):
         facts = _inspect_model(console, options, load_model(path, pieces=pieces))
     elif options["diff"] or options["output"]:
-        raise OptionError(f"--diff and --prune are for models, and {path} is not one")
+        raise OptionError(f"--diff and --output are for models, and {path} is not one")
     else:
         model = None if options["model"] is None else load_model(options["model"])
         schema, labels = (model.schema, model.labels) if model else (None, ())
