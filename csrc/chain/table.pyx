@@ -57,6 +57,11 @@ cdef class Table:
     def n_labels(self):
         return self.layout.n_labels
 
+    @property
+    def stride(self):
+        """Return the width to which a row of scores is padded."""
+        return self.layout.stride
+
     @staticmethod
     def from_rows(const int64_t[::1] starts, const int32_t[::1] labels, const double[::1] values,
                   int n_labels, const double[:, ::1] transitions):

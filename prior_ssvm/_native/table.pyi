@@ -3,6 +3,7 @@ from ..data.dataset import Ids, Offsets, Reals
 class Table:
     n_features: int
     n_labels: int
+    stride: int
     def __init__(
         self, n_features: int, n_labels: int, transitions: bool, room: int = ...
     ) -> None: ...

@@ -11,6 +11,7 @@ from .._native.names import Names
 from .._native.sparse_rows import count_columns
 from .dense import DenseBlock
 from .schema import Schema
+from .steering import Steering
 from .tokens import Tokens, Words
 
 Ids = NDArray[np.int32]
@@ -73,6 +74,7 @@ class Dataset:
     is_export: bool = False  # of an annotation tool, in which a text may not have been reached
     # The cells of data that is only to be tagged. The rows then lack the template's features.
     unexpanded: Tokens | None = None
+    steering: Steering | None = None  # of data that is only to be tagged
 
     @classmethod
     def without_features(cls, schema: Schema, bounds: Offsets) -> "Dataset":
@@ -130,6 +132,7 @@ class Dataset:
             lines=None,
             texts=None if self.texts is None else self.texts[examples],
             unexpanded=_some_cells(self.unexpanded, tokens),
+            steering=None if self.steering is None else self.steering.take(tokens),
         )
 
     def parts(self, most_tokens: int) -> Iterator[tuple[slice, "Dataset"]]:
@@ -157,6 +160,7 @@ class Dataset:
                 words=None if self.words is None else self.words.take(tokens),
                 dense=tuple(replace(block, rows=block.rows[tokens]) for block in self.dense),
                 unexpanded=_some_cells(self.unexpanded, tokens),
+                steering=None if self.steering is None else self.steering.take(tokens),
             )
             yield tokens, part
 

@@ -143,6 +143,11 @@ class LinearModel(BaseModel):
             if not self.scores_by_word:
                 raise ValueError("this model needs its template expanded")
             given = self._word_scorers.scores(data.unexpanded, data.bounds)
+
+        if data.steering is not None:
+            if given is None:
+                given = np.zeros((data.n_tokens, decoders.first_order(self._cache).stride))
+            data.steering.add_to(given)
         return self._cache, unlabelled_corpus(data.numbered_by(self.features), self._cache, given)
 
     def parts_of(self, data: Dataset) -> Iterator[tuple[slice, Dataset]]:

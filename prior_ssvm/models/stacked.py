@@ -63,7 +63,7 @@ class StackedModel(LinearModel):
 
     def decoder_input(self, data: Dataset) -> tuple[Table, Corpus]:
         data = data.numbered_by(self.features)
-        predicted = self._prediction_ids()[self.source.predict(data)]
+        predicted = self._prediction_ids()[self.source.predict(replace(data, steering=None))]
         return super().decoder_input(data.with_feature(predicted))
 
 
