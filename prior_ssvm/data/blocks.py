@@ -21,6 +21,9 @@ _UNREADABLE = {
     b"PK\x03\x04": "a zip archive or spreadsheet; unpack it, or export it as CSV",
     b"\xd0\xcf\x11\xe0": "a spreadsheet or document; export it as CSV",
     b"ARROW1\0": "an Arrow file; export it as a dataset's to_parquet or to_json does",
+}
+# In place of a model, this is more likely a pickle, for which the importers have a remedy.
+_UNREADABLE_DATA = _UNREADABLE | {
     b"x\x9c": "binary zlib data, such as spaCy's DocBin; "
     "write json.dumps(doc.to_json()) on a line for each of a DocBin's docs",
 }
@@ -109,7 +112,7 @@ def check_encoding(encoding: str | None) -> str | None:
     return codecs.lookup(encoding).name.removesuffix("-sig")
 
 
-def raw_pieces(path: str, as_typed: bool = False) -> Iterator[bytes]:
+def raw_pieces(path: str, as_typed: bool = False, is_model: bool = False) -> Iterator[bytes]:
     """Yield the file's bytes, unpacked. as_typed passes them on as soon as they arrive."""
     name = display_name(path)
     is_stdin = path == "-"
@@ -117,7 +120,7 @@ def raw_pieces(path: str, as_typed: bool = False) -> Iterator[bytes]:
         with open(0 if is_stdin else path, "rb", BLOCK_BYTES + 4096, closefd=not is_stdin) as file:
             assert isinstance(file, BufferedReader)
             start = file.peek()[:4096]
-            for signature, what in _UNREADABLE.items():
+            for signature, what in (_UNREADABLE if is_model else _UNREADABLE_DATA).items():
                 if start.startswith(signature):
                     raise DataError(f"this is {what}", name)
 

@@ -112,7 +112,10 @@ class Lessons:
         labels = label_order(list({*model.labels, *(labelled.gold.labels if labelled else ())}))
         parts = [self._as_gold(answers, answers.taught), *([labelled.gold] if labelled else [])]
         targets = np.concatenate([part.labelled_by(labels).gold for part in parts])
-        data = with_own_extractors(featured(examples, schema))
+        texts = pile.texts
+        if labelled:
+            texts = np.append(texts, texts.max() + 1 + labelled.gold.text_ids)
+        data = replace(with_own_extractors(featured(examples, schema)), texts=texts)
         data = replace(data, labels=labels, targets=targets, path=pile.path).without_unused_labels()
         if len(data.labels) < (1 if schema.structure.has_label_sets else 2):
             cause = f"the teacher's answer is always {next(iter(data.labels), 'no label')!r}"

@@ -202,7 +202,8 @@ def test_adapting_merges_the_two_forms_and_reveals_only_what_the_target_has_five
 
 
 def test_a_student_and_its_work_hold_no_text(ssvm, news_model):
-    pile = write("pile", "\n".join([*map(" ".join, WORDS), " ".join(SECRET), ""]))
+    note = " ".join(f"Ask Quillonby for xyzzy on day {day}." for day in range(9))
+    pile = write("pile", "\n".join([*map(" ".join, WORDS), " ".join(SECRET), note, ""]))
     ssvm("distill", "--work", "work", "--json", "record", news_model, pile, "student")
     assert oracle.digest("Uw0:quillonby") in text("student")
     for path in ("student", "record", *Path("work").iterdir()):
