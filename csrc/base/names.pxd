@@ -22,6 +22,7 @@ cdef class NameList:
     cdef readonly int32_t n_digests
 
     cdef int32_t push(self, const char* name, Py_ssize_t size) except -1 nogil
+    cdef void clear(self) noexcept nogil
 
 
 cdef class Names(NameList):
@@ -38,6 +39,8 @@ cdef class Names(NameList):
                          uint64_t digest) except -1 nogil
     cdef int resize(self, uint64_t n_slots) except -1 nogil
     cdef int resize_buckets(self, uint64_t n_buckets) except -1 nogil
+    cdef int number_all(self, NameList other, bint grow, int32_t* out) except -1 nogil
+    cdef void prefetch_matches(self, const uint32_t* codes, int count) noexcept nogil
     cdef int number_run(self, NameList other, int32_t first, int count, bint grow,
                         int32_t* out) except -1 nogil
 

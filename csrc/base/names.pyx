@@ -13,7 +13,7 @@ from .memory cimport append, release, zeroed
 import numpy as np
 
 cdef enum:
-    RUN = 32  # names that are looked up together, so that the waits for their slots overlap
+    RUN = 128  # names that are looked up together, so that the waits for their slots overlap
     # Means over the buckets. Most searches for a pair of words fail, and stop at one with room.
     USUAL_IN_BUCKET = 2
     MOST_IN_BUCKET = 3
@@ -68,6 +68,13 @@ cdef class NameList:
         self.n_digests += is_digest(name, size)
         self.count += 1
         return self.count - 1
+
+    cdef void clear(self) noexcept nogil:
+        """Empty a list. This is not for a table, whose slots it would leave."""
+        self.text.size = 0
+        self.ends.size = sizeof(int64_t)
+        self.count = 0
+        self.n_digests = 0
 
     def __len__(self):
         return self.count
@@ -243,15 +250,34 @@ cdef class Names(NameList):
         gives −1 if not."""
         ids = np.empty(other.count, np.int32)
         cdef int32_t[::1] out = ids
-        cdef int32_t first = 0, n
         if other.n_digests:
             self.index_digests()
         with nogil:
-            while first < out.shape[0]:
-                n = <int32_t> min(<Py_ssize_t> RUN, out.shape[0] - first)
-                self.number_run(other, first, n, grow, &out[first])
-                first += n
+            self.number_all(other, grow, &out[0])
         return ids
+
+    cdef int number_all(self, NameList other, bint grow, int32_t* out) except -1 nogil:
+        """Do the work of ids_of. If the other holds digests, call index_digests first."""
+        cdef int32_t first = 0, n, count = other.count
+        while first < count:
+            n = min(<int32_t> RUN, count - first)
+            self.number_run(other, first, n, grow, out + first)
+            first += n
+        return 0
+
+    cdef void prefetch_matches(self, const uint32_t* codes, int count) noexcept nogil:
+        """Fetch the names that these codes will be compared with, in two steps."""
+        cdef int32_t ids[RUN]
+        cdef uint64_t slot
+        cdef int i, n = 0
+        for i in range(count):
+            slot = self.slots[codes[i] & self.mask]
+            ids[n] = <int32_t> <uint32_t> slot - 1
+            n += slot != 0 and slot >> 32 == codes[i]
+        for i in range(n):
+            prefetch(<int64_t*> self.ends.data + ids[i])
+        for i in range(n):
+            prefetch(name_text(self, ids[i]))
 
     cdef int number_run(self, NameList other, int32_t first, int count, bint grow,
                         int32_t* out) except -1 nogil:
@@ -270,6 +296,8 @@ cdef class Names(NameList):
                 prefetch_digest(self, digests[i])
             else:
                 prefetch(self.slots + (codes[i] & self.mask))
+        if not by_digest:
+            self.prefetch_matches(codes, count)
 
         for i in range(count):
             name = name_text(other, first + i)

@@ -5,25 +5,20 @@ cell gets its views once, and a rule that reads one cell is looked up once for e
 """
 
 cimport cython
-from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport free
 
-from .memory cimport Buffer, append, prefetch, release, reserve, zeroed
-from .names cimport Names, hash_name, name_size, name_text, number_of
+from .memory cimport Buffer, append, reserve
+from .names cimport NameList, Names, name_size, name_text
 from .template cimport N_OUTSIDE, CompiledTemplate, Macro, Rule, Span, check_bounds, token_at
 
 import numpy as np
 
 cdef enum:
     UNSET = -2
-    RUN = 64  # tokens whose conjunctions are spelt together, so that their look-ups overlap
-
-
-# A conjunction's name that waits to be looked up.
-cdef struct Wanted:
-    int32_t* out
-    Py_ssize_t start, size
-    uint32_t code
+    WANTED = -3
+    RUN = 64  # tokens, whose new features are numbered before their conjunctions
+    LEAST_BATCH = 256  # names that are looked up together, so that their waits overlap
 
 
 @cython.final
@@ -35,26 +30,29 @@ cdef class Expander:
     cdef Names features
     cdef bint grow
     # These two have a row for each outside cell, and then one for each of self.cells.
-    cdef Buffer known  # int32 [cell, rule]: a feature's id, or UNSET
+    cdef Buffer known  # int32 [cell, rule]: a feature's id, UNSET or WANTED
     cdef Buffer views  # Span [cell, view], of view_text
-    cdef Buffer view_text, scratch, names, wanted
-    cdef int64_t* cell_at  # by place, for the present token
+    cdef Buffer view_text, scratch
+
+    # The batch: names that wait to be looked up, where each one's id goes, and the cells seen.
+    cdef NameList wanted
+    cdef Buffer destinations  # int32_t*
+    cdef Buffer seen  # int64 [token, place]
 
     def __cinit__(self, CompiledTemplate template not None, Names features not None, bint grow):
         self.template = template
         self.features = features
         self.grow = grow
         self.cells = Names()
-        self.cell_at = <int64_t*> zeroed(template.n_places * sizeof(int64_t))
+        self.wanted = NameList()
 
     def __dealloc__(self):
         free(self.known.data)
         free(self.views.data)
         free(self.view_text.data)
         free(self.scratch.data)
-        free(self.names.data)
-        free(self.wanted.data)
-        release(self.cell_at)
+        free(self.destinations.data)
+        free(self.seen.data)
 
     def expand(self, const int32_t[:, ::1] cells not None, const int64_t[::1] bounds not None):
         """Return ids[token, rule] for cells[column, token]. An unknown feature gives −1."""
@@ -66,16 +64,22 @@ cdef class Expander:
 
         ids = np.empty((cells.shape[1], self.template.n_rules), np.int32)
         cdef int32_t[:, ::1] out = ids
-        cdef int64_t i, t
+        cdef int64_t i, start, stop, n_done = 0
         with nogil:
+            self.start_batch()
             self.view_new_cells()
             for i in range(bounds.shape[0] - 1):
-                for t in range(bounds[i], bounds[i + 1]):
-                    self.find_cells(&cells[0, 0], cells.shape[1], t, bounds[i], bounds[i + 1])
-                    self.expand_token(&out[t, 0])
-                    # Counted within the sentence, so that ids do not hang on where blocks end.
-                    if (bounds[i + 1] - 1 - t) % RUN == 0:
-                        self.look_up_wanted()
+                start = bounds[i]
+                while start < bounds[i + 1]:
+                    # Runs are counted within the sentence, so ids do not hang on where blocks end.
+                    stop = start + 1 + (bounds[i + 1] - 1 - start) % RUN
+                    self.find_cells(&cells[0, 0], cells.shape[1], start, stop, &bounds[i])
+                    self.want_names(start - n_done, stop - start, &out[start, 0])
+                    if self.wanted.count >= LEAST_BATCH or stop - n_done >= LEAST_BATCH or (
+                            stop == cells.shape[1]):
+                        self.finish_batch(stop - n_done, &out[n_done, 0])
+                        n_done = stop
+                    start = stop
         return ids
 
     cdef int view_new_cells(self) except -1 nogil:
@@ -100,72 +104,91 @@ cdef class Expander:
             self.views.size += n_views * sizeof(Span)
         return 0
 
-    cdef inline void find_cells(self, const int32_t* cells, int64_t n_tokens, int64_t t,
-                                int64_t first, int64_t end) noexcept nogil:
-        cdef int64_t token
-        cdef int p
-        for p in range(self.template.n_places):
-            token = token_at(self.template.places + p, t, first, end)
-            if token < 0:
-                self.cell_at[p] = -1 - token
-            else:
-                token += self.template.places[p].column * n_tokens
-                self.cell_at[p] = N_OUTSIDE + cells[token]
-
-    cdef inline int expand_token(self, int32_t* out) except -1 nogil:
-        cdef const Rule* rules = self.template.rules
-        cdef int r, n_rules = self.template.n_rules
-        cdef int32_t* known
-        cdef Py_ssize_t start
-        for r in range(n_rules):
-            if rules[r].place < 0:
-                self.want(rules + r, out + r)
-                continue
-            known = <int32_t*> self.known.data + self.cell_at[rules[r].place] * n_rules + r
-            if known[0] == UNSET:
-                start = self.spell(rules + r)
-                known[0] = number_of(self.features, self.names.data + start,
-                                     self.names.size - start, self.grow)
-                self.names.size = start
-            out[r] = known[0]
+    cdef int find_cells(self, const int32_t* cells, int64_t n_tokens, int64_t start, int64_t stop,
+                        const int64_t* sentence) except -1 nogil:
+        """Add to seen the cell at each place, for the tokens from start to stop."""
+        cdef int p, n_places = self.template.n_places
+        reserve(&self.seen, (stop - start) * n_places * sizeof(int64_t))
+        cdef int64_t* seen = <int64_t*> (self.seen.data + self.seen.size)
+        cdef int64_t t, token
+        for t in range(start, stop):
+            for p in range(n_places):
+                token = token_at(self.template.places + p, t, sentence[0], sentence[1])
+                if token < 0:
+                    seen[p] = -1 - token
+                else:
+                    seen[p] = N_OUTSIDE + cells[self.template.places[p].column * n_tokens + token]
+            seen += n_places
+        self.seen.size = <char*> seen - self.seen.data
         return 0
 
-    cdef Py_ssize_t spell(self, const Rule* rule) except -1 nogil:
-        """Append the rule's name at the present token to names, and return where it starts."""
-        cdef Py_ssize_t start = self.names.size
+    cdef inline int32_t* known_ids(self, int64_t cell) noexcept nogil:
+        return <int32_t*> self.known.data + cell * self.template.n_rules
+
+    cdef int want_names(self, int64_t first, int64_t count, int32_t* out) except -1 nogil:
+        """Spell the new features of some of the batch's tokens, and then their conjunctions."""
+        cdef const Rule* rules = self.template.rules
+        cdef int r, n_rules = self.template.n_rules, n_places = self.template.n_places
+        cdef const int64_t* seen = <int64_t*> self.seen.data + first * n_places
+        cdef int32_t* known
+        cdef int64_t t
+        for t in range(count):
+            for r in range(n_rules):
+                if rules[r].place >= 0:
+                    known = self.known_ids(seen[t * n_places + rules[r].place]) + r
+                    if known[0] == UNSET:
+                        known[0] = WANTED
+                        self.want(rules + r, seen + t * n_places, known)
+
+        for t in range(count):
+            for r in range(n_rules):
+                if rules[r].place < 0:
+                    self.want(rules + r, seen + t * n_places, out + t * n_rules + r)
+        return 0
+
+    cdef int want(self, const Rule* rule, const int64_t* seen, int32_t* destination) except -1 nogil:
         cdef const Macro* macro
         cdef Span view
         cdef int m
+        self.scratch.size = 0
         self.append_text(rule.head)
         for m in range(rule.n_macros):
             macro = self.template.macros + rule.first_macro + m
-            view = (<Span*> self.views.data)[
-                self.cell_at[macro.place] * self.template.n_views + macro.view]
-            append(&self.names, self.view_text.data + view.start, view.size)
-            self.append_text(macro.text_after)
-        return start
+            view = (<Span*> self.views.data)[seen[macro.place] * self.template.n_views + macro.view]
+            append(&self.scratch, self.view_text.data + view.start, view.size)
+            if macro.text_after:  # text 0 is empty
+                self.append_text(macro.text_after)
+
+        self.wanted.push(self.scratch.data, self.scratch.size)
+        return append(&self.destinations, &destination, sizeof(int32_t*))
 
     cdef inline int append_text(self, int32_t text) except -1 nogil:
-        return append(&self.names, name_text(self.template.texts, text),
+        return append(&self.scratch, name_text(self.template.texts, text),
                       name_size(self.template.texts, text))
 
-    cdef int want(self, const Rule* rule, int32_t* out) except -1 nogil:
-        cdef Py_ssize_t start = self.spell(rule), size = self.names.size - start
-        cdef Wanted wanted = Wanted(out, start, size, hash_name(self.names.data + start, size))
-        prefetch(self.features.slots + (wanted.code & self.features.mask))
-        return append(&self.wanted, &wanted, sizeof(Wanted))
+    cdef int finish_batch(self, int64_t n_tokens, int32_t* out) except -1 nogil:
+        """Look up the wanted names, and give the batch's tokens the features of their cells."""
+        self.scratch.size = 0
+        reserve(&self.scratch, self.wanted.count * sizeof(int32_t))
+        cdef int32_t* ids = <int32_t*> self.scratch.data
+        cdef int64_t i, t
+        self.features.number_all(self.wanted, self.grow, ids)
+        for i in range(self.wanted.count):
+            (<int32_t**> self.destinations.data)[i][0] = ids[i]
 
-    cdef int look_up_wanted(self) except -1 nogil:
-        cdef Wanted* item
-        cdef const char* name
-        cdef size_t i
-        for i in range(self.wanted.size // sizeof(Wanted)):
-            item = <Wanted*> self.wanted.data + i
-            name = self.names.data + item.start
-            if self.grow:
-                item.out[0] = self.features.intern(name, item.size, item.code)
-            else:
-                item.out[0] = self.features.find(name, item.size, item.code)
-        self.wanted.size = 0
-        self.names.size = 0
+        cdef const Rule* rules = self.template.rules
+        cdef const int64_t* seen = <int64_t*> self.seen.data
+        cdef int r, n_rules = self.template.n_rules
+        for t in range(n_tokens):
+            for r in range(n_rules):
+                if rules[r].place >= 0:
+                    out[t * n_rules + r] = self.known_ids(seen[rules[r].place])[r]
+            seen += self.template.n_places
+
+        self.start_batch()
         return 0
+
+    cdef inline void start_batch(self) noexcept nogil:
+        self.wanted.clear()
+        self.destinations.size = 0
+        self.seen.size = 0
