@@ -16,7 +16,8 @@ from libc.string cimport memcpy
 
 from .corpus cimport Corpus, Example, example_at, loss_at
 from .memory cimport Buffer, release, reserve
-from .parts cimport TRANSITIONS, Search, list_part, scores_at
+from .parts cimport (TRANSITIONS, Part, Search, change_transition, column_of, list_part, row_of,
+                     scores_at)
 from .stop cimport volatile_int
 from .table cimport Table, open_transitions
 from .vector cimport Transitions, vector_path
@@ -51,8 +52,9 @@ cdef class JointSearch(Search):
     cdef const int64_t[::1] starts  # class c allows the tags from starts[c] to starts[c + 1]
     cdef const int32_t[::1] tags
     cdef const int32_t[::1] links  # the column for each of those tags, or −1
-    cdef Transitions edges
-    cdef double* own_edges  # the memory of edges, unless they are the table's
+    cdef Transitions edges  # the table's, without the classes that follow the last tag
+    cdef Transitions reversed_edges  # a view of them, with bounds that skip only what is −∞
+    cdef double[:, ::1] loose_bounds
     cdef const unsigned char[::1] may_start, may_end
 
     cdef Example tokens  # of the present example
@@ -89,27 +91,50 @@ cdef class JointSearch(Search):
         self.starts = starts
         self.tags = tags
         self.links = links
-        self.edges = table.edges
-        self.edges.peaks = NULL  # steps do not keep them current
         self.may_start = self.may_end = np.ones(tokens.n_labels, np.uint8)
+        self.copy_edges(table, tags.max() + 1)
 
     def __dealloc__(self):
-        release(self.own_edges)
+        release(self.edges.weights)
         free(self.memory.data)
+
+    cdef int copy_edges(self, Table table, int n_tags) except -1:
+        cdef int64_t j
+        open_transitions(&self.edges, n_tags)
+        for j in range(n_tags):
+            memcpy(self.edges.weights + j * self.edges.stride,
+                   table.edges.weights + j * table.edges.stride, n_tags * sizeof(double))
+        vector_path.bound_rows(&self.edges)
+
+        self.loose_bounds = np.repeat([[0.0], [-1e300]], self.edges.stride, axis=1)
+        self.reversed_edges = self.edges
+        self.reversed_edges.weights = self.edges.columns
+        self.reversed_edges.columns = self.edges.weights
+        self.reversed_edges.highest = &self.loose_bounds[0, 0]
+        self.reversed_edges.lowest = &self.loose_bounds[1, 0]
+        self.reversed_edges.peaks = NULL
+        return 0
+
+    cdef void add_transition(self, Part part) noexcept nogil:
+        Search.add_transition(self, part)
+        if max(row_of(part), column_of(part)) < self.edges.n_labels:
+            change_transition(&self.edges, part)
+            self.edges.peaks = NULL
+
+    def refresh(self):
+        Search.refresh(self)
+        vector_path.bound_rows(&self.edges)
 
     def limit(self, starts, follows, ends):
         """Keep to the tags that may start a path, follow one another as [from, to], and end it."""
-        cdef int k = self.edges.n_labels
-        cdef const double* weights = self.edges.weights
-        if self.own_edges != NULL or follows.shape != (k, k) or not len(starts) == len(ends) == k:
-            raise ValueError("the limits on paths must cover every label, and be given once")
+        cdef int k = self.corpora[TOKENS].n_labels, n_tags = self.edges.n_labels
+        if follows.shape != (k, k) or not len(starts) == len(ends) == k:
+            raise ValueError("the limits on paths must cover every label")
 
         self.may_start = starts.view(np.uint8)
         self.may_end = ends.view(np.uint8)
-        open_transitions(&self.edges, k)
-        self.own_edges = self.edges.weights
-        memcpy(self.own_edges, weights, <size_t> k * self.edges.stride * sizeof(double))
-        np.asarray(<double[:k, :self.edges.stride]> self.own_edges)[:, :k][~follows] = -np.inf
+        weights = np.asarray(<double[:n_tags, :self.edges.stride]> self.edges.weights)
+        weights[:, :n_tags][~follows[:n_tags, :n_tags]] = -np.inf
         vector_path.bound_rows(&self.edges)
 
     cdef int check_labelled(self) except -1:
@@ -141,9 +166,10 @@ cdef class JointSearch(Search):
             if adds_loss:
                 self.text_scores[c] += loss_at(&text, 0, self.classes[c])
 
-        memcpy(self.base, scores_at(self.blocks + TOKENS, 0), n * stride * sizeof(double))
-        for t in range(n if adds_loss else 0):
-            for k in range(self.edges.n_labels):
+        for t in range(n):
+            memcpy(self.base + t * stride, scores_at(self.blocks + TOKENS, t),
+                   stride * sizeof(double))
+            for k in range(self.edges.n_labels if adds_loss else 0):
                 self.base[t * stride + k] += loss_at(&self.tokens, t, k)
         for k in range(self.edges.n_labels):
             if not self.may_start[k]:
@@ -181,21 +207,18 @@ cdef class JointSearch(Search):
         """
         cdef int64_t n = self.tokens.n_tokens, stride = self.edges.stride, t
         cdef double* onward = self.own.forward
+        cdef double* suffixes = self.own.emissions  # from the next token on, with its own score
+        cdef double* zeros = &self.loose_bounds[0, 0]
         cdef double* row
-        cdef const double* column
-        cdef double suffix
-        cdef int following, k
+        cdef int k
         for t in range(n - 1, -1, -1):
             row = self.relaxed.forward + t * stride
-            for k in range(stride):
-                onward[k] = 0 if t == n - 1 else -INFINITY
-            for following in range(self.edges.n_labels if t < n - 1 else 0):
-                if row[stride + following] > -INFINITY:
-                    suffix = self.relaxed.emissions[(t + 1) * stride + following]
-                    suffix += row[stride + following]
-                    column = self.edges.columns + following * stride
-                    for k in range(stride):
-                        onward[k] = max(onward[k], column[k] + suffix)
+            if t == n - 1:
+                memcpy(onward, zeros, stride * sizeof(double))
+            else:
+                for k in range(stride):
+                    suffixes[k] = self.relaxed.emissions[(t + 1) * stride + k] + row[stride + k]
+                vector_path.advance(&self.reversed_edges, suffixes, zeros, onward)
 
             for k in range(self.edges.n_labels):
                 row[k] = onward[k] if row[k] + onward[k] > needed else -INFINITY
@@ -375,11 +398,12 @@ cdef class JointSearch(Search):
             raise ValueError("there is no such example")
         self.score(i)
         self.prepare(i, False)
-        if allowed.shape[0] != self.tokens.n_tokens or allowed.shape[1] != self.edges.n_labels:
+        n_labels = self.corpora[TOKENS].n_labels
+        if allowed.shape[0] != self.tokens.n_tokens or allowed.shape[1] != n_labels:
             raise ValueError("each token needs a flag for each label")
 
         for t in range(allowed.shape[0]):
-            for k in range(allowed.shape[1]):
+            for k in range(self.edges.n_labels):
                 if not allowed[t, k]:
                     self.base[t * self.edges.stride + k] = -INFINITY
         for c in range(self.classes.shape[0]):

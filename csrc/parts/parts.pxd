@@ -37,6 +37,7 @@ cdef class Search:
     cdef double product(self, const Part* parts, Py_ssize_t n) noexcept nogil
     cdef int gather(self, const Part* parts, Py_ssize_t n, double factor) except -1 nogil
     cdef int add_gathered(self, int64_t i) except -1 nogil
+    cdef void add_transition(self, Part part) noexcept nogil
 
 
 cdef inline int block_of(Part part) noexcept nogil:
@@ -63,3 +64,13 @@ cdef inline int list_part(Buffer* parts, uint64_t block, uint64_t row, uint64_t 
 
 cdef inline const double* scores_at(const Block* block, int64_t row) noexcept nogil:
     return <const double*> block.scores.data + row * block.stride
+
+
+cdef inline void change_transition(Transitions* edges, Part part) noexcept nogil:
+    """Change one weight, and widen its row's bounds to hold it. The row's peaks go stale."""
+    cdef int64_t previous = row_of(part), label = column_of(part)
+    cdef double weight = edges.weights[previous * edges.stride + label] + part.amount
+    edges.weights[previous * edges.stride + label] = weight
+    edges.columns[label * edges.stride + previous] = weight
+    edges.highest[previous] = max(edges.highest[previous], weight)
+    edges.lowest[previous] = min(edges.lowest[previous], weight)

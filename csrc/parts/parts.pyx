@@ -58,16 +58,6 @@ cdef int add_row(Table table, const Example* example, Part part) except -1 nogil
     return 0
 
 
-cdef void add_transition(Transitions* edges, Part part) noexcept nogil:
-    """Change one weight, and widen its row's bounds to hold it. The row's peaks go stale."""
-    cdef int64_t previous = row_of(part), label = column_of(part)
-    cdef double weight = edges.weights[previous * edges.stride + label] + part.amount
-    edges.weights[previous * edges.stride + label] = weight
-    edges.columns[label * edges.stride + previous] = weight
-    edges.highest[previous] = max(edges.highest[previous], weight)
-    edges.lowest[previous] = min(edges.lowest[previous], weight)
-
-
 cdef class Search:
     """The argmax of one structure with fixed tables, and one thread's memory for finding it.
 
@@ -157,12 +147,15 @@ cdef class Search:
         for at in range(n_parts(&self.parts)):
             part = (<Part*> self.parts.data)[at]
             if block_of(part) == TRANSITIONS:
-                add_transition(&(<Table> self.blocks[0].table).edges, part)
+                self.add_transition(part)
             else:
                 block = self.blocks + block_of(part)
                 example = example_at(<Corpus> block.corpus, i)
                 add_row(<Table> block.table, &example, part)
         return 0
+
+    cdef void add_transition(self, Part part) noexcept nogil:
+        change_transition(&(<Table> self.blocks[0].table).edges, part)
 
     def refresh(self):
         """Work out afresh the bounds that Viterbi takes from the transitions."""

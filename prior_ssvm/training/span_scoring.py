@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._native.names import Names
 from ..data.dataset import Dataset, Flags, Ids, Offsets, Reals, gather
 from ..data.structures import SPAN_STRUCTURES
 from ..inference.structures import span_decoder_of
@@ -64,6 +65,7 @@ class SpanScorer(Scorer):
         is_right = among(found.marked, marked_in(held_out, held_out.gold, held_out.bounds))
 
         judged = self._is_judged(found.marked)
-        entities, names = found.marked
-        x = found.predictors(model)
-        return Evidence(x[judged], is_right[judged], entities.types[judged], names, False)
+        names = Names()
+        types = np.array(list(map(names.add, found.offset_names)))[found.marked.entities.types]
+        x = found.predictors[judged]
+        return Evidence(x, is_right[judged], types[judged], list(names), False)

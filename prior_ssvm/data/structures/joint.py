@@ -44,7 +44,7 @@ class Joint(SpanStructure):
     slot_factor = 1.5  # a wrong tag in a slot costs this many times as much
     class_factor = 20.0  # and a wrong class this many, so that slots do not outvote it
     c_factor = 5
-    tolerated_errors = 0.035
+    tolerated_errors = 0.06
 
     def counts(self, targets: NDArray, n_labels: int) -> NDArray:
         return np.bincount(targets.ravel(), minlength=n_labels)

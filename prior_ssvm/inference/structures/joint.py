@@ -19,7 +19,7 @@ from ...data.structures.joint import (
 from ...data.tags.schemes import Entities
 from ...models import joint
 from ...models.linear import LinearModel
-from ..confidence import decisions, least_margins, margins_in_context
+from ..confidence import decisions, least_margins, margins_in_context, predictors_of
 from ..joint_rejection import JointRejecter
 from ..parts import decoded_parts
 from ..predictions import NO_LABEL, Decisions, Explanation, Predictions
@@ -72,7 +72,11 @@ class JointDecoder(SpanDecoder):
 
     @staticmethod
     def _found(model: LinearModel, answers: joint.Answers, bounds: Offsets) -> Found:
-        """A class's margin counts in wrong classes, as a slot's does in wrong tags."""
+        """A class's margin counts in wrong classes, as a slot's does in wrong tags.
+
+        The calibration's first slope is for classes and its second for slots. The classes share one
+        offset, which parts their intercept from that of the slots.
+        """
         targets = targets_of(answers.tags, answers.classes, bounds)
         marked, order = _marked(targets, model.labels, bounds)
         slots = decisions(model.labels, JOINT.scheme, answers.tags, bounds)[0]
@@ -80,8 +84,12 @@ class JointDecoder(SpanDecoder):
         of_classes = answers.class_margins / JOINT.class_factor
         own = least_margins(answers.tag_margins, slots)
         wider = margins_in_context(answers.tag_margins, slots, bounds)
-        margins, context = (np.append(of_classes, each)[order] for each in (own, wider))
-        return Found(targets, marked, margins, context)
+        x = predictors_of(model.unit, np.append(of_classes, own), np.append(of_classes, wider))
+        is_class = np.arange(len(x)) < len(of_classes)
+        x[:, 1:] = x[:, 1:].sum(axis=1, keepdims=True) * np.column_stack([is_class, ~is_class])
+
+        names = [CLASS_PREFIX if name.startswith(CLASS_PREFIX) else name for name in marked.names]
+        return Found(targets, marked, np.append(of_classes, own)[order], x[order], names)
 
     def decode(self, batch: Batch) -> Predictions:
         model = self._linear

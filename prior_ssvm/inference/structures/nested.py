@@ -17,6 +17,7 @@ from ...data.structures.nested import (
 from ...data.tags.schemes import Entities
 from ...models import nested
 from ...models.linear import LinearModel
+from ..confidence import predictors_of
 from ..parts import decoded_parts
 from ..predictions import Decisions, Explanation, Predictions
 from ..term_explanations import Term, TermExplainer
@@ -53,7 +54,9 @@ class NestedDecoder(SpanDecoder):
         parts = decoded_parts(model, data, decode, threads)
         spans, margins = map(np.concatenate, zip(*parts, strict=True))
         targets = layers_of(spans, model.labels, data.n_tokens)
-        return Found(targets, Marked(_entities(spans), types_of(model.labels)), margins, margins)
+        marked = Marked(_entities(spans), types_of(model.labels))
+        x = predictors_of(model.unit, margins, margins)
+        return Found(targets, marked, margins, x, marked.names)
 
     def decode(self, batch: Batch) -> Predictions:
         model = self._linear

@@ -38,10 +38,8 @@ class Found(NamedTuple):
     targets: Ids
     marked: Marked
     margins: Reals  # by span: how much worse the best answer without it is
-    context: Reals  # by span: the least margin of it and what lies beside it
-
-    def predictors(self, model: LinearModel) -> Reals:
-        return predictors_of(model.unit, self.margins, self.context)
+    predictors: Reals  # [span, 3], for a Calibration
+    offset_names: Sequence[str]  # by type: the name of its offset there
 
 
 class SpanDecoder(Decoder):
@@ -101,6 +99,6 @@ class SpanDecoder(Decoder):
         margins = found.margins[chosen] if self._options.margins else None
         confidences = None
         if self._needs_margins and model.calibration:
-            x = found.predictors(model)[chosen]
-            confidences = calibrated(model.calibration, x, found.marked.names, entities.types)
+            x = found.predictors[chosen]
+            confidences = calibrated(model.calibration, x, found.offset_names, entities.types)
         return Decisions(names, *entities, np.ones(len(entities.types), bool), margins, confidences)
