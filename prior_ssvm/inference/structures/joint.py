@@ -5,6 +5,7 @@ from itertools import compress, pairwise
 
 import numpy as np
 
+from ..._native.decisions import predictors_of
 from ...data.dataset import Dataset, Flags, Ids, Offsets, Reals
 from ...data.structures.joint import (
     CLASS,
@@ -19,7 +20,7 @@ from ...data.structures.joint import (
 from ...data.tags.schemes import Entities
 from ...models import joint
 from ...models.linear import LinearModel
-from ..confidence import decisions, least_margins, margins_in_context, predictors_of
+from ..confidence import decisions, least_margins, margins_in_context
 from ..joint_rejection import JointRejecter
 from ..parts import decoded_parts
 from ..predictions import NO_LABEL, Decisions, Explanation, Predictions

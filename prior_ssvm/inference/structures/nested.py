@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from ..._native.decisions import predictors_of
 from ...data.dataset import Dataset, Flags, Ids, Offsets, Reals
 from ...data.structures.nested import (
     OUTSIDE,
@@ -17,7 +18,6 @@ from ...data.structures.nested import (
 from ...data.tags.schemes import Entities
 from ...models import nested
 from ...models.linear import LinearModel
-from ..confidence import predictors_of
 from ..parts import decoded_parts
 from ..predictions import Decisions, Explanation, Predictions
 from ..term_explanations import Term, TermExplainer

@@ -8,7 +8,6 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from ..._native.decisions import predictors_of
 from ...data.dataset import Dataset, Flags, Ids, Offsets, Reals
 from ...data.tags.schemes import Entities
 from ...models.base import BaseModel
