@@ -35,6 +35,8 @@ def safeguarded(config: Config, domains: Domains) -> tuple[Config, Domains, "Gap
         _warn_of_forgetting(config, domains)
         return config, domains, None
 
+    if may_guess:
+        domains = _with_inner_spans(domains)
     gaps = rules.gaps(domains.target, domains.priors)
     is_settled = config.complete_types or config.unknown_label is not None
     if may_guess and gaps.unmarked and not is_settled:
@@ -60,6 +62,18 @@ def _check_marks_something(config: Config, domains: Domains, may_guess: bool) ->
     if may_guess:
         raise DataError(cause, target.path, remedy=remedy)
     warn(f"{cause}; {remedy}", target.path)
+
+
+def _with_inner_spans(domains: Domains) -> Domains:
+    target = rules_for(domains.target).with_inner_spans(domains.target, domains.priors)
+    if target is None:
+        return domains
+    warn(
+        "it marks far fewer entities inside others than the prior finds, so the prior's are "
+        f"taken as right, in the estimate too; if it marks every one, use {OVERRULE}",
+        target.path,
+    )
+    return replace(domains, target=target)
 
 
 def _complete_types(domains: Domains, gaps: "Gaps") -> tuple[str, ...]:

@@ -110,6 +110,19 @@ def test_types_that_a_target_does_not_mark_are_kept(nested):
     assert spans_in(adapted.tag(expected["text"])) == expected["entities"]
 
 
+def test_a_target_that_marks_only_outer_spans_keeps_the_inner_ones(nested):
+    def outer(record):
+        spans = record["entities"]
+        kept = [x for x in spans if sum(y[0] <= x[0] and x[1] <= y[1] for y in spans) == 1]
+        return record | {"entities": kept}
+
+    target = list(map(outer, stories(60, seed=2)))
+    with pytest.warns(prior_ssvm.DataWarning, match="inside others"):
+        assert found_by(prior_ssvm.adapt(nested, target)) == GOLD
+    flattened = prior_ssvm.adapt(nested, target, complete_types=["all"])
+    assert found_by(flattened) == [outer(record)["entities"] for record in TEST]
+
+
 def test_flat_tags_can_train_whole_spans(ssvm):
     ssvm("learn", "--structure", "nested", DEMO / "sports.conll", "model")
     assert ssvm("classify", DEMO / "sports.conll", "model").value("Entity F1 on test set:") > 95

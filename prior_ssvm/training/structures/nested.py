@@ -31,6 +31,11 @@ class NestedRules(SpanRules):
     def marked_examples(self, data: Dataset) -> Flags:
         return np.logical_or.reduceat(self._is_in_span(data), data.bounds[:-1])
 
+    def with_inner_spans(self, target: Dataset, priors: Sequence[LinearModel]) -> Dataset | None:
+        from ...adaptation.inner_spans import with_inner_spans
+
+        return with_inner_spans(target, priors[0])
+
     def means(self, data: Dataset) -> ClassMeans:
         from ...adaptation.span_rehearsal import nested_tokens
 

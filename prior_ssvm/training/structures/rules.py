@@ -84,6 +84,10 @@ class Rules:
         """Return the data with whatever it leaves unmarked as unknown."""
         return mark_outside_unknown(data)
 
+    def with_inner_spans(self, target: Dataset, priors: Sequence[LinearModel]) -> Dataset | None:
+        """Return the target with the priors' inner spans, if it marks only outer ones."""
+        return None
+
     def labels_at_risk(self, target: Dataset, priors: Sequence[LinearModel]) -> list[str]:
         """Return the priors' types that the target lacks, if it trains new ones against them."""
         names = self.type_names(target)
