@@ -4,8 +4,8 @@
 
 Each class has a list of the tags that it allows, of which some have a column of links. Classes are
 tried in the order of their own scores. A relaxed chain, in which each tag takes its best link,
-bounds what any class can gain from the rest of a text. Once there is an answer to beat, most classes
-are thus seen to fail within a few tokens. The search is exact.
+bounds what any class can gain from the rest of a text. Once there is an answer to beat, most
+classes are thus seen to fail within a few tokens. The search is exact.
 """
 
 cimport cython
@@ -79,8 +79,9 @@ cdef class JointSearch(Search):
         if table.edges.weights == NULL:
             raise ValueError("the table has no transitions")
         counts = np.diff(starts)
-        if len(counts) != len(classes) or not 0 < counts.min() <= counts.max() <= tokens.n_labels or (
-                starts[0] != 0 or not counts.sum() == len(tags) == len(links)):
+        if not (len(counts) == len(classes) and starts[0] == 0
+                and 0 < counts.min() <= counts.max() <= tokens.n_labels
+                and counts.sum() == len(tags) == len(links)):
             raise ValueError("each class needs tags, and each of those a link")
         labels = np.append(classes, tags)
         if not (0 <= labels.min() <= labels.max() < tokens.n_labels
@@ -343,6 +344,7 @@ cdef class JointSearch(Search):
         cdef double total = self.best_tags(self.own, c, c + 1), onward, rival
         cdef int64_t n = self.tokens.n_tokens, stride = self.edges.stride, t, at, to
         cdef const double* suffixes
+        cdef const double* edges = self.edges.weights
         for t in range(n - 1, -1, -1):  # each row of emissions becomes its best suffixes
             suffixes = self.own.emissions + (t + 1) * stride
             rival = -INFINITY
@@ -351,8 +353,7 @@ cdef class JointSearch(Search):
                 onward = 0 if t == n - 1 else -INFINITY
                 for to in range(self.starts[c], self.starts[c + 1] if t < n - 1 else 0):
                     following = self.tags[to]
-                    onward = max(onward,
-                                 self.edges.weights[label * stride + following] + suffixes[following])
+                    onward = max(onward, edges[label * stride + following] + suffixes[following])
                 self.own.emissions[t * stride + label] += onward
                 if label != self.best.path[t]:
                     rival = max(rival, self.own.forward[t * stride + label] + onward)

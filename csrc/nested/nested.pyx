@@ -5,9 +5,9 @@ A set scores the sum of its spans. A span of type k from token i to token j scor
     first[i, k] + ½ Σ_{i<t<j} inside[t, k] + last[j, k],   plus only[i, k] if i = j,
 
 An outer span also gives up Σ_{i≤t≤j} outside[t], and an inner one adds the sum above over a second
-set of columns. With prefix sums either is opening[i, k] + closing[j, k], so a running maximum of the
-openings shows at once when no span that ends at j can help. The search is exact, and linear in the
-tokens where few spans can.
+set of columns. With prefix sums either is opening[i, k] + closing[j, k], so a running maximum of
+the openings shows at once when no span that ends at j can help. The search is exact, and linear in
+the tokens where few spans can.
 """
 
 cimport cython
@@ -409,7 +409,7 @@ cdef class NestedSearch(Search):
         return max(0.0, loss)
 
     cdef double margin(self, Span span, Py_ssize_t n_found) except? -1 nogil:
-        """Return how much the best set loses without a span of it, if only its neighbours change."""
+        """Return what the best set loses without one of its spans, if only neighbours change."""
         cdef const Span* found = <Span*> self.found.data
         cdef int64_t start = max(0, span.first - <int> NEIGHBOURHOOD)
         cdef int64_t end = min(self.n_tokens, <int64_t> span.last + 1 + NEIGHBOURHOOD)
@@ -427,7 +427,7 @@ cdef class NestedSearch(Search):
         return max(0.0, best - rival)
 
     def best_spans(self, int64_t first, int64_t end, bint with_margins):
-        """Return some examples' spans, as rows like gold's in no order, and their margins if asked."""
+        """Return some examples' spans, as unordered rows like gold's, and margins if asked."""
         cdef Buffer spans = Buffer(NULL, 0, 0), margins = Buffer(NULL, 0, 0)
         cdef Py_ssize_t n, s
         cdef double margin
@@ -456,7 +456,7 @@ cdef class NestedSearch(Search):
             free(margins.data)
 
     def best_without(self, int64_t i, int first, int last, int banned_type):
-        """Return example i's best set that lacks one span. Tokens count from the example's first."""
+        """Return example i's best set that lacks one span. Tokens count from its first."""
         if not 0 <= i < self.n_examples:
             raise ValueError("there is no such example")
 
@@ -469,7 +469,7 @@ cdef class NestedSearch(Search):
         return np.frombuffer(self.found.data[:self.found.size], np.int32).reshape(-1, 4)
 
     def shortfalls(self):
-        """Return how far below 0 the best span scores in each example, of those outside its best set."""
+        """Return how far below 0 the best span outside each example's best set scores."""
         array = np.full(self.n_examples, np.inf)
         cdef double[::1] least = array
         cdef Span span = Span(0, 0, 0, OUTER)

@@ -142,7 +142,8 @@ cdef class PartSets:
     cdef inline double gradient(self, const Buffer* parts, double loss) noexcept nogil:
         return loss - self.search.product(<Part*> parts.data, n_parts(parts))
 
-    cdef int extend(self, int64_t i, const Buffer* parts, double loss, double alpha) except -1 nogil:
+    cdef int extend(self, int64_t i, const Buffer* parts, double loss,
+                    double alpha) except -1 nogil:
         """Add a labelling to example i's set, with its row of the Gram matrix."""
         cdef WorkingSet* own = self.sets + i
         cdef Labelling new = Labelling(Buffer(NULL, 0, 0), loss, alpha, 0)
@@ -176,7 +177,7 @@ cdef class PartSets:
         return 0
 
     cdef double column_product(self, int64_t i, int c, Part column) noexcept nogil:
-        """Return the vector's product with labelling c in one column. Columns must come in order."""
+        """Return the vector's product with labelling c in one column. Columns come in order."""
         cdef const Buffer* parts = &self.labelling(i, c).parts
         cdef const Part* listed = <Part*> parts.data
         cdef Py_ssize_t* at = <Py_ssize_t*> self.places.data + c
