@@ -178,7 +178,7 @@ cdef class Entities(Fields):
     """The field "entities". Example i has those from firsts[i] to firsts[i + 1].
 
     Entity e quotes text[quoted[e, 0]:quoted[e, 1]]. Without a text or without confidences, those
-    fields are left out.
+    fields are left out. is_ruled flags the entities that rules made, or is None.
     """
 
     cdef const int64_t[::1] firsts
@@ -189,11 +189,13 @@ cdef class Entities(Fields):
     cdef bytes text
     cdef const char* base
     cdef const int32_t[:, ::1] quoted
+    cdef const unsigned char[::1] is_ruled
 
     def __cinit__(self, const int64_t[::1] firsts not None,
                   const int32_t[:, ::1] offsets not None, Names names not None,
                   const int32_t[::1] types not None, const double[::1] confidences,
-                  bytes text, const int32_t[:, ::1] quoted):
+                  bytes text, const int32_t[:, ::1] quoted,
+                  const unsigned char[::1] is_ruled=None):
         self.firsts = firsts
         self.offsets = offsets
         self.names = names
@@ -201,6 +203,7 @@ cdef class Entities(Fields):
         self.confidences = confidences
         self.text = text
         self.quoted = quoted
+        self.is_ruled = is_ruled
         self.n_examples = firsts.shape[0] - 1
 
         cdef Py_ssize_t n = types.shape[0]
@@ -209,6 +212,7 @@ cdef class Entities(Fields):
             and within(&firsts[0], firsts.shape[0], 0, n)
             and within(&types[0], n, 0, names.count - 1)
             and are_pairs(offsets, n, 2147483647)
+            and (is_ruled is None or is_ruled.shape[0] == n)
         )
         if confidences is not None:
             fits = fits and confidences.shape[0] == n and within(&confidences[0], n, 0, 1)
@@ -239,6 +243,8 @@ cdef class Entities(Fields):
             append_string(out, self.base + self.quoted[e, 0], self.quoted[e, 1] - self.quoted[e, 0])
         if self.confidences is not None:
             append_confidence(out, self.confidences[e])
+        if self.is_ruled is not None and self.is_ruled[e]:
+            append_literal(out, b', "rule": true')
         return append_byte(out, c'}')
 
 

@@ -1,3 +1,6 @@
+import numpy as np
+from numpy.typing import NDArray
+
 from ..data.dataset import Ids, Offsets, Reals
 from .names import Names
 
@@ -21,6 +24,7 @@ class Entities(Fields):
         confidences: Reals | None,
         text: bytes | None,
         quoted: Ids | None,
+        is_ruled: NDArray[np.uint8] | None = ...,
     ) -> None: ...
 
 def json_lines(given: Fields, classes: Classes | None, entities: Entities | None) -> bytes: ...

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from heapq import nlargest
 from itertools import pairwise, product
 from typing import Any
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ..data import in_memory
 from ..data.dataset import Ids
 from ..data.objects import listed
+from ..data.rules import Rule, check_takes_rules, merged, read_rules
 from ..data.sources.frames import is_frame, text_records
 from ..data.structures import MULTICLASS
 from ..data.tags.matching import match_tags
@@ -27,7 +28,7 @@ from ..models.base import BaseModel
 from ..models.files import load_model, save_model
 from ..system.errors import DataError, OptionError
 from ..system.resources import default_threads
-from ..tagging.in_memory import tag_objects
+from ..tagging.in_memory import redact_objects, tag_objects
 from .data import Data, Path, read_to_answer, read_to_score
 
 _Ranking = list[tuple[list[str], float]]  # labellings with their scores, best first
@@ -63,6 +64,12 @@ class Model:
 
     def save(self, path: Path) -> None:
         save_model(self._model, os.fspath(path), default_threads())
+
+    def with_rules(self, rules: Path) -> "Model":
+        """Return the model with the rules of that file beside any of its own."""
+        model = self._model
+        check_takes_rules(model.schema, model.scheme)
+        return Model(replace(model, rules=merged(model.rules, _read(rules)), origin={}))
 
     def _pin_ids(self, pins: Iterable[Any], data: Data) -> Ids:
         flat = data._unshaped(pins, "pin, or None,")
@@ -104,13 +111,15 @@ class Model:
             return [[] for _ in x]
         with encoding(device):
             data = read_to_answer(x, lengths, self._model)
-        labels = self._predictions(data, pins, constrain=constrain, beam=beam).labels
-        return data._shaped(self._model.schema.structure.named(labels, self.labels))
+        found = self._predictions(data, pins, constrain=constrain, beam=beam)
+        return data._shaped(self._model.schema.structure.named(found.labels, found.names))
 
     def tag(
         self,
         x: Any,
         *,
+        rules: Path | None = None,
+        recall: float | None = None,
         min_confidence: float | None = None,
         reject: float | None = None,
         least_sure: int | None = None,
@@ -127,6 +136,8 @@ class Model:
         DataFrame or Data, which give a list.
         """
         options = TaggingOptions(
+            rules=_read(rules),
+            recall=recall,
             min_confidence=min_confidence,
             reject=reject,
             least_sure=least_sure,
@@ -152,6 +163,28 @@ class Model:
         if data._rows and data._nesting is None and not least_sure:
             return [answer or {"label": None} for answer in data._rows.filled(found)]
         return found
+
+    def redact(
+        self,
+        x: Any,
+        *,
+        rules: Path | None = None,
+        recall: float | None = None,
+        device: str | None = None,
+    ) -> Any:
+        """Return what ssvm-classify --output-format redacted writes.
+
+        x is a text, or a dict with a "text", which gives one of the same kind; or any number of
+        those, which give a list. A DataFrame gives a dict for each row.
+        """
+        options = TaggingOptions(rules=_read(rules), recall=recall)
+        with encoding(device):
+            if isinstance(x, str | Mapping):
+                return redact_objects(self._model, [x], options, 1)[0]
+            items = text_records(x, self._model.schema.input) if is_frame(x) else listed(x)
+            if items is None:
+                raise DataError('the DataFrame needs a column of texts, such as "text"')
+            return redact_objects(self._model, list(items), options, default_threads())
 
     def nbest(
         self,
@@ -238,10 +271,10 @@ class Model:
         given = read_to_score(x, y, lengths, self._model)
         scheme = self._model.scheme
         gold = match_tags(given._labelled(cut=False), self.labels, scheme)
-        labels = self._predictions(given, constrain=constrain, beam=beam).labels
+        found = self._predictions(given, constrain=constrain, beam=beam)
 
-        known = labels[given._dataset.is_known]
-        tags = Tags.of(gold.labels, gold.gold, self.labels, known, gold.bounds)
+        known = found.labels[given._dataset.is_known]
+        tags = Tags.of(gold.labels, gold.gold, found.names, known, gold.bounds)
         return tags.with_spans(given._spans).score(scheme is not None) / 100
 
 
@@ -257,6 +290,10 @@ def _best_of(sentences: Iterator[_Ranking], length: int, k: int) -> _Ranking:
 
 def _is_empty_sequence(row: Any) -> bool:
     return in_memory.is_sequence(row) and not isinstance(row, Mapping) and not len(row)
+
+
+def _read(rules: Path | None) -> tuple[Rule, ...]:
+    return () if rules is None else read_rules(os.fspath(rules))
 
 
 def _loaded_priors(prior: Model | Path | Sequence[Model | Path]) -> tuple[BaseModel, ...]:

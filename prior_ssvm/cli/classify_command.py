@@ -2,12 +2,15 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from dataclasses import asdict
 from typing import Any
 
 import click
 
+from ..data.blocks import display_name
 from ..data.options import ReadOptions
+from ..data.rules import read_rules
 from ..evaluation.metrics import Tally
 from ..features.runtime import encoding
 from ..inference.options import MOST_SELECTED, TaggingOptions
@@ -16,11 +19,12 @@ from ..models.base import BaseModel
 from ..models.files import load_model
 from ..output.registry import OUTPUT_FORMATS
 from ..system.cluster import cluster_at
+from ..system.discretion import without_quotations
 from ..system.errors import listed
 from ..system.output import check_outputs, is_stream, open_output
 from ..tagging.file_tagger import FileTagger
 from .feature_options import device_option
-from .options import Number, running_options, scheduler_option
+from .options import Number, rules_option, running_options, scheduler_option
 from .reading_options import reading_options
 from .shell import Command, Console
 
@@ -42,19 +46,45 @@ def _score_lines(tally: Tally, model: BaseModel) -> list[str]:
     return lines
 
 
-def _report(console: Console, tagger: FileTagger, model: BaseModel, options: dict) -> None:
+def _announce_recall(console: Console, model: BaseModel, share: float | None) -> dict[str, Any]:
+    """Print what --recall promises, and return that for --json."""
+    if share is None:
+        return {}
+    from ..inference.leaning import promise_for
+
+    precision = promise_for(model, share).precision
+    assert model.recall is not None
+    entities = model.recall.entities
+    console.result(
+        f"Precision to expect at a recall of {share:g}: {precision:.2f} "
+        f"(from {entities:,} held-out entities)"
+    )
+    if unmeasured := model.recall.unmeasured:
+        console.result(f"That leaves out {listed(unmeasured)}, which the last data did not mark")
+    promise = {"precision": precision, "entities": entities, "unmeasured": list(unmeasured)}
+    return {"expected": {"recall": share, **promise}}
+
+
+def _report(
+    console: Console, tagger: FileTagger, model: BaseModel, options: dict, facts: dict[str, Any]
+) -> None:
+    leaks = tagger.scorer.leaks
     tally = tagger.scorer.tally
     coverage = tagger.scorer.coverage
-    facts: dict[str, Any] = {
+    facts = facts | {
         "tokens": tagger.n_tokens,
         "scores": tally.as_dict() if tally.tokens else None,
     }
+    if tally.tokens and leaks.texts:
+        facts["scores"]["leaks"] = asdict(leaks)
     if coverage:
         facts["kept"] = coverage.as_dict()
     console.write_json(options["json"], facts)
 
     if tally.tokens:
         console.result(*_score_lines(tally, model))
+        if leaks.texts:
+            console.result(*leaks.lines(" on test set"))
         if coverage:
             console.result(*coverage.lines(" on test set"))
         console.result(f"Runtime in cpu-seconds: {time.process_time():.2f}")
@@ -98,8 +128,16 @@ def _sending_to(path: str | None) -> Iterator[Callable[[bytes], object] | None]:
     type=click.Choice(OUTPUT_FORMATS),
     help="jsonl gives each text with its entities or class, and their confidences. csv adds a "
     "label and a confidence to each row. conllu writes any tagged words as CoNLL-U. "
+    "redacted puts [TYPE] in the place of each entity. "
     "doccano, prodigy and label-studio write suggestions for that tool to import.  "
     "[default: jsonl for --format text, else columns]",
+)
+@rules_option("Find what these rules match too, beside what the model's own rules do.")
+@click.option(
+    "--recall",
+    type=Number(0, 1),
+    metavar="SHARE",
+    help="Give up precision to cover about this share of the entities.",
 )
 @click.option(
     "--min-confidence",
@@ -183,20 +221,25 @@ def command(**options: Any) -> None:
       ssvm-classify test.conll ner.model predictions
       echo 'Mirra left Fenby.' | ssvm-classify --format text - ner.model -
       ssvm-classify --format text --least-sure 20 --output-format doccano raw.txt ner.model todo
+      ssvm-classify --recall 0.98 --output-format redacted notes.jsonl ner.model safe.jsonl
       ssvm-classify --reject 0.05 --output-format csv inbox.csv intents.model routed.csv
     """
     path = options["predictions"]
     threads = options["threads"]
-    check_outputs([path, options["json"]], [options["test"], options["model"], *options["prior"]])
+    inputs = [options["test"], options["model"], options["rules"], *options["prior"]]
+    check_outputs([path, options["json"]], inputs)
+    rules = read_rules(options["rules"])
     console = Console(options["verbosity"], path, options["json"])
 
     with console.timing("load"):
         model = load_model(options["model"], threads=threads)
         priors = tuple(load_model(prior, True, threads) for prior in options["prior"])
     reading = ReadOptions.of(options)
-    tagging = TaggingOptions.of(options, n_best=options["nbest"], priors=priors)
+    tagging = TaggingOptions.of(options, n_best=options["nbest"], priors=priors, rules=rules)
+    is_redacted = tagging.output_format == "redacted"
 
     with (
+        without_quotations(display_name(options["test"])) if is_redacted else nullcontext(),
         cluster_at(options["scheduler"]) as cluster,
         console.timing("classify"),
         _sending_to(path) as send,
@@ -204,5 +247,6 @@ def command(**options: Any) -> None:
         encoding(options["device"], threads),
     ):
         tagger = FileTagger(model, options["test"], reading, tagging, send, _is_passed_on(path))
+        facts = _announce_recall(console, model, tagging.recall)
         tagger.run(report, cluster)
-    _report(console, tagger, model, options)
+    _report(console, tagger, model, options, facts)

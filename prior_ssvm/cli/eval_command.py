@@ -1,6 +1,7 @@
 """ssvm-eval."""
 
 import math
+from dataclasses import asdict
 from typing import Any
 
 import click
@@ -85,11 +86,14 @@ def _tallies(options: dict[str, Any], files: list[Scored]) -> list[Tally]:
     return tallies
 
 
-def _score_lines(options: dict[str, Any], tags: Tags, tally: Tally) -> list[str]:
+def _score_lines(options: dict[str, Any], scored: Scored, tally: Tally) -> list[str]:
+    tags = scored.tags
     if options["conlleval"]:
         lines = reports.conlleval_report(tally)
     else:
         lines = reports.score_report(tally, options["confusions"])
+        if scored.leaks:
+            lines += ["", *scored.leaks.lines()]
 
     if LEFT_OUT in tags.labels and LEFT_OUT not in _gold_labels(tags):
         coverage = Coverage()
@@ -99,9 +103,12 @@ def _score_lines(options: dict[str, Any], tags: Tags, tally: Tally) -> list[str]
     return lines
 
 
-def _as_dict(tally: Tally) -> dict[str, object]:
+def _as_dict(scored: Scored, tally: Tally) -> dict[str, object]:
     confusions = [[*pair, count] for pair, count in sorted(tally.confusions.items())]
-    return {**tally.as_dict(), "confusions": confusions}
+    scores = {**tally.as_dict(), "confusions": confusions}
+    if scored.leaks:
+        scores["leaks"] = asdict(scored.leaks)
+    return scores
 
 
 def _compare(
@@ -195,9 +202,9 @@ def command(**options: Any) -> None:
             console.result("")
         if is_pair:
             console.result(f"== {scored.path}")
-        console.result(*_score_lines(options, scored.tags, tally))
+        console.result(*_score_lines(options, scored, tally))
 
-    report: dict[str, Any] = {"scores": list(map(_as_dict, tallies))}
+    report: dict[str, Any] = {"scores": list(map(_as_dict, files, tallies))}
     if is_pair:
         report["comparison"] = _compare(console, options, files, tallies)
     console.write_json(options["json"], report)

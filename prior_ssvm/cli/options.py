@@ -71,6 +71,12 @@ def group(*decorators: Decorator) -> Decorator:
     return apply
 
 
+def rules_option(purpose: str) -> Decorator:
+    return click.option(
+        "--rules", metavar="FILE", help=f"{purpose} Each line is a type, a tab and an expression."
+    )
+
+
 template_option = click.option(
     "--template",
     metavar="FILE",

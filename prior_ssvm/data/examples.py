@@ -14,7 +14,7 @@ import numpy as np
 
 from .._native.decisions import bounds_of
 from .._native.names import Names
-from .dataset import Flags, Ids, Offsets, Reals, offsets_of
+from .dataset import Flags, Ids, Offsets, Reals, gather, offsets_of
 from .sources.records import Fields
 from .tokens import Tokens
 
@@ -87,6 +87,41 @@ class Spans(NamedTuple):
         return [spans[first:end] for first, end in pairwise(self.firsts.tolist())]
 
 
+class Matches(NamedTuple):
+    """The runs of tokens that rules matched, in order. No two overlap."""
+
+    firsts: Offsets
+    lasts: Offsets
+    rules: Ids  # each match's place among the rules
+
+    @classmethod
+    def none(cls) -> "Matches":
+        return cls(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, np.int32))
+
+    @classmethod
+    def joined(cls, parts: Sequence[tuple[int, "Matches"]]) -> "Matches":
+        """Join the matches of some batches, each given with the number of tokens before it."""
+        moved = ((part.firsts + before, part.lasts + before, part.rules) for before, part in parts)
+        return cls(*map(np.concatenate, zip(cls.none(), *moved, strict=True)))
+
+    def take(self, chosen: Flags) -> "Matches":
+        return Matches(self.firsts[chosen], self.lasts[chosen], self.rules[chosen])
+
+    def by_token(self, n_tokens: int) -> Ids:
+        """Return the rule that matched each token, or −1."""
+        edges = np.column_stack([self.firsts, self.lasts + 1]).ravel()
+        starts, tokens = gather(edges, 2 * np.arange(len(self.rules)))
+        rules = np.full(n_tokens, -1, np.int32)
+        rules[tokens] = self.rules.repeat(np.diff(starts))
+        return rules
+
+    def continues(self, n_tokens: int) -> Flags:
+        """Flag the tokens that share a match with the one before."""
+        flags = self.by_token(n_tokens) >= 0
+        flags[self.firsts] = False
+        return flags
+
+
 class TableRows(NamedTuple):
     """All the cells of a table that has an example in each row."""
 
@@ -108,6 +143,7 @@ class Examples:
     # By text, where the examples are texts. A text may hold several sequences, or no token at all.
     passages: "Passages | None" = None  # the texts, and where the tokens lie in them
     text_lines: Offsets | None = None
+    matches: Matches | None = None  # once rules have been applied
 
     # The gold answers, of which a source may give several kinds side by side.
     tags: Labels | None = None  # by token
@@ -165,8 +201,16 @@ class Examples:
         content = self.content._replace(ids=ids.astype(np.int32))
         return replace(self, content=content, names=features.take(used))
 
+    def running_text(self) -> "Passages | None":
+        """Return the texts. Tokens that came without theirs get one, with a space between them."""
+        if self.passages is None and isinstance(self.content, Tokens):
+            from .tokeniser import Passages
+
+            return Passages.of_words(self.content.cells(), self.bounds)
+        return self.passages
+
     def with_passages(self, passages: "Passages") -> "Examples":
-        """Return the same texts in other tokens, and so with no tags."""
+        """Return the same texts in other tokens, and so with no tags or matches."""
         lines = self.lines[passages.owners]
         return replace(
             self,
@@ -174,6 +218,7 @@ class Examples:
             opens=passages.opens,
             token_lines=lines,
             passages=passages,
+            matches=None,
             tags=None,
         )
 

@@ -18,6 +18,7 @@ class ReadOptions:
     structure: str | None = None
     chooses_structure: bool = False  # whether the data may make itself joint or nested
     learns_tokeniser: bool = False  # whether spans may change how their texts are cut
+    matcher: Any = None  # a RuleMatcher, whose matches decide where tokens end
     encoding: str | None = None
     # A column is a number from 1 or from −1, or its name in a header.
     label_column: str | None = None  # or misc:KEY, or "none"

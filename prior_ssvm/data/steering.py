@@ -15,6 +15,13 @@ class Steering(NamedTuple):
     def take(self, tokens: NDArray[np.integer] | slice) -> "Steering":
         return self if self.pins is None else self._replace(pins=self.pins[tokens])
 
+    def with_pin(self, chosen: NDArray[np.bool_], scores: NDArray[np.float64]) -> "Steering":
+        """Give the chosen tokens that row of scores, unless they have one."""
+        if self.pins is None or self.pin_scores is None:
+            return Steering(self.leanings, scores[None], chosen.astype(np.int32) - 1)
+        pins = np.where(chosen & (self.pins < 0), np.int32(len(self.pin_scores)), self.pins)
+        return Steering(self.leanings, np.vstack([self.pin_scores, scores]), pins)
+
     def add_to(self, scores: NDArray[np.float64]) -> None:
         """Add to scores[token, label], whose rows may be padded."""
         for label in np.flatnonzero(self.leanings).tolist():

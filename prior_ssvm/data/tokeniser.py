@@ -76,6 +76,10 @@ class Passages:
         spans = pairwise(self.text_starts.tolist())
         return [text[start : end - 1].decode(errors="surrogatepass") for start, end in spans]
 
+    def word(self, token: int) -> str:
+        start, end = self.byte_spans[token]
+        return self.text[start:end].decode(errors="replace")
+
     def words(self) -> list[str]:
         text = self.text
         return [text[start:end].decode(errors="replace") for start, end in self.byte_spans.tolist()]

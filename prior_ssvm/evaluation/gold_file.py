@@ -11,7 +11,7 @@ import numpy as np
 from .._native.names import Names
 from ..data.conllu_fields import pairs_in
 from ..data.dataset import Dataset, Ids, offsets_of
-from ..data.examples import Fields, Labels
+from ..data.examples import Examples, Fields, Labels
 from ..data.formats.conllu import conllu_syntax
 from ..data.formats.registry import detect_format
 from ..data.formats.svmlight import class_number
@@ -25,6 +25,7 @@ from ..data.token_spans import TokenSpans
 from ..data.tokens import Tokens
 from ..system.errors import DataError, warn
 from .answers import is_written_table, read_classes, read_sets
+from .leaks import Leaks
 from .metrics import LEFT_OUT, Tags
 from .scored_files import Scored, in_one_spelling
 from .tag_columns import TagFile, holds_scores, open_predictions, refuse_scores
@@ -45,6 +46,7 @@ class _Labelled(NamedTuple):
     spans: TokenSpans | None
     are_examples: bytearray  # by record, if it is JSON
     texts: list[_Text]  # those that have tokens, if the file has records of sequences
+    with_spans: list[Examples]  # its batches, if it has spans
 
 
 class _Predicted(NamedTuple):
@@ -76,11 +78,13 @@ def read_against_gold(
 def _read_labels(source: Source, options: ReadOptions, with_words: bool) -> _Labelled:
     reader = Reader(source, options, features=Names())
     words: list[str] = []
-
     texts: list[_Text] = []
+    with_spans: list[Examples] = []
 
     def observe(chunk: Chunk) -> None:
         examples = chunk.examples
+        if examples.spans is not None:
+            with_spans.append(examples)
         if with_words and isinstance(examples.content, Tokens):
             words.extend(examples.content.cells())
         if examples.records and examples.tags is not None:
@@ -92,7 +96,8 @@ def _read_labels(source: Source, options: ReadOptions, with_words: bool) -> _Lab
     spans = reader.spans
     if spans and set(spans.names) <= set(data.labels):  # Each span is one token with its tag.
         spans = None
-    return _Labelled(data, reader.format, words or None, spans, reader.are_examples, texts)
+    are_examples = reader.are_examples
+    return _Labelled(data, reader.format, words or None, spans, are_examples, texts, with_spans)
 
 
 def _of_examples(text: Lines, gold: _Labelled) -> Lines | Records:
@@ -164,7 +169,19 @@ def _scored(file: Lines | Records, gold: _Labelled, options: ReadOptions) -> Sco
     if data.unknown is None:  # Otherwise the tags lack some of the tokens that spans count.
         tags = _with_classes(tags.with_spans(gold.spans, found.spans), gold.texts, found.texts)
     words = None if gold.words is None else list(compress(gold.words, data.is_known))
-    return Scored(tags, file.path, words)
+    return Scored(tags, file.path, words, leaks=_leaks(tags, gold))
+
+
+def _leaks(tags: Tags, gold: _Labelled) -> Leaks | None:
+    if gold.spans is None or gold.data.unknown is not None:
+        return None
+    leaks = Leaks()
+    found = tags.found_spans()
+    n_tokens = 0
+    for examples in gold.with_spans:
+        leaks.add(examples, found, n_tokens)
+        n_tokens += examples.n_tokens
+    return leaks
 
 
 def _with_classes(tags: Tags, gold: Sequence[_Text], found: Sequence[_Text]) -> Tags:

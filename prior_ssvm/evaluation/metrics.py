@@ -154,6 +154,13 @@ class Tags(NamedTuple):
         correct = Entities(found.firsts[is_right], found.lasts[is_right], found.types[is_right])
         return correct, found, gold
 
+    def found_spans(self) -> TokenSpans:
+        """Return the predicted entities."""
+        if self.predicted_spans is not None:
+            return self.predicted_spans
+        tagset = Tagset(self.labels)
+        return TokenSpans.whole(tagset.types, *tagset.entities(self.predicted, self.bounds))
+
     def _keyed(self, spans: TokenSpans) -> tuple[Entities, list[tuple[int, ...]]]:
         """Return spans as entities, and a key for each that is equal only for the same span."""
         place = {kind: i for i, kind in enumerate(self.types)}

@@ -19,6 +19,7 @@ from ..data.tags.schemes import possible_schemes
 from ..data.tags.spelling import marks_entities, outside_label, spelt_tags
 from ..system.errors import DataError
 from .answers import is_written_table
+from .leaks import Leaks
 from .metrics import Tags
 from .tag_columns import Columns, TagFile, holds_scores, open_predictions, refuse_scores
 
@@ -30,6 +31,7 @@ class Scored(NamedTuple):
     path: str
     words: list[str] | None = None  # of each token, if they were asked for and the file has them
     gold_lines: Offsets | None = None  # of each token, if the gold labels are in this file
+    leaks: Leaks | None = None  # if the gold entities are spans of text
 
 
 def read_conlleval_input(

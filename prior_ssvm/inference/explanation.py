@@ -4,6 +4,7 @@ A score is a sum of weights, so the difference of two is a sum over the tokens w
 """
 
 from collections import defaultdict
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -18,7 +19,7 @@ from ..models.weights import Weights
 from ..system.errors import DataError
 from .options import TaggingOptions
 from .paths import FREE
-from .predictions import NO_LABEL, Explanation
+from .predictions import NO_LABEL, Decisions, Explanation, Predictions
 from .runners_up import RunnerUpFinder
 
 LONGEST_SEQUENCE = 1000  # each decision costs a search of its whole sequence
@@ -91,6 +92,25 @@ class Explainer:
             explanations.append(self._explanation(given, contest))
         return explanations
 
+    def of_near_misses(
+        self, data: Dataset, predictions: Predictions, pins: Ids | None
+    ) -> Decisions:
+        """Explain the answer against each entity that it would gain by leaning away from O."""
+        given = self._input(data)
+        if pins is None:
+            pins = np.full(data.n_tokens, FREE, np.int32)
+        misses, rivals = self._finder.near_misses(given.data, predictions, pins)
+        best_scores = self._finder.best_scores(given.data, pins)
+
+        explanations: list[Explanation] = []
+        sequences = data.bounds.searchsorted(misses.firsts, "right") - 1
+        for sequence, rival in zip(sequences.tolist(), rivals, strict=True):
+            first, end = data.bounds[sequence : sequence + 2].tolist()
+            difference = float(best_scores[sequence] - rival.score)
+            contest = _Contest(first, predictions.labels[first:end], rival.labels, difference)
+            explanations.append(self._explanation(given, contest))
+        return replace(misses, explanations=explanations)
+
     def of_sets(self, data: Dataset, found: Entities, leads: Reals) -> list[Explanation]:
         """Explain each label of a set against its absence, which scores `leads` less."""
         given = self._input(data)
@@ -113,6 +133,7 @@ class Explainer:
         for t in contest.changed_tokens():
             self._add_features(parts, given, contest, t)
         self._add_transitions(parts, contest)
+        parts[None, "<recall and rules>"] += (_steered(given.data, contest), 0)
 
         if model.weights.history or model.KIND == "stacked":  # It has further weights.
             rest = contest.difference - sum(part[0] for part in parts.values())
@@ -191,6 +212,16 @@ class Explainer:
         if self._shows_priors:
             fields["prior"] = _rounded(part[1])
         return fields
+
+
+def _steered(data: Dataset, contest: _Contest) -> float:
+    """Return the part of a difference that comes from the data's steering."""
+    if data.steering is None:
+        return 0
+    tokens = np.arange(len(contest.own))
+    scores = np.zeros((len(tokens), len(data.steering.leanings)))
+    data.steering.take(contest.first + tokens).add_to(scores)
+    return float((scores[tokens, contest.own] - scores[tokens, contest.rival]).sum())
 
 
 def check_lengths(data: Dataset, lines: Offsets | None) -> None:

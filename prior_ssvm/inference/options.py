@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
+from ..data.rules import Rule, check_takes_rules
 from ..models.base import BaseModel
 from ..system.errors import DataError, OptionError
 from .paths import check_search
@@ -34,6 +35,8 @@ class TaggingOptions:
     least_sure: int | None = None
     explain: bool = False
     priors: tuple[BaseModel, ...] = ()  # for explanations
+    rules: tuple[Rule, ...] = ()  # beside the model's own
+    recall: float | None = None  # the share of entities to cover
 
     @classmethod
     def of(cls, options: Mapping[str, Any], **more: Any) -> "TaggingOptions":
@@ -74,3 +77,18 @@ class TaggingOptions:
             raise OptionError("--reject is for a linear classifier")
         if self.min_confidence is not None and model.calibration is None:
             raise DataError(no_calibration(model), model.path)
+        self._check_rules_and_recall(model)
+
+    def _check_rules_and_recall(self, model: BaseModel) -> None:
+        has_rules = bool(self.rules or model.rules)
+        if has_rules:
+            check_takes_rules(model.schema, model.scheme)
+        if self.recall is not None:
+            if not 0 < self.recall <= 1:
+                raise OptionError("--recall must be a share above 0 and up to 1, such as 0.98")
+            if model.scheme is None:
+                raise OptionError("--recall is for a model that marks entities")
+            if self.declines:
+                raise OptionError("--recall does not go with --min-confidence or --reject")
+        if self.n_best and (has_rules or self.recall):
+            raise OptionError("--nbest does not go with --recall, --rules or a model's own rules")

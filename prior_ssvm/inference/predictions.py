@@ -4,7 +4,7 @@ They are flat arrays over the batch's tokens. A text that is classified as a who
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,9 +17,10 @@ NO_LABEL = -1
 
 
 class Wanted(NamedTuple):
-    """What to work out beside each token's label. Both take time."""
+    """What to work out beside each token's label. Each takes time."""
 
-    decisions: bool = True  # the classes and spans, with their confidences
+    decisions: bool = True  # the classes and spans
+    confidences: bool = True  # of those
     scores: bool = False  # of every class, from a classifier
 
 
@@ -38,6 +39,7 @@ class Decisions:
     margins: Reals | None = None  # how much worse the best answer that lacks it is, or a bound
     confidences: Reals | None = None  # to three decimals; None from a model with no calibration
     explanations: Sequence[Explanation | None] | None = None  # None for one that was left out
+    is_ruled: Flags | None = None  # set where a rule made the decision; None if none did
 
     def __len__(self) -> int:
         return len(self.types)
@@ -48,21 +50,22 @@ class Decisions:
 
     def only_kept(self) -> "Decisions":
         """Return the decisions that were not left out."""
-        kept = self.kept
-        if kept.all():
-            return self
+        return self if self.kept.all() else self.take(np.flatnonzero(self.kept))
+
+    def take(self, places: Offsets) -> "Decisions":
         explanations = self.explanations
         if explanations is not None:
-            explanations = [explanations[i] for i in np.flatnonzero(kept).tolist()]
-        return replace(
-            self,
-            firsts=self.firsts[kept],
-            lasts=self.lasts[kept],
-            types=self.types[kept],
-            kept=kept[kept],
-            margins=None if self.margins is None else self.margins[kept],
-            confidences=None if self.confidences is None else self.confidences[kept],
+            explanations = [explanations[i] for i in places.tolist()]
+        return Decisions(
+            self.names,
+            self.firsts[places],
+            self.lasts[places],
+            self.types[places],
+            self.kept[places],
+            margins=None if self.margins is None else self.margins[places],
+            confidences=None if self.confidences is None else self.confidences[places],
             explanations=explanations,
+            is_ruled=None if self.is_ruled is None else self.is_ruled[places],
         )
 
     def offsets_by(self, token_offsets: Offsets) -> Offsets:
@@ -88,12 +91,13 @@ class Paths(NamedTuple):
 class Predictions:
     """A model's answers. What was not wanted, or what its structure lacks, is None."""
 
-    names: Sequence[str]  # the model's labels
+    names: Sequence[str]  # the model's labels, and any that its rules bring
     bounds: Offsets  # of the sequences' tokens
     labels: np.ndarray  # as a Dataset's targets: each token's place in names, or its row of flags
 
     spans: Decisions | None = None  # entities; where tags mark none, each token is one
     classes: Decisions | None = None
+    near_misses: Decisions | None = None  # likely entities that were not found, for --explain
     gives_sets: bool = False  # an example may have any number of classes, not just one
 
     margins: Reals | None = None  # by token, for its least sure label

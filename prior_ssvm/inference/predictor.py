@@ -12,11 +12,13 @@ import numpy as np
 from .._native.names import Names
 from ..data.blocks import Block
 from ..data.dataset import Dataset, Ids, Offsets
-from ..data.examples import Examples, Fields
+from ..data.examples import Examples, Fields, Matches
+from ..data.rules import merged
 from ..data.schema import Schema
 from ..data.tokens import Tokens
 from ..features.featuriser import Featuriser, completed, expanded, unexpanded
 from ..models.base import BaseModel
+from ..models.linear import LinearModel
 from .options import TaggingOptions
 from .parts import schema_to_read
 from .predictions import Decisions, Explanation, Predictions, Wanted
@@ -25,6 +27,9 @@ from .structures.base import Batch
 
 if TYPE_CHECKING:
     from ..data.formats.text import TextCutter
+    from ..data.rule_matcher import RuleMatcher
+    from .leaning import Leaner
+    from .ruling import Ruler
 
 _NO_OPTIONS = TaggingOptions()
 _DECISIONS = Wanted()
@@ -51,6 +56,16 @@ class _Workspace:
 _IDLE_WORKSPACES: WeakKeyDictionary[BaseModel, list[_Workspace]] = WeakKeyDictionary()
 
 
+def matcher_for(model: BaseModel, options: TaggingOptions = _NO_OPTIONS) -> "RuleMatcher | None":
+    """Return what a reader needs to cut texts for a Predictor, if there are any rules."""
+    rules = merged(model.rules, options.rules)
+    if not rules:
+        return None
+    from ..data.rule_matcher import RuleMatcher
+
+    return RuleMatcher(rules)
+
+
 class Predictor:
     """A model, and what is asked of it. It is cheap to make, and threads may share it.
 
@@ -65,8 +80,11 @@ class Predictor:
         path: str | None = None,
     ) -> None:
         options.check(model)
+        rules = merged(model.rules, options.rules)
         if options.declines or options.explain:
-            wanted = wanted._replace(decisions=True)
+            wanted = wanted._replace(decisions=True, confidences=True)
+        elif rules and not wanted.decisions:
+            wanted = wanted._replace(decisions=True, confidences=False)
         self.model = model
         self._options = options
         self._wanted = wanted
@@ -74,6 +92,25 @@ class Predictor:
         self._decoder = decoder_of(model.schema.structure)(model, options, wanted)
 
         self._rejecter = self._decoder.rejecter(options.reject) if options.reject else None
+
+        self._ruler: Ruler | None = None
+        if rules:
+            from . import ruling
+
+            assert isinstance(model, LinearModel)
+            self._ruler = ruling.Ruler(model, rules, self._decoder)
+
+        self._leaner: Leaner | None = None
+        if options.recall is not None:
+            from . import leaning
+
+            assert isinstance(model, LinearModel)
+            self._leaner = leaning.Leaner(model, options)
+
+    @property
+    def reads_texts(self) -> bool:
+        """Tell whether an answer depends on the whole of its text, and not only on the tokens."""
+        return self._ruler is not None or self._leaner is not None
 
     def __reduce__(self) -> tuple:
         """Send a cluster's worker only what it needs to make its own."""
@@ -98,6 +135,9 @@ class Predictor:
         return self._in_sequences(Examples.of_texts(passages, lines))
 
     def _in_sequences(self, examples: Examples) -> Examples:
+        if self._ruler:
+            examples = self._ruler.matcher.matched(examples, self._path, may_cut=True)
+
         structure = self.model.schema.structure
         if structure.keeps_texts_whole:
             return examples.text_by_text()
@@ -105,17 +145,31 @@ class Predictor:
 
     def predict(self, examples: Examples, pins: Ids | None = None, threads: int = 1) -> Predictions:
         """Answer examples. Features that they list are numbered by their names, or the model's."""
-        lines = examples.token_lines
+        passages = examples.running_text() if self.reads_texts else None
+
+        def answer(data: Dataset) -> Predictions:
+            lines = examples.token_lines
+            return self._answer(Batch(data, pins, lines, threads, passages, examples.matches))
+
         if self.model.scores_by_word and isinstance(examples.content, Tokens):
-            data = self._unexpanded(examples.content, examples.bounds)
-            return self._answer(Batch(data, pins, lines, threads))
-
+            return answer(self._unexpanded(examples.content, examples.bounds))
         with self._workspace() as workspace:  # The data's words stay in the featuriser's table.
-            return self._answer(Batch(self._featurised(examples, workspace), pins, lines, threads))
+            return answer(self._featurised(examples, workspace))
 
-    def predict_data(self, data: Dataset, pins: Ids | None = None, threads: int = 1) -> Predictions:
-        """Answer examples that have their features already."""
-        return self._answer(Batch(data, pins, None, threads))
+    def predict_data(
+        self,
+        data: Dataset,
+        pins: Ids | None = None,
+        threads: int = 1,
+        matches: Matches | None = None,
+    ) -> Predictions:
+        """Answer examples that have their features already, and perhaps their rules' matches."""
+        passages = None
+        if self.reads_texts and data.words:
+            from ..data.tokeniser import Passages
+
+            passages = Passages.of_words(data.words.texts(), data.bounds)
+        return self._answer(Batch(data, pins, None, threads, passages, matches))
 
     @contextmanager
     def _workspace(self) -> Iterator[_Workspace]:
@@ -157,8 +211,17 @@ class Predictor:
         return completed(data, schema_to_read(self.model.schema, self._options.explain), grows)
 
     def _answer(self, batch: Batch) -> Predictions:
+        if self._ruler:
+            batch = self._ruler.pinned(batch, self._path)
+        unleant = batch
+        if self._leaner:
+            is_ruled = self._ruler.entity_tokens(batch) if self._ruler else None
+            batch = self._leaner.leant(batch, is_ruled)
+
         data = batch.data.numbered_by(self.model.features)
         predictions = self._decoder.decode(batch._replace(data=data))
+        if self._leaner and predictions.spans is not None:
+            predictions.spans = self._leaner.with_true_confidences(predictions.spans, unleant)
         if data.unexpanded is None:
             predictions.n_features = len(data.ids)
             predictions.n_known_features = int(np.count_nonzero(data.ids < len(data.features)))
@@ -171,6 +234,11 @@ class Predictor:
             predictions.classes = self._reviewed(predictions.classes, batch, predictions)
         if predictions.spans is not None:
             predictions.spans = self._reviewed(predictions.spans, batch, predictions)
+        if self._options.explain:
+            predictions.near_misses = self._decoder.near_misses(batch, predictions)
+
+        if self._ruler:
+            self._ruler.impose(batch, predictions)
         if self._options.declines:
             predictions.sure_labels = self._decoder.sure_labels(predictions)
         return predictions

@@ -5,17 +5,22 @@ such trial pins one token, and costs a search of the whole sequence.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ..data.dataset import Dataset, Ids, Offsets, Reals, gather
+from ..data.steering import Steering
 from ..data.tags.schemes import Entities, Tagset
 from ..models.linear import LinearModel
+from .entity_labels import EntityLabels
 from .options import TaggingOptions
 from .paths import FREE, best_paths, forbidding
+from .predictions import Decisions, Predictions
 
 _BATCH = 20_000  # tokens to search at a time
+_NEAR = 0.75  # the margins, for each of its tokens, by which a likely entity may have lost
 
 
 class RunnerUp(NamedTuple):
@@ -55,6 +60,31 @@ class RunnerUpFinder:
                 if decision not in best or rival[:2] > best[decision][:2]:
                     best[decision] = rival
         return best
+
+    def near_misses(
+        self, data: Dataset, predictions: Predictions, pins: Ids
+    ) -> tuple[Decisions, list[RunnerUp]]:
+        """Return the entities that leaning from O would add, and the best labelling with each."""
+        assert self._tagset is not None
+        leanings = EntityLabels.of(self._model).leanings(_NEAR)
+        if data.steering is not None:
+            leanings += data.steering.leanings
+        eager, _ = self._search(replace(data, steering=Steering(leanings)), pins)
+
+        likely = self._tagset.entities(eager, data.bounds)
+        n_marked = np.append(0, np.cumsum(self._tagset.type_of[predictions.labels] >= 0))
+        is_new = n_marked[likely.lasts + 1] == n_marked[likely.firsts]
+        misses = Decisions(self._tagset.types, *likely, is_new).only_kept()
+
+        rivals = []
+        for first, last in zip(misses.firsts.tolist(), misses.lasts.tolist(), strict=True):
+            sequence = data.bounds.searchsorted([first], "right") - 1
+            start, end = data.bounds[sequence[0] : sequence[0] + 2].tolist()
+            own_pins = pins[start:end].copy()
+            own_pins[first - start : last + 1 - start] = eager[first : last + 1]
+            labels, scores = self._search(data.take(sequence), own_pins)
+            rivals.append(RunnerUp(False, scores[0], labels))
+        return misses, rivals
 
     def _trials(
         self, bounds: Offsets, labels: Ids, margins: Reals, found: Entities, pins: Ids

@@ -7,8 +7,10 @@ from typing import ClassVar, TypeVar
 from .._native.names import Names
 from ..data.dataset import Dataset, Flags, Ids, Reals
 from ..data.fingerprints import Fingerprints
+from ..data.rules import Rule
 from ..data.schema import Schema
 from .calibration import Calibration
+from .recall import RecallCurve
 
 Model = TypeVar("Model", bound="BaseModel")
 
@@ -22,6 +24,8 @@ class BaseModel:
     features: Names
     scheme: str | None = None
     calibration: Calibration | None = None
+    recall: RecallCurve | None = None  # true only of these very weights
+    rules: tuple[Rule, ...] = ()
     fingerprints: Fingerprints | None = None  # of what it and its priors were trained on
     hides_rare_names: bool = False  # if so, no name that it spells out is a secret
     record: dict[str, str] = field(default_factory=dict)  # for people; nothing depends on it

@@ -5,12 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 from ..data.fingerprints import fingerprints_section, read_fingerprints
+from ..data.rules import read_rules_section, rules_section
 from ..data.schema import Schema
 from ..data.sections import Sections, Settings, list_section, one_of, settings_section
 from ..data.tags.schemes import SCHEMES
 from ..system.errors import DataError
 from .base import BaseModel
 from .calibration import Calibration
+from .recall import RecallCurve
 from .schema_text import read_conventions, read_schema, schema_sections, schema_settings
 
 
@@ -32,6 +34,10 @@ def header_sections(
         yield settings_section(f"{prefix}tokeniser", schema.conventions.as_settings())
     if model.calibration:
         yield model.calibration.section(prefix)
+    if model.recall:
+        yield model.recall.section(prefix)
+    if model.rules:
+        yield rules_section(f"{prefix}rules", model.rules)
     yield list_section(f"{prefix}labels", model.labels)
     yield from schema_sections(schema, prefix)
     if model.fingerprints is not None:
@@ -62,6 +68,8 @@ def read_header(sections: Sections, prefix: str, settings: Settings) -> dict[str
         "record": record,
         "fingerprints": read_fingerprints(sections, f"{prefix}fingerprints"),
         "calibration": Calibration.read(sections, prefix),
+        "recall": RecallCurve.read(sections, prefix),
+        "rules": read_rules_section(sections, f"{prefix}rules"),
     }
 
 

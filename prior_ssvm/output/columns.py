@@ -112,7 +112,9 @@ class ColumnWriter(Writer):
             columns.append(np.repeat(predictions.paths.scores, np.diff(predictions.bounds), axis=0))
         if self._job.options.margins and predictions.margins is not None:
             columns.append(predictions.margins[:, None])
-        return Cells(self._names, labels, np.ascontiguousarray(np.hstack(columns)))
+        has_more = len(predictions.names) > len(self._names)  # which rules have brought
+        names = Names(predictions.names) if has_more else self._names
+        return Cells(names, labels, np.ascontiguousarray(np.hstack(columns)))
 
     def _beside_words(self, examples: Examples, cells: Cells) -> bytes:
         """Write the token, any gold tag and the prediction, as ssvm-eval reads them."""

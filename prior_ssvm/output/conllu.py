@@ -18,7 +18,6 @@ from ..inference.structures import decoder_of
 from ..models.base import BaseModel
 from ..system.errors import DataError, OptionError
 from .echoes import Cells, into_lines
-from .placing import passages_of
 from .writer import Job, Writer
 
 _UPOS = "ADJ ADP ADV AUX CCONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X"
@@ -51,7 +50,7 @@ class ConlluWriter(Writer):
             cells = Cells(Names(predictions.names), labels[:, None], np.zeros((len(labels), 0)))
             return into_lines(examples.echo, examples.token_lines, cells)
 
-        passages = passages_of(examples)
+        passages = examples.running_text()
         assert passages is not None
         names = [*predictions.names, "_"]
         tags = [names[k] for k in labels.tolist()]

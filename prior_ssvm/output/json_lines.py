@@ -19,7 +19,7 @@ from ..inference.predictions import NO_LABEL, Decisions, Predictions
 from ..system.errors import DataError
 from ..system.json_text import json_text
 from .objects import answer_fields, given_fields, tagged_objects
-from .placing import extents, has_no_class, passages_of, span_offsets
+from .placing import extents, has_no_class, span_offsets
 from .writer import Writer
 
 _NO_CONFIDENCE = -1.0
@@ -37,7 +37,7 @@ class JsonLinesWriter(Writer):
 
     def text(self, examples: Examples, predictions: Predictions) -> bytes:
         options = self._job.options
-        passages = passages_of(examples)
+        passages = examples.running_text()
         if options.margins or options.explain or predictions.gives_sets:
             return b"".join(map(json_line, _objects(examples, passages, predictions)))
 
@@ -100,4 +100,5 @@ def _entities(examples: Examples, passages: Passages | None, spans: Decisions) -
         spans.confidences,
         None if passages is None else passages.text,
         None if passages is None else extents(spans, passages.byte_spans),
+        None if spans.is_ruled is None else spans.is_ruled.view(np.uint8),
     )

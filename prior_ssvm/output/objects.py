@@ -53,6 +53,7 @@ def _passed_on(record: Mapping[str, Any], predictions: Predictions) -> Fields:
         stale = _STALE_DETAILS
     if predictions.spans is not None:
         replaced.append("entities")
+        stale += ("near_misses",)
 
     fields = {}
     for key, value in record.items():
@@ -85,6 +86,13 @@ def answer_fields(
         lists = _entity_lists(examples, passages, predictions.spans.only_kept())
         for answer, entities in zip(answers, lists, strict=True):
             answer["entities"] = entities
+
+    if predictions.near_misses is not None:
+        # They have no "label", so that a reader never takes them for gold spans.
+        lists = _entity_lists(examples, passages, predictions.near_misses, "not_found_as")
+        for answer, misses in zip(answers, lists, strict=True):
+            if misses:
+                answer["near_misses"] = misses
     return answers
 
 
@@ -106,11 +114,11 @@ def _labels(decisions: Decisions) -> list[str]:
 
 
 def _entity_lists(
-    examples: Examples, passages: Passages | None, spans: Decisions
+    examples: Examples, passages: Passages | None, spans: Decisions, label_key: str = "label"
 ) -> list[list[Fields]]:
     offsets = span_offsets(spans, examples, passages).tolist()
     entities: list[Fields] = [
-        {"start": start, "end": end, "label": label}
+        {"start": start, "end": end, label_key: label}
         for (start, end), label in zip(offsets, _labels(spans), strict=True)
     ]
     edges = spans.offsets_by(examples.firsts).tolist()
@@ -123,6 +131,9 @@ def _entity_lists(
     for key, values in _details(spans).items():
         for entity, value in zip(entities, values, strict=True):
             entity[key] = value
+    if spans.is_ruled is not None:
+        for i in np.flatnonzero(spans.is_ruled).tolist():
+            entities[i]["rule"] = True
     return lists
 
 

@@ -5,15 +5,7 @@ import numpy as np
 from ..data.dataset import Flags, Ids
 from ..data.examples import Examples
 from ..data.tokeniser import Passages
-from ..data.tokens import Tokens
 from ..inference.predictions import Decisions, Predictions
-
-
-def passages_of(examples: Examples) -> Passages | None:
-    """Return the texts. Tokens that came without theirs get one, with a space between them."""
-    if examples.passages is None and isinstance(examples.content, Tokens):
-        return Passages.of_words(examples.content.cells(), examples.bounds)
-    return examples.passages
 
 
 def extents(spans: Decisions, token_offsets: Ids) -> Ids:

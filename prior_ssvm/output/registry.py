@@ -11,6 +11,7 @@ _WRITERS = {
     "columns": "columns.ColumnWriter",
     "csv": "csv_table.CsvWriter",
     "conllu": "conllu.ConlluWriter",
+    "redacted": "redacted.RedactedWriter",
     "doccano": "suggestions.DoccanoWriter",
     "prodigy": "suggestions.ProdigyWriter",
     "label-studio": "suggestions.LabelStudioWriter",

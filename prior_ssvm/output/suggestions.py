@@ -13,7 +13,6 @@ from ..inference.predictions import Predictions
 from ..system.errors import DataError, OptionError
 from .json_lines import json_line
 from .objects import answer_fields
-from .placing import passages_of
 from .writer import Job, Writer
 
 # An export would hand these back beside the corrections, where they could pass for answers.
@@ -42,7 +41,7 @@ class SuggestionWriter(Writer):
 
     def answers(self, examples: Examples, predictions: Predictions) -> list[bytes]:
         """Return a line for each text. A blank text has nothing to correct, and gets none."""
-        passages = passages_of(examples)
+        passages = examples.running_text()
         assert passages is not None
         records = examples.records or [{} for _ in range(len(examples))]
         answers = answer_fields(examples, passages, predictions)

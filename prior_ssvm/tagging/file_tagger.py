@@ -7,6 +7,7 @@ Only writing and scoring happen in the file's order.
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 from typing import TYPE_CHECKING, NamedTuple
@@ -24,7 +25,7 @@ from ..inference.options import TaggingOptions, no_calibration
 from ..inference.parts import has_encoder
 from ..inference.paths import FREE
 from ..inference.predictions import Predictions, Wanted
-from ..inference.predictor import Predictor
+from ..inference.predictor import Predictor, matcher_for
 from ..models.base import BaseModel
 from ..output.registry import writer_for
 from ..output.writer import Job
@@ -82,7 +83,7 @@ class FileTagger:
         features = None if self._reads_names else model.features
         reader = Reader(
             path,
-            reading,
+            replace(reading, matcher=matcher_for(model, options)),
             model.schema,
             model.labels,
             features,
@@ -194,6 +195,10 @@ class FileTagger:
             waiting.append(question)
             own = question.examples
             bare = Examples(own.content, own.opens, own.token_lines, names=own.names)
+            if self._predictor.reads_texts:
+                bare = replace(
+                    bare, passages=own.passages, text_lines=own.text_lines, matches=own.matches
+                )
             return _Question(bare, pins=question.pins)
 
         shared = (self._predictor, current_runtime().device)

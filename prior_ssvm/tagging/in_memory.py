@@ -48,6 +48,28 @@ def tag_objects(
     return found if selection is None else selection.items
 
 
+def redact_objects(
+    model: BaseModel, items: Sequence[Any], options: TaggingOptions, threads: int
+) -> list[str | Fields]:
+    """Return each text, or each dict with a text, as --output-format redacted writes it."""
+    from ..output.redacted import SPANS_ONLY, Redaction, check_can_redact
+
+    check_can_redact(model, options)
+    predictor = Predictor(model, options, SPANS_ONLY)
+    redacted: list[Any] = []
+    for examples in _cut(predictor, items):
+        spans = predictor.predict(examples, threads=threads).spans
+        assert examples.passages is not None and spans is not None
+        redaction = Redaction(examples.passages, spans)
+        if examples.records is None:
+            redacted += redaction.texts()
+        else:
+            redacted += redaction.records(list(examples.records))
+
+    pairs = zip(items, redacted, strict=True)
+    return [x["text"] if isinstance(item, str) and isinstance(x, dict) else x for item, x in pairs]
+
+
 def _keys(examples: Examples) -> Sequence[Hashable]:
     """Return what tells an example from a repeat of it."""
     return range(len(examples)) if examples.passages is None else examples.passages.texts()
@@ -84,5 +106,5 @@ def _cut(predictor: Predictor, items: Iterable[Any]) -> Iterator[Examples]:
 def _as_record(item: object) -> Fields:
     record = dict(item) if isinstance(item, Mapping) else {"text": item}
     if not isinstance(record.get("text"), str):
-        raise DataError(f'expected a text, or a dict with a "text", found {item!r:.60}')
+        raise DataError(f'expected a text, or a dict with a "text", found {type(item).__name__}')
     return record

@@ -7,6 +7,7 @@ from ..data.examples import Examples, Labels
 from ..data.tags.matching import TagMatcher
 from ..data.token_spans import TokenSpans
 from ..evaluation.coverage import Coverage
+from ..evaluation.leaks import Leaks
 from ..evaluation.metrics import ABSENT, LEFT_OUT, Tags, Tally
 from ..evaluation.mismatch import check_skill
 from ..inference.predictions import Predictions
@@ -24,6 +25,7 @@ class Scorer:
         self._matched = TagMatcher(model.schema.structure.tag_names(model.labels), scheme)
         self.tally = Tally(by_entities=scheme is not None)
         self.coverage = Coverage() if declines else None
+        self.leaks = Leaks()
 
     def add(self, gold: Dataset | None, examples: Examples, predictions: Predictions) -> None:
         """Count a batch. With no gold labels, only its coverage can be counted."""
@@ -36,6 +38,8 @@ class Scorer:
             self.tally.add(tags)
             if gold.unknown is not None:  # The tags then lack some of the tokens.
                 tags = None
+            elif examples.spans is not None and self.tally.by_entities:
+                self.leaks.add(examples, tags.found_spans())
         if self.coverage:
             self._cover(self.coverage, predictions, tags)
 
@@ -65,7 +69,8 @@ class Scorer:
                 self.coverage.tally = self.tally
             return
 
-        if unseen := sorted(given - labels):
+        predicted = {label for _, label in self.tally.confusions}  # perhaps by rules
+        if unseen := sorted(given - labels - predicted):
             warn(f"labels that the model lacks count as errors: {listed(unseen)}", path)
         check_skill(self.tally, path, "model", numbered)
 

@@ -35,6 +35,7 @@ class JsonLinesParser(SentenceParser):
         self.is_export = self._export.tool.ANNOTATES
 
         self._fields = RecordFields(reading, self._export, source.first_line)
+        self._has_tokens = bool(self._fields.token_key or self._fields.token_pattern)
         self._tokeniser = Tokeniser(self.schema.conventions)
         self._span_reader = SpanReader(reading.path, self._export.tool.UNIT)
 
@@ -43,9 +44,8 @@ class JsonLinesParser(SentenceParser):
 
     def parse(self, most_bytes: int | None) -> Iterator[Examples]:
         batches = super().parse(most_bytes)
-        fields = self._fields
-        has_tokens = fields.token_key or fields.token_pattern
-        if self.reading.options.learns_tokeniser and fields.has_spans and not has_tokens:
+        has_raw_spans = self._fields.has_spans and not self._has_tokens
+        if self.reading.options.learns_tokeniser and has_raw_spans:
             return self._cut_again(list(batches))
         return batches
 
@@ -74,12 +74,16 @@ class JsonLinesParser(SentenceParser):
             lines = [record.line for record in records]
             passages = self._passages(records, lines)
             examples = Examples.of_texts(passages, lines, [record.given for record in records])
+            if matcher := self.reading.options.matcher:
+                examples = matcher.matched(examples, self.reading.path, not self._has_tokens)
             if are_examples:
-                self._add_answers(examples, records, passages)
+                self._add_answers(examples, records)
             yield examples
 
-    def _add_answers(self, examples: Examples, records: list[Record], passages: Passages) -> None:
+    def _add_answers(self, examples: Examples, records: list[Record]) -> None:
         fields = self._fields
+        passages = examples.passages
+        assert passages is not None
         if fields.label_key and fields.has_spans:
             lists = list(map(self._listed, records))
             examples.spans = self._span_reader.read(lists, passages, examples.lines.tolist())
@@ -94,7 +98,7 @@ class JsonLinesParser(SentenceParser):
         return DataError(cause, self.reading.path, record.line, remedy=remedy)
 
     def _passages(self, records: list[Record], lines: list[int]) -> Passages:
-        if not self._fields.token_key and not self._fields.token_pattern:
+        if not self._has_tokens:
             texts = list(map(self._text, records))
             check_lengths(texts, self.reading.path, lines)
             return self._tokeniser.split(texts)

@@ -84,4 +84,6 @@ class TextParser(Parser):
 
     def examples_in(self, batch: Block) -> Iterator[Examples]:
         lines = range(batch.first_line, batch.first_line + batch.n_lines)
-        yield Examples.of_texts(self._cutter.cut_lines(batch, self.reading.path), lines)
+        examples = Examples.of_texts(self._cutter.cut_lines(batch, self.reading.path), lines)
+        matcher = self.reading.options.matcher
+        yield matcher.matched(examples, self.reading.path, True) if matcher else examples

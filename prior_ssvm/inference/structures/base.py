@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ...data.dataset import Dataset, Ids, Offsets, Reals
+from ...data.dataset import Dataset, Flags, Ids, Offsets, Reals
+from ...data.examples import Matches
 from ...data.tags.schemes import Entities
 from ...models.base import BaseModel
 from ..confidence import confidences, least_margins
@@ -13,6 +14,7 @@ from ..options import TaggingOptions
 from ..predictions import Decisions, Explanation, Predictions, Wanted
 
 if TYPE_CHECKING:
+    from ...data.tokeniser import Passages
     from ..rejection import Rejecter
 
 
@@ -23,6 +25,8 @@ class Batch(NamedTuple):
     pins: Ids | None = None  # by token: a label that it must have, or paths.FREE
     lines: Offsets | None = None  # by token, for messages
     threads: int = 1
+    passages: "Passages | None" = None  # its texts, for rules and --recall
+    matches: Matches | None = None
 
     def line_of(self, token: int) -> int | None:
         return None if self.lines is None else int(self.lines[token])
@@ -49,6 +53,14 @@ class Decoder:
         """Return an explanation for each of some of the classes, or of the spans."""
         raise NotImplementedError
 
+    def near_misses(self, batch: Batch, predictions: Predictions) -> Decisions | None:
+        """Return the likely entities that were not found, with explanations, if it can tell."""
+        return None
+
+    def mark(self, predictions: Predictions, spans: Decisions, is_changed: Flags) -> None:
+        """Give the predictions other spans, and labels for them in sequences that have changed."""
+        raise NotImplementedError
+
     def rejecter(self, share: float) -> "Rejecter":
         """Return what tells the examples that belong to no class."""
         from ..rejection import Rejecter
@@ -64,7 +76,8 @@ class Decoder:
         options = self._options
         if options.margins or options.least_sure or options.explain:
             return True
-        return self._wanted.decisions and self._model.calibration is not None
+        wanted = self._wanted
+        return wanted.decisions and wanted.confidences and self._model.calibration is not None
 
     def _decisions(
         self, found: Entities, names: Sequence[str], margins: Reals | None, bounds: Offsets

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ...data.dataset import Flags
 from ...data.tags.schemes import Tagset
 from ...models.base import BaseModel
 from ...system.errors import DataError, OptionError
@@ -95,6 +96,23 @@ class ChainDecoder(Decoder):
             batch.lines,
         )
 
+    def near_misses(self, batch: Batch, predictions: Predictions) -> Decisions | None:
+        assert self._explainer
+        if not self._model.scheme:
+            return None
+        return self._explainer.of_near_misses(batch.data, predictions, batch.pins)
+
+    def mark(self, predictions: Predictions, spans: Decisions, is_changed: Flags) -> None:
+        from ..retagging import retagged
+
+        model = self._model
+        assert model.scheme
+        style = model.scheme, self._tagset.spelling
+        predictions.names, predictions.labels = retagged(
+            model.labels, predictions.labels, predictions.bounds, spans, is_changed, style
+        )
+        predictions.spans = spans
+
     def sure_labels(self, predictions: Predictions) -> np.ndarray:
         (found,) = predictions.decisions
         tokens, owners = found.tokens()
@@ -103,11 +121,15 @@ class ChainDecoder(Decoder):
         return labels
 
     @cached_property
+    def _tagset(self) -> Tagset:
+        return Tagset(self._model.labels)
+
+    @cached_property
     def _outside(self) -> int:
         """Return the label of a token that lies in no entity, or NO_LABEL if there is none."""
         if not self._model.scheme:
             return NO_LABEL
-        outside = np.flatnonzero(Tagset(self._model.labels).type_of < 0)
+        outside = np.flatnonzero(self._tagset.type_of < 0)
         return int(outside[0]) if len(outside) else NO_LABEL
 
 

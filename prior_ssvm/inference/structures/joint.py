@@ -18,6 +18,7 @@ from ...data.structures.joint import (
     targets_of,
 )
 from ...data.tags.schemes import Entities
+from ...data.tags.spelling import Spelling
 from ...models import joint
 from ...models.linear import LinearModel
 from ..confidence import decisions, least_margins, margins_in_context
@@ -124,6 +125,16 @@ class JointDecoder(SpanDecoder):
 
     def rejecter(self, share: float) -> JointRejecter:
         return JointRejecter(self._linear, share)
+
+    def mark(self, predictions: Predictions, spans: Decisions, is_changed: Flags) -> None:
+        from ..retagging import retagged
+
+        tags = predictions.labels[:, TAG]
+        style = JOINT.scheme, Spelling()
+        predictions.names, tags[:] = retagged(
+            predictions.names, tags, predictions.bounds, spans, is_changed, style
+        )
+        predictions.spans = spans
 
     def sure_labels(self, predictions: Predictions) -> np.ndarray:
         classes, spans = predictions.decisions

@@ -1,6 +1,7 @@
 """A nested model's predictions: entities, of which one may lie inside another."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from ...data.structures.nested import (
     OUTSIDE,
     ROLES,
     columns_of,
+    labels_of,
     layers_of,
     spans_of,
     types_of,
@@ -83,6 +85,15 @@ class NestedDecoder(SpanDecoder):
         margins[data.bounds[:-1]] = np.concatenate(decoded_parts(model, data, shortfalls, 1))
         np.minimum.at(margins, found.marked.entities.firsts, found.margins)
         return margins
+
+    def mark(self, predictions: Predictions, spans: Decisions, is_changed: Flags) -> None:
+        predictions.names = labels_of(spans.names)
+        names = types_of(predictions.names)
+        places = np.array(list(map(names.index, spans.names)), np.int32)
+        predictions.spans = replace(spans, names=names, types=places[spans.types])
+
+        rows = with_depths(*predictions.spans.entities)
+        predictions.labels = layers_of(rows, predictions.names, len(predictions.labels))
 
     def sure_labels(self, predictions: Predictions) -> np.ndarray:
         assert predictions.spans is not None
