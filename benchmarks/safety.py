@@ -90,7 +90,7 @@ class Bench(Corpora):
     def report(self, job: str, rows: list[list[float]]) -> None:
         """Each row has the old score before and after, then any new one retrained and adapted."""
         before, after, *new = column_means(rows)
-        line = f"{job:<44}old {before:5.1f} -> {after:5.1f}"
+        line = f"{job:<56} old {before:5.1f} -> {after:5.1f}"
         self.require(after >= before - 2.5, job)
         if new:
             line += f"   new {new[1]:5.1f}, retrained {new[0]:5.1f}"
@@ -309,7 +309,7 @@ class Bench(Corpora):
             pairs = [(estimate, truth) for name, estimate, truth in self.kept if name == job]
             worst = max(abs(estimate - min(truth, 100)) for estimate, truth in pairs)
             estimate, truth = column_means(pairs)
-            print(f"  {job:<46}{estimate:5.1f} for {truth:5.1f}, at worst {worst:.1f} apart")
+            print(f"  {job:<48}{estimate:5.1f} for {truth:5.1f}, at worst {worst:.1f} apart")
             self.require(worst <= 10, f"Kept, in {job}")
 
 

@@ -16,7 +16,7 @@ from ..data.dataset import Dataset, offsets_of
 from ..data.objects import listed, open_objects
 from ..data.options import ReadOptions
 from ..data.reader import Chunk
-from ..data.schema import Expected, Schema
+from ..data.schema import Schema
 from ..data.sources import Records, Source
 from ..data.sources.records import Fields
 from ..data.structures import STRUCTURES
@@ -104,7 +104,7 @@ def read(
     y: Iterable[Any] | None = None,
     *,
     lengths: Sequence[int] | None = None,
-    like: Trained | Expected | None = None,
+    like: Trained | None = None,
     template: Path | None = None,
     format: str | None = None,
     structure: Literal["chain", "multiclass", "multilabel", "joint", "nested"] | None = None,
@@ -137,9 +137,8 @@ def read(
     like is the model that the data is meant for, whose template is then used.
     unknown_label may stand among a file's numbered labels, for tokens that nobody labelled.
     """
-    learns_tokeniser = not isinstance(like, Expected)  # which stands for the target of a run
-    options = ReadOptions.of(locals(), threads=default_threads())
-    expected = like if like is None or isinstance(like, Expected) else like._model
+    options = ReadOptions.of(locals(), learns_tokeniser=True, threads=default_threads())
+    expected = None if like is None else like._model
     request = _Request(
         options,
         expected.schema if expected else None,
@@ -180,6 +179,17 @@ def read_to_train(
     return request.read(x, y, lengths)._labelled()
 
 
+def read_beside(
+    x: Any, y: Iterable[Any] | None, target: Dataset, unknown_label: str | None, is_scored: bool
+) -> Dataset:
+    """Read labelled examples with a target's features. Those to be scored are cut blind."""
+    options = ReadOptions(threads=default_threads())
+    request = _Request(
+        options, target.schema, target.labels, unknown_label=unknown_label, is_blind=is_scored
+    )
+    return request.read(x, y, None)._labelled()
+
+
 def read_to_answer(x: Any, lengths: Sequence[int] | None, model: BaseModel) -> Data:
     """Read x so that every row or record gets an answer, whatever its own labels are."""
     is_text = model.schema.input in ("columns", "documents")
@@ -212,6 +222,7 @@ class _Request:
     unknown_label: str | None = None
     first_index: int = 1
     purpose: Literal["any", "score", "answer"] = "any"
+    is_blind: bool = False  # whether texts are cut without sight of their labels, as to be scored
 
     def read(self, x: Any, y: Iterable[Any] | None, lengths: Sequence[int] | None) -> Data:
         if isinstance(x, Data):
@@ -283,7 +294,7 @@ class _Request:
             self.labels,
             needs_labels=False,
             unknown_label=self.unknown_label,
-            for_tagging=self.purpose != "any",
+            for_tagging=self.is_blind or self.purpose != "any",
             keeps_labels=self.purpose != "answer",
             template=self.template,
         )

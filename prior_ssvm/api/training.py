@@ -8,7 +8,6 @@ from ..adaptation.heads import load_prior
 from ..data.dataset import Dataset
 from ..data.in_memory import label_text
 from ..data.options import ReadOptions
-from ..data.schema import Expected
 from ..features.checkpoint import Checkpoint
 from ..features.runtime import encoding
 from ..models.base import BaseModel
@@ -20,7 +19,7 @@ from ..training.config import Config
 from ..training.inputs import Inputs, has_kernel
 from ..training.recipe import may_choose_structure
 from ..training.run import Run
-from .data import Path, read, read_to_train
+from .data import Path, read_beside, read_to_train
 from .model import Model
 
 Numbers = float | Sequence[float] | None
@@ -75,7 +74,8 @@ def _train(
             arguments["template"],
             config.unknown_label,
         )
-        source, dev = (_beside(arguments.get(name), target, config) for name in ("source", "dev"))
+        source = _beside(arguments.get("source"), target, config, is_scored=False)
+        dev = _beside(arguments.get("dev"), target, config, is_scored=True)
         run = Run(config, Inputs(target, priors, source, dev), bool(suspects))
     outcome = control.run(lambda: run.complete(control))
     model = outcome.model
@@ -86,13 +86,12 @@ def _train(
     return Model(model)
 
 
-def _beside(other: Any, data: Dataset, config: Config) -> Dataset | None:
-    """More labelled data, given as a path, as Data or as (x, y), with the same kind of features."""
+def _beside(other: Any, target: Dataset, config: Config, is_scored: bool) -> Dataset | None:
+    """Read more labelled data, given as a path, as Data or as (x, y)."""
     if other is None:
         return None
-    like = Expected(data.schema, data.labels)
-    x_and_y = other if isinstance(other, tuple) else (other,)
-    return read(*x_and_y, like=like, unknown_label=config.unknown_label)._labelled()
+    x, y = other if isinstance(other, tuple) else (other, None)
+    return read_beside(x, y, target, config.unknown_label, is_scored)
 
 
 def train(

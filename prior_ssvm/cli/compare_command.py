@@ -50,7 +50,8 @@ def _read_study(console: Console, options: dict[str, Any]) -> Study:
     learning = replace(reading, learns_tokeniser=True)
     source = read_data(console, options["source"], learning, None, options["template"])
     others = [
-        options[name] and read_data(console, options[name], reading, source)
+        options[name]
+        and read_data(console, options[name], reading, source, is_scored=name != "target")
         for name in ("target", "dev", "test")
     ]
     config = structural_config(options, method="all")

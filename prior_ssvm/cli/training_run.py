@@ -66,15 +66,22 @@ def read_data(
     like: Expected | Dataset | None,
     template: str | None = None,
     unknown_label: str | None = None,
+    is_scored: bool = False,
 ) -> Dataset:
-    """like has the schema whose features this file must get."""
+    """Read a file with the features of `like`. One that is scored is cut blind to its labels."""
     schema, labels = (None, ()) if like is None else (like.schema, like.labels)
     is_settled = reading.structure is not None or reading.chooses_structure
     if schema and not is_settled and schema.input != "indices":
         reading = replace(reading, structure=schema.structure.name)
     parsed = None if template is None else Template.read(template)
     reader = FeatureReader(
-        path, reading, schema, labels, unknown_label=unknown_label, template=parsed
+        path,
+        reading,
+        schema,
+        labels,
+        unknown_label=unknown_label,
+        for_tagging=is_scored,
+        template=parsed,
     )
     data = reader.read().known()
     size = data.schema.structure.size(len(data), data.n_tokens)
@@ -110,9 +117,8 @@ def train(
         may_choose = may_choose_structure(config, priors)
         choosing = replace(reading, chooses_structure=may_choose, learns_tokeniser=True)
         target = read(files.data, reading=choosing, like=prior, template=files.template)
-        source, dev = (
-            read(path, like=target) if path else None for path in (files.source, files.dev)
-        )
+        source = read(files.source, like=target) if files.source else None
+        dev = read(files.dev, like=target, is_scored=True) if files.dev else None
         run = Run(config, Inputs(target, priors, source, dev), bool(files.suspects))
     with click.get_current_context().obj.deferred(control.interrupt):
         with (

@@ -36,6 +36,10 @@ class _Counts(NamedTuple):
     values: Reals
 
 
+def idf(n_documents: int, frequencies: Reals) -> Reals:
+    return 1 + np.log((1 + n_documents) / (1 + frequencies))
+
+
 def _texts(data: Dataset) -> list[str]:
     """Return each example's text. That of a sequence is its tokens, with spaces between."""
     assert data.words
@@ -119,9 +123,9 @@ class Ngrams:
 
     def _weighed(self, counts: _Counts) -> _Counts:
         frequencies = np.append(self.frequencies, 1)[self.names.ids_of(counts.names)]
-        idf = 1 + np.log((1 + self.n_documents) / (1 + frequencies))
+        weights = idf(self.n_documents, frequencies)
         shares = np.multiply(_SHARES, [True, self.sizes.words > 1, self.sizes.characters > 0])
-        weigh(groups_of(counts.names), *counts[1:], idf, shares / shares.sum())
+        weigh(groups_of(counts.names), *counts[1:], weights, shares / shares.sum())
         return counts
 
     def sections(self, name: str) -> Iterator[bytes]:

@@ -9,12 +9,15 @@ from dataclasses import replace
 import numpy as np
 
 from .._native.decoding import emission_scores
+from .._native.hiding import find_heads
 from .._native.names import Names
 from ..data.corpus import unlabelled_corpus
 from ..data.dataset import Dataset, Flags, Reals
 from ..data.schema import BIAS
+from ..features.ngrams import idf
 from ..models.base import BaseModel
 from ..models.linear import LinearModel
+from ..models.statistics import column
 from ..models.weights import Weights
 from ..system.errors import DataError
 
@@ -29,8 +32,8 @@ class Centroids:
     def __init__(self, model: LinearModel) -> None:
         assert model.means
         self._features = model.features
-        self._constant = model.features.get(BIAS)
         self._shifts = _encoder_shifts(model)
+        self._factors = _factors(model)
 
         means = model.means.table
         n_classes = len(model.labels)
@@ -39,17 +42,16 @@ class Centroids:
         columns = np.tile(np.arange(n_classes), len(moved))
         shape = (means.n_features, n_classes)
         shifts = Weights.from_entries(shape, rows, columns, self._shifts[rows])
-        without_constant = np.where(means.features == self._constant, 0.0, means.values)
 
         self.counts = model.means.counts
-        self.table = means.with_values(without_constant).plus(shifts)
+        self.table = means.with_values(means.values * self._factors[means.features]).plus(shifts)
         self.square_norms = np.bincount(self.table.labels, np.square(self.table.values), n_classes)
         self._native = self.table.table()
 
     def compare(self, data: Dataset) -> tuple[Dataset, Reals, Reals]:
         """Return the data in these coordinates, each ‖x‖², and each x·μ."""
         data = data.numbered_by(self._features)
-        values = np.where(data.ids == self._constant, 0.0, 1.0)
+        values = self._factors[data.ids]
         if data.values is not None:
             values *= data.values
         shifts = self._shifts.astype(np.float32)
@@ -60,6 +62,27 @@ class Centroids:
         norms = np.bincount(owners, np.square(values), len(data)).astype(float)
         norms += sum(np.einsum("id,id->i", x.rows, x.rows, dtype=float) for x in dense)
         return data, norms, emission_scores(self._native, unlabelled_corpus(data, self._native))
+
+
+def _factors(model: LinearModel) -> Reals:
+    """Return what each feature is multiplied by, with a last one for unknown features.
+
+    N-grams keep the idf of a model's first training texts. After adapting, a word that is common
+    in all of the later texts would still pass for a telling one, so its idf is brought up to date.
+    """
+    factors = np.ones(len(model.features) + 1)
+    ngrams = next((each for each in model.schema.extractors if each.KIND == "ngrams"), None)
+    n_texts = 0 if model.fingerprints is None else len(model.fingerprints)
+    if ngrams and model.statistics and n_texts > ngrams.n_documents:
+        at_first = np.append(ngrams.frequencies, 1)[ngrams.names.ids_of(model.features)]
+        now = np.maximum(at_first, column(model.statistics, "count")).clip(max=n_texts)
+        ratios = idf(n_texts, np.append(now, 1)) / idf(ngrams.n_documents, np.append(at_first, 1))
+        is_ngram = np.append(find_heads(model.features, Names(ngrams.HEADS)) >= 0, True)
+        factors[is_ngram] = ratios[is_ngram]
+
+    if (constant := model.features.get(BIAS)) >= 0:
+        factors[constant] = 0
+    return factors
 
 
 def _encoder_shifts(model: LinearModel) -> Reals:

@@ -19,6 +19,7 @@ _MOST_TOKENS = 20_000  # of one fold
 _USUAL = np.array([-1.5, 1.25, 1.25])
 _PRECISION = 0.5
 _OFFSET_PRECISION = 4
+_TYPICAL_MARGINS = np.arange(0.025, 1.2, 0.05)
 
 
 class Evidence(NamedTuple):
@@ -101,6 +102,35 @@ def calibrate(folds: Sequence[Evidence], old: Calibration | None = None) -> Cali
     intercept, margin, context = theta.round(4).tolist()
     listed = {names[i]: offset for i, offset in enumerate(offsets.round(3).tolist()) if offset}
     return Calibration(intercept, margin, context, n_decisions, listed)
+
+
+def pooled_with(old: Calibration, folds: Sequence[Evidence]) -> Calibration:
+    """Return a prior's calibration, with the evidence of a target that has only some classes.
+
+    The prior's own decisions stand in as typical margins, each right as often as it says. The
+    offsets stay, since a target of one class makes that class always right and the others wrong.
+    """
+    roots = np.sqrt(_TYPICAL_MARGINS)
+    typical = np.column_stack([np.ones(len(roots)), roots, roots])
+    theta = np.array([old.intercept, old.margin, old.context])
+
+    x = np.concatenate([typical, *(fold.predictors for fold in folds)])
+    right = np.concatenate([np.zeros(0), *(fold.right for fold in folds)])
+    targets = np.append(probabilities(typical, theta, np.zeros(len(typical))), right)
+    weights = np.ones(len(x))
+    weights[: len(typical)] = old.decisions / len(typical)
+
+    usual = theta.copy()
+    for _ in range(30):
+        p = probabilities(x, theta, np.zeros(len(x)))
+        slope = np.einsum("i,ij->j", weights * (p - targets), x) + _PRECISION * (theta - usual)
+        curvature = np.einsum("i,ij,ik->jk", weights * p * (1 - p), x, x) + _PRECISION * np.eye(3)
+        step = np.linalg.solve(curvature, slope)
+        theta = theta - step / max(1, np.abs(step).max())
+
+    intercept, margin, context = theta.round(4).tolist()
+    n_decisions = old.decisions + len(x) - len(typical)
+    return old._replace(intercept=intercept, margin=margin, context=context, decisions=n_decisions)
 
 
 def _logistic_regression(x: Reals, types: Ids, targets: Reals, usual: Reals) -> tuple[Reals, Reals]:

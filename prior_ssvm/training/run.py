@@ -202,13 +202,13 @@ class Run:
         model = replace(model, calibration=choice.calibration)
         if isinstance(model, LinearModel) and choice.threshold is not None:
             model = replace(model, threshold=choice.threshold)
-        if isinstance(model, LinearModel) and model.means:
-            used = self._priors if choice.candidate.variant.prior_scale else ()
-            model = rules_for(target).with_likeness(model, target, used)
         if self._given.counts is not False:
             seen = [fingerprints_of(data) for data in (target, self._source) if data is not None]
             earlier = [prior.fingerprints for prior in self._priors]
             model = replace(model, fingerprints=pooled([*seen, *earlier]))
+        if isinstance(model, LinearModel) and model.means:
+            used = self._priors if choice.candidate.variant.prior_scale else ()
+            model = rules_for(target).with_likeness(model, target, used)
         if target.words:
             from .conventions import with_conventions
 

@@ -9,8 +9,10 @@ import numpy as np
 from ...adaptation.setting import Setting
 from ...adaptation.variant import Variant
 from ...data.dataset import Dataset
+from ...data.structures import MULTICLASS
 from ...models.linear import LinearModel
 from ...system.resources import memory_limit
+from ..calibration import pooled_with
 from ..choice import Candidate, Choice, Trial
 from ..fitting import TrialSolver
 from ..recipe import Recipe
@@ -111,17 +113,26 @@ class Trials:
             self._models.clear()
             self._fit([candidate], keeps_models=True)
 
+        # A target that lacks some classes cannot judge them, so the prior or stand-ins must.
         rehearsal = self.setting.rehearsal(variant)
+        if self.data.schema.structure is not MULTICLASS:
+            rehearsal = None
+        earlier = self.setting.priors[0].calibration if rehearsal else None
+
         evidence = []
         for number, model in sorted(self._models[candidate].items()):
             rest = self.data.take(held_out.folds[number].held_out)
-            if rehearsal and not self.data.schema.structure.is_sequence:
-                seed = self.setting.seed + number + 1
-                rest = rehearsal.with_stand_ins(rest, seed, is_unseen=True)
+            if rehearsal and not earlier:
+                rest = rehearsal.with_stand_ins(
+                    rest, self.setting.seed + number + 1, is_unseen=True
+                )
             evidence.append(self.scorer.evidence(model, rest))
+        if earlier and self.setting.lacking(self.data):
+            choice.calibration = pooled_with(earlier, evidence)
+            return
 
         old = None
-        if self.data.is_known.mean() < 0.5:  # it cannot judge the types that it leaves open
+        if self.data.is_known.mean() < 0.5:  # nor can it judge the types that it leaves open
             old = self.setting.priors[0].calibration
         choice.calibration, choice.threshold = self.scorer.calibrated(evidence, old)
 
