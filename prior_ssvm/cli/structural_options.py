@@ -107,7 +107,7 @@ structural_options = group(
     click.option(
         "--calibrate/--no-calibrate",
         default=None,
-        help="Fit confidences on held-out data.  [default: whenever C is searched for]",
+        help="Fit confidences on held-out data.  [default: without -c]",
     ),
     click.option(
         "--constrain-training/--no-constrain-training",

@@ -112,7 +112,7 @@ class Rejecter:
             raise DataError(
                 "the model does not record what its examples were like, so it cannot --reject",
                 model.path,
-                remedy="train a classifier again, without -c or with --counts, on ten examples or "
+                remedy="train a classifier again, without --no-counts, on ten examples or "
                 "more, and two of each class; adapting needs examples of any class that its prior "
                 "has no such record of",
             )

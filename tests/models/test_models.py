@@ -50,6 +50,12 @@ def test_tokeniser_settings_move_to_their_own_section(ssvm):
     assert "unknown setting" in ssvm("classify", old.with_suffix(".test"), "new", status=1).err
 
 
+def test_a_released_models_fingerprints_still_match_its_examples(ssvm):
+    frozen = ROOT / "tests/fixtures/models/1/counted.model"
+    result = ssvm("adapt", "--prior", frozen, frozen.with_suffix(".test"), "model")
+    assert "Left out of every estimate: 3 examples" in result.out and "Kept: " in result.out
+
+
 def test_a_released_models_examples_count_toward_the_next_round(ssvm):
     frozen = ROOT / "tests/fixtures/models/1/rehearsed.model"
     ssvm("adapt", "--prior", frozen, frozen.with_suffix(".test"), "model")
