@@ -46,7 +46,7 @@ cdef inline int best_donor(const double* gram, Py_ssize_t stride, const double* 
 
 cdef inline double optimise(const double* gram, Py_ssize_t stride, double* g, double* alpha, int n,
                             double tolerance, long max_steps) noexcept nogil:
-    """Step until the gap is within the tolerance, keeping the gradient g current. Returns the gain."""
+    """Step until the gap is within the tolerance, keeping g current, and return the gain."""
     cdef double step, free_step = 0, gain = 0
     cdef int c, up, down
     while max_steps > 0 and working_gap(g, alpha, n, &up) > tolerance:

@@ -29,11 +29,11 @@ cdef struct Edge:
 # Beyond the example, or without transitions, their label is n_labels.
 # A cluster of one token lists only the edges from the source: edge i leads to node i.
 cdef struct Cluster:
-    int64_t token  # its first, in the corpus
+    uint32_t token  # its first, in the corpus
     uint32_t example
     int32_t n_tokens, n_nodes, n_edges
-    int32_t window  # of averaging, that the lags belong to
-    bint resting  # all the flow was on the best path when it was last decoded
+    uint16_t window  # of averaging, that the lags belong to
+    uint16_t resting  # all the flow was on the best path when it was last decoded
 
 
 # The arrays follow the Cluster in one allocation.
@@ -65,7 +65,7 @@ cdef inline Parts parts_of(const Cluster* cluster) noexcept nogil:
 
 cdef inline bint leads_past(const Cluster* cluster, const Parts* parts, int64_t t,
                             const Edge* edge) noexcept nogil:
-    """Say whether an edge leads beyond token t. The first that does is the next token's gold one."""
+    """Say whether an edge leads beyond token t. The first such is the next token's gold one."""
     return t < cluster.n_tokens and edge.head >= parts.starts[t + 1]
 
 

@@ -1,7 +1,8 @@
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint16_t
 
 from .cluster cimport Budget, Cluster
 from .corpus cimport Example
+from .flows cimport Flows
 from .packed_tokens cimport PackedTokens
 
 
@@ -14,13 +15,13 @@ cdef struct Link:
     int64_t next  # the next link at that position, or −1
 
 
-# One thread's list of the links in a stretch of an example. Positions count from the example's start.
+# One thread's list of the links in a stretch. Positions count from the start of its example.
 cdef struct Draft:
     const Example* example
     int64_t index  # the example's
     int64_t first, end  # the stretch
     Budget budget
-    int32_t window
+    uint16_t window
     bint chained  # whether there are transitions
     int64_t* first_links  # by position − first, or −1 where there is none
     Link* links
@@ -31,7 +32,7 @@ cdef struct Draft:
 cdef void clear_draft(Draft* draft) noexcept nogil
 cdef void add_link(Draft* draft, int64_t position, Link link) noexcept nogil
 cdef void add_cluster(Draft* draft, const Cluster* cluster) noexcept nogil
-cdef void make_clusters(Draft* draft, Cluster** clusters, PackedTokens tokens) noexcept nogil
+cdef void make_clusters(Draft* draft, Flows flows, PackedTokens tokens) noexcept nogil
 
 
 cdef inline int64_t first_link(const Draft* draft, int64_t position) noexcept nogil:

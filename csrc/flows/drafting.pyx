@@ -1,10 +1,11 @@
 """Takes a stretch's clusters apart into links, and makes new clusters from the links."""
 
-from libc.stdint cimport uint16_t, uint32_t
+from libc.stdint cimport uint32_t
 from libc.stdlib cimport free, malloc, realloc
 from libc.string cimport memcpy, memset
 
 from .cluster cimport GRAM_TOKENS, Edge, Parts, gram_size, is_gold, leads_past, parts_of, size_of
+from .flows cimport Slots, slot_of, slots_of
 from .packed_tokens cimport load
 
 
@@ -60,36 +61,51 @@ cdef void add_cluster(Draft* draft, const Cluster* cluster) noexcept nogil:
             add_link(draft, position + 1, link)
 
 
-cdef void make_clusters(Draft* draft, Cluster** clusters, PackedTokens tokens) noexcept nogil:
-    """Replace the stretch's clusters. Those of its example are listed by their first position."""
-    cdef int64_t t, end, first = draft.first
-    cdef int n_nodes, n_wrong
+cdef void make_clusters(Draft* draft, Flows flows, PackedTokens tokens) noexcept nogil:
+    """Replace the stretch's clusters by those that its links make."""
+    cdef int64_t start = draft.example.first
+    cdef Slots old = slots_of(flows, draft.index, start + draft.first, start + draft.end)
+    cdef int64_t slot, end, first = draft.first
+    cdef int n_nodes
     cdef Cluster* cluster
     while first < draft.end and not draft.failed:
-        # A cluster runs on as long as each token has a label besides gold.
-        end = first
-        n_nodes = 0
-        while end < draft.end and (draft.chained or end == first):
-            n_wrong = list_wrong_labels(draft, end, NULL)
-            if n_wrong == 0:
-                break
-            end += 1
-            n_nodes += 1 + n_wrong
+        end = find_end(draft, first, &n_nodes)
+        if end == first:
+            first += 1
+            continue
 
-        cluster = NULL
-        if end > first:
-            cluster = new_cluster(draft, first, <int> (end - first), n_nodes)
-        if cluster != NULL:
-            fill_gram(cluster, clusters[first], draft.example, tokens)
-
-        end = max(end, first + 1)
-        for t in range(first, end):
-            if clusters[t] != NULL:
-                free(clusters[t])
-                clusters[t] = NULL
-        if cluster != NULL:
-            clusters[first] = cluster
+        cluster = new_cluster(draft, first, <int> (end - first), n_nodes)
+        if cluster == NULL:
+            return
+        slot = slot_of(flows, draft.index, cluster.token)
+        fill_gram(cluster, flows.clusters[slot], draft.example, tokens)
+        free_clusters(flows, old.first, slot + 1)
+        flows.clusters[slot] = cluster
+        old.first = slot + 1
         first = end
+    free_clusters(flows, old.first, old.end)
+
+
+cdef inline void free_clusters(Flows flows, int64_t first, int64_t end) noexcept nogil:
+    cdef int64_t slot
+    for slot in range(first, end):
+        if flows.clusters[slot] != NULL:
+            free(flows.clusters[slot])
+            flows.clusters[slot] = NULL
+
+
+cdef inline int64_t find_end(const Draft* draft, int64_t first, int* n_nodes) noexcept nogil:
+    """Return where the run of tokens with a wrong label from `first` ends, and count its nodes."""
+    cdef int64_t end = first, limit = draft.end if draft.chained else first + 1
+    cdef int n_wrong
+    n_nodes[0] = 0
+    while end < limit:
+        n_wrong = list_wrong_labels(draft, end, NULL)
+        if n_wrong == 0:
+            break
+        n_nodes[0] += 1 + n_wrong
+        end += 1
+    return end
 
 
 cdef inline int list_wrong_labels(const Draft* draft, int64_t position,
@@ -127,8 +143,8 @@ cdef Cluster* new_cluster(Draft* draft, int64_t first, int n_tokens, int n_nodes
             n_edges += 1
             at = draft.links[at].next
 
-    cdef Cluster shape = Cluster(draft.example.first + first, <uint32_t> draft.index, n_tokens,
-                                 n_nodes, n_edges, draft.window, True)
+    cdef Cluster shape = Cluster(<uint32_t> (draft.example.first + first), <uint32_t> draft.index,
+                                 n_tokens, n_nodes, n_edges, draft.window, True)
     cdef Cluster* cluster = <Cluster*> malloc(size_of(&shape))
     if cluster == NULL:
         draft.failed = True
@@ -155,7 +171,7 @@ cdef inline void fill_nodes(Cluster* cluster, const Draft* draft, int64_t first)
 
 
 cdef inline void fill_edges(Cluster* cluster, const Draft* draft, int64_t first) noexcept nogil:
-    """Make an edge for each link. In each layer, the gold edge has the flow that the others leave."""
+    """Make an edge for each link. Each layer's gold edge has the flow that the others leave."""
     cdef Parts parts = parts_of(cluster)
     cdef int32_t source = cluster.n_nodes, sink = cluster.n_nodes + 1
     cdef int64_t t, at, capacity = draft.budget.capacity
@@ -192,11 +208,11 @@ cdef inline int32_t node_of(const Parts* parts, int64_t t, int label) noexcept n
 
 cdef inline void fill_gram(Cluster* cluster, const Cluster* old, const Example* example,
                            PackedTokens tokens) noexcept nogil:
-    """Fill the Gram matrix, by a copy if the old cluster at this place had the same tokens."""
+    """Fill the Gram matrix, by a copy if the old cluster in its slot had the same tokens."""
     if cluster.n_tokens > GRAM_TOKENS:
         return
 
-    if old != NULL and old.n_tokens == cluster.n_tokens:
+    if old != NULL and old.token == cluster.token and old.n_tokens == cluster.n_tokens:
         memcpy(parts_of(cluster).gram, parts_of(old).gram, gram_size(cluster) * sizeof(double))
     else:
         load(tokens, cluster.token, cluster.token + cluster.n_tokens)

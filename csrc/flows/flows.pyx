@@ -1,4 +1,4 @@
-"""The whole n-slack dual of a chain: each example's budget, and the clusters that its flow runs in."""
+"""The whole n-slack dual of a chain: each example's budget, and the clusters of its flow."""
 
 cimport cython
 from libc.stdlib cimport free
@@ -10,12 +10,12 @@ from .memory cimport Buffer, prefetch_range, release, reserve, zeroed
 import numpy as np
 
 cdef enum:
-    TOKENS_AHEAD = 32  # at which a walk over the clusters fetches them
+    SLOTS_AHEAD = 32  # at which a walk over the clusters fetches them
 
 cdef double MOST_FLOW = 2.0 ** 62
 cdef double FIRST_FLOW = 2.0 ** 52  # of a budget, which leaves room for C to grow
 cdef double LEAST_STEP_FLOW = 2.0 ** 30  # of a usual step, so that small steps can still be taken
-cdef double MOST_STEPS = 2.0 ** 32  # usual ones that a budget is worth; the rest of it is never used
+cdef double MOST_STEPS = 2.0 ** 32  # usual ones that a budget is worth; the rest is never used
 
 
 @cython.final
@@ -25,12 +25,15 @@ cdef class Flows:
     def __cinit__(self, Corpus corpus not None, const double[::1] budgets not None, bint chained):
         if corpus.gold is None or budgets.shape[0] != corpus.n_examples:
             raise ValueError("each example needs labels and a budget")
-        if corpus.n_examples > 0xFFFFFFFFL:
-            raise MemoryError("there are more than 2³² examples")
+        if corpus.gold.shape[0] >= 0xFFFFFFFFL:
+            raise MemoryError("there are more than 2³² tokens")
         self.corpus = corpus
         self.chained = chained
-        self.clusters = <Cluster**> zeroed(corpus.gold.shape[0] * sizeof(Cluster*))
         self.n_tokens = corpus.gold.shape[0]
+
+        cdef int64_t n_slots = slot_of(self, corpus.n_examples, self.n_tokens)
+        self.clusters = <Cluster**> zeroed(n_slots * sizeof(Cluster*))
+        self.n_slots = n_slots
 
         self.budgets = <Budget*> zeroed(corpus.n_examples * sizeof(Budget))
         cdef int64_t i
@@ -38,9 +41,9 @@ cdef class Flows:
             self.budgets[i].alpha = budgets[i]
 
     def __dealloc__(self):
-        cdef int64_t t
-        for t in range(self.n_tokens):
-            free(self.clusters[t])
+        cdef int64_t slot
+        for slot in range(self.n_slots):
+            free(self.clusters[slot])
         release(self.clusters)
         release(self.budgets)
 
@@ -51,7 +54,8 @@ cdef class Flows:
         α is scaled through its unit, and whatever that leaves of the budget joins the gold flow.
         While there is no α at all, the units are chosen afresh.
         """
-        cdef int64_t i, t, capacity
+        cdef int64_t i, slot, capacity
+        cdef Slots slots
         cdef Budget* budget
         cdef double usable
         for i in range(self.corpus.n_examples):
@@ -69,9 +73,10 @@ cdef class Flows:
             capacity = budget.capacity
             if budget.unit:
                 capacity = max(capacity, <int64_t> min(budget.alpha / budget.unit, MOST_FLOW))
-            for t in range(self.corpus.bounds[i], self.corpus.bounds[i + 1]):
-                if self.clusters[t] != NULL:
-                    add_gold_flow(self.clusters[t], capacity - budget.capacity)
+            slots = slots_of_example(self, i)
+            for slot in range(slots.first, slots.end):
+                if self.clusters[slot] != NULL:
+                    add_gold_flow(self.clusters[slot], capacity - budget.capacity)
             budget.capacity = capacity
 
     cdef Table weights(self, Table w0, double lag_share, int threads):
@@ -84,14 +89,16 @@ cdef class Flows:
         cdef Buffer amounts = Buffer(NULL, 0, 0)
         cdef const Cluster* cluster
         cdef double unit, share
-        cdef int64_t t
+        cdef int64_t slot
         self.weighted_loss = 0
         try:
             with nogil:
-                for t in range(self.n_tokens):
-                    if t + TOKENS_AHEAD < self.n_tokens and self.clusters[t + TOKENS_AHEAD] != NULL:
-                        prefetch_range(self.clusters[t + TOKENS_AHEAD], 192)
-                    cluster = self.clusters[t]
+                for slot in range(self.n_slots):
+                    cluster = self.clusters[min(slot + SLOTS_AHEAD, self.n_slots - 1)]
+                    if cluster != NULL:
+                        prefetch_range(cluster, 192)
+
+                    cluster = self.clusters[slot]
                     if cluster == NULL:
                         continue
 
@@ -108,12 +115,14 @@ cdef class Flows:
 
     cdef int64_t n_support_vectors(self) noexcept nogil:
         """Count the labellings other than gold: as many as an example's busiest token needs."""
-        cdef int64_t i, t, most, count = 0
+        cdef int64_t i, slot, most, count = 0
+        cdef Slots slots
         for i in range(self.corpus.n_examples):
             most = 0
-            for t in range(self.corpus.bounds[i], self.corpus.bounds[i + 1]):
-                if self.clusters[t] != NULL:
-                    most = max(most, most_edges_in_use(self.clusters[t]))
+            slots = slots_of_example(self, i)
+            for slot in range(slots.first, slots.end):
+                if self.clusters[slot] != NULL:
+                    most = max(most, most_edges_in_use(self.clusters[slot]))
             count += most
         return count
 

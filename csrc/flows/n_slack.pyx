@@ -12,12 +12,12 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from .cluster cimport Cluster
 from .corpus cimport Corpus, Example, example_at
-from .flows cimport Flows
+from .flows cimport Flows, Slots
 from .memory cimport prefetch, prefetch_range, release, return_freed_memory, zeroed
 from .packed_tokens cimport PackedTokens
 from .packed_weights cimport PackedWeights, prefetch_ids, prefetch_rows, prefetch_starts
 from .proposing cimport Proposer
-from .schedule cimport BATCH_TOKENS, Schedule, Stretch, first_token, length_of
+from .schedule cimport BATCH_TOKENS, Schedule, Stretch, length_of, slots_of_stretch
 from .scratch cimport useful_threads
 from .step_queue cimport StepQueue
 from .stepping cimport Stepper
@@ -162,7 +162,7 @@ cdef class WorkingSets:
 
         cdef double total
         with nogil:
-            self.queue.add_unsettled(self.flows.n_tokens)
+            self.queue.add_unsettled(self.flows.n_slots)
             total = self.queue.step_all()
         return total
 
@@ -249,7 +249,6 @@ cdef class WorkingSets:
         cdef bint is_averaging = False
         cdef double total = 0
         cdef const Stretch* stretch
-        cdef int64_t token
         while n_stepped < n and not self.stop.requested:
             if first >= WINDOW_START * n and not is_averaging:
                 is_averaging = True
@@ -260,13 +259,10 @@ cdef class WorkingSets:
             team_offer(team, score_task, <void*> self, self.schedule.n_tasks)
             self.share_transitions()
             for at in range(first, end):
-                stretch = self.schedule.stretches + at
-                token = first_token(self.schedule, stretch)
-                self.queue.hold(token, token + length_of(stretch))
+                self.queue.hold(slots_of_stretch(self.flows, self.schedule.stretches + at))
             for at in range(n_stepped, first):
                 stretch = self.schedule.stretches + at
-                token = first_token(self.schedule, stretch)
-                self.queue.add_decoded(token, token + length_of(stretch))
+                self.queue.add_decoded(slots_of_stretch(self.flows, stretch))
                 total += stretch.gap
                 polishing.credit += polishing.allowance * length_of(stretch)
             team_finish(team)
@@ -282,7 +278,7 @@ cdef class WorkingSets:
         return total
 
     cdef void share_transitions(self) noexcept nogil:
-        """Copy the transitions for the decoders. That costs labels², so it waits for enough tokens."""
+        """Copy the transitions for the decoders. At labels² a time, it waits for enough tokens."""
         cdef int64_t seen = self.schedule.tokens_seen
         cdef int64_t interval = <int64_t> self.w0.layout.stride * self.corpus.n_labels // 128
         if seen >= self.next_copy:
@@ -303,50 +299,49 @@ cdef class WorkingSets:
         polishing.credit = min(polishing.credit, polishing.allowance * BATCH_TOKENS)
         return 0
 
+    cdef inline double* scores_of(self, const Stretch* stretch) noexcept nogil:
+        return self.scores + <int64_t> stretch.offset * self.w0.layout.stride
+
     cdef void score(self, int64_t at, int worker) noexcept nogil:
         cdef const Stretch* stretch = self.schedule.stretches + at
         cdef Example example = example_at(self.corpus, stretch.example)
-        self.packed.score(<PackedTokens> self.packed.twin_of[worker], &example,
-                          example.first + stretch.first, example.first + stretch.end,
-                          self.scores + stretch.offset * self.w0.layout.stride)
+        self.packed.score(<PackedTokens> self.packed.twin_of[worker], &example, stretch.first,
+                          stretch.end, self.scores_of(stretch))
 
     cdef void propose(self, int64_t at, int worker) noexcept nogil:
         cdef Stretch* stretch = self.schedule.stretches + at
-        cdef double* scores = self.scores + stretch.offset * self.w0.layout.stride
-        stretch.gap = self.proposer.propose(stretch, scores,
+        stretch.gap = self.proposer.propose(stretch, self.scores_of(stretch),
                                             <PackedTokens> self.packed.twin_of[worker], worker)
 
-    cdef inline bint find_tokens(self, int64_t at, int64_t* first, int64_t* end) noexcept nogil:
-        """Find where a stretch lies in the corpus. Returns False if it is past the last."""
-        if at >= self.schedule.n_stretches:
-            return False
-        first[0] = first_token(self.schedule, self.schedule.stretches + at)
-        end[0] = first[0] + length_of(self.schedule.stretches + at)
-        return True
+    cdef inline const Stretch* stretch_at(self, int64_t at) noexcept nogil:
+        """Return a stretch of the sweep, or its last one if there are fewer."""
+        return self.schedule.stretches + min(at, self.schedule.n_stretches - 1)
 
     cdef inline void prefetch_flows(self, int64_t at) noexcept nogil:
-        """Start the first loads for stretches soon after this one, since they lie anywhere."""
-        if at + 5 < self.schedule.n_stretches:
-            prefetch(&self.corpus.bounds[self.schedule.stretches[at + 5].example])
-
-        cdef int64_t first, end
-        if self.find_tokens(at + 3, &first, &end):
-            prefetch(self.flows.budgets + self.schedule.stretches[at + 3].example)
-            prefetch_range(self.flows.clusters + first, (end - first) * sizeof(Cluster*))
-            prefetch_range(&self.corpus.gold[first], (end - first) * sizeof(int32_t))
+        """Start the first loads for a stretch soon after this one, since they lie anywhere."""
+        cdef const Stretch* stretch = self.stretch_at(at + 3)
+        cdef Slots slots = slots_of_stretch(self.flows, stretch)
+        prefetch(&self.corpus.bounds[stretch.example])
+        prefetch(self.flows.budgets + stretch.example)
+        prefetch_range(&self.corpus.gold[stretch.first], length_of(stretch) * sizeof(int32_t))
+        prefetch_range(self.flows.clusters + slots.first,
+                       (slots.end - slots.first) * sizeof(Cluster*))
 
     cdef inline void prefetch_features(self, int64_t at) noexcept nogil:
         """Start the loads that scoring needs, and fetch clusters while no thread replaces them."""
-        cdef int64_t t, first, end
-        if self.find_tokens(at + 3, &first, &end):
-            prefetch_starts(self.packed.tokens, first, end)
-        if self.find_tokens(at + 2, &first, &end):
-            prefetch_ids(self.packed.tokens, first, end)
-        if self.find_tokens(at + 1, &first, &end):
-            prefetch_rows(self.packed, first, end)
-            for t in range(first, end):
-                if self.flows.clusters[t] != NULL:
-                    prefetch_range(self.flows.clusters[t], 192)
+        cdef const Stretch* stretch = self.stretch_at(at + 3)
+        prefetch_starts(self.packed.tokens, stretch.first, stretch.end)
+
+        stretch = self.stretch_at(at + 2)
+        prefetch_ids(self.packed.tokens, stretch.first, stretch.end)
+
+        stretch = self.stretch_at(at + 1)
+        prefetch_rows(self.packed, stretch.first, stretch.end)
+        cdef Slots slots = slots_of_stretch(self.flows, stretch)
+        cdef int64_t slot
+        for slot in range(slots.first, slots.end):
+            if self.flows.clusters[slot] != NULL:
+                prefetch_range(self.flows.clusters[slot], 192)
 
 
 cdef void score_task(void* sets, int64_t task, int worker) noexcept nogil:

@@ -12,8 +12,10 @@ from libc.string cimport memcpy
 from .cluster cimport Cluster, Parts, node_amounts, parts_of
 from .corpus cimport Example, add_loss, example_at
 from .drafting cimport Link, add_cluster, add_link, clear_draft, first_link, gold_at, make_clusters
+from .flows cimport Slots
 from .memory cimport release, zeroed
 from .packed_tokens cimport load, token_at
+from .schedule cimport length_of, slots_of_stretch
 from .scratch cimport Lattice
 from .table cimport open_transitions
 from .vector cimport vector_path
@@ -81,35 +83,38 @@ cdef class Proposer:
         The gap is budget × the best path's violation, less Σ α × violation over the flow.
         """
         cdef Example example = example_at(self.flows.corpus, stretch.example)
-        cdef Cluster** clusters = self.flows.clusters + example.first
         cdef Lattice lattice = self.lattices.of_worker[worker]
         lattice.scores = scores
 
         cdef Draft* draft = self.drafts[worker]
         draft.example = &example
         draft.index = stretch.example
-        draft.first = stretch.first
-        draft.end = stretch.end
+        draft.first = stretch.first - example.first
+        draft.end = stretch.end - example.first
         draft.budget = self.flows.budgets[stretch.example]
         draft.window = self.flows.window
         clear_draft(draft)
 
-        cdef int64_t t
-        for t in range(draft.first, draft.end):
-            if clusters[t] != NULL:
-                add_unique(self, clusters[t], draft.budget.unit, tokens,
-                           scores + (t - draft.first) * self.stride, lattice.best)
-                add_cluster(draft, clusters[t])
+        cdef Slots slots = slots_of_stretch(self.flows, stretch)
+        cdef const Cluster* cluster
+        cdef int64_t slot
+        for slot in range(slots.first, slots.end):
+            cluster = self.flows.clusters[slot]
+            if cluster != NULL:
+                add_unique(self, cluster, draft.budget.unit, tokens,
+                           scores + (cluster.token - stretch.first) * self.stride, lattice.best)
+                add_cluster(draft, cluster)
         if not decode(self, draft, &lattice):
             return 0
 
         cdef double gap = -draft.budget.unit * weighted_violation(self, draft, scores)
         gap += draft.budget.alpha * add_path(self, draft, &lattice)
 
-        cdef int64_t n_tokens = draft.end - draft.first
+        cdef double margin
         if self.edges.peaks != NULL:  # which means many labels
-            add_detours(self, draft, &lattice, DETOUR_MARGIN * gap / (draft.budget.alpha * n_tokens))
-        make_clusters(draft, clusters, tokens)
+            margin = DETOUR_MARGIN * gap / (draft.budget.alpha * length_of(stretch))
+            add_detours(self, draft, &lattice, margin)
+        make_clusters(draft, self.flows, tokens)
         return gap
 
 
@@ -237,19 +242,19 @@ cdef void add_detours(Proposer self, Draft* draft, Lattice* lattice, double marg
 
         best = lattice.best + t * self.stride
         label = lattice.path[t]
-        least = score_through(best, onward, label) - margin
+        least = score_via(best, onward, label) - margin
         for _ in range(MOST_DETOURS):
             best[label] = -INFINITY
             if t == last:
                 label = best_label(best, self.n_labels)
             else:
                 label = vector_path.predecessor(&self.edges, best, head)
-            if not score_through(best, onward, label) > least:
+            if not score_via(best, onward, label) > least:
                 break
             add_detour(self, draft, lattice, t, label, head)
 
 
-cdef inline double score_through(const double* best, const double* onward, int label) noexcept nogil:
+cdef inline double score_via(const double* best, const double* onward, int label) noexcept nogil:
     return best[label] if onward == NULL else best[label] + onward[label]
 
 

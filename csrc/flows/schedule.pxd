@@ -1,17 +1,16 @@
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int64_t, uint32_t, uint64_t
 
-from .flows cimport Flows
+from .flows cimport Flows, Slots, slots_of
 from .memory cimport Buffer
 
 cdef enum:
     BATCH_TOKENS = 320  # a batch ends with the stretch that reaches this many
 
 
-# The positions first to end of an example. The tokens on either side are in no cluster.
+# The tokens first to end of the corpus, in one example. Those on either side are in no cluster.
 cdef struct Stretch:
-    int64_t example
-    int32_t first, end
-    int64_t offset  # of its first token in its batch
+    uint32_t example, first, end
+    uint32_t offset  # of its first token in its batch
     double gap
 
 
@@ -35,9 +34,8 @@ cdef class Schedule:
     cdef void end_sweep(self) noexcept nogil
 
 
-cdef inline int64_t first_token(Schedule schedule, const Stretch* stretch) noexcept nogil:
-    """Return where a stretch starts in the corpus."""
-    return schedule.flows.corpus.bounds[stretch.example] + stretch.first
+cdef inline Slots slots_of_stretch(Flows flows, const Stretch* stretch) noexcept nogil:
+    return slots_of(flows, stretch.example, stretch.first, stretch.end)
 
 
 cdef inline int64_t length_of(const Stretch* stretch) noexcept nogil:

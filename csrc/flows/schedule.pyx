@@ -7,6 +7,7 @@ cimport cython
 from libc.stdlib cimport free
 
 from .cluster cimport Cluster
+from .flows cimport slot_of
 from .memory cimport append
 from .names cimport mix_bits
 
@@ -60,7 +61,7 @@ cdef class Schedule:
             if n_tokens >= task_end:
                 append(&self.task_list, &at, sizeof(int64_t))
                 task_end = n_tokens + TASK_TOKENS
-            self.stretches[at].offset = n_tokens
+            self.stretches[at].offset = <uint32_t> n_tokens
             n_tokens += length_of(self.stretches + at)
             at += 1
         append(&self.task_list, &at, sizeof(int64_t))
@@ -80,21 +81,31 @@ cdef class Schedule:
 
 cdef int cut_example(Schedule self, int64_t i, int64_t size) except -1 nogil:
     """Cut a long example at tokens that are in no cluster, at new places in each sweep."""
-    cdef int64_t start = self.flows.corpus.bounds[i]
-    cdef int64_t length = self.flows.corpus.bounds[i + 1] - start
-    cdef Cluster** clusters = self.flows.clusters + start
-
-    cdef int64_t goal, t = 0
+    cdef int64_t first = self.flows.corpus.bounds[i], end = self.flows.corpus.bounds[i + 1]
+    cdef int64_t cut
     cdef Stretch stretch
-    while t < length:
-        stretch = Stretch(i, <int32_t> t, <int32_t> length, 0, 0)
-        if length - t > size + size // 2:
-            goal = t + size // 2 + self.random_below(size)
-            while t < length and (t < goal or clusters[t] != NULL):
-                t += 1 if clusters[t] == NULL else clusters[t].n_tokens
-            stretch.end = <int32_t> t
+    while first < end:
+        cut = end
+        if end - first > size + size // 2:
+            cut = find_cut(self.flows, i, first, first + size // 2 + self.random_below(size))
+        stretch = Stretch(<uint32_t> i, <uint32_t> first, <uint32_t> cut, 0, 0)
         append(&self.stretch_list, &stretch, sizeof(Stretch))
 
         # In a chain, a token that keeps its gold label must lie between two stretches.
-        t = stretch.end + 1 if self.flows.chained else stretch.end
+        first = cut + 1 if self.flows.chained else cut
     return 0
+
+
+cdef int64_t find_cut(Flows flows, int64_t i, int64_t first, int64_t goal) noexcept nogil:
+    """Return example i's first token from the goal on that is in no cluster, or else its end."""
+    cdef int64_t t = first, end = flows.corpus.bounds[i + 1]
+    cdef const Cluster* cluster
+    while t < end:
+        cluster = flows.clusters[slot_of(flows, i, t)]
+        if cluster != NULL and cluster.token == t:
+            t += cluster.n_tokens
+        elif t < goal:
+            t += 1
+        else:
+            break
+    return t

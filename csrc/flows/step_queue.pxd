@@ -1,6 +1,6 @@
 from libc.stdint cimport int64_t
 
-from .flows cimport Flows
+from .flows cimport Flows, Slots
 from .memory cimport Buffer
 from .schedule cimport Schedule
 from .stepping cimport Stepper
@@ -13,13 +13,13 @@ cdef class StepQueue:
     cdef Stepper stepper
     cdef Stop stop
     cdef double tolerance  # a gap below this, times the budget and the tokens, is left alone
-    cdef unsigned char* marks  # by token
+    cdef unsigned char* marks  # by slot
     cdef Buffer queued  # clusters to step now
-    cdef Buffer this_round, next_round  # the first tokens of unsettled clusters
+    cdef Buffer this_round, next_round  # the slots of unsettled clusters
 
     cdef void clear(self) noexcept nogil
-    cdef void hold(self, int64_t first, int64_t end) noexcept nogil
+    cdef void hold(self, Slots slots) noexcept nogil
     cdef void release_all(self) noexcept nogil
-    cdef int add_decoded(self, int64_t first, int64_t end) except -1 nogil
+    cdef int add_decoded(self, Slots slots) except -1 nogil
     cdef int64_t add_unsettled(self, int64_t most) except -1 nogil
     cdef double step_all(self) except -1 nogil

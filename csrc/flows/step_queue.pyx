@@ -1,19 +1,21 @@
 """The clusters that are to be stepped: those just decoded, and those that a step left unsettled."""
 
 cimport cython
+from libc.stdint cimport uint32_t
 from libc.stdlib cimport free
 
 from .cluster cimport Budget, Cluster, Parts, parts_of, size_of
-from .memory cimport append, prefetch, prefetch_range, release, zeroed
+from .flows cimport slot_of
+from .memory cimport append, prefetch, prefetch_range, release, reserve, zeroed
 from .packed_weights cimport (PackedWeights, prefetch_common_weights, prefetch_ids,
                               prefetch_rare_weights, prefetch_rows, prefetch_starts)
 
-cdef enum:  # a token's marks
+cdef enum:  # a slot's marks
     LISTED = 1  # among the unsettled
     HELD = 2  # in the batch that is being decoded, whose clusters are being replaced
 
 cdef enum:
-    TOKENS_AHEAD = 16  # in a round, at which their places are fetched
+    SLOTS_AHEAD = 16  # in a round, at which they are fetched
     CLUSTERS_AHEAD = 6  # in the queue, at which they are fetched
     MOST_FETCHED_TOKENS = 8  # of a cluster, whose common weights are fetched
 
@@ -25,7 +27,7 @@ cdef class StepQueue:
         self.schedule = schedule
         self.stepper = stepper
         self.stop = stop
-        self.marks = <unsigned char*> zeroed(self.flows.n_tokens)
+        self.marks = <unsigned char*> zeroed(self.flows.n_slots)
 
     def __dealloc__(self):
         release(self.marks)
@@ -36,28 +38,31 @@ cdef class StepQueue:
     cdef void clear(self) noexcept nogil:
         self.queued.size = 0
 
-    cdef void hold(self, int64_t first, int64_t end) noexcept nogil:
-        """Keep the clusters of these tokens out of the queue, until they are added as decoded."""
+    cdef void hold(self, Slots slots) noexcept nogil:
+        """Keep the clusters of these slots out of the queue, until they are added as decoded."""
         cdef unsigned char* marks = self.marks
-        cdef int64_t t
-        for t in range(first, end):
-            marks[t] |= HELD
+        cdef int64_t slot
+        for slot in range(slots.first, slots.end):
+            marks[slot] |= HELD
 
     cdef void release_all(self) noexcept nogil:
-        """Let go of any tokens that a stopped sweep has left held."""
+        """Let go of any slots that a stopped sweep has left held."""
         cdef unsigned char* marks = self.marks
-        cdef int64_t t
-        for t in range(self.flows.n_tokens):
-            marks[t] &= LISTED
+        cdef int64_t slot
+        for slot in range(self.flows.n_slots):
+            marks[slot] &= LISTED
 
-    cdef int add_decoded(self, int64_t first, int64_t end) except -1 nogil:
-        """Queue the clusters of these tokens."""
+    cdef int add_decoded(self, Slots slots) except -1 nogil:
+        """Queue the clusters of these slots."""
+        reserve(&self.queued, (slots.end - slots.first + 1) * sizeof(Cluster*))
         cdef Cluster** clusters = self.flows.clusters
-        cdef int64_t t
-        for t in range(first, end):
-            self.marks[t] &= LISTED
-            if clusters[t] != NULL:
-                append(&self.queued, clusters + t, sizeof(Cluster*))
+        cdef Cluster** end = <Cluster**> (self.queued.data + self.queued.size)
+        cdef int64_t slot
+        for slot in range(slots.first, slots.end):  # an empty one is written over, without a branch
+            self.marks[slot] &= LISTED
+            end[0] = clusters[slot]
+            end += clusters[slot] != NULL
+        self.queued.size = <char*> end - self.queued.data
         return 0
 
     cdef int64_t add_unsettled(self, int64_t most) except -1 nogil:
@@ -66,19 +71,19 @@ cdef class StepQueue:
             begin_round(self)
 
         cdef Cluster** clusters = self.flows.clusters
-        cdef const int64_t* tokens = <int64_t*> self.this_round.data
-        cdef int64_t i, t, n_queued = 0, n = self.this_round.size // sizeof(int64_t)
+        cdef const uint32_t* slots = <uint32_t*> self.this_round.data
+        cdef int64_t i, slot, n_queued = 0, n = self.this_round.size // sizeof(uint32_t)
         for i in range(n - 1, max(0, n - most) - 1, -1):
-            if i >= TOKENS_AHEAD:
-                prefetch(clusters + tokens[i - TOKENS_AHEAD])
-                prefetch(self.marks + tokens[i - TOKENS_AHEAD])
+            if i >= SLOTS_AHEAD:
+                prefetch(clusters + slots[i - SLOTS_AHEAD])
+                prefetch(self.marks + slots[i - SLOTS_AHEAD])
 
-            t = tokens[i]
-            if self.marks[t] == LISTED and clusters[t] != NULL:
-                append(&self.queued, clusters + t, sizeof(Cluster*))
+            slot = slots[i]
+            if self.marks[slot] == LISTED and clusters[slot] != NULL:
+                append(&self.queued, clusters + slot, sizeof(Cluster*))
                 n_queued += 1
-            self.marks[t] &= HELD
-            self.this_round.size -= sizeof(int64_t)
+            self.marks[slot] &= HELD
+            self.this_round.size -= sizeof(uint32_t)
         return n_queued
 
     cdef double step_all(self) except -1 nogil:
@@ -101,11 +106,11 @@ cdef void begin_round(StepQueue self) noexcept nogil:
     """Take the clusters that have been listed since the last round began, in a new order."""
     self.this_round, self.next_round = self.next_round, self.this_round
 
-    cdef int64_t* tokens = <int64_t*> self.this_round.data
-    cdef int64_t i, j, n = self.this_round.size // sizeof(int64_t)
+    cdef uint32_t* slots = <uint32_t*> self.this_round.data
+    cdef int64_t i, j, n = self.this_round.size // sizeof(uint32_t)
     for i in range(n - 1, 0, -1):
         j = self.schedule.random_below(i + 1)
-        tokens[i], tokens[j] = tokens[j], tokens[i]
+        slots[i], slots[j] = slots[j], slots[i]
 
 
 cdef inline double step(StepQueue self, Cluster* cluster) except -1 nogil:
@@ -114,9 +119,10 @@ cdef inline double step(StepQueue self, Cluster* cluster) except -1 nogil:
     cdef double tolerance = self.tolerance * budget.unit * budget.capacity * cluster.n_tokens
     cdef double gap = self.stepper.step(cluster, tolerance)
 
-    if self.stepper.unsettled and not self.marks[cluster.token] & LISTED:
-        self.marks[cluster.token] |= LISTED
-        append(&self.next_round, &cluster.token, sizeof(int64_t))
+    cdef uint32_t slot = <uint32_t> slot_of(self.flows, cluster.example, cluster.token)
+    if self.stepper.unsettled and not self.marks[slot] & LISTED:
+        self.marks[slot] |= LISTED
+        append(&self.next_round, &slot, sizeof(uint32_t))
     return gap
 
 
@@ -136,7 +142,7 @@ cdef inline void look_ahead(StepQueue self, Cluster** queued, int64_t at, int64_
     if cluster != NULL:
         prefetch_range(cluster, size_of(cluster))
         prefetch(self.flows.budgets + cluster.example)
-        prefetch(self.marks + cluster.token)
+        prefetch(self.marks + slot_of(self.flows, cluster.example, cluster.token))
         prefetch_starts(self.stepper.weights.tokens, cluster.token, end_of(cluster))
         if self.stepper.weights.tokens.n_views:
             prefetch(&self.flows.corpus.bounds[cluster.example])

@@ -51,15 +51,15 @@ cdef class Stepper:
         weights.reset(True)
 
         cdef const Transitions* w0 = &weights.w0.edges
-        cdef int64_t t, j, k
+        cdef int64_t slot, j, k
         with nogil:
             if self.chained:
                 for j in range(self.n_labels):
                     for k in range(self.n_labels):
                         self.transitions[j, k] = w0.weights[j * w0.stride + k]
-            for t in range(self.flows.n_tokens):
-                if self.flows.clusters[t] != NULL:
-                    write_cluster(self, self.flows.clusters[t])
+            for slot in range(self.flows.n_slots):
+                if self.flows.clusters[slot] != NULL:
+                    write_cluster(self, self.flows.clusters[slot])
         return 0
 
     cdef double step(self, Cluster* cluster, double tolerance) except -1 nogil:
@@ -485,7 +485,8 @@ cdef inline double label_norm(Stepper self, int label, int64_t first, int64_t en
     cdef int64_t t, n = 0
     cdef int sign
     for t in range(first, end):
-        sign = (label_on(self, self.rising, t) == label) - (label_on(self, self.falling, t) == label)
+        sign = label_on(self, self.rising, t) == label
+        sign -= label_on(self, self.falling, t) == label
         if sign:
             self.signed_tokens[n] = self.cluster.token + t
             self.signs[n] = sign

@@ -84,7 +84,8 @@ cdef class Trellis:
             links = self.pair_scores + t * self.pair_stride
             for before in range(self.n_labels):
                 for label in range(self.n_labels):
-                    links[before * self.n_labels + label] += self.edges[before * self.stride + label]
+                    links[label] += self.edges[before * self.stride + label]
+                links += self.n_labels
 
     cdef void score_step(self, int64_t t, int64_t state, int top_order, const double* scores,
                          double base, double* out) noexcept nogil:

@@ -47,7 +47,8 @@ cdef class Margins:
             self.path[t] = labels[t * step]
         if self.trellis.chain != NULL and not self.trellis.is_pruned:
             chain_margins(&self.reversed_edges, self.trellis.scores, self.trellis.best,
-                          self.trellis.layer, self.path, self.trellis.n_tokens, self.layers, margins)
+                          self.trellis.layer, self.path, self.trellis.n_tokens, self.layers,
+                          margins)
             return
 
         memset(self.suffixes, 0, self.trellis.layer * sizeof(double))

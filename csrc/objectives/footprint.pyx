@@ -11,7 +11,8 @@ from .corpus cimport dense_row, emit_dense
 from .labelling cimport changed_edges
 from .memory cimport prefetch, release, reserve, zeroed
 from .table cimport add_weight, lowest_bit
-from .vector cimport DENSE_ROW, Layout, Row, View, add_groups, prefetch_groups, value_at, vector_path
+from .vector cimport (DENSE_ROW, Layout, Row, View, add_groups, prefetch_groups, value_at,
+                      vector_path)
 
 cdef enum:
     CHUNK_COLUMNS = 64  # of a dense view, whose weights stay in the nearest cache for all tokens

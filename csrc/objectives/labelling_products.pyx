@@ -117,7 +117,7 @@ cdef inline int64_t count_key_pairs(Difference self, const Labelling* labelling)
 
 cdef inline double visit(Difference self, uint64_t kind, uint64_t place,
                          double value) noexcept nogil:
-    """Return an entry's product with the vector. While storing, add it and return the rise in ‖·‖²."""
+    """Return an entry's product with the vector. Or store it, and return the rise in ‖·‖²."""
     cdef Slot* slots = <Slot*> self.slots.data
     cdef uint64_t key = (kind << 56) | place
     cdef uint64_t at = (mix_bits(key) >> 24) & self.mask
