@@ -1,4 +1,4 @@
-from libc.stdlib cimport realloc
+from libc.stdlib cimport free, realloc
 from libc.string cimport memcpy
 
 cdef extern from "memory.h" nogil:
@@ -49,6 +49,12 @@ cdef inline int reserve(Buffer* buffer, Py_ssize_t extra) except -1 nogil:
     if buffer.size + extra >= buffer.capacity:
         return grow(buffer, extra)
     return 0
+
+
+cdef inline void empty(Buffer* buffer) noexcept nogil:
+    """Drop the bytes, and give back their memory."""
+    free(buffer.data)
+    buffer[0] = Buffer(NULL, 0, 0)
 
 
 cdef inline int append(Buffer* buffer, const void* data, Py_ssize_t size) except -1 nogil:

@@ -1,8 +1,9 @@
 # Decimal numbers in and out: exact, fast, and the same in every locale.
-from libc.math cimport fabs, floor, frexp, isfinite, rint
+from libc.math cimport fabs, isfinite
 from libc.stdint cimport uint64_t
 from libc.stdio cimport snprintf
 from libc.stdlib cimport strtod
+from libc.string cimport memcpy
 
 cdef extern from * nogil:
     """
@@ -111,14 +112,20 @@ cdef inline const char* read_double(const char* p, double* out) noexcept nogil:
 
 cdef inline int decimal_places(double value, int digits) noexcept nogil:
     """Return the places after the point at which a value has so many significant digits."""
-    cdef int binary
-    frexp(value, &binary)
+    cdef uint64_t bits
+    memcpy(&bits, &value, sizeof(double))
+    cdef int binary_exponent = <int> ((bits >> 52) & 0x7FF) - 1023
 
-    # The factor is log₁₀ 2. This guess of the decimal exponent is right, or one too low.
-    cdef int places = digits - 1 - <int> floor((binary - 1) * 0.30102999566398120)
+    # 78913 / 2¹⁸ is log₁₀ 2, so this guess of the decimal exponent is right, or one too low.
+    cdef int places = digits - 1 - ((binary_exponent * 78913) >> 18)
     if -22 <= places <= 22 and fabs(scaled(value, places)) >= EXACT_POWERS_OF_TEN[digits]:
         places -= 1
     return places
+
+
+cdef inline double nearest_whole(double value) noexcept nogil:
+    """Round a value below 2⁵¹ as rint does, but with no call. Near 1.5 × 2⁵², all are whole."""
+    return (value + 6755399441055744.0) - 6755399441055744.0
 
 
 cdef inline double round_to_digits(double value, int digits) noexcept nogil:
@@ -126,7 +133,7 @@ cdef inline double round_to_digits(double value, int digits) noexcept nogil:
     cdef int places = decimal_places(value, digits)
     if not -22 <= places <= 22:
         return value
-    return scaled(rint(scaled(value, places)), -places)
+    return scaled(nearest_whole(scaled(value, places)), -places)
 
 
 cdef inline char* write_unsigned(char* out, uint64_t value, int width) noexcept nogil:
@@ -162,7 +169,7 @@ cdef inline char* write_if_exact(char* out, double value, int digits) noexcept n
     cdef int places = decimal_places(value, digits)
     if not 0 <= places <= 22:
         return NULL
-    cdef double whole = rint(scaled(value, places))
+    cdef double whole = nearest_whole(scaled(value, places))
     if scaled(whole, -places) != value:
         return NULL
 

@@ -1,4 +1,4 @@
-from libc.stdint cimport int64_t, uint16_t
+from libc.stdint cimport uint16_t, uint32_t
 
 from .corpus cimport Corpus
 from .memory cimport Buffer
@@ -9,6 +9,6 @@ cdef class Combination:
     cdef Corpus corpus
     cdef Buffer terms, tokens
 
-    cdef int add(self, int64_t token, const uint16_t* labels, const double* amounts,
+    cdef int add(self, uint32_t token, const uint16_t* labels, const double* amounts,
                  int n) except -1 nogil
     cdef Table added_to(self, Table w0, const double[::1] transitions, int threads)

@@ -4,11 +4,11 @@ Each weight's terms are added in the order given, whatever the threads.
 """
 
 cimport cython
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport free
 
 from .corpus cimport Example, dense_row, example_at
-from .memory cimport append
+from .memory cimport append, reserve
 from .row_builder cimport Term, Terms, build_rows, next_token
 from .table cimport add_weight
 from .vector cimport DENSE_ROW, Layout, View, value_at, vector_path
@@ -18,14 +18,20 @@ import numpy as np
 
 @cython.final
 cdef class Combination:
-    def __cinit__(self, Corpus corpus not None):
+    """Starts with room for so many terms, since growing would leave its old lists in memory."""
+
+    def __cinit__(self, Corpus corpus not None, size_t n_terms):
+        if corpus.starts.shape[0] > 0xFFFFFFFFL:
+            raise MemoryError("there are more than 2³² tokens")
         self.corpus = corpus
+        reserve(&self.terms, n_terms * sizeof(Term))
+        reserve(&self.tokens, n_terms // 2 * sizeof(uint32_t))  # gold and at least one other
 
     def __dealloc__(self):
         free(self.terms.data)
         free(self.tokens.data)
 
-    cdef int add(self, int64_t token, const uint16_t* labels, const double* amounts,
+    cdef int add(self, uint32_t token, const uint16_t* labels, const double* amounts,
                  int n) except -1 nogil:
         """Add all the terms of one token, which must come after those added so far."""
         cdef Py_ssize_t size_before = self.terms.size
@@ -38,13 +44,13 @@ cdef class Combination:
 
         if self.terms.size > size_before:
             (<Term*> (self.terms.data + self.terms.size) - 1).is_last = True
-            append(&self.tokens, &token, sizeof(int64_t))
+            append(&self.tokens, &token, sizeof(uint32_t))
         return 0
 
     cdef Table added_to(self, Table w0, const double[::1] transitions, int threads):
         """Build the table. `transitions` is what to add to w0's, laid out as they are, or empty."""
         self.corpus.check_fits(w0, False)
-        cdef Terms terms = Terms(<int64_t*> self.tokens.data, self.tokens.size // sizeof(int64_t),
+        cdef Terms terms = Terms(<uint32_t*> self.tokens.data, self.tokens.size // sizeof(uint32_t),
                                  <Term*> self.terms.data, self.terms.size // sizeof(Term))
 
         cdef Table table
@@ -72,7 +78,7 @@ cdef void add_to_plain(Layout* layout, const Example* whole, Terms terms) noexce
     """Add the sparse features to a table whose every row is dense."""
     cdef const int32_t* ids = whole.ids
     cdef const double* values = whole.values
-    cdef const int64_t* token = terms.tokens
+    cdef const uint32_t* token = terms.tokens
     cdef double* column
     cdef int64_t i, j
     cdef Term term

@@ -1,4 +1,4 @@
-from libc.stdint cimport int64_t, uint16_t
+from libc.stdint cimport int64_t, uint16_t, uint32_t
 
 from .corpus cimport Corpus
 from .table cimport Table
@@ -13,7 +13,7 @@ cdef packed struct Term:
 
 # Some tokens of a corpus in rising order, and their terms in the same order.
 cdef struct Terms:
-    const int64_t* tokens
+    const uint32_t* tokens
     int64_t n_tokens
     const Term* terms
     int64_t n_terms

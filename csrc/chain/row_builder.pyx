@@ -6,7 +6,7 @@ cache.
 """
 
 cimport cython
-from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint64_t
 
 from .memory cimport prefetch, release, zeroed
 from .scratch cimport useful_threads

@@ -81,7 +81,7 @@ cdef class Flows:
 
     cdef Table weights(self, Table w0, double lag_share, int threads):
         """Build w0 + Σ α δΨ. `lag_share` is 0 for the present α, or 1 / time for its mean."""
-        cdef Combination combination = Combination(self.corpus)
+        cdef Combination combination = Combination(self.corpus, count_nodes(self))
         cdef int64_t stride = w0.layout.stride
         cdef int n_labels = self.corpus.n_labels
         cdef double[::1] transitions = np.zeros(n_labels * stride if self.chained else 0)
@@ -125,6 +125,14 @@ cdef class Flows:
                     most = max(most, most_edges_in_use(self.clusters[slot]))
             count += most
         return count
+
+
+cdef int64_t count_nodes(Flows self) noexcept nogil:
+    cdef int64_t slot, count = 0
+    for slot in range(self.n_slots):
+        if self.clusters[slot] != NULL:
+            count += self.clusters[slot].n_nodes
+    return count
 
 
 cdef void add_gold_flow(Cluster* cluster, int64_t flow) noexcept nogil:

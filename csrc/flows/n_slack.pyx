@@ -128,6 +128,7 @@ cdef class WorkingSets:
         self.built = None
         self.worth_polishing = False
         if self.is_large:
+            self.queue.forget_unsettled()
             self.drop_packed()
 
         cdef double lag_share = 0

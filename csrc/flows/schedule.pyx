@@ -8,7 +8,7 @@ from libc.stdlib cimport free
 
 from .cluster cimport Cluster
 from .flows cimport slot_of
-from .memory cimport append
+from .memory cimport append, empty
 from .names cimport mix_bits
 
 cdef enum:
@@ -73,8 +73,7 @@ cdef class Schedule:
 
     cdef void end_sweep(self) noexcept nogil:
         """Give back the memory of the stretches."""
-        free(self.stretch_list.data)
-        self.stretch_list = Buffer(NULL, 0, 0)
+        empty(&self.stretch_list)
         self.stretches = NULL
         self.n_stretches = 0
 

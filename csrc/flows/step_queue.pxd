@@ -18,6 +18,7 @@ cdef class StepQueue:
     cdef Buffer this_round, next_round  # the slots of unsettled clusters
 
     cdef void clear(self) noexcept nogil
+    cdef void forget_unsettled(self) noexcept nogil
     cdef void hold(self, Slots slots) noexcept nogil
     cdef void release_all(self) noexcept nogil
     cdef int add_decoded(self, Slots slots) except -1 nogil

@@ -3,10 +3,11 @@
 cimport cython
 from libc.stdint cimport uint32_t
 from libc.stdlib cimport free
+from libc.string cimport memset
 
 from .cluster cimport Budget, Cluster, Parts, parts_of, size_of
 from .flows cimport slot_of
-from .memory cimport append, prefetch, prefetch_range, release, reserve, zeroed
+from .memory cimport append, empty, prefetch, prefetch_range, release, reserve, zeroed
 from .packed_weights cimport (PackedWeights, prefetch_common_weights, prefetch_ids,
                               prefetch_rare_weights, prefetch_rows, prefetch_starts)
 
@@ -37,6 +38,13 @@ cdef class StepQueue:
 
     cdef void clear(self) noexcept nogil:
         self.queued.size = 0
+
+    cdef void forget_unsettled(self) noexcept nogil:
+        """Give back the memory of the lists, which the next sweep will make again."""
+        memset(self.marks, 0, self.flows.n_slots)
+        empty(&self.queued)
+        empty(&self.this_round)
+        empty(&self.next_round)
 
     cdef void hold(self, Slots slots) noexcept nogil:
         """Keep the clusters of these slots out of the queue, until they are added as decoded."""

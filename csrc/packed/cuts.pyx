@@ -151,7 +151,7 @@ cdef class ChainPlanes:
         """Return w0 + Σ amount × cut as a new Table."""
         self.add_up(cuts, amounts, stop)
 
-        cdef Combination combination = Combination(self.corpus)
+        cdef Combination combination = Combination(self.corpus, self.term_starts[self.n_tokens])
         cdef int64_t t
         with nogil:
             for t in range(self.n_tokens):

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._native.names import Names
 from .._native.sparse_rows import multiply_add
-from ..data.dataset import Dataset, Flags, Ids, Offsets, Reals, gather, offsets_of
+from ..data.dataset import Dataset, Flags, Ids, Offsets, Reals, offsets_of
 from ..data.sections import Entries, Sections, matrix_section
 from ..system.errors import DataError
 from .weights import Mixture, Weights
@@ -44,18 +44,13 @@ class ClassMeans:
     @classmethod
     def of(cls, data: Dataset) -> "ClassMeans":
         """Return the means of the tokens whose labels are known, with every entry."""
-        structure = data.schema.structure
-        tokens, labels = structure.members(data.gold)
-        is_known = data.is_known[tokens]
-        order = np.argsort(labels[is_known], kind="stable")
-        tokens = tokens[is_known][order]
-        counts = np.bincount(labels[is_known], minlength=len(data.labels))
-        if not structure.is_sequence:
+        tokens, counts = _tokens_by_label(data)
+        if not data.schema.structure.is_sequence:
             return cls(_mean_rows(data, tokens, counts), counts.astype(float))
 
         sizes = np.minimum(counts, _shared_out(_SAMPLE_TOKENS, counts, least=200))
-        table = _mean_rows(data, tokens[_even_sample(counts, sizes)], sizes)
-        return cls(table, counts.astype(float), _count_follows(data))
+        tokens = tokens[_even_sample(counts, sizes)]
+        return cls(_mean_rows(data, tokens, sizes), counts.astype(float), _count_follows(data))
 
     def largest(self, whole: Flags) -> "ClassMeans":
         """Keep each label's largest entries, and every entry of the features that whole flags."""
@@ -146,6 +141,19 @@ class ClassMeans:
         return cls(Weights.from_entries((n_features, k), *entries), counts, follows)
 
 
+def _tokens_by_label(data: Dataset) -> tuple[Offsets, Offsets]:
+    """Return the tokens whose labels are known, label by label, and how many each label has."""
+    tokens, labels = data.schema.structure.members(data.gold)
+    if data.unknown is not None:
+        is_known = data.is_known[tokens]
+        tokens = tokens[is_known]
+        labels = labels[is_known]
+
+    counts = np.bincount(labels, minlength=len(data.labels))
+    order = np.argsort(labels.astype(np.uint16), kind="stable")  # which sorts 16 bits by radix
+    return tokens[order], counts
+
+
 def _shared_out(total: int, counts: np.ndarray, least: int) -> Offsets:
     roots = np.sqrt(counts)
     return np.maximum(least, total * roots / (roots.sum() or 1)).astype(np.int64)
@@ -183,9 +191,13 @@ def _count_follows(data: Dataset) -> Weights:
     """Count the pairs of labels in the sequences that are labelled throughout."""
     k = len(data.labels)
     is_whole = np.logical_and.reduceat(data.is_known, data.bounds[:-1])
-    bounds, tokens = gather(data.bounds, np.flatnonzero(is_whole))
-    tags = np.insert(data.gold[tokens], bounds, k)
-    return Weights.from_entries((k + 1, k + 1), tags[:-1], tags[1:], np.ones(len(tags) - 1))
+    lengths = np.diff(data.bounds)
+    tags = data.gold[np.repeat(is_whole, lengths)]
+    tags = np.insert(tags, offsets_of(lengths[is_whole]), k).astype(np.uint32)
+
+    pairs, counts = np.unique(tags[:-1] * np.uint32(k + 1) + tags[1:], return_counts=True)
+    firsts, seconds = np.divmod(pairs.astype(np.int64), k + 1)
+    return Weights.from_entries((k + 1, k + 1), firsts, seconds, counts.astype(float))
 
 
 def _rounded(values: Reals) -> Reals:
