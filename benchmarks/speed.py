@@ -43,6 +43,11 @@ class Jobs(Corners, Tagging):
         raw = self.learn(self.file(*CORPORA["pos"][0]), "raw.model")
         self._tagger("pos", {"from the raw column file": raw})
 
+    def columns(self) -> None:
+        """POS tagging from the raw column file, -c 1000 -e 0.1, on one thread"""
+        train = self.learn(self.file(*CORPORA["pos"][0]), "raw.model", "--threads", 1)
+        self.timed({"ssvm-learn --threads 1": train})
+
     def chunking(self) -> None:
         """Chunking, -c 1000 -e 0.1"""
         paper = self.learn(self.featurised("chunking") / "train.dat", "paper.model", "-w", 4, c=100)
@@ -249,7 +254,7 @@ class Jobs(Corners, Tagging):
 
 
 JOBS = (
-    *("pos", "chunking", "threads", "adapt", "documents", "classify"),
+    *("pos", "columns", "chunking", "threads", "adapt", "documents", "classify"),
     *("entities", "confidences", "parts_of_speech", "tagging_threads", "sentence", "few_lines"),
     *("multiclass", "intents", "dense", "kernel", "startup", "growth", "large", "labels"),
     *("search", "objectives", "gazetteer", "busy", "line"),
