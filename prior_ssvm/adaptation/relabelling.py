@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..data import rules
 from ..data.dataset import Dataset, Reals, label_order
 from ..data.tags.schemes import split_tag
 from ..data.tags.spelling import outside_label, with_type
@@ -125,6 +126,8 @@ def with_renamed_types(
     model: LinearModel, label_map: LabelMap, dropped: Collection[str] = ()
 ) -> LinearModel:
     """Rename what a model lists by type or class, and forget what it lists for dropped ones."""
+    new_types = {**label_map, **dict.fromkeys(dropped, rules.FORBIDS)}
+    model = replace(model, rules=rules.renamed(model.rules, new_types))
     if model.calibration is None:
         return model
     offsets: dict[str, float] = {}

@@ -13,9 +13,11 @@ from ..adaptation.mixing import common_input
 from ..data import in_memory
 from ..data.checks import check_labels
 from ..data.dataset import Dataset, offsets_of
+from ..data.examples import Matches
 from ..data.objects import listed, open_objects
 from ..data.options import ReadOptions
 from ..data.reader import Chunk
+from ..data.rules import Rule
 from ..data.schema import Schema
 from ..data.sources import Records, Source
 from ..data.sources.records import Fields
@@ -24,6 +26,7 @@ from ..data.token_spans import TokenSpans
 from ..features.featuriser import conformed, featurised, with_own_extractors
 from ..features.reader import FeatureReader
 from ..features.templates import Template
+from ..inference.predictor import matcher_for
 from ..models.base import BaseModel
 from ..system.errors import DataError, OptionError
 from ..system.resources import default_threads
@@ -46,9 +49,11 @@ class Data:
     _dataset: Dataset
     _nesting: Sequence[int] | None  # the lengths of the lists to return results in
     _spans: TokenSpans | None = None  # the gold entities, if they were given by offsets
+    _matches: Matches | None = None  # if it was read for a model with rules
     _rows: Rows | None = None  # if each of them must get an answer
     _uncut: "_Reread | None" = None  # if its gold spans have moved any token or sentence
     _restructured: "_Reread | None" = None  # if its records would make a joint or nested model
+    _rules: Sequence[Rule] = ()  # that those matches are of
 
     def __len__(self) -> int:
         return len(self._dataset)
@@ -75,6 +80,10 @@ class Data:
         if self._rows and self._nesting is not None:
             return self._rows.nesting(self._dataset.bounds)
         return self._nesting
+
+    def _matches_of(self, rules: Sequence[Rule]) -> Matches | None:
+        """Return where these rules matched the texts, if those were searched as they were read."""
+        return self._matches if rules == self._rules else None
 
     def _shaped(self, by_token: list[Any]) -> list[Any]:
         answers = self._rows.filled(by_token) if self._rows else by_token
@@ -140,7 +149,7 @@ def read(
     options = ReadOptions.of(locals(), learns_tokeniser=True, threads=default_threads())
     expected = None if like is None else like._model
     request = _Request(
-        options,
+        replace(options, matcher=matcher_for(expected)) if expected else options,
         expected.schema if expected else None,
         expected.labels if expected else (),
         None if template is None else Template.read(os.fspath(template)),
@@ -194,7 +203,9 @@ def read_to_answer(x: Any, lengths: Sequence[int] | None, model: BaseModel) -> D
     """Read x so that every row or record gets an answer, whatever its own labels are."""
     is_text = model.schema.input in ("columns", "documents")
     label_column = "none" if is_text and not isinstance(x, str | os.PathLike) else None
-    options = ReadOptions(label_column=label_column, threads=default_threads())
+    options = ReadOptions(
+        label_column=label_column, matcher=matcher_for(model), threads=default_threads()
+    )
     request = _Request(options, model.schema, model.labels, purpose="answer")
     return request.read(x, None, lengths)
 
@@ -203,12 +214,11 @@ def read_to_score(
     x: Any, y: Iterable[Any] | None, lengths: Sequence[int] | None, model: BaseModel
 ) -> Data:
     """Read x with its labels, but cut its texts without sight of them."""
-    if isinstance(x, Data) and x._uncut and y is None and lengths is None:
-        request = replace(x._uncut.request, schema=model.schema, labels=model.labels, template=None)
-        return replace(x._uncut, request=request).data
-
-    options = ReadOptions(threads=default_threads())
-    return _Request(options, model.schema, model.labels, purpose="score").read(x, y, lengths)
+    uncut = x._uncut if isinstance(x, Data) and y is None and lengths is None else None
+    options = uncut.request.options if uncut else ReadOptions(threads=default_threads())
+    options = replace(options, matcher=matcher_for(model))
+    request = _Request(options, model.schema, model.labels, purpose="score")
+    return replace(uncut, request=request).data if uncut else request.read(x, y, lengths)
 
 
 @dataclass(frozen=True)
@@ -301,9 +311,11 @@ class _Request:
         is_by_row = n_rows is not None and self.purpose == "answer"
         token_lines = []
         with_spans: list[tuple[int, Fields]] = []
+        matches: list[tuple[int, Matches | None]] = []  # with each batch's number of tokens
 
         def observe(chunk: Chunk) -> None:
             examples = chunk.examples
+            matches.append((examples.n_tokens, examples.matches))
             if is_by_row:
                 token_lines.append(examples.token_lines)
             has_more = examples.spans is not None or bool(examples.tags and examples.classes)
@@ -311,7 +323,10 @@ class _Request:
                 with_spans.extend(zip(examples.lines.tolist(), examples.records, strict=True))
 
         dataset = reader.read(observe)
-        data = Data(dataset, dataset.schema.structure.nesting(dataset.bounds), reader.spans)
+        nesting = dataset.schema.structure.nesting(dataset.bounds)
+        data = Data(dataset, nesting, reader.spans, Matches.joined(matches))
+        if self.options.matcher:
+            data = replace(data, _rules=self.options.matcher.rules)
         if n_rows is not None and is_by_row:
             are_texts = reader.format in ("jsonl", "paired")
             return replace(data, _rows=Rows(n_rows, np.concatenate(token_lines) - 1, are_texts))

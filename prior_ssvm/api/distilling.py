@@ -98,6 +98,7 @@ def distill(
     template: Path | None = None,
     vectors: Path | None = None,
     gazetteer: Path | Sequence[Path] = (),
+    rules: Path | None = None,
     device: str | None = None,
     format: str | None = None,
     threads: int | None = None,

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from heapq import nlargest
 from itertools import pairwise, product
 from typing import Any
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ..data import in_memory
 from ..data.dataset import Ids
 from ..data.objects import listed
-from ..data.rules import Rule, check_takes_rules, merged, read_rules
+from ..data.rules import read_rules
 from ..data.sources.frames import is_frame, text_records
 from ..data.structures import MULTICLASS
 from ..data.tags.matching import match_tags
@@ -67,9 +67,7 @@ class Model:
 
     def with_rules(self, rules: Path) -> "Model":
         """Return the model with the rules of that file beside any of its own."""
-        model = self._model
-        check_takes_rules(model.schema, model.scheme)
-        return Model(replace(model, rules=merged(model.rules, _read(rules)), origin={}))
+        return Model(self._model.with_rules(read_rules(rules)))
 
     def _pin_ids(self, pins: Iterable[Any], data: Data) -> Ids:
         flat = data._unshaped(pins, "pin, or None,")
@@ -90,7 +88,8 @@ class Model:
     ) -> Predictions:
         predictor = Predictor(self._model, TaggingOptions(pin=pins is not None, **options), wanted)
         ids = None if pins is None else self._pin_ids(pins, data)
-        return predictor.predict_data(data._dataset, ids, default_threads())
+        matches = data._matches_of(self._model.rules)
+        return predictor.predict_data(data._dataset, ids, default_threads(), matches)
 
     def predict(
         self,
@@ -136,7 +135,7 @@ class Model:
         DataFrame or Data, which give a list.
         """
         options = TaggingOptions(
-            rules=_read(rules),
+            rules=read_rules(rules),
             recall=recall,
             min_confidence=min_confidence,
             reject=reject,
@@ -159,7 +158,8 @@ class Model:
                 return tag_objects(self._model, listed(x), options, default_threads())
 
             data = read_to_answer(x, None, self._model)
-            found = tag_objects(self._model, data._dataset, options, default_threads())
+            matches = None if options.rules else data._matches_of(self._model.rules)
+            found = tag_objects(self._model, data._dataset, options, default_threads(), matches)
         if data._rows and data._nesting is None and not least_sure:
             return [answer or {"label": None} for answer in data._rows.filled(found)]
         return found
@@ -177,7 +177,7 @@ class Model:
         x is a text, or a dict with a "text", which gives one of the same kind; or any number of
         those, which give a list. A DataFrame gives a dict for each row.
         """
-        options = TaggingOptions(rules=_read(rules), recall=recall)
+        options = TaggingOptions(rules=read_rules(rules), recall=recall)
         with encoding(device):
             if isinstance(x, str | Mapping):
                 return redact_objects(self._model, [x], options, 1)[0]
@@ -290,10 +290,6 @@ def _best_of(sentences: Iterator[_Ranking], length: int, k: int) -> _Ranking:
 
 def _is_empty_sequence(row: Any) -> bool:
     return in_memory.is_sequence(row) and not isinstance(row, Mapping) and not len(row)
-
-
-def _read(rules: Path | None) -> tuple[Rule, ...]:
-    return () if rules is None else read_rules(os.fspath(rules))
 
 
 def _loaded_priors(prior: Model | Path | Sequence[Model | Path]) -> tuple[BaseModel, ...]:

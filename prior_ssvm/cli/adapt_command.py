@@ -7,7 +7,7 @@ import click
 from ..data.options import ReadOptions
 from ..system.errors import OptionError
 from ..training.inputs import has_kernel
-from .options import CommaList, Number
+from .options import CommaList, Number, stored_rules_option
 from .shell import Command
 from .structural_options import structural_config, structural_options
 from .training_run import Files, train
@@ -45,6 +45,7 @@ from .training_run import Files, train
     metavar="L[,L...]",
     help="The source's share in lin-int.  [default: chosen]",
 )
+@stored_rules_option
 @structural_options
 def command(**options: Any) -> None:
     """Adapt a tagger or classifier to the labelled data in TARGET, and write the result to MODEL.

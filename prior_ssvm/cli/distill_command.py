@@ -21,6 +21,7 @@ from .options import (
     running_options,
     scheduler_option,
     seed_option,
+    stored_rules_option,
     template_option,
 )
 from .reading_options import reading_options
@@ -81,6 +82,7 @@ def _lines(report: Report) -> list[str]:
 @epsilon_option
 @safeguards_option
 @keep_words_option
+@stored_rules_option
 @seed_option
 @template_option
 @list_options
@@ -101,7 +103,7 @@ def command(**options: Any) -> None:
     """
     path, threads = options["student"], options["threads"]
     read = [options[x] for x in ("teacher", "unlabelled", "labelled", "dev", "template", "vectors")]
-    check_outputs([path, options["json"]], [*read, *options["gazetteer"]])
+    check_outputs([path, options["json"]], [*read, options["rules"], *options["gazetteer"]])
     check_outputs([options["json"]], options["prior"])
     console, config = Console(options["verbosity"], path, options["json"]), Config.of(options)
     control = Control(None, config.max_time)

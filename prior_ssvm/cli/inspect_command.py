@@ -10,6 +10,7 @@ import click
 from .._native.weight_text import escape
 from ..data.blocks import raw_pieces
 from ..data.options import ReadOptions
+from ..data.rules import read_rules
 from ..data.sources.files import open_source
 from ..evaluation.reports import table
 from ..features.reader import FeatureReader
@@ -20,7 +21,7 @@ from ..models.base import BaseModel
 from ..models.files import is_model, load_model, save_model
 from ..system.errors import OptionError
 from ..system.output import check_outputs
-from .options import CommaList, Number, json_option, pairs_of, template_option
+from .options import CommaList, Number, json_option, pairs_of, rules_option, template_option
 from .reading_options import reading_options
 from .shell import Command, Console
 
@@ -61,7 +62,7 @@ def _edited(model: BaseModel, options: dict[str, Any]) -> BaseModel:
         model = relabelled(model, options["label_map"], options["drop"] or ())
     if options["prune"] is not None:
         model = inspection.pruned(model, options["prune"])
-    return model
+    return model.with_rules(read_rules(options["rules"]))
 
 
 def _inspect_model(console: Console, options: dict[str, Any], model: BaseModel) -> inspection.Facts:
@@ -105,6 +106,7 @@ def _inspect_model(console: Console, options: dict[str, Any], model: BaseModel) 
     metavar="LABEL,...",
     help="Remove labels or entity types; needs --output.",
 )
+@rules_option("Store these rules in the model; needs --output.")
 @click.option("--output", metavar="MODEL", help="Where to write the changed model.")
 @click.option(
     "--default-template",
@@ -122,7 +124,7 @@ def command(**options: Any) -> None:
 
     For a model, it shows the settings and the strongest features, or what adapting changed. For
     a data file, it shows how the file is read and what is wrong with it. With --output, it
-    prunes a model, or renames or removes its labels.
+    prunes a model, renames or removes its labels, or adds rules.
 
     \b
     Examples:
@@ -132,13 +134,15 @@ def command(**options: Any) -> None:
       ssvm-inspect --prune 0.01 --output small.model news.model
       ssvm-inspect --label-map PER=person --drop MISC --output new.model news.model
     """
-    is_edited = options["prune"] is not None or options["label_map"] or options["drop"]
-    if bool(is_edited) != (options["output"] is not None):
-        raise OptionError("--output goes together with --prune, --label-map or --drop")
+    is_edited = options["prune"] is not None or any(
+        map(options.get, ("label_map", "drop", "rules"))
+    )
+    if is_edited != (options["output"] is not None):
+        raise OptionError("--output goes together with --prune, --label-map, --drop or --rules")
     path, reading = options["file"], ReadOptions.of(options)
     check_outputs(
         [options["output"], options["json"]],
-        [path, options["diff"], options["model"], options["template"]],
+        [path, options["diff"], options["model"], options["template"], options["rules"]],
     )
     console = Console(1, options["output"], options["json"])
     is_folder = path != "-" and os.path.isdir(path)

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from ..data.options import ReadOptions
-from .options import CommaList, Number
+from .options import CommaList, Number, stored_rules_option
 from .shell import Command
 from .structural_options import structural_config, structural_options
 from .training_run import Files, train
@@ -23,6 +23,7 @@ from .training_run import Files, train
 @click.option(
     "--prior", multiple=True, metavar="MODEL", help="Regularise toward this model's weights."
 )
+@stored_rules_option
 @structural_options
 def command(**options: Any) -> None:
     """Train a tagger or classifier on TRAIN, and write it to MODEL.

@@ -77,6 +77,7 @@ def rules_option(purpose: str) -> Decorator:
     )
 
 
+stored_rules_option = rules_option("Store these rules in the model, beside those that it inherits.")
 template_option = click.option(
     "--template",
     metavar="FILE",

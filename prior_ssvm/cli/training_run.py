@@ -46,7 +46,7 @@ class Files:
         """The model may replace its prior, which is read whole before anything is written."""
         files = cls(**{f.name: options.get(f.name) for f in fields(cls)} | {"data": data})  # type: ignore[arg-type]
         lists = [files.label_costs, options.get("vectors"), *options.get("gazetteer", ())]
-        inputs = [data, files.dev, files.source, files.template, *lists]
+        inputs = [data, files.dev, files.source, files.template, options.get("rules"), *lists]
         check_outputs([files.model, files.json, files.suspects], inputs)
         check_outputs([files.json, files.suspects], files.prior)
         return files

@@ -99,10 +99,16 @@ class Matches(NamedTuple):
         return cls(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, np.int32))
 
     @classmethod
-    def joined(cls, parts: Sequence[tuple[int, "Matches"]]) -> "Matches":
-        """Join the matches of some batches, each given with the number of tokens before it."""
-        moved = ((part.firsts + before, part.lasts + before, part.rules) for before, part in parts)
-        return cls(*map(np.concatenate, zip(cls.none(), *moved, strict=True)))
+    def joined(cls, batches: Iterable[tuple[int, "Matches | None"]]) -> "Matches | None":
+        """Join the matches of some batches, each given with its number of tokens, if all have."""
+        moved = [cls.none()]
+        before = 0
+        for n_tokens, own in batches:
+            if own is None:
+                return None
+            moved.append(cls(own.firsts + before, own.lasts + before, own.rules))
+            before += n_tokens
+        return cls(*map(np.concatenate, zip(*moved, strict=True)))
 
     def take(self, chosen: Flags) -> "Matches":
         return Matches(self.firsts[chosen], self.lasts[chosen], self.rules[chosen])

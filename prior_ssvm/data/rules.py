@@ -1,5 +1,6 @@
 """Rules, each of which is a type of entity and a regular expression, in a file or in a model."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -61,11 +62,12 @@ def _parsed(text: str, path: str, line: int) -> Rule:
     return Rule(FORBIDS if kind == "o" else kind, expression.strip(), path, line)
 
 
-def read_rules(path: str | None) -> tuple[Rule, ...]:
+def read_rules(path: str | os.PathLike[str] | None) -> tuple[Rule, ...]:
     """Read and check a file of rules. It may have blank lines, and comments that start with #."""
     if path is None:
         return ()
 
+    path = os.fspath(path)
     name = display_name(path)
     rules = []
     for block in utf8_blocks(path, "not UTF-8 text; save the rules as that"):
@@ -105,4 +107,4 @@ def rules_section(name: str, rules: Iterable[Rule]) -> bytes:
 def read_rules_section(sections: Sections, name: str) -> tuple[Rule, ...]:
     if name not in sections:
         return ()
-    return tuple(_parsed(text, sections.path, line) for line, text in sections.items(name))
+    return merged(_parsed(text, sections.path, line) for line, text in sections.items(name))

@@ -13,6 +13,7 @@ from ..adaptation.alignment import require_linear
 from ..adaptation.mixing import common_input
 from ..data.dataset import Dataset
 from ..data.fingerprints import pooled
+from ..data.rules import read_rules
 from ..data.schema import Schema
 from ..data.structures import MULTILABEL
 from ..data.structures.joint import CLASS_PREFIX, class_name
@@ -73,6 +74,8 @@ def _student_schema(teacher: Schema, priors: Priors, template: str | None) -> Sc
         raise OptionError("--template is for taggers, and this teacher reads whole texts")
     like = common_input(priors)
     schema = like.schema if like else replace(teacher.plain(), template=())
+    if teacher.conventions:  # which cut the pile
+        schema = replace(schema, conventions=teacher.conventions, is_cut_by_conventions=True)
     return with_template(schema, Template.read(template) if template else None)
 
 
@@ -155,6 +158,8 @@ class Distillation:
             raise OptionError("--max-tokens must be at least 1")
         if len(config.c) > 1:
             raise OptionError("a student takes one C")
+        given_rules = read_rules(config.rules)
+        config = replace(config, rules=None)
         self._config, self._options, schema = config, options, input_of(teacher)
         self._schema = _student_schema(schema, priors, options.template)
         self._priors = tuple(each for each in priors if isinstance(each, BaseModel))
@@ -178,7 +183,9 @@ class Distillation:
             self._digest = digest_of(teacher)
             origin = " ".join([self._digest, *map(ascii, teacher.labels)])
             self._work = Work(options.work, origin, self.pile.digest) if options.work else None
-            self._teacher = Teacher.of(teacher)
+            # Rules need the raw text, so the student gets them as they are, and not as lessons.
+            self._rules = teacher.with_rules(given_rules).rules
+            self._teacher = Teacher.of(replace(teacher, rules=()) if teacher.rules else teacher)
             for encoder in self._teacher.encoders:
                 encoder.network()
         for prior in self._priors:
@@ -275,7 +282,9 @@ class Distillation:
         if agreement:
             record["agreement"] = f"{agreement.whole:.2f}"
         learnt = {name: x for name in _HELD_OUT if (x := getattr(trial, name, None)) is not None}
-        model = replace(outcome.model, record=record, **learnt)
+        model = replace(outcome.model, record=record, **learnt).with_rules(self._rules)
+        if trial and self._truth:  # The teacher's answers cannot show what both of them miss.
+            model = replace(model, recall=trial.recall)
         model = replace(model, fingerprints=fingerprints if len(fingerprints) else None)
         if is_automatic(self._config):
             outcome.choice.basis = "scaled"

@@ -57,8 +57,7 @@ def input_of(teacher: BaseModel | Checkpoint) -> Schema:
         if teacher.schema.input not in ("columns", "documents"):
             cause = f"a teacher must read text, and this reads {INPUT_KINDS[teacher.schema.input]}"
             raise DataError(cause, teacher.path)
-        # The pile is cut as the teacher cuts text, and so its student must do the same.
-        return replace(teacher.schema, is_cut_by_conventions=teacher.schema.conventions is not None)
+        return teacher.schema
     if teacher.head_input is None:
         cause = "it has no head for tagging tokens or classifying texts, so it cannot teach"
         raise DataError(cause, teacher.name, remedy="train a teacher with it as --encoder")

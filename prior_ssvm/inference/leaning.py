@@ -1,6 +1,5 @@
 """Serves --recall, by leaning away from O as far as held-out text showed to be needed."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -36,10 +35,9 @@ def promise_for(model: BaseModel, share: float) -> Promise:
 
     promise = curve.promise(share)
     if promise is None:
-        most = math.floor(10_000 * curve.shares[-1]) / 10_000
         cause = (
             f"the model cannot promise a recall of {share:g}; the most that it can, from "
-            f"{curve.entities:,} held-out entities, is {most:g}"
+            f"{curve.entities:,} held-out entities, is {curve.most:g}"
         )
         raise DataError(cause, model.path, remedy="to raise that, label more text")
     return promise

@@ -26,8 +26,8 @@ def relabelled(model: BaseModel, label_map: LabelMap, drop: Collection[str]) -> 
     if type(model) is not LinearModel:
         raise DataError(f"the labels of a {model.KIND} model cannot be changed", model.path)
     types = rules_of(model.schema.structure).names_of_types(model.labels, model.scheme)
-    if missing := [x for x in (*label_map, *drop) if x not in types and x not in model.labels]:
-        known = sorted({name for name in types if name})
+    known = sorted({*filter(None, types), *(rule.type for rule in model.rules if not rule.forbids)})
+    if missing := [x for x in (*label_map, *drop) if x not in known and x not in model.labels]:
         raise DataError(f"it has no label {missing[0]!r}, only {listed(known)}", model.path)
 
     outside = outside_label(model.labels) if model.scheme else None
@@ -52,10 +52,15 @@ def relabelled(model: BaseModel, label_map: LabelMap, drop: Collection[str]) -> 
     names = [into if gone else name for name, gone in zip(names, is_dropped, strict=True)]
     edited = with_renamed_types(rename_model(model, names, shares), label_map, dropped)
 
+    # Renaming covers the same entities as before, but merging and dropping change the weights.
+    recall = model.recall if len(edited.labels) == len(model.labels) else None
+    if recall:
+        recall = recall._replace(unmeasured=[label_map.get(x, x) for x in recall.unmeasured])
+
     record = {key: value for key, value in model.record.items() if key not in ("primal", "dual")}
     changes = [f"{old}={new}" for old, new in label_map.items()]
     record["relabelled"] = ",".join([*changes, *(f"{old}=" for old in sorted(dropped))])
-    return replace(edited, record=record, origin={})
+    return replace(edited, recall=recall, record=record, origin={})
 
 
 def _check_sizes(model: LinearModel, sizes: Counter[str | None]) -> None:

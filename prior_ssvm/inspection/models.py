@@ -77,6 +77,8 @@ def _common_settings(model: BaseModel) -> Facts:
         "kmer": schema.kmer or None,
         "scheme": model.scheme,
         "labels": " ".join(model.labels),
+        "rules": " ".join(rule.type for rule in model.rules) or None,
+        "most recall": None if model.recall is None else model.recall.most,
     }
     for n, extractor in enumerate(schema.extractors, 1):
         describe = getattr(extractor, "describe", None)
@@ -190,5 +192,11 @@ def pruned(model: BaseModel, threshold: float) -> LinearModel:
     record = {key: value for key, value in model.record.items() if key not in ("primal", "dual")}
     record["pruned-below"] = repr(threshold)
     return replace(
-        linear, weights=kept, seeded=seeded, statistics=statistics, record=record, origin={}
+        linear,
+        weights=kept,
+        seeded=seeded,
+        statistics=statistics,
+        recall=None,
+        record=record,
+        origin={},
     )

@@ -1,13 +1,14 @@
 """What every kind of model has: labels, a schema for its input, and a record of its training."""
 
-from dataclasses import dataclass, field, fields
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import ClassVar, TypeVar
 
 from .._native.names import Names
 from ..data.dataset import Dataset, Flags, Ids, Reals
 from ..data.fingerprints import Fingerprints
-from ..data.rules import Rule
+from ..data.rules import Rule, check_takes_rules, merged
 from ..data.schema import Schema
 from .calibration import Calibration
 from .recall import RecallCurve
@@ -48,6 +49,13 @@ class BaseModel:
     def __getstate__(self) -> dict:
         """Leave out what a kind derives, such as its native form, which is rebuilt on use."""
         return {each.name: getattr(self, each.name) for each in fields(self)}
+
+    def with_rules(self: Model, rules: Sequence[Rule]) -> Model:
+        """Return the model with these rules after its own."""
+        if not rules:
+            return self
+        check_takes_rules(self.schema, self.scheme)
+        return replace(self, rules=merged(self.rules, rules), origin={})
 
     def used_features(self) -> Flags:
         """Flag the features that any of the model's tables has an entry for."""

@@ -3,6 +3,7 @@
 An entity is covered if none of its letters or digits lies outside the predicted spans.
 """
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -37,6 +38,11 @@ class RecallCurve(NamedTuple):
         A new entity is as likely as any held-out one to be the hardest, so it counts as one more.
         """
         return np.maximum.accumulate(self.covered) / (self.entities + 1)
+
+    @property
+    def most(self) -> float:
+        """Return the largest share that can be promised, rounded down."""
+        return math.floor(10_000 * self.shares[-1]) / 10_000
 
     def promise(self, share: float) -> Promise | None:
         """Return the least cost that covers that share, or None if none does."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..data.dataset import Dataset
-from ..data.examples import Examples, Fields, Sparse
+from ..data.examples import Examples, Fields, Matches, Sparse
 from ..data.formats.text import check_reads_text
 from ..data.schema import INPUT_KINDS
 from ..data.tokeniser import Passages
@@ -23,7 +23,11 @@ _BATCH = 1000  # texts
 
 
 def tag_objects(
-    model: BaseModel, x: Dataset | Iterable[Any], options: TaggingOptions, threads: int
+    model: BaseModel,
+    x: Dataset | Iterable[Any],
+    options: TaggingOptions,
+    threads: int,
+    matches: Matches | None = None,
 ) -> list[Fields]:
     """Return an object for each example of data, each text, or each dict with a text."""
     predictor = Predictor(model, options)
@@ -32,7 +36,7 @@ def tag_objects(
 
     batches: Iterable[tuple[Examples, Predictions]]
     if isinstance(x, Dataset):
-        batches = [(_examples_of(x), predictor.predict_data(x, threads=threads))]
+        batches = [(_examples_of(x), predictor.predict_data(x, None, threads, matches))]
     else:
         batches = ((each, predictor.predict(each, threads=threads)) for each in _cut(predictor, x))
 

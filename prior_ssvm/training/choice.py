@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from ..data.dataset import Reals
 from ..models.calibration import Calibration
+from ..models.recall import RecallCurve
 
 LEAST_EXAMPLES = 10  # below this, an estimate by cross-validation is noise
 
@@ -35,4 +36,5 @@ class Choice:
     left_out: tuple[str, ...] = ()  # the examples that no estimate rests on, in words
     options: list[str] = field(default_factory=list)  # further flags that repeat the run
     calibration: Calibration | None = None
+    recall: RecallCurve | None = None
     threshold: float | None = None  # of a multi-label model

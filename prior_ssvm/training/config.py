@@ -91,6 +91,7 @@ class Config:
     name_prior: bool | None = _option("--name-prior", only="structural")
     vectors: str | None = _option("--vectors", only="structural")
     gazetteer: tuple[str, ...] = _option("--gazetteer", (), only="structural")
+    rules: str | None = _option("--rules", only="structural")
     device: str | None = _option("--device", only="structural")
 
     method: str = "tgt"  # a key of METHODS

@@ -72,7 +72,7 @@ def recall_curve(
 
     allowed flags the labels that the examples' unknown tokens may have.
     """
-    if not trials or trials[0][0].scheme is None:
+    if not trials:
         return None
     step = sum(data.n_tokens for _, data in trials) // _MOST_TOKENS + 1
     folds = [

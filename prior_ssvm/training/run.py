@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
+from ..data import rules
 from ..data.dataset import Dataset
 from ..data.fingerprints import fingerprints_of, pooled
 from ..data.structures import MULTICLASS
+from ..data.tags.schemes import scheme_of
 from ..models.base import BaseModel
 from ..models.linear import LinearModel
 from ..solvers.control import Control
@@ -103,6 +105,12 @@ class Run:
         else:
             self.learner = StructuralLearner(config, inputs)
 
+        self._rules = rules.read_rules(config.rules)
+        if self._rules:
+            target = self.learner.target
+            known = next((prior.scheme for prior in self._priors), None)
+            rules.check_takes_rules(target.schema, scheme_of(target, known))
+
     def complete(self, control: Control, report: Report = lambda total: None) -> Outcome:
         """Choose a candidate, fit it, and finish its model."""
         learner = self.learner
@@ -112,7 +120,8 @@ class Run:
         choice.options = repeating_options(self._given, learner.config)
         if (structure := learner.target.schema.structure).has_own_search:
             choice.options.insert(0, f"--structure {structure}")
-        if (choice.calibration or choice.threshold is not None) and not self._given.calibrate:
+        is_calibrated = choice.calibration or choice.recall or choice.threshold is not None
+        if is_calibrated and not self._given.calibrate:
             choice.options.append("--calibrate")
         chosen = time.perf_counter()
 
@@ -197,9 +206,13 @@ class Run:
         return target.schema.structure is MULTICLASS and 2 * len(single - known) > len(target)
 
     def _finished(self, model: BaseModel, choice: Choice) -> BaseModel:
-        """Add what a model has besides its fit: confidences, a memory and a tokeniser."""
+        """Add what a model has besides its fit: confidences, rules, a memory and a tokeniser."""
         target = self.learner.target
-        model = replace(model, calibration=choice.calibration)
+        model = replace(model, calibration=choice.calibration, recall=choice.recall)
+        if model.scheme:
+            inherited = (rule for prior in self._priors for rule in prior.rules)
+            renamed = rules.renamed(inherited, dict(self._given.label_map))
+            model = replace(model, rules=rules.merged(renamed, self._rules))
         if isinstance(model, LinearModel) and choice.threshold is not None:
             model = replace(model, threshold=choice.threshold)
         if self._given.counts is not False:

@@ -15,6 +15,7 @@ from ...system.resources import memory_limit
 from ..calibration import pooled_with
 from ..choice import Candidate, Choice, Trial
 from ..fitting import TrialSolver
+from ..recall import recall_curve
 from ..recipe import Recipe
 from ..structures import rules_for
 from .folds import Fold
@@ -102,7 +103,7 @@ class Trials:
         return np.concatenate(parts)
 
     def calibrate(self, choice: Choice) -> None:
-        """Give the choice its confidences, and any threshold.
+        """Give the choice its confidences, and any threshold or curve of recall.
 
         They come from cold fits with the options that are printed, so that those repeat them.
         """
@@ -120,6 +121,7 @@ class Trials:
         earlier = self.setting.priors[0].calibration if rehearsal else None
 
         evidence = []
+        trials = []
         for number, model in sorted(self._models[candidate].items()):
             rest = self.data.take(held_out.folds[number].held_out)
             if rehearsal and not earlier:
@@ -127,6 +129,10 @@ class Trials:
                     rest, self.setting.seed + number + 1, is_unseen=True
                 )
             evidence.append(self.scorer.evidence(model, rest))
+            if model.scheme:
+                trials.append((model, rest))
+        choice.recall = recall_curve(trials, self.scorer.allowed)
+
         if earlier and self.setting.lacking(self.data):
             choice.calibration = pooled_with(earlier, evidence)
             return
