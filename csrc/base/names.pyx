@@ -84,6 +84,11 @@ cdef class NameList:
             raise IndexError(i)
         return name_string(name_text(self, i), name_size(self, i))
 
+    def packed(self):
+        """Return all the names as one text, and the offset in it of each and of its end."""
+        offsets = np.frombuffer(self.ends.data[:self.ends.size], np.int64)
+        return self.text.data[:self.text.size], offsets
+
     def is_digest(self):
         """Flag the names that are held as digests."""
         array = np.zeros(self.count, np.uint8)
@@ -231,7 +236,7 @@ cdef class Names(NameList):
                 self.resize_buckets(buckets_for(n_names))
 
     def __reduce__(self):
-        return unpack, (self.text.data[:self.text.size], self.ends.data[:self.ends.size])
+        return unpack, self.packed()
 
     def add(self, name):
         cdef bytes text = name_bytes(name)
@@ -390,8 +395,7 @@ cdef inline void place_digest(Bucket* buckets, uint64_t n_buckets, uint64_t dige
     bucket.size += 1
 
 
-def unpack(bytes text not None, bytes packed_ends not None):
-    cdef const int64_t[::1] ends = np.frombuffer(packed_ends, np.int64)
+def unpack(bytes text not None, const int64_t[::1] ends not None):
     cdef NameList listed = NameList()
     cdef Py_ssize_t i
     for i in range(ends.shape[0] - 1):

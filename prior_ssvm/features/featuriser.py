@@ -6,7 +6,7 @@ import numpy as np
 
 from .._native.columns import number_cells
 from .._native.names import Names
-from ..data.dataset import Dataset, Offsets
+from ..data.dataset import Dataset, Ids, Offsets
 from ..data.examples import Sparse
 from ..data.schema import BIAS, INPUT_KINDS, Schema
 from ..data.structures import JOINT
@@ -48,9 +48,36 @@ class Featuriser:
         return self._expander.expand(tokens, bounds)
 
 
-def featurised(data: Dataset, tokens: Tokens, template: Template | None) -> Dataset:
-    """Give data that has no features yet those of its tokens."""
+class CellKeeper:
+    """Stands in for a Featuriser where a model will score the cells word by word."""
+
+    def __init__(self) -> None:
+        self._vocabulary = Names()
+        self._batches: list[Ids] = []  # each is [column, token]
+
+    def apply(self, tokens: Tokens, bounds: Offsets) -> tuple[Sparse, Words]:
+        cells = [number_cells(tokens.text, spans, self._vocabulary) for spans in tokens.columns]
+        self._batches.append(np.stack(cells))
+        starts = np.zeros(bounds[-1] + 1, np.int64)
+        return Sparse(starts, _NO_IDS), Words(self._vocabulary, cells[0])
+
+    def cells(self) -> Tokens:
+        """Return the cells of all the batches, in a text that holds each once."""
+        text, offsets = self._vocabulary.packed()
+        if len(text) >= 1 << 31:
+            raise DataError("over 2 GiB of distinct words; tag a part of them at a time")
+        spans = np.column_stack([offsets[:-1], offsets[1:]]).astype(np.int32)
+        return Tokens(text, [spans[ids] for ids in np.hstack(self._batches)])
+
+
+def featurised(
+    data: Dataset, tokens: Tokens, template: Template | None, expands: bool = True
+) -> Dataset:
+    """Give data that has no features yet those of its tokens, or else just their cells."""
     schema = with_template(data.schema, template)
+    if not expands:
+        return replace(data, schema=schema, words=_words_of(tokens), unexpanded=tokens)
+
     featuriser = Featuriser(schema, data.features, True)
     (starts, ids, values), words = featuriser.apply(tokens, data.bounds)
     return replace(data, schema=schema, starts=starts, ids=ids, values=values, words=words)

@@ -10,21 +10,29 @@ from ..data.reader import Chunk, Reader
 from ..data.structures import JOINT
 from ..data.tokens import Tokens, Words
 from ..system.errors import OptionError, warn
-from .featuriser import Featuriser, completed, with_own_extractors, with_template
+from .featuriser import CellKeeper, Featuriser, completed, with_own_extractors, with_template
 from .templates import Template, pair_lines
 
 
 class FeatureReader(Reader):
-    """Takes Reader's arguments, and a template in place of the model's or the built-in one."""
+    """Takes Reader's arguments, and a template in place of the model's or the built-in one.
 
-    def __init__(self, *arguments: Any, template: Template | None = None, **more: Any) -> None:
+    If expands is unset, read() leaves the template unexpanded, for a model that scores by word.
+    """
+
+    def __init__(
+        self, *arguments: Any, template: Template | None = None, expands: bool = True, **more: Any
+    ) -> None:
         super().__init__(*arguments, **more)
         if template and self.schema.input != "columns":
             raise OptionError(f"--template is for column files; {self.path} is {self.format}")
         self.schema = with_template(self.schema, template)
         if self._answers and pair_lines(self.schema.template):  # which only a chain can weigh
             self._answers.may_choose = False
-        self._featuriser = Featuriser(self.schema, self._reading.features, self._reading.grow)
+
+        self._featuriser: Featuriser | CellKeeper = CellKeeper()
+        if expands:
+            self._featuriser = Featuriser(self.schema, self._reading.features, self._reading.grow)
 
     def _featurise(self, tokens: Tokens, bounds: Offsets) -> tuple[Sparse, Words | None]:
         return self._featuriser.apply(tokens, bounds)
@@ -40,6 +48,12 @@ class FeatureReader(Reader):
             return data
         return with_own_extractors(data)  # A flat prior has not given joint data all of its own.
 
+    def _joined(self, observe: Callable[[Chunk], object] | None) -> Dataset:
+        data = super()._joined(observe)
+        if isinstance(self._featuriser, CellKeeper):
+            return replace(data, unexpanded=self._featuriser.cells())
+        return data
+
     def _with_tokeniser(self, data: Dataset) -> Dataset:
         """Record how the texts were cut, which the parser may have learnt as it read them."""
         own = self.parser.schema
@@ -51,7 +65,7 @@ class FeatureReader(Reader):
         return replace(data, schema=schema)
 
     def _check_features(self, data: Dataset) -> None:
-        if len(data.ids) or data.schema.input == "documents":
+        if len(data.ids) or data.unexpanded or data.schema.input == "documents":
             return
         cause = "no example has a feature"
         if data.schema.input == "strings":
