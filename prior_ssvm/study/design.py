@@ -89,7 +89,8 @@ class Study:
             arrays = data.starts, data.ids, data.values, data.bounds, data.targets, data.costs
             parts = [b"" if array is None else array.data for array in arrays]
             parts += [block.rows.data for block in data.dense]
-            for part in (*parts, *data.features.__reduce__()[1]):
+            names, offsets = data.features.packed()
+            for part in (*parts, names, offsets.data):
                 state.update(hashlib.sha256(part).digest())
         return state.hexdigest()[:20]
 
