@@ -3,9 +3,9 @@
     score(c, y) = text[c] + Σ_t (token[t, y_t] + link[t, (c, y_t)] + transition[y_t−1, y_t])
 
 Each class has a list of the tags that it allows, of which some have a column of links. Classes are
-tried in the order of their own scores. A relaxed chain, in which each tag takes its best link,
-bounds what any class can gain from the rest of a text. Once there is an answer to beat, most
-classes are thus seen to fail within a few tokens. The search is exact.
+tried in the order of their own scores. A relaxed chain, in which each tag takes its best link and
+may follow any other, bounds what any class can gain from the rest of a text. Once there is an
+answer to beat, most classes are thus seen to fail within a few tokens. The search is exact.
 """
 
 cimport cython
@@ -19,9 +19,9 @@ from .memory cimport Buffer, release, reserve
 from .parts cimport (TRANSITIONS, Part, Search, change_transition, column_of, list_part, row_of,
                      scores_at)
 from .stop cimport volatile_int
-from .table cimport Table, open_transitions
+from .table cimport Table, open_reversed_transitions, open_transitions
 from .vector cimport Transitions, vector_path
-from .viterbi cimport best_path
+from .viterbi cimport best_label, best_path
 
 import numpy as np
 
@@ -53,14 +53,18 @@ cdef class JointSearch(Search):
     cdef const int32_t[::1] tags
     cdef const int32_t[::1] links  # the column for each of those tags, or −1
     cdef Transitions edges  # the table's, without the classes that follow the last tag
-    cdef Transitions reversed_edges  # a view of them, with bounds that skip only what is −∞
+    cdef Transitions sparse_edges  # a view of them, with bounds that skip only what is −∞
     cdef double[:, ::1] loose_bounds
+    cdef Transitions reversed_edges  # of the relaxed chain, which has no limits
+    cdef const int32_t[:, ::1] linked  # each tag that has a link, with its column
+    cdef const double[::1] least_links  # by tag: 0 if a class allows it with no link, else −∞
     cdef const unsigned char[::1] may_start, may_end
 
     cdef Example tokens  # of the present example
     cdef Buffer memory
     cdef double* base  # [token * stride + label]: the tokens' scores, with any loss
-    cdef Lattice relaxed, own  # of all classes at once, and of one
+    cdef double* bounds  # as base: the most that any class can gain after a tag
+    cdef Lattice own  # of one class
     cdef Hopeful* hopefuls  # a row for the present token, and one for the last
     cdef double* text_scores  # by class, with any loss; −∞ once it has been tried
     cdef int32_t* path
@@ -95,8 +99,12 @@ cdef class JointSearch(Search):
         self.may_start = self.may_end = np.ones(tokens.n_labels, np.uint8)
         self.copy_edges(table, tags.max() + 1)
 
+        self.linked = np.column_stack([tags, links])[links >= 0]
+        self.least_links = np.where(np.isin(range(self.edges.stride), tags[links < 0]), 0, -np.inf)
+
     def __dealloc__(self):
         release(self.edges.weights)
+        release(self.reversed_edges.weights)
         free(self.memory.data)
 
     cdef int copy_edges(self, Table table, int n_tags) except -1:
@@ -108,23 +116,23 @@ cdef class JointSearch(Search):
         vector_path.bound_rows(&self.edges)
 
         self.loose_bounds = np.repeat([[0.0], [-1e300]], self.edges.stride, axis=1)
-        self.reversed_edges = self.edges
-        self.reversed_edges.weights = self.edges.columns
-        self.reversed_edges.columns = self.edges.weights
-        self.reversed_edges.highest = &self.loose_bounds[0, 0]
-        self.reversed_edges.lowest = &self.loose_bounds[1, 0]
-        self.reversed_edges.peaks = NULL
-        return 0
+        self.sparse_edges = self.edges
+        self.sparse_edges.highest = &self.loose_bounds[0, 0]
+        self.sparse_edges.lowest = &self.loose_bounds[1, 0]
+        self.sparse_edges.peaks = NULL
+        return open_reversed_transitions(&self.reversed_edges, &self.edges)
 
     cdef void add_transition(self, Part part) noexcept nogil:
+        cdef int64_t previous = row_of(part), label = column_of(part)
         Search.add_transition(self, part)
-        if max(row_of(part), column_of(part)) < self.edges.n_labels:
-            change_transition(&self.edges, part)
-            self.edges.peaks = NULL
+        if max(previous, label) < self.edges.n_labels:
+            change_transition(&self.edges, previous, label, part.amount)
+            change_transition(&self.reversed_edges, label, previous, part.amount)
+            self.reversed_edges.peaks = NULL
 
     def refresh(self):
         Search.refresh(self)
-        vector_path.bound_rows(&self.edges)
+        vector_path.bound_rows(&self.reversed_edges)
 
     def limit(self, starts, follows, ends):
         """Keep to the tags that may start a path, follow one another as [from, to], and end it."""
@@ -150,12 +158,12 @@ cdef class JointSearch(Search):
         cdef int64_t n = self.tokens.n_tokens, stride = self.edges.stride, t
         cdef int n_classes = self.classes.shape[0], c, k
         cdef int64_t size = n * stride
-        reserve(&self.memory, (5 * size + n_classes) * sizeof(double)
+        reserve(&self.memory, (4 * size + n_classes) * sizeof(double)
                 + 2 * stride * sizeof(Hopeful) + 3 * n * sizeof(int32_t))
         self.base = <double*> self.memory.data
-        self.relaxed = Lattice(self.base + size, self.base + 2 * size)
-        self.own = Lattice(self.base + 3 * size, self.base + 4 * size)
-        self.text_scores = self.base + 5 * size
+        self.bounds = self.base + size
+        self.own = Lattice(self.base + 2 * size, self.base + 3 * size)
+        self.text_scores = self.base + 4 * size
         self.hopefuls = <Hopeful*> (self.text_scores + n_classes)
         self.path = <int32_t*> (self.hopefuls + 2 * stride)
         self.best = Answer(-1, -INFINITY, self.path + n)
@@ -179,50 +187,47 @@ cdef class JointSearch(Search):
                 self.base[(n - 1) * stride + k] = -INFINITY
         return 0
 
-    cdef double best_tags(self, Lattice lattice, int first, int end) noexcept nogil:
-        """Find the best path by the tags and the best links of some classes. Return its score."""
+    cdef double best_tags(self, int c) noexcept nogil:
+        """Find class c's best path, and return its score."""
         cdef int64_t n = self.tokens.n_tokens, stride = self.edges.stride, t, at
         cdef const double* links
         cdef double* emissions
-        cdef double score
         cdef volatile_int never = 0
         for t in range(n):
             links = scores_at(self.blocks + LINKS, t)
-            emissions = lattice.emissions + t * stride
+            emissions = self.own.emissions + t * stride
             for at in range(stride):
                 emissions[at] = -INFINITY
-            for at in range(self.starts[first], self.starts[end]):
-                score = self.base[t * stride + self.tags[at]]
+            for at in range(self.starts[c], self.starts[c + 1]):
+                emissions[self.tags[at]] = self.base[t * stride + self.tags[at]]
                 if self.links[at] >= 0:
-                    score += links[self.links[at]]
-                emissions[self.tags[at]] = max(emissions[self.tags[at]], score)
+                    emissions[self.tags[at]] += links[self.links[at]]
 
-        best_path(&self.edges, self.edges.n_labels, stride, lattice.emissions, n, lattice.forward,
-                  self.path, &never)
-        return lattice.forward[(n - 1) * stride + self.path[n - 1]]
+        best_path(&self.sparse_edges, self.edges.n_labels, stride, self.own.emissions, n,
+                  self.own.forward, self.path, &never)
+        return self.own.forward[(n - 1) * stride + self.path[n - 1]]
 
-    cdef void bound_suffixes(self, double needed) noexcept nogil:
-        """Turn the relaxed chain's forward scores into those of its best suffixes after each token.
-
-        A tag through which no path scores more than is needed gets −∞, and is not followed.
-        """
-        cdef int64_t n = self.tokens.n_tokens, stride = self.edges.stride, t
-        cdef double* onward = self.own.forward
-        cdef double* suffixes = self.own.emissions  # from the next token on, with its own score
-        cdef double* zeros = &self.loose_bounds[0, 0]
-        cdef double* row
+    cdef double bound_suffixes(self) noexcept nogil:
+        """Fill the bounds by running the relaxed chain backward, and return its best score."""
+        cdef int64_t n = self.tokens.n_tokens, stride = self.edges.stride, t, at
+        cdef double* suffixes = self.own.emissions  # from a token on, with its own score
+        cdef const double* zeros = &self.loose_bounds[0, 0]
+        cdef const double* links
         cdef int k
+        memcpy(self.bounds + (n - 1) * stride, zeros, stride * sizeof(double))
         for t in range(n - 1, -1, -1):
-            row = self.relaxed.forward + t * stride
-            if t == n - 1:
-                memcpy(onward, zeros, stride * sizeof(double))
-            else:
-                for k in range(stride):
-                    suffixes[k] = self.relaxed.emissions[(t + 1) * stride + k] + row[stride + k]
-                vector_path.advance(&self.reversed_edges, suffixes, zeros, onward)
+            links = scores_at(self.blocks + LINKS, t)
+            memcpy(suffixes, &self.least_links[0], stride * sizeof(double))
+            for at in range(self.linked.shape[0]):
+                k = self.linked[at, 0]
+                suffixes[k] = max(suffixes[k], links[self.linked[at, 1]])
 
             for k in range(self.edges.n_labels):
-                row[k] = onward[k] if row[k] + onward[k] > needed else -INFINITY
+                suffixes[k] += self.base[t * stride + k] + self.bounds[t * stride + k]
+            if t > 0:
+                vector_path.advance(&self.reversed_edges, suffixes, zeros,
+                                    self.bounds + (t - 1) * stride)
+        return suffixes[best_label(suffixes, self.edges.n_labels)]
 
     cdef bint can_pass(self, int c, double needed) noexcept nogil:
         """Tell whether class c's tags score more than is needed, by Viterbi over hopeful ones."""
@@ -234,16 +239,13 @@ cdef class JointSearch(Search):
         cdef double score
         cdef int n_before = 0, n_now, tag, j
         for t in range(self.tokens.n_tokens):
-            suffixes = self.relaxed.forward + t * stride
+            suffixes = self.bounds + t * stride
             links = scores_at(self.blocks + LINKS, t)
             now = self.hopefuls + t % 2 * stride
             before = self.hopefuls + (t + 1) % 2 * stride
             n_now = 0
             for at in range(self.starts[c], self.starts[c + 1]):
                 tag = self.tags[at]
-                if suffixes[tag] == -INFINITY:
-                    continue
-
                 score = -INFINITY if t else 0
                 for j in range(n_before):
                     score = max(score,
@@ -268,9 +270,8 @@ cdef class JointSearch(Search):
 
     cdef void decode(self, bint finds_second) noexcept nogil:
         """Find the prepared example's best answer and, if asked, the best with another class."""
-        cdef double bound = self.best_tags(self.relaxed, 0, self.classes.shape[0])
+        cdef double bound = self.bound_suffixes()
         cdef double text_score, score
-        cdef bint has_suffixes = False
         cdef const Answer* to_beat = &self.second if finds_second else &self.best
         cdef Answer displaced
         cdef int c
@@ -281,13 +282,10 @@ cdef class JointSearch(Search):
             if to_beat.choice >= 0:
                 if not text_score + bound > to_beat.score:
                     break
-                if not has_suffixes:  # later classes need still more of their tags
-                    self.bound_suffixes(to_beat.score - text_score)
-                    has_suffixes = True
                 if not self.can_pass(c, to_beat.score - text_score):
                     continue
 
-            score = text_score + self.best_tags(self.own, c, c + 1)
+            score = text_score + self.best_tags(c)
             if score > self.second.score or self.best.choice < 0:
                 self.second.choice = c
                 self.second.score = score
@@ -341,7 +339,7 @@ cdef class JointSearch(Search):
         The rivals are the paths of its own class, and the best answer of another class.
         """
         cdef int c = self.best.choice, label, following
-        cdef double total = self.best_tags(self.own, c, c + 1), onward, rival
+        cdef double total = self.best_tags(c), onward, rival
         cdef int64_t n = self.tokens.n_tokens, stride = self.edges.stride, t, at, to
         cdef const double* suffixes
         cdef const double* edges = self.edges.weights

@@ -66,10 +66,10 @@ cdef inline const double* scores_at(const Block* block, int64_t row) noexcept no
     return <const double*> block.scores.data + row * block.stride
 
 
-cdef inline void change_transition(Transitions* edges, Part part) noexcept nogil:
+cdef inline void change_transition(Transitions* edges, int64_t previous, int64_t label,
+                                   double amount) noexcept nogil:
     """Change one weight, and widen its row's bounds to hold it. The row's peaks go stale."""
-    cdef int64_t previous = row_of(part), label = column_of(part)
-    cdef double weight = edges.weights[previous * edges.stride + label] + part.amount
+    cdef double weight = edges.weights[previous * edges.stride + label] + amount
     edges.weights[previous * edges.stride + label] = weight
     edges.columns[label * edges.stride + previous] = weight
     edges.highest[previous] = max(edges.highest[previous], weight)

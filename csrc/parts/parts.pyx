@@ -155,7 +155,8 @@ cdef class Search:
         return 0
 
     cdef void add_transition(self, Part part) noexcept nogil:
-        change_transition(&(<Table> self.blocks[0].table).edges, part)
+        cdef Transitions* edges = &(<Table> self.blocks[0].table).edges
+        change_transition(edges, row_of(part), column_of(part), part.amount)
 
     def refresh(self):
         """Work out afresh the bounds that Viterbi takes from the transitions."""
