@@ -17,13 +17,12 @@ from ..system.errors import DataError, EncodingError, OptionError
 from . import limits
 
 BLOCK_BYTES = 1 << 19
-_UNREADABLE = {
-    b"PK\x03\x04": "a zip archive or spreadsheet; unpack it, or export it as CSV",
-    b"\xd0\xcf\x11\xe0": "a spreadsheet or document; export it as CSV",
+WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_NO_TEXT = {
+    WORKBOOK_SIGNATURES[0]: "a zip archive or spreadsheet; unpack it, or export it as CSV",
+    WORKBOOK_SIGNATURES[1]: "a spreadsheet or document; export it as CSV",
     b"ARROW1\0": "an Arrow file; export it as a dataset's to_parquet or to_json does",
-}
-# In place of a model, this is more likely a pickle, for which the importers have a remedy.
-_UNREADABLE_DATA = _UNREADABLE | {
+    b"\xff\xff\xff\xff": "an Arrow file; export it as a dataset's to_parquet or to_json does",
     b"x\x9c": "binary zlib data, such as spaCy's DocBin; "
     "write json.dumps(doc.to_json()) on a line for each of a DocBin's docs",
 }
@@ -112,20 +111,15 @@ def check_encoding(encoding: str | None) -> str | None:
     return codecs.lookup(encoding).name.removesuffix("-sig")
 
 
-def raw_pieces(path: str, as_typed: bool = False, is_model: bool = False) -> Iterator[bytes]:
+def raw_pieces(path: str, as_typed: bool = False) -> Iterator[bytes]:
     """Yield the file's bytes, unpacked. as_typed passes them on as soon as they arrive."""
     name = display_name(path)
     is_stdin = path == "-"
     try:
         with open(0 if is_stdin else path, "rb", BLOCK_BYTES + 4096, closefd=not is_stdin) as file:
             assert isinstance(file, BufferedReader)
-            start = file.peek()[:4096]
-            for signature, what in (_UNREADABLE if is_model else _UNREADABLE_DATA).items():
-                if start.startswith(signature):
-                    raise DataError(f"this is {what}", name)
-
             # Importing xopen would add a tenth to the start-up, which plain text is spared.
-            if re.search(rb"[\0-\x08]", start):
+            if re.search(rb"[\0-\x08]", file.peek()[:4096]):
                 file = _unpacking(file)
             yield from _pieces(file, name, as_typed)
     except OSError as error:
@@ -160,8 +154,12 @@ def _encoding_of(start: bytes, given: str | None) -> str:
     return given or "utf-8"
 
 
-def _as_utf8(pieces: Iterator[bytes], given: str | None) -> Iterator[bytes]:
+def _as_utf8(pieces: Iterator[bytes], given: str | None, name: str) -> Iterator[bytes]:
     start = next(pieces, b"")
+    for signature, what in _NO_TEXT.items():
+        if start.startswith(signature):
+            raise DataError(f"this is {what}", name)
+
     pieces = chain([start], pieces)
     encoding = _encoding_of(start, given)
     if encoding == "utf-8":
@@ -264,7 +262,7 @@ def blocks_and_faults(
     """
     name = display_name(path)
     encoding = check_encoding(encoding)
-    pieces = _as_utf8(pieces or raw_pieces(path, as_typed), encoding)
+    pieces = _as_utf8(pieces or raw_pieces(path, as_typed), encoding, name)
 
     line = 1
     for text in _whole_lines(pieces, keeps_inner_returns=as_typed):
@@ -293,6 +291,20 @@ def raising_faults(parts: Iterable[Block | DataError]) -> Iterator[Block]:
 def read_blocks(path: str, *arguments: Any, **how: Any) -> Iterator[Block]:
     """Yield what blocks_and_faults does, but raise the first fault."""
     return raising_faults(blocks_and_faults(path, *arguments, **how))
+
+
+def whole_text(path: str, encoding: str | None) -> str:
+    """Return one document as it is, with its line ends and any byte-order mark."""
+    content = b""
+    for piece in raw_pieces(path):
+        content += piece
+        if len(content) > 4 * limits.TEXT_CHARACTERS:
+            cause = f"the text is longer than the limit of {limits.TEXT_CHARACTERS:,} characters"
+            raise DataError(cause, path, remedy="split it")
+
+    for _ in read_blocks(path, encoding, pieces=iter([content])):  # to refuse what is no text
+        pass
+    return content.decode(_encoding_of(content, encoding), "replace")
 
 
 def utf8_blocks(path: str, cause: str, **how: Any) -> Iterator[Block]:

@@ -9,7 +9,6 @@ import numpy as np
 
 from ..system.errors import warn
 from .dataset import Dataset, Ids
-from .label_sets import joined_label
 from .slips import find_slips
 from .tags.spelling import marks_entities, outside_label
 from .tokens import Tokens
@@ -26,12 +25,6 @@ def check_labels(data: Dataset, first_lines: Mapping[str, int], has_model: bool)
     """Warn of odd labels. first_lines has the line at which each first occurs, where known."""
     is_sequence = data.schema.structure.is_sequence
     counts = dict(zip(data.labels, data.label_counts().tolist(), strict=True))
-
-    if not is_sequence and (joined := joined_label(data.labels)):
-        label, sign = joined
-        cause = f"the label {label[:60]!r} looks like several labels, but is read as one"
-        remedy = f"for multi-label data, use --label-separator {sign!r}"
-        warn(f"{cause}; {remedy}", data.path, first_lines.get(label))
 
     for label, meant in list(find_slips(counts).items())[:_MOST_SLIPS]:
         times = "only here" if counts[label] == 1 else f"{counts[label]} times"

@@ -23,6 +23,12 @@ TEXT_WORDS = (
     *("tweet", "comment", "utterance", "phrase", "title"),
 )
 TEXT_HEADINGS = rf"(\w+[ _])?({'|'.join(TEXT_WORDS)})"
+# These head the text of some tables, and in others a remark on it or on its class.
+WEAKER_TEXT_WORDS = (
+    *("note", "report", "transcript", "description", "narrative", "summary", "abstract"),
+    *("question", "query", "subject", "headline"),
+)
+WEAKER_TEXT_HEADINGS = rf"(\w+[ _])?({'|'.join(WEAKER_TEXT_WORDS)})s?"
 SENTENCE_HEADINGS = (
     r"(sent(ence)?|seq(uence)?|doc(ument)?|utt(erance)?|tweet|article)"
     r"[-_ .]?(#|id|idx|index|no\.?|num|number)?"
@@ -59,7 +65,8 @@ def repeats_header(cells: Sequence[str], headings: Sequence[str]) -> bool:
 
 def named_headings(options: ReadOptions) -> set[str]:
     """Return the names in these options that only a header can give a meaning."""
-    choices = [options.label_column, options.word_column, options.sentence_column, *options.ignored]
+    choices = [options.word_column, options.sentence_column, *options.ignored]
+    choices += (options.label_column or "").split(",")
     names = {plain_heading(choice) for choice in choices if choice}
     return {name for name in names if not re.fullmatch(r"none|[-0-9]+", name)}
 

@@ -15,7 +15,7 @@ from .schema import Schema
 from .structures import MULTILABEL
 
 _SEPARATORS = ",|;"
-_RARER_SEPARATORS = "+/& "
+_RARER_SEPARATORS = "#+/& "
 # An item of a list, and the space that parts it from the next where NumPy wrote no comma.
 _ITEM = re.compile(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[0-9]+)(\s+(?=['"0-9]))?""")
 
@@ -93,17 +93,6 @@ def refuse_flags(items: Sequence[str]) -> None:
             "the labels are a row of flags; list the names or numbers of those that apply, "
             "or give each flag a column"
         )
-
-
-def joined_label(labels: Sequence[str]) -> tuple[str, str] | None:
-    """Return a label that looks like several, and the sign that joins them."""
-    known = set(labels)
-    for sign in _SEPARATORS + _RARER_SEPARATORS:
-        are_enough = any if sign in _SEPARATORS else all
-        for label in labels:
-            if sign in label and are_enough(part.strip() in known for part in label.split(sign)):
-                return label, sign
-    return None
 
 
 class SetNumbering:

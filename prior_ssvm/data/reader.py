@@ -7,7 +7,7 @@ Tokens of text get no features here; features/reader.py adds those.
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeGuard
 
 import numpy as np
 
@@ -23,10 +23,11 @@ from .options import ReadOptions
 from .reading import Reading, Reports
 from .schema import Schema
 from .sequences import sequence_too_long
-from .sources import Lines, Source
+from .sources import Lines, Records, Source
 from .sources.files import open_source
 from .sources.records import LineRecords
-from .structures import CHAIN, NESTED, STRUCTURES, Structure
+from .structures import CHAIN, JOINT, NESTED, STRUCTURES, Structure
+from .tags.spelling import marks_entities
 from .targets import targets_for
 from .token_spans import TokenSpans
 from .tokens import Tokens, Words
@@ -45,6 +46,10 @@ def _span_structure(options: ReadOptions, model: Schema | None) -> Structure | N
     """Return the structure that the options or the model ask for, if it has a search of its own."""
     wanted = STRUCTURES.get(options.structure or "", model.structure if model else CHAIN)
     return wanted if wanted.has_own_search else None
+
+
+def _is_by_file(source: Source) -> TypeGuard[Records]:
+    return isinstance(source, Records) and bool(source.files)
 
 
 class Reader:
@@ -102,8 +107,9 @@ class Reader:
             unknown_label,
             features=Names() if features is None else features,
             grow=features is None,
-            reports=Reports(self.path),
+            reports=Reports(self.path, source.place if _is_by_file(source) else None),
             are_examples=bytearray(),
+            may_be_joint=asked is JOINT or (may_choose and asked is None),
             keeps_rows=not keeps_labels,
             keeps_left_out=not keeps_labels,
         )
@@ -115,7 +121,8 @@ class Reader:
         if asked and self.schema.input != "columns":
             cause = f"it is read as {self.format}, and a {asked} model needs words with entities"
             raise DataError(cause, self.path)
-        if asked or (self.format == "jsonl" and self.schema.structure is CHAIN):
+        may_have_spans = self.format == "jsonl" or self.parser.has_layers
+        if asked or (may_have_spans and self.schema.structure is CHAIN):
             from . import span_answers  # most files are spared its imports
 
             self._answers = span_answers.SpanAnswers(self._reading, asked, may_choose)
@@ -139,7 +146,7 @@ class Reader:
                 if schema.input == "columns" or schema.structure.is_sequence:
                     cause = f"it is read as {self.format}, which holds no sets of labels"
                     raise DataError(cause, self.path, remedy="for texts, use --format documents")
-                separator = reading.label_separator
+                separator = schema.label_separator or reading.label_separator
                 schema = replace(schema, structure=structure, label_separator=separator)
 
         model = reading.model_schema
@@ -179,6 +186,8 @@ class Reader:
                 n_tokens += chunk.data.n_tokens
                 yield chunk
         except DataError as error:
+            if _is_by_file(self._source) and error.path == self.path and error.line:
+                raise DataError(error.cause, *self._source.place(error.line)) from None
             raise self._with_title_remedy(error) from None
 
         self._reading.reports.sum_up()
@@ -270,9 +279,16 @@ class Reader:
     def _featurise(self, tokens: Tokens, bounds: Offsets) -> tuple[Sparse, Words | None]:
         return Sparse(np.zeros(bounds[-1] + 1, np.int64), np.zeros(0, np.int32)), None
 
+    def _gap(self, data: Dataset) -> str | None:
+        """Return the label of a token that nobody labelled. Beside O, spaCy writes - for it."""
+        has_dash = "-" in data.labels and "O" in data.labels and self._reading.unknown_label != "-"
+        if has_dash and self.parser.gap is None and marks_entities(data.labels):
+            return "-"
+        return self.parser.gap
+
     def _with_gaps(self, data: Dataset) -> Dataset:
         """Flag the tokens that nobody labelled, in a format that has a label for that."""
-        gap = self.parser.gap
+        gap = self._gap(data)
         if gap not in data.labels or data.targets is None:
             return data
         return replace(data, unknown=data.targets == data.labels.index(gap))
@@ -377,7 +393,7 @@ class Reader:
 
         data = data.without_unused_labels()
         if data.unknown is not None:
-            gap = str(self.parser.gap)
+            gap = str(self._gap(data))
             n_gaps = np.count_nonzero(data.unknown)
             cause = f"{gap} is no label, so tokens with it are left out ({n_gaps:,} in all)"
             warn(cause, self.path, first_lines.get(gap))

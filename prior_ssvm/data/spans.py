@@ -1,33 +1,52 @@
 """Reads the entities that records give by character offsets."""
 
+import re
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from ..system.errors import DataError, warn
 from .examples import Span, Spans
+from .offsets import GivenSpan, UnitFinder
 from .tokeniser import Passages
-from .tools.offsets import GivenSpan, UnitFinder
 
-_STARTS = ("start", "start_offset", "begin", "start_char")
-_ENDS = ("end", "end_offset", "end_char")
-_LABELS = ("label", "type", "entity_group", "entity", "tag", "labels")
+# The keys of a span's start, end and label, in small letters alone. The likeliest come first.
+_OFFSET = "(char)?{0}(offset|char|position|pos|index|idx)?"
+_KEY_PATTERNS = (
+    ("start", _OFFSET.format("(start|begin)"), "tokenstart|starttoken"),
+    ("end", _OFFSET.format("(end|stop)"), "tokenend|endtoken"),
+    ("label", "type", "entity(group|type|label)", "entity", "tag", "labels", "category|class|slot"),
+)
+
+
+@lru_cache(64)
+def span_keys(keys: tuple[str, ...]) -> tuple[str, ...] | None:
+    """Return those of an object's keys that hold a span's start, end and label, if all are."""
+    found = []
+    for patterns in _KEY_PATTERNS:
+        fitting = (k for x in patterns for k in keys if re.fullmatch(x, k.lower().replace("_", "")))
+        if (key := next(fitting, None)) is None:
+            return None
+        found.append(key)
+    return tuple(found)
 
 
 def span_fields(item: Any) -> tuple[int, int, str | int] | None:
     """Take [start, end, label] as doccano and spaCy write it, or an object with such fields."""
     if isinstance(item, dict):
-        item = [_first_field(item, keys) for keys in (_STARTS, _ENDS, _LABELS)]
-    match item:
-        case [int(start), int(end), (str(label) | int(label)) | [str(label)]]:
-            return start, end, label
-        case [float(start), float(end), label] if start.is_integer() and end.is_integer():
-            return span_fields([int(start), int(end), label])  # as pandas may write them
+        item = [item[key] for key in span_keys(tuple(item)) or ()]
+    if not isinstance(item, list | tuple) or len(item) != 3:
+        return None
+
+    start, end, label = item
+    if isinstance(label, list) and len(label) == 1:
+        [label] = label
+    if isinstance(start, float) and isinstance(end, float):  # as pandas may write them
+        start, end = (int(x) if x.is_integer() else None for x in (start, end))
+    if isinstance(start, int) and isinstance(end, int) and isinstance(label, str | int):
+        return start, end, label
     return None
-
-
-def _first_field(item: dict[str, Any], keys: tuple[str, ...]) -> Any:
-    return next((item[key] for key in keys if key in item), None)
 
 
 class SpanReader:
@@ -46,16 +65,16 @@ class SpanReader:
             for items, line in zip(lists, lines, strict=True)
         ]
 
-        by_text = []
         counted = self._units.in_code_points(texts, given)
+        self._refuse_inclusive_ends([spans for spans, _ in counted], texts, passages, lines)
+
+        by_text = []
         for text, line, (spans, unit) in zip(texts, lines, counted, strict=True):
             if unit not in self._told_units:
                 self._told_units.add(unit)
                 cause = f"the offsets fit only when counted in {unit}, and are read so"
                 warn(cause, self._path, line)
             by_text.append(sorted({self._checked(span, text, line) for span in spans}))
-
-        self._refuse_inclusive_ends(by_text, passages, lines)
         return Spans.of(by_text)
 
     def _given(self, item: Any, line: int) -> GivenSpan:
@@ -91,17 +110,21 @@ class SpanReader:
         return Span(start, start + len(covered.strip()), label)
 
     def _refuse_inclusive_ends(
-        self, by_text: list[list[Span]], passages: Passages, lines: list[int]
+        self, by_text: list[list[GivenSpan]], texts: list[str], passages: Passages, lines: list[int]
     ) -> None:
-        short = []
-        for i, spans in enumerate(by_text):
-            if spans:
-                starts, ends = passages.spans[passages.firsts[i] : passages.firsts[i + 1]].T
-                last_characters = set((ends - 1)[np.flatnonzero(ends - starts > 1)].tolist())
-                short += [(i, span) for span in spans if span.end in last_characters]
+        """Refuse spans of which most end at a token's last character, and so leave it out."""
+        owned = [(i, x) for i, own in enumerate(by_text) for x in own if 0 <= x.end < len(texts[i])]
+        n_spans = sum(map(len, by_text))
 
-        if len(short) >= max(5, 0.7 * sum(map(len, by_text))):
-            i, span = short[0]
-            shown = span.shown(passages.texts()[i])
+        # A text has no more code points than bytes, so these offsets rise from text to text.
+        origins = passages.text_starts[:-1].astype(np.int64)
+        starts, ends = passages.spans.T + np.repeat(origins, np.diff(passages.firsts))
+        own_ends = origins[[i for i, _ in owned]] + [span.end for _, span in owned]
+        is_empty = np.array([span.start == span.end for _, span in owned], bool)
+        is_short = is_empty | np.isin(own_ends, (ends - 1)[ends - starts > 1])
+
+        if np.count_nonzero(is_short) >= max(5, 0.7 * n_spans):
+            i, span = owned[is_short.argmax()]
+            shown = Span(*span[:3]).shown(texts[i])
             cause = f"most spans stop one character short, as {shown} does"
             raise DataError(cause, self._path, lines[i], remedy="add 1 to each end")

@@ -93,7 +93,7 @@ def load_model(
     """Read a model of any kind. `pieces` are the file's raw bytes, if it is open already."""
     name = display_name(path)
     if pieces is None:
-        pieces = raw_pieces(path, is_model=True)
+        pieces = raw_pieces(path)
     head = next(pieces, b"")
     pieces = chain([head], pieces)
     stream = _blocks(path, pieces)

@@ -49,7 +49,7 @@ def schema_sections(schema: Schema, prefix: str) -> Iterator[bytes]:
 def _roles(text: str, n_columns: int) -> tuple[str, ...]:
     roles = tuple(map(one_of(*ROLES), text.split()))
     n_read = roles.count("word"), roles.count("feature")
-    if roles.count("label") != 1 or (n_columns and n_read != (1, n_columns - 1)):
+    if "label" not in roles or (n_columns and n_read != (1, n_columns - 1)):
         raise ValueError(text)
     return roles
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from ..data.dataset import Ids
 from ..data.examples import Examples, Fields
+from ..data.offsets import UTF_16, offsets_in
 from ..data.tools.exports import TOOLS
-from ..data.tools.offsets import UTF_16, offsets_in
 from ..inference.predictions import Predictions
 from ..system.errors import DataError, OptionError
 from .json_lines import json_line

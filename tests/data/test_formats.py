@@ -124,8 +124,8 @@ REFUSED = {
         1,
         "add 1 to each end",
     ),
-    "spans of tokens": (
-        json_lines({"tokens": ["a", "b"], "spans": [[0, 1, "X"]]}),
+    "characters of no text": (
+        json_lines({"tokens": ["a", "b"], "spans": [[2, 3, "X"]]}),
         1,
         'need a "text"',
     ),
@@ -138,7 +138,7 @@ REFUSED = {
     "a JSON array": (json.dumps([SPAN, SPAN | {"text": "Mi"}], indent=1), 12, "lies outside"),
     "an array cut short": (json.dumps([SPAN, SPAN], indent=1)[:-2], 21, "broken JSON"),
     "arrays of tokens": (json_lines(*[[{"text": "So", "label": "O"}]] * 2), 1, "lists of tokens"),
-    "records in an object": (json.dumps({"rows": [SPAN, SPAN]}), 1, """jq '."rows"'"""),
+    "records in an object": (json.dumps({"rows": [SPAN, SPAN]}), 1, "jq -c '.rows[]'"),
     "brat": ("T1\tPER 0 5\tMirra\n", 1, "brat standoff"),
     "markup": ("<PER>Mirra</PER> left .\nSo did <PER>Tam</PER>\n", 1, "marked up inline"),
     "running text": ("".join(words + "\n" for words, _ in PAIRED), 1, "--format text"),

@@ -152,11 +152,10 @@ def test_a_text_without_a_class_is_not_learnt_or_scored_but_is_answered(ssvm, cl
     assert classifier.predict("data") == CLASSES
 
 
-def test_an_empty_cell_among_joined_labels_is_not_left_out():
+def test_an_empty_cell_among_joined_labels_is_the_empty_set():
     frame = pd.DataFrame({"text": TEXTS, "label": ["bill|box", None, "bill", "box"]})
-    with pytest.raises(DataError, match=":2: this line has no label"):
-        prior_ssvm.read(frame)
-    assert prior_ssvm.read(frame, label_separator="|").y == [["bill", "box"], [], ["bill"], ["box"]]
+    expected = [["bill", "box"], [], ["bill"], ["box"]]
+    assert prior_ssvm.read(frame).y == prior_ssvm.read(frame, label_separator="|").y == expected
 
 
 def test_a_tagger_reads_a_tables_column_of_texts(ssvm, tagger):

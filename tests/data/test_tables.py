@@ -117,14 +117,15 @@ def test_a_measurement_called_y_is_not_the_class():
 
 @pytest.mark.parametrize("blank", ["-1", "NIL", ""])
 @pytest.mark.parametrize("skipped", ["O", "OI"])
-def test_ids_at_entities_alone_are_left_out_or_get_a_warning(learn, learnt, blank, skipped):
+def test_ids_at_entities_alone_are_left_out(learn, learnt, blank, skipped):
     def entity(word, tag, n):
         return blank if tag[0] in skipped else f"Q{n}{len(word)}"
 
     after = write("after", columns(lambda w, y, n: f"{w}\t{y}\t{entity(w, y, n)}"))
     assert learnt(after) == learnt(CLEAN)
     before = write("before", columns(lambda w, y, n: f"{w}\t{entity(w, y, n)}\t{y}"))
-    assert "leave it out with --ignore-columns 2" in learn(before).err
+    assert "gives the label away, and is left out" in learn(before).err
+    assert learnt(before) == learnt(CLEAN)
 
 
 def test_of_two_layers_of_entities_the_one_that_was_taken_is_named(learn):
@@ -193,7 +194,7 @@ def test_a_folder_for_each_class(ssvm, learn):
     expected = sorted(((f"{x} é", y) for x, y in ROWS), key=lambda row: row[1])
     assert documents_in("mail", encoding="latin-1") == expected
     assert "documents" in ssvm("inspect", "--encoding", "latin-1", "mail").out
-    assert "a folder for each class" in learn("mail/login", status=1).err
+    assert "a folder for each class" in learn("--encoding", "latin-1", "mail/login", status=1).err
 
 
 def parquet(features, **cells):

@@ -179,9 +179,9 @@ WAYS = [
 )
 def test_only_the_annotators_answers_are_read(recwarn, pair, expected, saved):
     example, other = pair
-    assert prior_ssvm.read(write("data", saved([example, other or example, example]))).y == [
-        expected
-    ] * (2 if other else 3)
+    again = example | {"id": 99} if isinstance(example, dict) and "id" in example else example
+    found = prior_ssvm.read(write("data", saved([example, other or example, again]))).y
+    assert found == [expected] * (2 if other else 3)
     told = [str(x.message) for x in recwarn if "left out" in str(x.message)]
     assert len(told) == bool(other)
 

@@ -27,16 +27,11 @@ from ..tags.spelling import outside_label
 from ..thresholds import STRAY
 from ..tokens import Tokens
 from .parser import Parser
-from .unsupported import refuse_marked_up_text
+from .unsupported import refuse_marked_up_text, running_text
 
 _SWAPPED = (
     "the columns look swapped, with the label first: use --label-column 1, or --format crfsuite "
     "(--label-column -1 confirms the last column)"
-)
-_RUNNING_TEXT = (
-    "this looks like running text, not a token on each line; ssvm-classify tags such text with "
-    "--format text. To learn, put a tab between each text and its class, or its tags: if the "
-    "class is the first word, sed 's/ /\\t/' does that"
 )
 _QUOTED_QUOTE = b'""""'
 
@@ -87,14 +82,14 @@ class ConllParser(Parser):
             if share(filled, re.compile(r"(^|[,;])'.*[,;].*'([,;]|$)").search) > STRAY:
                 cause = "its cells' quoting is not understood"
                 raise DataError(cause, lines.path, lines.first_line, remedy=SINGLE_QUOTES)
-            raise DataError(_RUNNING_TEXT, lines.path, lines.first_line)
+            raise running_text(filled, lines.path, lines.first_line)
 
         # A line or two cannot be ragged, but may have more words than the model has columns.
         model = self.reading.model_schema
         if not model or model.roles or model.more_columns or self.reading.options.word_column:
             return
         if len(filled) < 3 and file.syntax.n_columns > model.n_columns + 1:
-            raise DataError(_RUNNING_TEXT, lines.path, lines.first_line)
+            raise running_text(filled, lines.path, lines.first_line)
 
     def _find_layout(self) -> Layout:
         reading = self.reading
@@ -157,7 +152,9 @@ class ConllParser(Parser):
         for echo, cells in self._file.parts(most_bytes, is_chain, self.reading.options.threads):
             tokens = Tokens(cells.text, [cells.spans[:, place] for place in self._layout.features])
             examples = Examples(tokens, cells.opens, cells.lines, echo=echo)
-            if self._layout.label is not None:
+            if self.has_layers:
+                examples = self._with_spans(examples, cells)
+            elif self._layout.label is not None:
                 examples.tags = self._tags_in(cells, self._layout.label)
                 if len(self._words) < 10_000:
                     number_cells(cells.text, tokens.columns[0], self._words)
@@ -167,6 +164,17 @@ class ConllParser(Parser):
                 awaits_quotes = False
                 self._check_quoting(echo.block)
             yield examples
+
+    @property
+    def has_layers(self) -> bool:
+        return len(self._layout.layers) > 1
+
+    def _with_spans(self, examples: Examples, cells: Cells) -> Examples:
+        from ..layers import spans_in_layers, with_texts
+
+        examples = with_texts(examples)
+        layers = list(map(cells.labels, self._layout.layers))
+        return replace(examples, spans=spans_in_layers(layers, examples, self.reading.path))
 
     def _tags_in(self, cells: Cells, place: int) -> Labels:
         return cells.labels(place)

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from ...system.errors import DataError
@@ -11,11 +12,12 @@ from ..examples import Examples, Labels
 from ..headings import CLASS_HEADINGS, TEXT_HEADINGS, is_given, is_heading, plain_heading
 from ..label_sets import separator_for, split_labels
 from ..options import ReadOptions
+from ..preview import share
 from ..reading import Reading
 from ..sources.records import Fields, NumberedRecord, Records
 from ..tables.flags import FlagColumns, as_flag
 from ..tables.sample import Sample
-from ..tables.texts import TextSniffer, holds_sets
+from ..tables.texts import LabelCells, TextSniffer, label_cells
 from ..tags.spelling import marks_entities
 from ..tools.exports import Export, Record
 from ..tools.label_studio import LabelStudioMin
@@ -27,16 +29,42 @@ _TOKEN_KEYS = {"tokens", "words", "spans", "entities", "tags", "ner_tags"}
 
 def are_documents(records: Records) -> bool:
     """Tell whether the records have classes, and not tags or spans."""
-    export = Export(records, ReadOptions())
+    export = Export(records, ReadOptions(), is_preview=True)
     sample = export.sample
     answers = [record.get(key) for record in sample for key in export.answer_fields]
     answers = [answer for answer in answers if answer not in (None, [])]
     if answers or isinstance(export.tool, LabelStudioMin):
         has_spans = any(isinstance(answer, list) and not classes_in(answer) for answer in answers)
-        return not has_spans and not any("tokens" in x and "text" not in x for x in sample)
+        return not has_spans and not _are_tagged(sample, export.answer_fields)
 
+    if _has_only_classes(records, sample):
+        return True
     votes = list(map(_is_document, sample[:200]))
     return votes.count(True) > votes.count(False) and not pattern_for_tags(sample[:200])
+
+
+def _are_tagged(sample: list[Fields], questions: list[str]) -> bool:
+    """Tell whether a tool's records have a tag for each token, or no text but their tokens."""
+
+    def is_tagged(record: Fields) -> bool:
+        tokens = record.get("tokens")
+        lists = [x for key in questions if key != "cats" and isinstance(x := record.get(key), list)]
+        return isinstance(tokens, list) and any(len(tags) == len(tokens) > 1 for tags in lists)
+
+    return any("tokens" in x and "text" not in x for x in sample) or share(sample, is_tagged) > 0.5
+
+
+def _has_only_classes(records: Records, sample: list[Fields]) -> bool:
+    """Tell whether the records have classes, and a list for entities that all leave empty."""
+
+    def is_bare(record: Fields) -> bool:
+        return all(record[key] == [] for key in record.keys() & _TOKEN_KEYS)
+
+    first = sample[0] if sample else {}
+    has_class = any(is_heading(key, CLASS_HEADINGS) and classes_in(x) for key, x in first.items())
+    if not has_class or _TOKEN_KEYS.isdisjoint(first) or records.is_awaited:
+        return False
+    return all(all(map(is_bare, batch)) for batch in chain([sample], records.look_ahead()))
 
 
 def _is_document(record: Fields) -> bool | None:
@@ -83,7 +111,6 @@ class DocumentRecords:
         self.source = source
         self._reading = reading
         self._several_classes = several_classes
-        self._separator = separator_for(reading.label_separator, reading.model_labels)
         self._export = Export(source, reading.options, reading.model_labels)
         self._export.check(reading)
         self.is_export = self._export.tool.ANNOTATES
@@ -99,8 +126,10 @@ class DocumentRecords:
         label = self.layout.label
         self._text_key = self._keys[self.layout.features[0]]
         self._label_key = None if self._flags or label is None else self._keys[label]
-        has_tool = bool(self._export.tool.NAME)
-        self.has_sets = bool(self._flags) or holds_sets(reading, sample, label, has_tool)
+        self.labels = LabelCells(True)
+        if not self._flags:
+            self.labels = label_cells(reading, sample, label, bool(self._export.tool.NAME))
+        self._separator = separator_for(self.labels.separator, reading.model_labels)
 
     def _sampled(self) -> tuple[list[Fields], Sample, list[str]]:
         """Return the first records, those as a table, and the fields that may hold the text."""
@@ -121,7 +150,8 @@ class DocumentRecords:
         """Return options that name the class's field, if a tool's own fields say which it is."""
         reading = self._reading
         export = self._export
-        if reading.options.label_column or not (export.answer_fields or export.unanswered):
+        has_own = export.answer_fields or export.unanswered or export.tool.knows_answers
+        if reading.options.label_column or not has_own:
             return reading
 
         classes = {
@@ -152,7 +182,7 @@ class DocumentRecords:
         return ", ".join(parts) + self._export.origin
 
     def examples_in(self, batch: list[NumberedRecord]) -> Iterator[Examples]:
-        no_answers: tuple[Any, ...] = (None,) if self.has_sets else (None, [])
+        no_answers: tuple[Any, ...] = (None,) if self.labels.are_sets else (None, [])
         runs = self._export.runs(batch, self._reading, self._label_key, no_answers)
         for records, are_examples in runs:
             texts = list(map(self._text, records))
@@ -161,7 +191,7 @@ class DocumentRecords:
 
             if are_examples and self._flags:
                 examples.label_sets = [self._flagged(self._flags, record) for record in records]
-            elif are_examples and self._label_key and self.has_sets:
+            elif are_examples and self._label_key and self.labels.are_sets:
                 examples.label_sets = list(map(self._label_set, records))
             elif are_examples and self._label_key:
                 examples.classes = Labels.of(map(self._class, records))

@@ -6,15 +6,22 @@ from itertools import groupby
 from ...system.errors import DataError, warn
 from ..blocks import Block
 from ..examples import Examples, Labels, TableRows
-from ..headings import CLASS_HEADINGS, TEXT_HEADINGS, is_heading, named_headings, repeats_header
-from ..label_sets import joined_label
+from ..headings import (
+    CLASS_HEADINGS,
+    TEXT_HEADINGS,
+    WEAKER_TEXT_HEADINGS,
+    is_heading,
+    named_headings,
+    repeats_header,
+)
+from ..hidden_sets import find_joining
 from ..reading import Reading
 from ..sources import Lines, Table
 from ..sources.dialect import Dialect, Row, find_dialect
 from ..sources.table import CsvTable
 from ..tables.flags import FlagColumns
 from ..tables.sample import Sample
-from ..tables.texts import TextSniffer, holds_sets, sample_texts
+from ..tables.texts import LabelCells, TextSniffer, label_cells, sample_texts
 from .text import whole_texts
 
 _NO_SEPARATOR = Dialect("\ud800", quoted=False, width=1)  # no text holds that sign
@@ -31,9 +38,11 @@ class DocumentRows:
         self._flags = FlagColumns.find(reading, sample, beside_text=True)
         sniffed = self._flags.as_one_column(reading) if self._flags else reading
         self.layout = TextSniffer(sniffed, sample).layout()
-        self.has_sets = bool(self._flags) or holds_sets(reading, sample, self.layout.label)
+        self.labels = LabelCells(True)
+        if not self._flags:
+            self.labels = label_cells(reading, sample, self.layout.label)
         self._text = self.layout.features[0]
-        self._may_lack_classes = not self.has_sets and _are_single(sample, self.layout.label)
+        self._may_lack_classes = not self.labels.are_sets and _are_single(sample, self.layout.label)
 
         if isinstance(source, Lines) and not sample.headings and self.layout.label is None:
             self._settle_bare_rows(reading, source)
@@ -111,7 +120,7 @@ def _are_single(sample: Sample, label: int | None) -> bool:
     if label is None or not sample.headings:
         return False
     classes = [cell for cell in sample.columns[label].counts if cell.strip()]
-    return bool(classes) and joined_label(classes) is None
+    return bool(classes) and find_joining(classes) is None
 
 
 def _opened(source: Lines | Table, named: set[str]) -> tuple[Table, Sample]:
@@ -129,6 +138,6 @@ def _opened(source: Lines | Table, named: set[str]) -> tuple[Table, Sample]:
     if table.dialect is _NO_SEPARATOR:  # under a header, its one column is quoted as in CSV
         table.dialect = Dialect(",", width=1)
     if header_line is not None:
-        usual = f"{TEXT_HEADINGS}|{CLASS_HEADINGS}"
+        usual = f"{TEXT_HEADINGS}|{WEAKER_TEXT_HEADINGS}|{CLASS_HEADINGS}"
         table.skip_header(header_line, any(is_heading(x, usual) for x in sample.headings))
     return table, sample

@@ -13,14 +13,14 @@ from ...system.errors import DataError, OptionError
 from ..cells import n_words
 from ..examples import Examples
 from ..headings import CLASS_HEADINGS, is_heading
-from ..label_sets import is_several
+from ..label_sets import is_several, separator_for
 from ..preview import Preview, share
 from ..reading import Reading
 from ..schema import Schema
 from ..sources import Lines, Records, Source, Table
 from ..structures import MULTICLASS, MULTILABEL
 from ..tables.sniffer import Layout
-from ..tables.texts import holds_texts
+from ..tables.texts import LabelCells, holds_texts
 from ..thresholds import PROSE_WORDS
 from .document_rows import DocumentRows
 from .parser import Parser
@@ -53,28 +53,48 @@ class DocumentParser(Parser):
             self.is_export = self._documents.is_export
         else:
             self._documents = DocumentRows(reading, source)
+            self.is_export = {"label", "Comments"} <= set(
+                self._documents.layout.headings
+            )  # doccano's
         super().__init__(reading, self._documents.source)
 
-        self.schema = self._schema(self._documents.layout, self._documents.has_sets)
+        self.schema = self._schema(self._documents.layout, self._documents.labels)
         self._n_documents = 0
         self._latest_classes: list[str] = []
 
-    def _schema(self, layout: Layout, has_sets: bool) -> Schema:
+    def _schema(self, layout: Layout, labels: LabelCells) -> Schema:
         """Record the columns that options chose, so that scoring reads the same ones."""
         options = self.reading.options
         is_chosen = (options.word_column or options.label_column) and layout.label is not None
         kept = layout if is_chosen else self.reading.model_schema or Layout(())
         headings = tuple(" ".join(heading.split()) for heading in kept.headings)
-        structure = MULTILABEL if has_sets else MULTICLASS
-        return Schema("documents", structure, roles=kept.roles, headings=headings)
+        structure = MULTILABEL if labels.are_sets else MULTICLASS
+        return Schema(
+            "documents",
+            structure,
+            roles=kept.roles,
+            headings=headings,
+            label_separator=labels.separator,
+        )
 
     def describe(self) -> str | None:
         return self._documents.describe()
 
+    def parse(self, most_bytes: int | None) -> Iterator[Examples]:
+        batches = super().parse(most_bytes)
+        is_awaited = not isinstance(self.source, Table) and self.source.is_awaited
+        if not self._documents.labels.are_single or is_awaited:
+            return batches
+
+        from .gathering import gathered
+
+        separator = separator_for(self.schema.label_separator, self.reading.model_labels)
+        return gathered(list(batches), self.reading, separator)
+
     def examples_in(self, batch: Any) -> Iterator[Examples]:
         for examples in self._documents.examples_in(batch):
             self._n_documents += len(examples)
-            if examples.classes is not None and not self._documents.has_sets:
+            if examples.classes is not None and not self._documents.labels.are_sets:
                 self._latest_classes = examples.classes.spellings()
                 self._refuse_lists(examples)
             yield examples

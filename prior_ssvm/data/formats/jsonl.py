@@ -13,6 +13,7 @@ import numpy as np
 from ...system.errors import DataError
 from ..conventions import Conventions
 from ..examples import Examples, Labels
+from ..layers import spans_in_layers
 from ..reading import Reading
 from ..sources.records import NumberedRecord, Records
 from ..spans import SpanReader
@@ -70,7 +71,11 @@ class JsonLinesParser(SentenceParser):
             yield examples.with_passages(tokeniser.split(examples.passages.texts()))
 
     def examples_in(self, batch: list[NumberedRecord]) -> Iterator[Examples]:
-        for records, are_examples in self._export.runs(batch, self.reading, self._fields.label_key):
+        label_key = self._fields.label_key
+        needs_class = self.is_export and self.reading.may_be_joint
+        class_key = self._fields.class_key if needs_class and label_key else None
+        runs = self._export.runs(batch, self.reading, label_key, class_key=class_key)
+        for records, are_examples in runs:
             lines = [record.line for record in records]
             passages = self._passages(records, lines)
             examples = Examples.of_texts(passages, lines, [record.given for record in records])
@@ -85,10 +90,13 @@ class JsonLinesParser(SentenceParser):
         passages = examples.passages
         assert passages is not None
         if fields.label_key and fields.has_spans:
-            lists = list(map(self._listed, records))
+            lists = [self._spans(record) for record in records]
             examples.spans = self._span_reader.read(lists, passages, examples.lines.tolist())
+        elif fields.layer_keys:
+            layers = [self._tags(records, key, passages) for key in fields.layer_keys]
+            examples.spans = spans_in_layers(layers, examples, self.reading.path)
         elif fields.label_key:
-            examples.tags = self._tags(records, passages)
+            examples.tags = self._tags(records, fields.label_key, passages)
 
         if fields.class_key and self.schema.structure.is_sequence:
             classes = (one_class(record.fields.get(fields.class_key)) for record in records)
@@ -139,25 +147,37 @@ class JsonLinesParser(SentenceParser):
         words = self._words(record)
         if isinstance(text, str) and (offsets := _located(words, text)) is not None:
             return text, offsets
-        if fields.has_spans and record.fields.get(fields.label_key or ""):
+        counts_characters = fields.has_spans and not fields.counting
+        if counts_characters and record.fields.get(fields.label_key or ""):
             cause = 'spans count characters, so they need a "text" that holds the tokens'
             raise self._fault(cause, record)
 
         text = " ".join(words)
         return text, _located(words, text) or []
 
-    def _listed(self, record: Record) -> list[Any]:
-        key = str(self._fields.label_key)
+    def _spans(self, record: Record) -> list[Any]:
+        """Return the record's spans, by their characters."""
+        items = self._listed(record, str(self._fields.label_key))
+        if self._fields.counting is None:
+            return items
+
+        _, tokens = self._text_and_tokens(record)
+        try:
+            return [self._fields.counting.in_characters(item, tokens) for item in items]
+        except ValueError as error:
+            raise self._fault(str(error), record) from None
+
+    def _listed(self, record: Record, key: str) -> list[Any]:
         items = record.fields.get(key, [] if key == "spans" else None)
         if not isinstance(items, list):
             remedy = "" if self.reading.needs_labels else "--label-column none only tags the file"
             raise self._fault(f'the field "{key}" is missing, or is not a list', record, remedy)
         return items
 
-    def _tags(self, records: list[Record], passages: Passages) -> Labels:
+    def _tags(self, records: list[Record], key: str, passages: Passages) -> Labels:
         tags: list[str] = []
         for record, n_tokens in zip(records, np.diff(passages.firsts).tolist(), strict=True):
-            items = self._listed(record)
+            items = self._listed(record, key)
             if len(items) != n_tokens or not all(type(item) in (str, int) for item in items):
                 cause = (
                     f"expected a tag for each of the {n_tokens} tokens, found {len(items)} items"

@@ -13,7 +13,7 @@ from itertools import permutations
 
 from ...system.errors import DataError
 from ..examples import Examples
-from ..headings import CLASS_HEADINGS, is_heading, repeats_header
+from ..headings import CLASS_HEADINGS, TAG_HEADINGS, TEXT_HEADINGS, is_heading, repeats_header
 from ..preview import Preview, share
 from ..reading import Reading
 from ..sources import Lines, Table
@@ -24,7 +24,7 @@ from ..tables.sample import Sample
 from ..tables.sniffer import Layout
 from ..tables.texts import TextSniffer
 from ..tags.spelling import marks_entities
-from ..thresholds import MANY, PROSE_WORDS
+from ..thresholds import MANY, NEARLY_ALL, PROSE_WORDS
 from .sentences import Sentence, SentenceParser
 
 _LISTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|-?[0-9]+"""
@@ -46,7 +46,7 @@ class PairedParser(SentenceParser):
 
         rows = preview.rows[:50]
         columns = list(zip(*(rows[1:] or rows), strict=True))  # the first may be a header
-        return any(_are_tags(columns[place], rows[0][place]) for _, place in _pairs(columns))
+        return any(_are_tags(columns, rows[0], *pair) for pair in _pairs(columns))
 
     def __init__(self, reading: Reading, source: Lines | Table) -> None:
         if isinstance(source, Lines):
@@ -128,12 +128,25 @@ class _PairSniffer(TextSniffer):
         """Accept any layout, since the tags look like a second text."""
 
 
-def _are_tags(cells: Sequence[str], heading: str) -> bool:
-    """Tell tags from classes that have as many words as their texts by chance."""
+def _are_tags(columns: Sequence[Sequence[str]], top: list[str], words: int, tags: int) -> bool:
+    """Tell tags from classes that have as many words as another column by chance."""
+    cells = columns[tags]
     if marks_entities(_tags_in(cells)):
         return True
-    do_vary = len({len(_items(cell, are_tags=True)) for cell in cells}) > 1
-    return len(cells) > 2 and (do_vary or not is_heading(heading, CLASS_HEADINGS))
+
+    # The top row may be a header that names another column for the text, or this for a class.
+    texts = [place for place, heading in enumerate(top) if is_heading(heading, TEXT_HEADINGS)]
+    names_class = is_heading(top[tags], CLASS_HEADINGS)
+    if len(cells) < 3 or (names_class and texts and words not in texts):
+        return False
+    if is_heading(top[tags], TAG_HEADINGS) and not names_class:
+        return True
+
+    lengths = [len(_items(cell, are_tags=True)) for cell in cells]
+    n_paired = sum(len(_items(x)) == n for x, n in zip(columns[words], lengths, strict=True))
+    if max(lengths) <= PROSE_WORDS and (len(top) > 2 or n_paired < NEARLY_ALL * len(cells)):
+        return False  # Names and classes are as short as that, and sentences are not.
+    return len(set(lengths)) > 1 or not names_class
 
 
 def _starts_with_header(rows: list[list[str]]) -> bool:

@@ -49,6 +49,11 @@ class Parser:
         source = self.source.lines if isinstance(self.source, CsvTable) else self.source
         return source.title_lines > 0 if isinstance(source, Lines) else isinstance(source, Table)
 
+    @property
+    def has_layers(self) -> bool:
+        """Tell whether several columns of tags give the spans."""
+        return False
+
     def may_be_title(self, line: str) -> bool:
         """Tell whether a faulty first line might be no data at all."""
         return not any(sign in line for sign in "\t{[@")

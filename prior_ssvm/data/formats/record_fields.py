@@ -13,6 +13,7 @@ from ..sources.records import Fields
 from ..spans import span_fields
 from ..tags.spelling import marks_entities
 from ..tools.exports import Export
+from .token_counting import Marked, TokenCounting
 
 _TOKEN_KEYS = ("tokens", "words", "token", "word", "sentence", "text")
 _TEXT_KEYS = ("text", "data", "sentence", "content")
@@ -77,8 +78,12 @@ class RecordFields:
             self.text_key = choice or _usual_key(records, _TEXT_KEYS, str) or self._longest_field()
             self.token_pattern = pattern_for_tags(records[:200], [self.text_key], _ENTITY_KEYS)
 
+        self.layer_keys: list[str] = []  # of several lists of tags, if the option names those
         self.label_key, self.has_spans = self._find_labels()
         self.class_key = self._find_class()
+        self.counting = self._find_counting()
+        if self.counting and not self.token_key:
+            self.token_pattern = r"\S+"
 
     def tokens_in(self, record: Fields) -> Any:
         text = record.get(self.text_key or "")
@@ -90,7 +95,27 @@ class RecordFields:
         words = f'"{self.token_key}" tokens' if self.token_key else f'"{self.text_key}" text'
         if not self.label_key:
             return words
-        return f'{words}, "{self.label_key}" {"spans" if self.has_spans else "tags"}'
+
+        labels = '" and "'.join(self.layer_keys or [self.label_key])
+        kind = "spans" if self.has_spans else "tags"
+        if self.counting:
+            kind += " that count tokens"
+        return f'{words}, "{labels}" {kind}'
+
+    def _find_counting(self) -> TokenCounting | None:
+        if not self.has_spans or not self.label_key or self._export.tool.NAME:
+            return None
+
+        sample = []
+        for record in self._export.sample:
+            text = record.get(self.text_key or "")
+            text = text if isinstance(text, str) else None
+            words = record.get(self.token_key) if self.token_key else (text or "").split()
+            items = record.get(self.label_key)
+            if isinstance(words, list) and isinstance(items, list):
+                spans = [fields[:2] for fields in map(span_fields, items) if fields]
+                sample.append(Marked(words, text, spans))
+        return TokenCounting.find(sample)
 
     def _longest_field(self) -> str:
         """Return the text's field, which a tool's user may call anything."""
@@ -123,11 +148,16 @@ class RecordFields:
 
         items, n_paired = self._lists()
         answer_fields = self._export.answer_fields
-        if not choice and any(map(items.get, answer_fields)):
+        if not choice and (self._export.tool.knows_answers or any(map(items.get, answer_fields))):
             items = {key: items[key] for key in answer_fields if key in items}
         span_keys = [key for key, own in items.items() if any(map(span_fields, own[:9]))]
         tag_keys = [key for key, own in items.items() if self._are_tags(key, own, n_paired[key])]
 
+        if choice and "," in choice and choice not in items:
+            self.layer_keys = [key.strip() for key in choice.split(",")]
+            for key in self.layer_keys:
+                self._check_choice(key, tag_keys, items)
+            return self.layer_keys[0], False
         if choice:
             self._check_choice(choice, [*span_keys, *tag_keys], items)
             return choice, choice not in tag_keys
@@ -200,7 +230,13 @@ class RecordFields:
             return None
 
         keys = {key: None for record in records for key in record}
-        named = self._export.answer_fields or [x for x in keys if is_heading(x, CLASS_HEADINGS)]
+        named = self._export.answer_fields
+        if not named and not self._export.tool.knows_answers:
+            named = [key for key in keys if is_heading(key, CLASS_HEADINGS)]
+
+        # In an export, texts that nobody has reached may outnumber the rest.
+        if self._export.tool.ANNOTATES:
+            records = [record for record in records if any(map(record.get, named))]
         found = [
             key
             for key in named

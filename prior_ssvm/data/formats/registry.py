@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ...system.errors import DataError, OptionError
 from .. import limits
-from ..headings import TEXT_WORDS
+from ..headings import TEXT_WORDS, WEAKER_TEXT_WORDS
 from ..preview import Preview, share
 from ..reading import Reading
 from ..schema import INPUT_KINDS
@@ -114,11 +114,11 @@ def open_parser(source: Source, reading: Reading) -> tuple[str, Parser]:
         expected_input = "strings" if options.kmer else None
 
     source = with_records(source, options.format, reading.model_labels)
-    if records := _table_with_spans(source, reading):
+    if records := _table_of_tasks(source, reading):
+        source = records
+    elif records := _table_with_spans(source, reading):
         source = records
         options = replace(options, format="jsonl")
-    elif records := _table_of_tasks(source, reading):
-        source = records
     name = detect_format(source, expected_input, options.format)
     if name in ("conll", "csv") and (records := _table_with_texts_to_tag(source, reading)):
         source = records
@@ -154,7 +154,7 @@ def _table_of_tasks(source: Source, reading: Reading) -> Records | None:
 
     from .text_tables import label_studio_tasks
 
-    return label_studio_tasks(source)
+    return label_studio_tasks(source, reading)
 
 
 def _table_with_texts_to_tag(source: Source, reading: Reading) -> Records | None:
@@ -165,7 +165,7 @@ def _table_with_texts_to_tag(source: Source, reading: Reading) -> Records | None
         return None
     if isinstance(source, Lines) and not reading.options.word_column:
         top = " ".join(source.head[: 2 * limits.TITLE_LINES])[:10_000].lower()
-        if not any(heading in top for heading in TEXT_WORDS):
+        if not any(heading in top for heading in (*TEXT_WORDS, *WEAKER_TEXT_WORDS)):
             return None
 
     from .text_tables import texts_to_tag

@@ -18,6 +18,7 @@ from ..headings import (
     CLASS_HEADINGS,
     TEXT_HEADINGS,
     TOKEN_TABLE_HEADINGS,
+    WEAKER_TEXT_HEADINGS,
     column_index,
     is_heading,
     named_headings,
@@ -57,7 +58,7 @@ def texts_with_spans(source: Lines | Table, reading: Reading) -> Records | None:
     return Records(table.path, _records(table, names, headings, layers))
 
 
-def label_studio_tasks(source: Lines | Table) -> Records | None:
+def label_studio_tasks(source: Lines | Table, reading: Reading) -> Records | None:
     """Return the records of Label Studio's CSV, which is its JSON-MIN in rows, or else None."""
     table = _as_table(source, find_dialect)
     if table is None or not table.full_rows:
@@ -68,17 +69,8 @@ def label_studio_tasks(source: Lines | Table) -> Records | None:
         return None
 
     table.skip_header(line, is_plain=True)
-    records = _records(table, headings, headings, [])
-    return Records(table.path, ((line, _with_choices(fields)) for line, fields in records))
-
-
-def _with_choices(fields: Fields) -> Fields:
-    """Read each cell in which Label Studio has listed several choices."""
-    for key, cell in fields.items():
-        if cell.startswith('{"choices"'):
-            with suppress(ValueError, RecursionError):
-                fields[key] = plain(json.loads(cell))
-    return fields
+    names = _as_chosen(list(headings), reading, headings)
+    return Records(table.path, _records(table, names, headings, []))
 
 
 def texts_to_tag(source: Lines | Table, reading: Reading) -> Records | None:
@@ -101,7 +93,8 @@ def texts_to_tag(source: Lines | Table, reading: Reading) -> Records | None:
     texts = list(filter(_has_spaces, columns))
     likeliest = [column for column in texts if column.heading == "text"]
     likeliest = likeliest or [column for column in texts if column.is_headed(TEXT_HEADINGS)]
-    if choice or table.has_header:
+    likeliest = likeliest or [column for column in texts if column.is_headed(WEAKER_TEXT_HEADINGS)]
+    if choice or isinstance(source, Table):
         likeliest = likeliest or texts
     if not likeliest:
         return None
@@ -157,6 +150,8 @@ def _has_other_labels(reading: Reading, headings: list[str], width: int, layers:
     choice = reading.options.label_column
     if choice and choice != "none":
         return column_index(choice, width, reading.path, headings) not in layers
+    if reading.may_be_joint:
+        return False
     named = [place for place, heading in enumerate(headings) if is_heading(heading, CLASS_HEADINGS)]
     return bool(named) and set(named).isdisjoint(layers)
 
@@ -171,7 +166,12 @@ def _field_names(
         free = (place for place in range(len(columns)) if place not in layers)
         text = max(free, key=lambda c: sum(x.count(" ") + 0.01 * len(x) for x in columns[c]))
         names[text] = "text"
+    return _as_chosen(names, reading, headings)
 
+
+def _as_chosen(names: list[str], reading: Reading, headings: list[str]) -> list[str]:
+    """Rename each column that an option chose by what the option calls it."""
+    options = reading.options
     for choice in (options.word_column, options.label_column):
         if choice and choice != "none":
             names[column_index(choice, len(names), reading.path, headings)] = choice

@@ -10,7 +10,11 @@ _TO_COLUMNS = "convert it to a token a line, or to JSON lines with text and span
 _BY_FIRST_LINE = (
     (r"#FORMAT=WebAnno TSV", "WebAnno TSV", "export it from INCEpTION or WebAnno as CoNLL 2002"),
     (r"\s*# [\w.]+\.type\.\w+ \|", "WebAnno TSV", "export it from WebAnno as CoNLL 2002"),
-    (r"T[0-9]+\t\S+ [0-9]+ [0-9; ]+\t", "brat standoff", "convert it with brat's anntoconll.py"),
+    (
+        r"T[0-9]+\t\S+ [0-9]+ [0-9; ]+\t",
+        "brat standoff by itself",
+        "name the folder that holds it",
+    ),
     (r"[0-9]+\|t\|", "PubTator", _TO_COLUMNS),
     (r"\s*<\?xml\s|\s*<(xmi:XMI|TEI)\b", "XML", f"{_TO_COLUMNS}; INCEpTION exports CoNLL 2002"),
     (
@@ -20,6 +24,14 @@ _BY_FIRST_LINE = (
     ),
     (r"(?i)\s*@relation\s", "ARFF", "save it from Weka as CSV"),
     (r"\s*\( ?(ROOT|TOP)? ?\((S\w*|NP|FRAG)[ -]", "a bracketed treebank", "convert it to CoNLL-U"),
+)
+# Each says where a line has its class, finds it, and puts a tab beside it.
+_CLASS_PLACES = (
+    ("after the @ at the end of each line", r"@([^@]+)$", r"'s/@([^@]*)$/\t\1/'"),
+    ("after the # at the end of each line", r"#([^#]+)$", r"'s/#([^#]*)$/\t\1/'"),
+    ("after the last colon", r":\s*(\w+)\s*$", r"'s/:([^:]*)$/\t\1/'"),
+    ("the last word", r" ([\w-]+)\s*$", r"'s/ +([^ ]+) *$/\t\1/'"),
+    ("the first word", r"^(\S+) ", r"'s/ /\t/'"),
 )
 _MARKED_UP = r"<(ENAMEX|START:)|<(\w+)[^<>]*>[^<>]+</\2>|\[[A-Z]\w+ [^\[\]]+\]|\]\([\w-]+\)"
 
@@ -45,3 +57,19 @@ def refuse_marked_up_text(lines: list[str], path: str, first_line: int) -> None:
     if n_marked > 0.3 * len(lines):
         cause = f"this is text with its entities marked up inline, which is not read; {_TO_COLUMNS}"
         raise DataError(cause, path, first_line)
+
+
+def running_text(lines: list[str], path: str, first_line: int) -> DataError:
+    """Return the error for lines of prose, with the command that sets their classes apart."""
+    remedy = "To learn, put a tab between each text and its class, or its tags"
+    for where, pattern, command in _CLASS_PLACES:
+        found = [match[1] for line in lines if (match := re.search(pattern, line))]
+        if len(found) > 0.9 * len(lines) and 1 < len(set(found)) <= len(found) / 3:
+            remedy += f": the class seems to be {where}, and sed -E {command} does that"
+            break
+
+    cause = (
+        "this looks like running text, not a token on each line; "
+        f"ssvm-classify tags such text with --format text. {remedy}"
+    )
+    return DataError(cause, path, first_line)

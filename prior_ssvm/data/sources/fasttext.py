@@ -14,7 +14,7 @@ from .records import Fields, LineRecords, Records
 _PREFIX = "__label__"
 _LABEL = re.compile(rf"(?<!\S){_PREFIX}(\S+?),?(?!\S)\s*")
 # A cell of a CSV file may have the prefix too.
-_LINE = re.compile(rf'\s*"?{_PREFIX}[^\s,;"]+,?\s|.*\s{_PREFIX}\S+\s*$')
+_LINE = re.compile(rf'\s*"?{_PREFIX}[^\s,;"]+(,{_PREFIX}[^\s,;"]+)*,?\s|.*\s{_PREFIX}\S+\s*$')
 
 
 def fasttext_records(lines: Lines, model_labels: Sequence[str]) -> Records | None:
@@ -37,5 +37,7 @@ def _record(line: str, prefix: str) -> Fields:
             raise ValueError(f"the quoting of this line is broken ({error})") from None
 
     line = line.partition(" __comment__")[0]
-    labels = [prefix + label for label in _LABEL.findall(line)]
+    # Classes may be glued together, with no space before the next prefix.
+    parts = [part.rstrip(",") for word in _LABEL.findall(line) for part in word.split(_PREFIX)]
+    labels = [prefix + part for part in parts if part]
     return {"text": _LABEL.sub("", line).strip(), "label": labels or None}

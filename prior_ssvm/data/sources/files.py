@@ -5,10 +5,12 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
-from ..blocks import blocks_and_faults, display_name, raw_pieces
+from ..blocks import WORKBOOK_SIGNATURES, blocks_and_faults, display_name, raw_pieces
 from ..options import ReadOptions
 from . import Source
 from .lines import Lines
+
+_RASA_KEY = re.compile(r"nlu: *(#.*)?$")
 
 
 def open_source(
@@ -32,7 +34,14 @@ def open_source(
     if start.startswith(b"PAR1\x15"):
         from .parquet import open_parquet
 
-        return open_parquet(path, pieces)
+        # The index comes last, so a pipe must be read whole.
+        is_file = path != "-" and os.path.isfile(path)
+        return open_parquet(display_name(path), None if is_file else b"".join(pieces))
+
+    if start.startswith(WORKBOOK_SIGNATURES):
+        from .workbook import open_workbook
+
+        return open_workbook(display_name(path), b"".join(pieces), options.skip_lines)
 
     return open_lines(path, options, as_typed, pieces)
 
@@ -47,11 +56,17 @@ def open_lines(
 
 
 def with_records(source: Source, format: str | None, model_labels: Sequence[str] = ()) -> Source:
-    """Return the records that a text file holds as JSON or for fastText, or else the source."""
+    """Return a text file's records, as JSON, Rasa or fastText has them, or else the source."""
     if not isinstance(source, Lines) or format not in (None, "jsonl", "documents"):
         return source
 
     start = source.opening.text[:5000]
+    is_yaml = b"nlu:" in source.opening.text and any(map(_RASA_KEY.match, source.head))
+    if not source.is_awaited and (is_yaml or re.search(rb"(?m)^## ?intent:", start)):
+        from .rasa import rasa_records
+
+        return rasa_records(source, is_yaml)
+
     if format == "jsonl" or re.search(rb"(?m)^\s*[\[{]", start):
         from .json_files import json_records
 

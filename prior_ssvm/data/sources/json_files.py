@@ -7,10 +7,9 @@ from contextlib import suppress
 from typing import Any
 
 from ...system.errors import DataError
-from .. import limits
 from ..titles import count_title_lines
 from .lines import Lines
-from .records import HALF_A_PAIR, Fields, LineRecords, Records, as_fields
+from .records import HALF_A_PAIR, Fields, LineRecords, Records, as_fields, plain_records
 
 _RECORD_LINE = re.compile(r'\s*(\{\s*"[^"]*"\s*:|\["[^\t]*",\s*\{)')
 # An array of objects or of spaCy's pairs, or an object over many lines.
@@ -27,14 +26,26 @@ def json_records(lines: Lines, insists: bool) -> Records | None:
     head = lines.head[n_title_lines:]
     if _DOCUMENT.match("\n".join(head[:50])):
         lines.skip_title(n_title_lines)
-        return Records(lines.path, _records_of_document(lines))
+        return _unless_rasa(Records(lines.path, _records_of_document(lines)))
 
     filled = [line for line in head[:200] if line.strip() and not line.startswith("#")]
     n_records = sum(1 for line in filled if _RECORD_LINE.match(line))
     if insists or (n_records and 2 * n_records >= len(filled)):
         lines.skip_title(n_title_lines)
-        return LineRecords(lines, parse_record)
+        return _unless_rasa(LineRecords(lines, parse_record))
     return None
+
+
+def _unless_rasa(source: Records) -> Records:
+    """Return the examples in Rasa's JSON, which is a single object, or else the source."""
+    match source.head:
+        case [{"rasa_nlu_data": {"common_examples": list(examples)}}] if not source.is_awaited:
+            filled = (
+                x | {"entities": x.get("entities") or []} if isinstance(x, dict) else x
+                for x in examples
+            )
+            return plain_records(source.path, filled)
+    return source
 
 
 def parse_record(line: str) -> Fields:
@@ -67,17 +78,6 @@ def sample_objects(lines: Iterable[str]) -> list[Fields]:
     return objects
 
 
-def _whole_text(lines: Lines) -> str:
-    text = bytearray()
-    for block in lines.batches():
-        text += block.text
-        if len(text) > limits.SEQUENCE_BYTES:
-            cause = f"one JSON document is over the limit of {limits.SEQUENCE_BYTES >> 20} MiB"
-            remedy = "write a record on each line, as jq -c '.[]' does"
-            raise DataError(cause, lines.path, remedy=remedy)
-    return text.decode()
-
-
 def _items(text: str) -> Iterator[tuple[int, Any]]:
     """Yield the items of each array, and each lone object, with the offsets at which they start.
 
@@ -107,7 +107,7 @@ def _items(text: str) -> Iterator[tuple[int, Any]]:
 
 def _records_of_document(lines: Lines) -> Iterator[tuple[int, Fields]]:
     """Number each record by the line on which it starts, or else by the next free one."""
-    text = _whole_text(lines)
+    text = lines.whole_text(remedy="write a record on each line, as jq -c '.[]' does")
     first_line = lines.first_line + lines.title_lines
     try:
         items = list(_items(text))

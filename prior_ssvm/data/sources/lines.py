@@ -86,6 +86,16 @@ class Lines:
             elif block.n_lines:
                 yield block
 
+    def whole_text(self, remedy: str = "") -> str:
+        """Return all that follows the title, for a format that cannot be read in parts."""
+        text = bytearray()
+        for block in self.batches():
+            text += block.text
+            if len(text) > limits.SEQUENCE_BYTES:
+                cause = f"one document is over the limit of {limits.SEQUENCE_BYTES >> 20} MiB"
+                raise DataError(cause, self.path, remedy=remedy)
+        return text.decode()
+
     def _tell_of_title(self) -> None:
         skipped = self.head[: self.title_lines]
         doubtful = skipped[:-1] if self._has_plain_header else skipped

@@ -1,7 +1,8 @@
 """Records, which have named fields and hold what JSON can."""
 
+import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 from typing import Any
@@ -21,6 +22,8 @@ class Records:
 
     is_awaited = False  # as Lines has it
     may_be_export = True  # of a tool, whose own fields then say which records count
+    is_standoff = False  # made of brat's files
+    files: Sequence[str] = ()  # by record, if each is a file of its own
 
     def __init__(self, path: str, records: Iterable[tuple[int, Fields]]) -> None:
         self.path = path
@@ -29,8 +32,14 @@ class Records:
         self.head = [fields for _, fields in self._held]
         self.first_line = self._held[0][0] if self._held else 1
 
+    def place(self, line: int) -> tuple[str, int | None]:
+        """Return the file and the line that a message about that record names."""
+        return (self.files[line - 1], None) if self.files else (self.path, line)
+
     def look_ahead(self) -> Iterator[list[Fields]]:
         """Yield the records after the head, some at a time, without using them up."""
+        if held := self._held[len(self.head) :]:
+            yield [fields for _, fields in held]
         while batch := list(islice(self._rest, limits.HEAD_LINES)):
             self._held += batch
             yield [fields for _, fields in batch]
@@ -90,6 +99,11 @@ def batched(items: Iterator[Any], sample: list[Any], most_bytes: int | None) -> 
         yield batch
 
 
+def file_name(path: str, folder: str) -> str:
+    """Return a file's name within a folder as text, though it may be no UTF-8."""
+    return os.path.relpath(path, folder).encode(errors="replace").decode()
+
+
 def as_fields(value: Any) -> Fields | None:
     """Return the value if it is an object. spaCy's pair of a text and its fields counts as one."""
     match value:
@@ -111,6 +125,11 @@ def plain(value: Any) -> Any:
         return str(value)
     if value is None or type(value) in (bool, int, float):
         return value
+    if isinstance(value, bytes):
+        try:
+            return value.decode()
+        except UnicodeDecodeError:  # It may be a picture, in a field that is not read.
+            return {"bytes that are no UTF-8": len(value)}
     if isinstance(value, Mapping):
         return {plain(str(key)): plain(item) for key, item in value.items()}
     if isinstance(value, set | frozenset):

@@ -87,5 +87,7 @@ def cell_text(value: object) -> str:
     """Spell a value as a file would. A gap makes a column's whole numbers real; they stay whole."""
     if value is None:
         return ""
+    if isinstance(value, bytes):
+        return value.decode()
     text = str(value)
     return text if isinstance(value, str) else text.removesuffix(".0")

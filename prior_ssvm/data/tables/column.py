@@ -12,6 +12,7 @@ from ..headings import SENTENCE_HEADINGS, is_heading
 from ..tags.spelling import marks_entities, outside_label, spelt_tags
 
 _PLACEHOLDERS = ("", "_", "-", "--", "-X-", "*")
+_DATE = r"[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}|[0-9]{1,2}[-/.][0-9]{1,2}[-/.][0-9]{4}"
 _PHRASE_TYPES = {"NP", "VP", "PP"}
 
 
@@ -95,6 +96,11 @@ class Column:
             return False
         n_fractions = sum(not value.lstrip("-+").isdecimal() for value in values)
         return 2 * n_fractions >= max(2, len(values))
+
+    @property
+    def holds_dates(self) -> bool:
+        values = [value for value in self.counts if value not in _PLACEHOLDERS]
+        return bool(values) and all(re.match(_DATE, value) for value in values)
 
     @property
     def is_steady(self) -> bool:
@@ -191,8 +197,11 @@ class Column:
         n_seen_once = sum(count == 1 for count in self.counts.values())
         return n_wrong <= limit.LEAK * n_open and n_seen_once <= limit.SOME * n_open
 
-    def shadows(self, label: "Column") -> bool:
-        """Tell whether it is filled just where the label marks an entity. Ids may skip some."""
+    def shadows(self, label: "Column", may_skip: bool = False) -> bool:
+        """Tell whether it is filled just where the label marks an entity.
+
+        It may skip some if it holds ids, or if may_skip is set.
+        """
         outside = outside_label(label.counts)
         if not outside:
             return False
@@ -207,4 +216,4 @@ class Column:
 
         are_ids = len(self.counts) > len(label.counts) + 1 and not self.entity_types
         is_whole = n_missed <= limit.STRAY * n_both
-        return n_both > 0 and (is_whole or are_ids) and n_extra <= limit.LEAK * n_both
+        return n_both > 0 and (is_whole or are_ids or may_skip) and n_extra <= limit.LEAK * n_both

@@ -9,6 +9,7 @@ from ..headings import (
     CLASS_HEADINGS,
     LABEL_HEADINGS,
     TEXT_HEADINGS,
+    WEAKER_TEXT_HEADINGS,
     WORD_HEADINGS,
     is_heading,
     plain_heading,
@@ -79,7 +80,8 @@ def is_header(
 def _heads_texts(cells: list[str], pairs: _Pairs, n_rows: int) -> bool:
     if any(cell and cell in column for cell, column in pairs):
         return False
-    if any(is_heading(cell, f"{LABEL_HEADINGS}|{TEXT_HEADINGS}") for cell in cells):
+    usual = f"{LABEL_HEADINGS}|{TEXT_HEADINGS}|{WEAKER_TEXT_HEADINGS}"
+    if any(is_heading(cell, usual) for cell in cells):
         return max(map(n_words, cells)) <= PROSE_WORDS
     is_terse = all(re.fullmatch(r"\s*(\w*|Unnamed: [0-9]+)\s*", cell) for cell in cells)
     return is_terse and len(cells) > 1 and n_rows >= ENOUGH_ROWS

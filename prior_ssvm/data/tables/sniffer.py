@@ -11,6 +11,7 @@ from .sample import Sample
 
 OVERRIDES = "--label-column and --ignore-columns"
 _MOST_LISTED = 12  # columns
+_MOST_RIVALS = 4
 Roles = tuple[str, ...]  # one of schema.ROLES for each column
 
 
@@ -21,6 +22,11 @@ class Layout(NamedTuple):
     @property
     def label(self) -> int | None:
         return self.roles.index("label") if "label" in self.roles else None
+
+    @property
+    def layers(self) -> list[int]:
+        """Return the columns of labels. Entity tags may have several."""
+        return self._places_of("label")
 
     @property
     def features(self) -> list[int]:
@@ -61,6 +67,7 @@ class Sniffer:
 
     LABEL = "class"  # as messages call it
     IS_STRICT = True  # as ignored_columns takes it
+    TAKES_LAYERS = False  # several columns may hold the labels
 
     def __init__(self, reading: Reading, sample: Sample) -> None:
         self._reading = reading
@@ -107,9 +114,11 @@ class Sniffer:
             if choice is None or (choice == "none" and role != "word"):
                 continue
             option = f"--{role}-column"
-            other = roles.setdefault(self._index(choice, option), role)
-            if other != role:
-                raise OptionError(f"{option} {choice}: that column is also the {other} one")
+            has_layers = role == "label" and self.TAKES_LAYERS and choice not in self._headings
+            for each in choice.split(",") if has_layers else [choice]:
+                other = roles.setdefault(self._index(each.strip(), option), role)
+                if other != role:
+                    raise OptionError(f"{option} {each}: that column is also the {other} one")
         return roles
 
     def _roles(self) -> Roles:
@@ -134,18 +143,25 @@ class Sniffer:
 
         found = self._candidates()
         if len(found) > 1:
-            self._refuse_rivals(found[0], found[-1])
+            self._refuse_rivals(found[:_MOST_RIVALS])
         if not found and self._reading.needs_labels:
             self._refuse(f"no column holds the {self.LABEL}; name it with --label-column")
         return found[0].place if found else None
 
-    def _refuse_rivals(self, one: Column, other: Column) -> NoReturn:
-        if one.heading and other.heading:
-            choices = f"{one.heading!r} or {other.heading!r}"
+    def _refuse_rivals(self, rivals: list[Column]) -> NoReturn:
+        if all(column.heading for column in rivals):
+            choices = " or ".join(repr(column.heading) for column in rivals)
         else:
-            choices = f"{one.place + 1} or --label-column {other.place + 1}"
-        cause = f"both {one} and {other} may hold the {self.LABEL}"
-        self._refuse(f"{cause}; say which with --label-column {choices}")
+            choices = " or --label-column ".join(str(column.place + 1) for column in rivals)
+
+        cause = f"{' and '.join(map(str, rivals))} may hold the {self.LABEL}"
+        if len(rivals) == 2:
+            cause = f"both {cause}"
+        remedy = f"say which with --label-column {choices}"
+        if all(column.marks_names for column in rivals):
+            layers = ",".join(str(column.place + 1) for column in rivals)
+            remedy += f", or for nested entities --label-column {layers}"
+        self._refuse(f"{cause}; {remedy}")
 
     def _trained_roles(self) -> Roles:
         return self._model.roles if self._model else ()
@@ -155,7 +171,7 @@ class Sniffer:
         trained = self._trained_roles()
         width = len(self._columns)
         by_place = trained
-        if width == len(trained) - 1:
+        if width == len(trained) - trained.count("label"):
             by_place = tuple(role for role in trained if role != "label")
         if not (self._model and self._model.headings and self._headings):
             return by_place

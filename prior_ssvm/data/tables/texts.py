@@ -2,15 +2,17 @@
 
 import re
 from functools import cached_property
+from typing import NamedTuple
 
 from ...system.errors import warn
 from ..cells import n_words
 from ..headings import CLASS_HEADINGS, TEXT_HEADINGS, TOKEN_TABLE_HEADINGS, is_given, is_heading
-from ..label_sets import is_several, listed_labels
+from ..hidden_sets import find_separator
+from ..label_sets import is_several, listed_labels, separator_for, split_labels
 from ..preview import Preview, share
 from ..reading import Reading
 from ..sources import Table
-from ..thresholds import ENOUGH_ROWS, MOST, PROSE_WORDS, SOME
+from ..thresholds import ENOUGH_ROWS, MOST, PROSE_WORDS, SOME, STRAY
 from .column import Column
 from .sample import Sample, is_header, names_both
 from .sniffer import Layout, Roles, Sniffer
@@ -31,6 +33,8 @@ def holds_texts(preview: Preview) -> bool:
         return False
     named = [c for c in columns if is_heading(c.cells[0], TEXT_HEADINGS) and len(c.cells) > 1]
     prose = [c for c in columns if c.is_prose or (c in named and Column(0, c.cells[1:]).is_prose)]
+    if not prose and not preview.has_breaks:  # Stock phrases recur as often as tags do.
+        prose = [column for column in columns if column.usual_words > PROSE_WORDS]
     if not prose:
         return False
 
@@ -58,6 +62,8 @@ def _are_short_texts(columns: list[Column]) -> bool:
 
 
 def _tags_words_of(column: Column, text: Column) -> bool:
+    if is_heading(column.cells[0], CLASS_HEADINGS) and len(set(map(n_words, column.cells[1:]))) < 2:
+        return False
     pairs = zip(text.cells, column.cells, strict=True)
     return 2 * sum(len(a.split()) == len(b.split()) > 1 for a, b in pairs) > len(text.cells)
 
@@ -77,14 +83,36 @@ def sample_texts(table: Table, named: set[str], line: int) -> tuple[Sample, int 
     return Sample.of(cells, (), line), None
 
 
-def holds_sets(
+class LabelCells(NamedTuple):
+    """How the cells of a column give their labels."""
+
+    are_sets: bool
+    separator: str | None = None  # between the labels in a cell, if it is known
+    are_single: bool = False  # though sets are wanted, so a text may have a row for each label
+
+
+def label_cells(
     reading: Reading, sample: Sample, label: int | None, is_export: bool = False
-) -> bool:
-    """Tell whether the labels are sets: by the option, the model, or any list of several."""
-    if wanted := reading.wanted_structure:
-        return wanted.has_label_sets
+) -> LabelCells:
+    """Tell whether the labels are sets: by the option, the model, or any cell with several."""
+    wanted = reading.wanted_structure
+    if wanted and not wanted.has_label_sets:
+        return LabelCells(False)
 
     cells = [] if label is None else sample.columns[label].cells
+    plain = [cell for cell in dict.fromkeys(cells) if listed_labels(cell) is None]
+    separator = reading.label_separator
+    if not reading.options.label_separator and not any(separator in x for x in plain if separator):
+        separator = find_separator(plain, reading.model_labels, bool(wanted)) or separator
+
+    if not wanted:
+        return LabelCells(bool(separator) or _holds_lists(reading, cells, is_export), separator)
+    sign = separator_for(separator, reading.model_labels)
+    are_single = bool(cells) and all(len(split_labels(cell, sign)) < 2 for cell in set(cells))
+    return LabelCells(True, separator, are_single)
+
+
+def _holds_lists(reading: Reading, cells: list[str], is_export: bool) -> bool:
     items_in = {cell: listed_labels(cell) for cell in set(cells)}
     lengths = {cell: len(items) for cell, items in items_in.items() if items}
     do_vary = len(set(lengths.values())) > 1  # as intervals such as [0, 5] do not
@@ -168,7 +196,10 @@ class TextSniffer(Sniffer):
         free = [column for column in free if column.share_in([""]) < MOST] or free
         repeating = [column for column in free if 1 < len(column.counts) < len(column.cells)]
         if repeating:
-            return [column for column in repeating if not column.is_prose] or repeating
+            likely = [column for column in repeating if not (column.is_prose or column.holds_dates)]
+            return sorted(
+                likely or repeating, key=lambda c: (c.share_in([""]) > STRAY, len(c.counts))
+            )
         return free if len(free) == 1 else []
 
     def _roles_around(self, label: int | None) -> Roles:

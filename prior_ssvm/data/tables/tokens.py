@@ -20,6 +20,7 @@ def plain_roles(width: int, label: int | None) -> Roles:
 
 class TokenSniffer(Sniffer):
     LABEL = "label"
+    TAKES_LAYERS = True
 
     def __init__(self, reading: Reading, sample: Sample) -> None:
         super().__init__(reading, sample)
@@ -43,7 +44,10 @@ class TokenSniffer(Sniffer):
         others = [column for column in self._free if column.marks_names and column not in found]
         if len(found) == 1 and others and self._seeks_label and not others[0].shadows(found[0]):
             cause = f"the label is {found[0]}, though {others[0]} holds entity tags too"
-            self._warn(f"{cause}; --label-column chooses")
+            layers = ",".join(
+                str(place + 1) for place in sorted([found[0].place, *(c.place for c in others)])
+            )
+            self._warn(f"{cause}; --label-column chooses, or with {layers} takes them all")
         return found
 
     def _likeliest(self, free: list[Column]) -> list[Column]:
@@ -149,7 +153,14 @@ class TokenSniffer(Sniffer):
             return column.role
         if column.is_headed(NOTE_HEADINGS):
             return "ignored"
-        if label is not None and self._annotates(column, self._columns[label], word):
+        if label is None:
+            return "feature"
+        if self._annotates(column, self._columns[label], word):
+            return "ignored"
+        if not self._model and column.cells and column.gives_away(self._columns[label], word):
+            self._warn(
+                f"{column} gives the label away, and is left out; --ignore-columns none keeps it"
+            )
             return "ignored"
         return "feature"
 
@@ -179,7 +190,7 @@ class TokenSniffer(Sniffer):
         return (
             (is_note and word.place < label.place)
             or bool(column.entity_types & (label.entity_types - {""}))
-            or column.shadows(label)
+            or column.shadows(label, may_skip=True)
             or (column.marks_names and column.gives_away(label, word))
         )
 

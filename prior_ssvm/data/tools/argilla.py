@@ -11,7 +11,8 @@ from itertools import zip_longest
 from typing import Any
 
 from ..sources.records import Fields
-from .tool import Answered, Tool, commonest, objects_in
+from .tool import Answered, Tool, as_rows, objects_in
+from .votes import commonest
 
 _OF_A_QUESTION = re.compile(r"[.-](responses|suggestion)([.-]\w+)?$")
 _UNFINISHED = ("draft", "discarded", "pending", "Discarded", "Edited")
@@ -21,6 +22,8 @@ class Argilla(Tool):
     NAME = "Argilla"
     ANNOTATES = True
     OWN_FIELDS = frozenset({"status", "prediction", "prediction_agent", "annotation_agent"})
+
+    knows_answers = True
 
     @staticmethod
     def recognises(record: Fields) -> bool:
@@ -35,7 +38,7 @@ class Argilla(Tool):
         answers = {}
         for question, own in responses.items():
             finished = [x.get("value") for x in own if x.get("status") not in _UNFINISHED]
-            if values := [value for value in finished if value is not None]:
+            if values := [as_rows(value) for value in finished if value is not None]:
                 answers[question] = commonest(values)
 
         fields = {
@@ -54,7 +57,9 @@ def _responses(record: Fields) -> dict[str, list[Fields]]:
     status = {"status": record.get("status")}
     nested = record.get("responses")
     if isinstance(nested, dict):
-        return {name: [status | x for x in objects_in(own)] for name, own in nested.items()}
+        return {
+            name: [status | x for x in objects_in(as_rows(own))] for name, own in nested.items()
+        }
     if "annotation_agent" in record:
         return {"annotation": [status | {"value": _with_label_last(record.get("annotation"))}]}
 
@@ -65,7 +70,7 @@ def _responses(record: Fields) -> dict[str, list[Fields]]:
             question = key.removesuffix(".responses")
             responses[question] = [{"value": answer, "status": state} for answer, state in pairs]
         elif f"{key}-suggestion" in record:
-            responses[key] = objects_in(value)
+            responses[key] = objects_in(as_rows(value))
     return responses
 
 

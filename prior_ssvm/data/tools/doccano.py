@@ -3,14 +3,17 @@
 {"id": 1, "text": "Mirra left", "label": [[0, 5, "PER"]], "Comments": []}
 """
 
+from collections.abc import Hashable
+
+from ..offsets import UTF_16
 from ..sources.records import Fields
-from .offsets import UTF_16
-from .tool import Answered, Tool, objects_in
+from .tool import Annotation, Answered, Tool, objects_in
 
 
 class Doccano(Tool):
     NAME = "doccano"
     ANNOTATES = True
+    REPEATS_TASKS = True  # where the files of several annotators were joined
     UNIT = UTF_16
     OWN_FIELDS = frozenset({"label", "entities", "relations", "cats", "Comments"})
 
@@ -28,3 +31,11 @@ class Doccano(Tool):
 
         keys = ["label"] if is_usual else ["entities", "cats"]
         return Answered(self._data_in(record), {key: record[key] for key in keys if key in record})
+
+    def task_of(self, record: Fields) -> Hashable | None:
+        return (repr(record["id"]), repr(record.get("text"))) if "id" in record else None
+
+    def _combined(self, annotations: list[Annotation]) -> Answered:
+        # Each annotator's file has every text, also those that they never reached.
+        marked = [each for each in annotations if any(each.found.answers.values())]
+        return super()._combined(marked or annotations)

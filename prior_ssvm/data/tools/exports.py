@@ -1,28 +1,29 @@
 """A source's records, flattened by the tool that wrote them, less those that are no examples."""
 
-import json
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from itertools import groupby, islice
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import chain, groupby, islice
 from typing import Any, NamedTuple
 
-from ...system.errors import DataError
+from ...system.errors import DataError, warn
 from .. import limits
 from ..headings import is_given
 from ..options import ReadOptions
 from ..reading import Reading
 from ..sources.records import Fields, NumberedRecord, Records
 from .argilla import Argilla
+from .brat import Brat
 from .doccano import Doccano
 from .gliner import Gliner
 from .label_studio import LabelStudio, LabelStudioMin
 from .prodigy import Prodigy, WithVerdicts, holds_verdicts
 from .spacy import Spacy
-from .tool import Answered, Tool
+from .span_columns import SpanColumns
+from .tool import Annotation, Answered, Tool
 
 # A tool exports the fields that it was given, so those with the plainest marks come last.
-TOOLS = (LabelStudio, LabelStudioMin, Argilla, Doccano, Prodigy, Spacy, Gliner)
+TOOLS = (LabelStudio, LabelStudioMin, Argilla, Doccano, Prodigy, Spacy, Gliner, SpanColumns)
 _MOST_BATCHES_AHEAD = 128  # of about half a megabyte
+_REPEATED = "an earlier record has its task"
 
 
 class Record(NamedTuple):
@@ -49,25 +50,46 @@ def tool_of(records: list[Fields], label_field: str | None = None) -> type[Tool]
 
 
 class Export:
-    """The options may name any of a record's own fields for its labels."""
+    """The options may name any of a record's own fields for its labels.
+
+    Unless it is only a preview, the annotations of one task become one example, at the first.
+    """
 
     def __init__(
-        self, source: Records, options: ReadOptions, model_labels: Sequence[str] = ()
+        self,
+        source: Records,
+        options: ReadOptions,
+        model_labels: Sequence[str] = (),
+        is_preview: bool = False,
     ) -> None:
         self._source = source
         self._choice = options.label_column
         self._named = {options.word_column, *(options.label_column or "").split(",")}
-        self._settle(source.head, model_labels)
+        self._combined: dict[Hashable, Answered] = {}
+        self._tasks_met: set[Hashable] = set()
+
+        records = source.head
+        self._settle(records, model_labels)
         if self.unanswered and (later := self._later_answered()):
-            self._settle(source.head + later, model_labels)
+            records = records + later
+            self._settle(records, model_labels)
+
+        reads_labels = not (is_preview or self.unanswered or self._choice == "none")
+        if self.tool.REPEATS_TASKS and reads_labels and not source.is_awaited:
+            self._combine_tasks()
+            self._take_sample(records)
 
     def _settle(self, records: list[Fields], model_labels: Sequence[str]) -> None:
-        kind = tool_of(records, self._choice) if self._source.may_be_export else Tool
-        self.tool = kind(records)
+        kind = Brat if self._source.is_standoff else Tool
+        if self._source.may_be_export and not self._source.is_standoff:
+            kind = tool_of(records, self._choice)
+        self.tool = kind(records, model_labels)
         if isinstance(self.tool, Prodigy) and not self._choice:  # a chosen field holds the class
             self.tool.find_question(records, model_labels)
+        self._take_sample(records)
 
-        found = self._answered(records)
+    def _take_sample(self, records: list[Fields]) -> None:
+        found = [self._outcome(*each) for each in self._annotations(records)]
         examples = [each for each in found if not each.left_out]
         # This is the reason why no record is an example, if none is.
         self.unanswered = found[0].left_out if found and not examples else None
@@ -75,13 +97,40 @@ class Export:
         # The tool keeps its answers in these fields. If there are none, any field may hold them.
         self.answer_fields = list({key: None for each in examples for key in each.answers})
 
+    def _combine_tasks(self) -> None:
+        tasks: dict[Hashable, list[Annotation]] = {}
+        for batch in chain([self._source.head], self._source.look_ahead()):
+            for annotation in self._annotations(batch):
+                task = self.tool.task_of(annotation.given)
+                if task is not None and not annotation.found.left_out:
+                    tasks.setdefault(task, []).append(annotation)
+
+        self._combined = self.tool.combined(tasks)
+        if self._combined:
+            cause = "the records of one task are joined, and where they disagree they vote"
+            warn(f"{cause} ({len(self._combined):,} tasks in all)", self._source.path)
+
+    def _outcome(self, record: Fields, found: Answered) -> Answered:
+        """Return what all the annotations of the record's task come to."""
+        if not self._combined or found.left_out:
+            return found
+        return self._combined.get(self.tool.task_of(record), found)
+
+    def _is_repeat(self, record: Fields) -> bool:
+        task = self.tool.task_of(record)
+        if task not in self._combined:
+            return False
+        is_repeat = task in self._tasks_met
+        self._tasks_met.add(task)
+        return is_repeat
+
     def _unless_given(self, fields: Fields) -> Fields:
         return {key: x for key, x in fields.items() if key in self._named or not is_given(key)}
 
     def _later_answered(self) -> list[Fields]:
         """Look beyond first records that are all tasks which nobody has reached."""
         for batch in islice(self._source.look_ahead(), _MOST_BATCHES_AHEAD):
-            found = [x for x in batch if any(not each.left_out for each in self._answered([x]))]
+            found = [x for x in batch if any(not a.found.left_out for a in self._annotations([x]))]
             if found:
                 return found[: limits.HEAD_LINES]
         return []
@@ -103,24 +152,37 @@ class Export:
             return found._replace(answers=found.answers | {key: record[key]})
         return found
 
-    def _answered(self, records: list[Fields]) -> list[Answered]:
+    def _annotations(self, records: list[Fields]) -> list[Annotation]:
         """Flatten records, and pass over faults: they are reported when their lines are read."""
-        found: list[Answered] = []
+        found: list[Annotation] = []
         for record in records:
-            with suppress(ValueError):
-                found += map(self._read, self.tool.parts(record))
+            try:
+                found += (Annotation(part, self._read(part)) for part in self.tool.parts(record))
+            except ValueError:
+                continue
         return found
 
     def check(self, reading: Reading) -> None:
         """Refuse a source whose first records are of no use."""
-        line = self._source.first_line
-        if len(self.sample) == 1 and not self.tool.NAME and (key := _wrapping_key(self.sample[0])):
-            cause = f"this is one JSON object, with its records in {key!r:.60}"
-            remedy = f"take them out, as jq '.{json.dumps(key):.60}' does"
-            raise DataError(cause, reading.path, line, remedy=remedy)
+        source = self._source
+        is_lone = len(source.head) == 1 and not source.is_awaited
+        if is_lone and self.tool.NAME is None and not self._named - {None, "", "none"}:
+            from .wrapped import refuse_wrapped
+
+            refuse_wrapped(source.head[0], reading.path, source.first_line)
+        if self.unanswered and reading.needs_labels and source.is_standoff:
+            cause = "its texts have no labels"
+            remedy = "give each a .ann file from brat, or make a folder for each class"
+            raise DataError(cause, reading.path, remedy=remedy)
         if self.unanswered and reading.needs_labels:
             cause = f"this record is left out, since {self.unanswered}, and so are those after it"
-            raise DataError(cause, reading.path, line)
+            raise DataError(cause, reading.path, source.first_line)
+
+        has_no_answers = self.tool.knows_answers and not self.answer_fields
+        if has_no_answers and reading.needs_labels and not self._choice:
+            cause = f"no answer in {self.tool.NAME}'s records is a class or a span of the text"
+            remedy = "--label-column names a field of the tasks' own"
+            raise DataError(cause, reading.path, source.first_line, remedy=remedy)
 
     def runs(
         self,
@@ -128,19 +190,27 @@ class Export:
         reading: Reading,
         label_key: str | None,
         no_answers: Sequence[Any] = (None,),
+        class_key: str | None = None,
     ) -> Iterator[tuple[list[Record], bool]]:
         """Yield runs of records, each with whether they are examples.
 
-        A record is none if the tool says so, or if one of no_answers is in its label's field.
+        A record is none if the tool says so, or if one of no_answers is in its label's field. Nor
+        is it if it needs a class beside its spans, in class_key, and has none.
         """
         kept = []
         for record in self._records(batch, reading, label_key):
             is_empty = label_key in record.fields and record.fields[str(label_key)] in no_answers
             if record.left_out is None and is_empty:
                 record = record._replace(left_out=f'its "{label_key}" is empty')
+            if (
+                record.left_out is None
+                and class_key
+                and record.fields.get(class_key) in (None, "", [])
+            ):
+                record = record._replace(left_out=f'its "{class_key}" is empty')
 
             reading.are_examples.append(record.left_out is None)
-            if record.left_out:
+            if record.left_out and record.left_out != _REPEATED:
                 outcome = "not scored" if reading.keeps_left_out else "left out"
                 reading.reports.add(f"{record.left_out}, so it is {outcome}", record.line)
             if not record.left_out or reading.keeps_left_out:
@@ -164,23 +234,20 @@ class Export:
                 except ValueError as error:
                     raise DataError(str(error), reading.path, line) from None
                 left_out = found.left_out if label_key else None
+                if self._combined and not found.left_out:
+                    found = self._outcome(part, found)
+                    left_out = _REPEATED if self._is_repeat(part) else None
                 yield Record(line, part, self._flat(found, label_key), left_out)
 
     def _flat(self, found: Answered, label_key: str | None) -> Fields:
+        if self.tool.NAME is None and not found.answers:
+            return found.fields
+
         fields = found.fields | found.answers
+        if label_key and label_key not in fields:
+            fields[label_key] = None
         if label_key in self.answer_fields and label_key not in found.answers:
             fields[label_key] = None  # the task's own field of that name is no answer
         if label_key and self.tool.OMITS_EMPTY and fields.get(label_key) in (None, ""):
             fields[label_key] = []
         return fields
-
-
-def _wrapping_key(record: Fields) -> str | None:
-    """Return the field in which an object that is no example itself lists several."""
-    if not {"text", "tokens", "sentence"}.isdisjoint(record):
-        return None
-    for key, value in record.items():
-        match value:
-            case [{"text": str()} | {"tokens": list()} | [str(), dict()], _, *_]:
-                return key
-    return None

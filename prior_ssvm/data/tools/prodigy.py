@@ -5,11 +5,13 @@
 {"text": "Slow and cold", "label": "COMPLAINT", "answer": "reject"}
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 from ..headings import LABEL_HEADINGS, is_heading
 from ..sources.records import Fields
-from .tool import Answered, Tool, negation, objects_in
+from ..spans import span_fields
+from .tool import Annotation, Answered, Tool, negation, objects_in
+from .votes import commonest
 
 _VERDICTS = ("accept", "reject", "ignore")
 _OWN_MARKS = ("_input_hash", "_task_hash", "_view_id")
@@ -39,6 +41,7 @@ class Prodigy(Tool):
     NAME = "Prodigy"
     ANNOTATES = True
     OMITS_EMPTY = True
+    REPEATS_TASKS = True
     OWN_FIELDS = frozenset({"answer", "spans", "tokens", "accept", "options", "label"})
 
     _asked: str | None = None  # the label that every task asks about, if they share one
@@ -75,6 +78,55 @@ class Prodigy(Tool):
         if rejected:
             answers["spans"] = [span for span in answers["spans"] if span not in rejected]
         return Answered(fields, answers)
+
+    def task_of(self, record: Fields) -> Hashable | None:
+        if "_input_hash" not in record:
+            return None
+        options = sorted(repr(option.get("id")) for option in objects_in(record.get("options")))
+        return repr([record["_input_hash"], record.get("text"), record.get("label"), options])
+
+    def combined(self, tasks: Mapping[Hashable, list[Annotation]]) -> dict[Hashable, Answered]:
+        """Join the passes over a text. Each type is put to the sessions that ever mark it."""
+        marked_types: dict[str, set[object]] = {}
+        for annotations in tasks.values():
+            for each in annotations:
+                marked_types.setdefault(_session(each), set()).update(_spans_by_type(each))
+
+        found = super().combined(tasks)
+        for task, (_, answers, _) in found.items():
+            if "spans" in answers:
+                answers["spans"] = _joined_spans(tasks[task], marked_types)
+        return found
+
+
+def _session(annotation: Annotation) -> str:
+    return repr(annotation.given.get("_session_id") or annotation.given.get("_annotator_id"))
+
+
+def _spans_by_type(annotation: Annotation) -> dict[object, list[Fields]]:
+    by_type: dict[object, list[Fields]] = {}
+    for span in objects_in(annotation.found.answers.get("spans")):
+        by_type.setdefault(repr(span.get("label")), []).append(span)
+    return by_type
+
+
+def _joined_spans(
+    annotations: list[Annotation], marked_types: dict[str, set[object]]
+) -> list[Fields]:
+    by_type = list(map(_spans_by_type, annotations))
+    sessions = list(map(_session, annotations))
+
+    by_extent = {}  # Of two types for the same words, the later is a correction.
+    for kind in dict.fromkeys(kind for own in by_type for kind in own):
+        votes = [own[kind] for own in by_type if kind in own]
+        agreeing = {session for session, own in zip(sessions, by_type, strict=True) if kind in own}
+        against: list[list[Fields]] = [
+            [] for x in dict.fromkeys(sessions) if x not in agreeing and kind in marked_types[x]
+        ]
+        for span in commonest([*against, *votes]):
+            fields = span_fields(span)
+            by_extent[fields[:2] if fields else repr(span)] = span
+    return list(by_extent.values())
 
 
 def _refusal(record: Fields) -> str | None:

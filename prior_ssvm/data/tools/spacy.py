@@ -5,21 +5,49 @@
 {"paragraphs": [{"sentences": [{"tokens": [{"orth": "Mirra", "ner": "U-PER"}]}]}]}
 """
 
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
 from ..sources.records import Fields
 from .tool import Answered, Tool, negation, objects_in
 
-_ANSWER_KEYS: tuple[str, ...] = ("ents", "entities", "ner", "tag")
+_ENTITY_KEYS = ("ents", "entities", "ner")
+_TOKEN_KEYS = ("tag", "pos", "morph", "dep")
+_MISSING_TAGS = ("-", "", None)
 
 
 class Spacy(Tool):
+    """A doc has layers of annotation. One that it lacks was never annotated, and is not empty."""
+
     NAME = "spaCy"
-    OMITS_EMPTY = True
     OWN_FIELDS = frozenset({"cats", "ents", "sents"})
+
+    def __init__(self, sample: list[Fields], model_labels: Sequence[str] = ()) -> None:
+        items: dict[str, list[Any]] = {}
+        for record in sample:
+            with suppress(ValueError):
+                for part in self.parts(record):
+                    for key, layer in _layers(part).items():
+                        items.setdefault(key, []).extend(layer)
+
+        # The layers that are learnt unasked are those of the model, or else the first kind here.
+        known = set(model_labels)
+        tags = [key for key in _TOKEN_KEYS if key in items]
+        by_preference = (
+            [key for key in tags if not known.isdisjoint(map(str, items[key]))],
+            [key for key in _ENTITY_KEYS if items.get(key)],
+            [key for key in items if key not in (*_ENTITY_KEYS, *tags, "cats") and items[key]],
+            [key for key in _ENTITY_KEYS if key in items and not tags],
+            [] if "cats" in items else tags[:1],
+        )
+        self._questions = {*next(filter(None, by_preference), ()), "cats"}
 
     @staticmethod
     def recognises(record: Fields) -> bool:
         return (
             isinstance(record.get("cats"), dict)
+            or bool(_span_groups(record))
             or any("sentences" in x for x in objects_in(record.get("paragraphs")))
             or any("start" in x and "text" not in x for x in objects_in(record.get("tokens"))[:1])
         )
@@ -36,19 +64,44 @@ class Spacy(Tool):
         return parts
 
     def read(self, record: Fields) -> Answered:
-        fields = self._data_in(record)
-        answers = {key: record[key] for key in _ANSWER_KEYS if key in record}
-        tags = answers.get("ner")
-        if isinstance(tags, list) and ("-" in tags or "" in tags):
-            return Answered(fields, {}, "some of its tags are missing")
-
-        scores = record.get("cats")
-        if isinstance(scores, dict) and scores:
-            answers["cats"] = _classes(scores)
+        layers = _layers(record)
+        fields = self._data_in(record) | layers
         match fields:
             case {"text": str(text), "tokens": [{"start": int(), "end": int()}, *_] as tokens}:
                 fields["tokens"] = [_word(token, text) for token in objects_in(tokens)]
+
+        answers = {key: layer for key, layer in layers.items() if key in self._questions}
+        if any(tag in _MISSING_TAGS for x in answers.keys() & _ENTITY_KEYS for tag in answers[x]):
+            return Answered(fields, {}, "some of its tags are missing")
+        if not layers and self._questions != {"cats"}:
+            return Answered(fields, {}, "nobody has annotated it")
         return Answered(fields, answers)
+
+
+def _layers(record: Fields) -> dict[str, list[Any]]:
+    """Return the entities, span groups, tags and classes that a doc has, by their names."""
+    keys = (*_ENTITY_KEYS, *_TOKEN_KEYS)
+    layers = _span_groups(record) | {x: record[x] for x in keys if isinstance(record.get(x), list)}
+
+    tokens = objects_in(record.get("tokens"))
+    for key in _TOKEN_KEYS:
+        if tokens and all(key in token for token in tokens):
+            tags = [token[key] or ("_" if key == "morph" else None) for token in tokens]
+            if None not in tags:
+                layers[key] = tags
+
+    scores = record.get("cats")
+    if isinstance(scores, dict) and scores:
+        layers["cats"] = _classes(scores)
+    return layers
+
+
+def _span_groups(record: Fields) -> dict[str, list[Any]]:
+    groups = record.get("spans")
+    if not isinstance(groups, dict) or not all(isinstance(x, list) for x in groups.values()):
+        return {}
+    are_spans = all(isinstance(x, list | dict) for group in groups.values() for x in group)
+    return groups if are_spans and "start" not in groups else {}
 
 
 def _sentence(tokens: list[Fields]) -> Fields:

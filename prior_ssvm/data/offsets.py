@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ UTF_16 = "UTF-16 units"
 # A browser, or a read in text mode, may have changed the line ends since they were counted.
 _AS_ONE = ", with CR LF as one"
 _AS_TWO = ", with each line end as two"
-_UNITS = [unit + ends for ends in ("", _AS_ONE, _AS_TWO) for unit in (CODE_POINTS, UTF_16)]
+UNITS = [unit + ends for ends in ("", _AS_ONE, _AS_TWO) for unit in (CODE_POINTS, UTF_16)]
 _UNEVEN = re.compile("[\U00010000-\U0010ffff]|\r?\n")
 # Scripts without spaces show no words, and so give no evidence.
 _WITHIN_WORD = re.compile(r"[^\W_\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]{2}")
@@ -31,9 +31,8 @@ class GivenSpan(NamedTuple):
 
 
 def _words(text: str) -> list[str]:
-    return text.replace(
-        "\\n", " "
-    ).split()  # Label Studio spells out the line breaks that it quotes
+    # Label Studio spells out the line breaks that it quotes.
+    return text.replace("\\n", " ").split()
 
 
 def offsets_in(text: str, unit: str) -> Sequence[int]:
@@ -52,8 +51,8 @@ def offsets_in(text: str, unit: str) -> Sequence[int]:
     return [0, *accumulate(widths)]
 
 
-def _converted(text: str, spans: list[GivenSpan], unit: str) -> list[GivenSpan]:
-    """Return the spans in code points. What lies outside the text stays outside it."""
+def places_in(text: str, unit: str) -> Callable[[int], int]:
+    """Return a function from that unit to code points, which keeps outside what lies outside."""
     offsets = offsets_in(text, unit)
 
     def place(offset: int) -> int:
@@ -61,6 +60,11 @@ def _converted(text: str, spans: list[GivenSpan], unit: str) -> list[GivenSpan]:
             return max(offset, len(offsets))
         return bisect_left(offsets, offset) if offset > 0 else offset
 
+    return place
+
+
+def _converted(text: str, spans: list[GivenSpan], unit: str) -> list[GivenSpan]:
+    place = places_in(text, unit)
     return [span._replace(start=place(span.start), end=place(span.end)) for span in spans]
 
 
@@ -91,11 +95,11 @@ class UnitFinder:
         misfits_by_text = {}
         for i, (text, own) in enumerate(zip(texts, spans, strict=True)):
             if own and _UNEVEN.search(text):
-                misfits = {x: _count_misfits(text, _converted(text, own, x)) for x in _UNITS}
+                misfits = {x: _count_misfits(text, _converted(text, own, x)) for x in UNITS}
                 misfits_by_text[i] = misfits
                 self._misfits.update(misfits)
 
-        usual = min(_UNITS, key=lambda unit: self._misfits[unit])
+        usual = min(UNITS, key=lambda unit: self._misfits[unit])
         if 2 * self._misfits[usual] >= self._misfits[self._expected]:
             usual = self._expected
 
@@ -103,6 +107,6 @@ class UnitFinder:
         for i, misfits in misfits_by_text.items():
             unit = usual
             if misfits[usual] > 1:  # a script's suggestions may lie among a browser's corrections
-                unit = next((other for other in _UNITS if not misfits[other]), usual)
+                unit = next((other for other in UNITS if not misfits[other]), usual)
             found[i] = _converted(texts[i], spans[i], unit), unit
         return found
