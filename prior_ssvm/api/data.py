@@ -206,8 +206,7 @@ def read_to_answer(x: Any, lengths: Sequence[int] | None, model: BaseModel) -> D
     options = ReadOptions(
         label_column=label_column, matcher=matcher_for(model), threads=default_threads()
     )
-    request = _Request(options, model.schema, model.labels, purpose="answer")
-    return request.read(x, None, lengths)
+    return _Request.for_model(model, options, "answer").read(x, None, lengths)
 
 
 def read_to_score(
@@ -217,7 +216,7 @@ def read_to_score(
     uncut = x._uncut if isinstance(x, Data) and y is None and lengths is None else None
     options = uncut.request.options if uncut else ReadOptions(threads=default_threads())
     options = replace(options, matcher=matcher_for(model))
-    request = _Request(options, model.schema, model.labels, purpose="score")
+    request = _Request.for_model(model, options, "score")
     return replace(uncut, request=request).data if uncut else request.read(x, y, lengths)
 
 
@@ -233,6 +232,15 @@ class _Request:
     first_index: int = 1
     purpose: Literal["any", "score", "answer"] = "any"
     is_blind: bool = False  # whether texts are cut without sight of their labels, as to be scored
+    expands: bool = True  # whether a template's features are listed, or just the cells kept
+
+    @classmethod
+    def for_model(
+        cls, model: BaseModel, options: ReadOptions, purpose: Literal["score", "answer"]
+    ) -> "_Request":
+        """Ask for data that only this model will see."""
+        expands = not model.scores_by_word
+        return cls(options, model.schema, model.labels, purpose=purpose, expands=expands)
 
     def read(self, x: Any, y: Iterable[Any] | None, lengths: Sequence[int] | None) -> Data:
         if isinstance(x, Data):
@@ -282,7 +290,7 @@ class _Request:
         if has_sets:
             data = in_memory.with_sets(data, y if lengths is None else None)
         if tokens:
-            data = featurised(data, tokens, self.template)
+            data = featurised(data, tokens, self.template, self.expands)
 
         data = replace(data, schema=replace(data.schema, scheme=options.scheme))
         if data.targets is not None:
@@ -307,6 +315,7 @@ class _Request:
             for_tagging=self.is_blind or self.purpose != "any",
             keeps_labels=self.purpose != "answer",
             template=self.template,
+            expands=self.expands,
         )
         is_by_row = n_rows is not None and self.purpose == "answer"
         token_lines = []

@@ -11,7 +11,7 @@ import numpy as np
 from .._native.names import Names
 from .._native.template import CompiledTemplate
 from ..data.blocks import display_name, utf8_blocks
-from ..data.dataset import Flags, Ids
+from ..data.dataset import Flags
 from ..system.errors import DataError
 from .macros import WILDCARD, Rule, parse_line
 
@@ -46,16 +46,6 @@ def compiled(lines: tuple[str, ...]) -> CompiledTemplate:
 def rule_heads(lines: Sequence[str]) -> Names:
     """Return the distinct texts with which the names of the template's features start."""
     return Names(rule.texts[0] for rule in feature_rules(lines))
-
-
-def lines_of_features(lines: Sequence[str], features: Names) -> Ids:
-    """Return each feature's place in rule_heads(lines), or −1 if no line gives it.
-
-    A digest keeps its line's head, so this works on either form of a name.
-    """
-    from .._native.hiding import find_heads
-
-    return find_heads(features, rule_heads(lines))
 
 
 def transition_lines(lines: Sequence[str]) -> list[str]:

@@ -16,21 +16,32 @@ from .models import Facts
 _SAMPLE_TOKENS = 30
 
 
+def _telling_sentence(data: Dataset) -> tuple[int, int]:
+    """Return the bounds of an early sentence with more than one label, or else of the first."""
+    spans = list(pairwise(data.bounds[:200].tolist()))
+    if data.targets is not None:
+        for start, end in spans:
+            if len(np.unique(data.targets[start:end])) > 1:
+                return start, end
+    return spans[0]
+
+
 def _sample(chunk: Chunk) -> Facts:
-    """The first sentence with more than one label, or else the first: its cells, then its label."""
-    data, content = chunk.data, chunk.examples.content
+    """Return one sentence as a table of its cells and labels."""
+    data = chunk.data
+    content = chunk.examples.content
     if not isinstance(content, Tokens) or data.schema.input != "columns":
         return {}
-    spans = list(pairwise(data.bounds[:200].tolist()))
-    tags = [] if data.targets is None else data.targets.tolist()
-    start, end = next(((a, b) for a, b in spans if len(set(tags[a:b])) > 1), spans[0])
+
+    start, end = _telling_sentence(data)
     shown = slice(start, min(end, start + _SAMPLE_TOKENS))
     part = Tokens(content.text, [column[shown] for column in content.columns])
-    columns = [part.cells(c) for c in range(len(part.columns))]
-    names = ["word", *["feature"] * (len(columns) - 1)]
-    if tags:
-        names, columns = [*names, "label"], [*columns, [data.labels[i] for i in tags[shown]]]
-    rows = [names, *map(list, zip(*columns, strict=True))]
+    columns = [["word", *part.cells(0)]]
+    columns += [["feature", *part.cells(c)] for c in range(1, len(part.columns))]
+    if data.targets is not None:
+        columns.append(["label", *(data.labels[i] for i in data.targets[shown])])
+
+    rows = [list(row) for row in zip(*columns, strict=True)]
     return {"sample": {"line": int(chunk.examples.token_lines[start]), "rows": rows}}
 
 
@@ -50,7 +61,8 @@ def describe_data(reader: Reader, model: BaseModel | None) -> Facts:
     scheme = scheme_of(data, model.scheme if model else None)
     check_has_entities(data, model.scheme if model else "iob2")
 
-    n_entities = n_untagged = None
+    n_entities = None
+    n_untagged = None
     if scheme and data.targets is not None:
         tags, names = data.schema.structure.flat(data.gold, data.labels)
         n_entities = len(Tagset(names).entities(tags, data.bounds).firsts)

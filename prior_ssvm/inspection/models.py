@@ -169,26 +169,32 @@ def describe_change(new: BaseModel, old: BaseModel, top: int) -> Facts:
 
 
 def pruned(model: BaseModel, threshold: float) -> LinearModel:
-    """Without the feature weights smaller than threshold. The certificate no longer applies.
+    """Drop the feature weights that are smaller than threshold, and with them the certificate.
 
     Dense features keep theirs, which are all small and count together. A seeded model stays in
     its short form, whose table and change are pruned apart.
     """
     linear = _linear(model)
-    is_dense, history = _is_dense(linear), linear.weights.history
+    is_dense = _is_dense(linear)
 
     def cut(weights: Weights) -> Weights:
         stays = (np.abs(weights.values) >= threshold) | is_dense[weights.features]
-        return weights.with_values(weights.values * stays)
+        return weights.with_values(np.where(stays, weights.values, 0))
 
     if seeded := linear.short_form():
         seeded = replace(seeded, table=cut(seeded.table), change=cut(seeded.change))
         kept = seeded.weights
     else:
-        kept = replace(cut(linear.weights), history=history and history.with_pairs(cut))
-    if statistics := linear.statistics:
-        is_used = np.diff(kept.starts) > 0
-        statistics = statistics.with_values(statistics.values * is_used[statistics.features])
+        history = linear.weights.history
+        if history is not None:
+            history = history.with_pairs(cut)
+        kept = replace(cut(linear.weights), history=history)
+
+    statistics = linear.statistics
+    if statistics is not None:
+        is_used = _has_weights(kept)[statistics.features]
+        statistics = statistics.with_values(np.where(is_used, statistics.values, 0))
+
     record = {key: value for key, value in model.record.items() if key not in ("primal", "dual")}
     record["pruned-below"] = repr(threshold)
     return replace(

@@ -49,9 +49,13 @@ def best_labels(
     anywhere = np.ones(table.n_labels, bool)
     starts, follows, ends = limits or (anywhere, None, anywhere)
     paths = search(table, corpus, None, anywhere[None], starts, follows, ends, None, beam)
+
+    def best_path(span: tuple[int, int]) -> Ids:
+        ranked_paths = paths.run(1, False, *span)[0]
+        return ranked_paths[:, 0]
+
     spans = pairwise([*range(0, corpus.n_examples, _EXAMPLES_AT_ONCE), corpus.n_examples])
-    parts = ordered_map(lambda span: paths.run(1, False, *span)[0][:, 0], spans, threads)
-    labels = np.concatenate([np.zeros(0, np.int32), *parts])
+    labels = np.concatenate([np.zeros(0, np.int32), *ordered_map(best_path, spans, threads)])
     if limits and (labels < 0).any():
         return np.where(labels < 0, best_labels(table, corpus, threads, None, beam), labels)
     return np.maximum(labels, 0)

@@ -45,9 +45,8 @@ def without_listed(model: Model, is_secret_feature: Test, is_secret_word: Test) 
     extractors = []
     for extractor in model.schema.extractors:
         if extractor.KIND == "ngrams":
-            is_used = np.append(model.used_features(), False)[
-                model.features.ids_of(extractor.names)
-            ]
+            ids = model.features.ids_of(extractor.names)
+            is_used = np.append(model.used_features(), False)[ids]
             kept = np.flatnonzero(is_used | ~is_secret_feature(extractor.names))
             names = extractor.names.take(kept)
             extractor = replace(extractor, names=names, frequencies=extractor.frequencies[kept])
@@ -81,12 +80,15 @@ def spelt_out(model: Model, features: Names) -> Model:
 
 def _without_twins(words: frozenset[str]) -> frozenset[str]:
     """Leave out the digests of the words that are also listed plainly."""
-    return frozenset(Names([*words - digests_in(words), *digests_in(words)]))
+    digests = digests_in(words)
+    return frozenset(Names([*(words - digests), *digests]))  # Names keeps the first of two forms.
 
 
 def with_digests(model: Model, features: Names, words: Names) -> Model:
-    """Return the model with only these features and words spelt out, and its names in an order
-    that tells nothing. Features that it has no use for are forgotten."""
+    """Return the model with only these features and words spelt out.
+
+    Its names get an order that tells nothing, and features that it has no use for are forgotten.
+    """
     shown = features.copy()
     shown.ids_of(_own_names(model), True)
 

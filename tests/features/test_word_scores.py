@@ -116,11 +116,18 @@ def test_spans_and_bounds_are_checked_before_the_unchecked_loops():
             scorer.scores(b"a", columns, edges)
 
 
-def test_tagging_agrees_with_the_features_that_training_sees(news_model):
-    words = sentences(DEMO / "sports-test.conll")[0]
+def test_tagging_agrees_with_the_features_that_training_sees(news_model, monkeypatch):
+    path = DEMO / "sports-test.conll"
+    words = sentences(path)[0]
     model = prior_ssvm.load(news_model)
-    numbered = model._model.scores(prior_ssvm.read(words)._dataset)
-    assert model.decision_function(words) == pytest.approx(numbered, abs=1e-5)
+    listed = prior_ssvm.read(path)
+    scores = model.decision_function(listed)
+    f1 = model.score(listed)
+
+    monkeypatch.delattr(TemplateExpander, "expand")
+    assert model.decision_function(words) == pytest.approx(scores, abs=1e-5)
+    assert model.decision_function(path) == pytest.approx(scores, abs=1e-5)
+    assert model.score(path) == f1
 
 
 def test_answers_depend_on_neither_threads_nor_parts(news_model, monkeypatch):
