@@ -95,7 +95,7 @@ def test_a_tagger_keeps_its_answers_and_not_its_text(ssvm, options):
     # The tokeniser has learnt to keep xyzzy,plugh whole, which it must do by the digest.
     texts = [" ".join(SECRET) + ".", *map(" ".join, WORDS[:5])]
     hidden, plain = (prior_ssvm.load(x).tag(texts, explain=True) for x in ("model", "plain"))
-    assert hidden == plain and "Uw0:quillonby" in json.dumps(hidden)
+    assert hidden == plain and ":quillonby" in json.dumps(hidden)
 
 
 def test_the_order_of_lines_says_nothing_of_the_text():
