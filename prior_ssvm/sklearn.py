@@ -21,6 +21,7 @@ from ._native.names import Names
 from .api.training import ClassWeight, Metric
 from .data.in_memory import label_text
 from .data.structures import MULTILABEL
+from .data.tags.twins import twins_in
 from .features.featuriser import with_bias
 
 __all__ = ["KernelSVC", "SSVMClassifier", "SSVMTagger"]
@@ -142,11 +143,13 @@ class _Classifier(ClassifierMixin, BaseEstimator):
 
     def _fit_classes(self, X: Any, y: NDArray[Any], prior: api.Model | None) -> None:
         self._codes = None
-        self.model_ = self._train(api.read(X, y, like=prior), prior)
+        self.model_ = self._train(api.read(X, y, like=prior, structure="multiclass"), prior)
 
         # Classes that only the prior has stay available, in the type of y if they fit it.
         labels = self.model_.labels
         given = {label_text(value): value for value in np.unique(y).tolist()}
+        for label, twin in twins_in(dict.fromkeys(labels, 1), given).items():
+            given[label] = given.pop(twin, label)  # The prior spells it another way.
         are_numbers = y.dtype.kind in "iuf" and all(x.lstrip("-").isdecimal() for x in labels)
         values = np.array([given.get(x, int(x) if are_numbers else x) for x in labels])
         self._columns = np.argsort(values)

@@ -26,7 +26,7 @@ class Finished(NamedTuple):
     err: str
 
     def value(self, after):
-        return float(self.out.split(after, 1)[1].split()[0].rstrip("%,"))
+        return float(self.out.split(after, 1)[1].split()[0].rstrip("%,;"))
 
 
 def _default_signals():

@@ -14,14 +14,16 @@ from ..data import in_memory
 from ..data.checks import check_labels
 from ..data.dataset import Dataset, offsets_of
 from ..data.examples import Matches
+from ..data.hidden_sets import hidden_sets
 from ..data.objects import listed, open_objects
 from ..data.options import ReadOptions
 from ..data.reader import Chunk
 from ..data.rules import Rule
 from ..data.schema import Schema
 from ..data.sources import Records, Source
-from ..data.sources.records import Fields
-from ..data.structures import STRUCTURES
+from ..data.sources.frames import has_only_empty_rows, is_frame
+from ..data.sources.records import KeptRecords
+from ..data.structures import MULTICLASS, STRUCTURES
 from ..data.token_spans import TokenSpans
 from ..features.featuriser import conformed, featurised, with_own_extractors
 from ..features.reader import FeatureReader
@@ -53,6 +55,8 @@ class Data:
     _rows: Rows | None = None  # if each of them must get an answer
     _uncut: "_Reread | None" = None  # if its gold spans have moved any token or sentence
     _restructured: "_Reread | None" = None  # if its records would make a joint or nested model
+    _nested: Dataset | None = None  # if its columns of tags would make a nested model
+    _is_multiclass: bool = False  # by the user's word, whatever its classes look like
     _rules: Sequence[Rule] = ()  # that those matches are of
 
     def __len__(self) -> int:
@@ -146,6 +150,7 @@ def read(
     like is the model that the data is meant for, whose template is then used.
     unknown_label may stand among a file's numbered labels, for tokens that nobody labelled.
     """
+    exact_labels = True  # Training and scoring merge twins, when they know the model's spelling.
     options = ReadOptions.of(locals(), learns_tokeniser=True, threads=default_threads())
     expected = None if like is None else like._model
     request = _Request(
@@ -156,7 +161,7 @@ def read(
         None if unknown_label is None else in_memory.label_text(unknown_label),
         first_index,
     )
-    return request.read(x, y, lengths)
+    return replace(request.read(x, y, lengths), _is_multiclass=structure == MULTICLASS.name)
 
 
 def read_to_train(
@@ -173,6 +178,8 @@ def read_to_train(
     if isinstance(x, Data):
         if x._restructured and options.chooses_structure:
             x = x._restructured.data
+        elif x._nested is not None and options.chooses_structure and structure is None:
+            x = replace(x, _dataset=x._nested)
         structure = structure or x._dataset.schema.structure.name
         if structure != x._dataset.schema.structure.name:
             raise OptionError("Data has its structure already; give structure to read()")
@@ -185,14 +192,19 @@ def read_to_train(
         None if template is None else Template.read(os.fspath(template)),
         unknown_label,
     )
-    return request.read(x, y, lengths)._labelled()
+    data = request.read(x, y, lengths)
+    dataset = data._labelled()
+    is_multiclass = data._is_multiclass or options.structure == MULTICLASS.name
+    if not is_multiclass and (error := hidden_sets(dataset, request.labels)):
+        raise error
+    return dataset
 
 
 def read_beside(
     x: Any, y: Iterable[Any] | None, target: Dataset, unknown_label: str | None, is_scored: bool
 ) -> Dataset:
     """Read labelled examples with a target's features. Those to be scored are cut blind."""
-    options = ReadOptions(threads=default_threads())
+    options = ReadOptions(exact_labels=True, threads=default_threads())  # The run merges twins.
     request = _Request(
         options, target.schema, target.labels, unknown_label=unknown_label, is_blind=is_scored
     )
@@ -201,12 +213,24 @@ def read_beside(
 
 def read_to_answer(x: Any, lengths: Sequence[int] | None, model: BaseModel) -> Data:
     """Read x so that every row or record gets an answer, whatever its own labels are."""
+    if is_frame(x) and has_only_empty_rows(x):
+        return _without_examples(len(x), model)
+
     is_text = model.schema.input in ("columns", "documents")
     label_column = "none" if is_text and not isinstance(x, str | os.PathLike) else None
     options = ReadOptions(
         label_column=label_column, matcher=matcher_for(model), threads=default_threads()
     )
     return _Request.for_model(model, options, "answer").read(x, None, lengths)
+
+
+def _without_examples(n_rows: int, model: BaseModel) -> Data:
+    """Return data that gives each row an empty answer."""
+    bounds = np.zeros(1, np.int64)
+    dataset = replace(Dataset.without_features(model.schema, bounds), features=model.features)
+    structure = model.schema.structure
+    rows = Rows(n_rows, bounds[:0], are_texts=structure.is_sequence)
+    return Data(dataset, structure.nesting(bounds), _rows=rows)
 
 
 def read_to_score(
@@ -319,7 +343,6 @@ class _Request:
         )
         is_by_row = n_rows is not None and self.purpose == "answer"
         token_lines = []
-        with_spans: list[tuple[int, Fields]] = []
         matches: list[tuple[int, Matches | None]] = []  # with each batch's number of tokens
 
         def observe(chunk: Chunk) -> None:
@@ -327,9 +350,11 @@ class _Request:
             matches.append((examples.n_tokens, examples.matches))
             if is_by_row:
                 token_lines.append(examples.token_lines)
-            has_more = examples.spans is not None or bool(examples.tags and examples.classes)
-            if has_more and examples.records and self.purpose == "any":
-                with_spans.extend(zip(examples.lines.tolist(), examples.records, strict=True))
+
+        records = reader.parser.source
+        may_read_again = reader.parser.has_more_than_tags and self.purpose == "any"
+        if may_read_again and isinstance(records, Records):
+            records.kept = []
 
         dataset = reader.read(observe)
         nesting = dataset.schema.structure.nesting(dataset.bounds)
@@ -340,15 +365,24 @@ class _Request:
             are_texts = reader.format in ("jsonl", "paired")
             return replace(data, _rows=Rows(n_rows, np.concatenate(token_lines) - 1, are_texts))
 
+        return self._with_other_readings(data, reader) if may_read_again else data
+
+    def _with_other_readings(self, data: Data, reader: FeatureReader) -> Data:
+        """Add what the data would be if it were cut blind, or could choose its structure."""
+        records = reader.parser.source
+        is_flat = not data._dataset.schema.structure.has_own_search
+        may_choose = reader.suggested_structure and is_flat and self.options.structure is None
+        if not isinstance(records, Records):
+            return replace(data, _nested=reader.as_nested(data._dataset)) if may_choose else data
+
         options = replace(self.options, format="jsonl")
-        if reader.is_recut or (with_spans and options.learns_tokeniser):
+        if reader.is_recut or options.learns_tokeniser:
             blind = replace(options, learns_tokeniser=False)
             uncut = replace(self, options=blind, purpose="score")
-            data = replace(data, _uncut=_Reread(uncut, reader.path, with_spans))
-        is_flat = not dataset.schema.structure.has_own_search
-        if reader.suggested_structure and is_flat and options.structure is None:
+            data = replace(data, _uncut=_Reread(uncut, records.spare()))
+        if may_choose:
             choosing = replace(self, options=replace(options, chooses_structure=True))
-            data = replace(data, _restructured=_Reread(choosing, reader.path, with_spans))
+            data = replace(data, _restructured=_Reread(choosing, records.spare()))
         return data
 
 
@@ -357,9 +391,8 @@ class _Reread:
     """Records that were read in one way, to be read in another if that is needed."""
 
     request: _Request
-    path: str
-    records: list[tuple[int, Fields]]
+    source: KeptRecords
 
     @cached_property
     def data(self) -> Data:
-        return self.request.read_source(Records(self.path, self.records))
+        return self.request.read_source(self.source.opened())

@@ -94,6 +94,7 @@ def distill(
     epsilon: float | None = None,
     safeguards: bool | None = None,
     keep_words: bool = False,
+    exact_labels: bool = False,
     seed: int = 0,
     template: Path | None = None,
     vectors: Path | None = None,

@@ -162,6 +162,8 @@ class Model:
             found = tag_objects(self._model, data._dataset, options, default_threads(), matches)
         if data._rows and data._nesting is None and not least_sure:
             return [answer or {"label": None} for answer in data._rows.filled(found)]
+        if data._rows and not len(data) and not least_sure:
+            return [{"text": "", "entities": []} for _ in range(data._rows.n_rows)]
         return found
 
     def redact(

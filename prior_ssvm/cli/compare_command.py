@@ -26,7 +26,7 @@ from .options import (
     selection_options,
     template_option,
 )
-from .reading_options import reading_options
+from .reading_options import exact_labels_option, reading_options
 from .shell import Command, Console
 from .structural_options import label_map_option, solver_options, structural_config
 from .training_run import read_data
@@ -46,7 +46,7 @@ def _sizes(
 
 
 def _read_study(console: Console, options: dict[str, Any]) -> Study:
-    reading = ReadOptions.of(options)
+    reading = ReadOptions.of(options, exact_labels=True)  # The study merges twins, once renamed.
     learning = replace(reading, learns_tokeniser=True)
     source = read_data(console, options["source"], learning, None, options["template"])
     others = [
@@ -172,6 +172,7 @@ def _write_plots(
 @selection_options
 @solver_options
 @label_map_option
+@exact_labels_option
 @reading_options
 @template_option
 @feature_options

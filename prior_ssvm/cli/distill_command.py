@@ -24,7 +24,7 @@ from .options import (
     stored_rules_option,
     template_option,
 )
-from .reading_options import reading_options
+from .reading_options import exact_labels_option, reading_options
 from .shell import Command, Console
 from .signals import reading_until
 from .structural_options import epsilon_option, keep_words_option, safeguards_option
@@ -83,6 +83,7 @@ def _lines(report: Report) -> list[str]:
 @safeguards_option
 @keep_words_option
 @stored_rules_option
+@exact_labels_option
 @seed_option
 @template_option
 @list_options

@@ -18,7 +18,7 @@ from .options import (
     selection_options,
     template_option,
 )
-from .reading_options import reading_options
+from .reading_options import exact_labels_option, reading_options
 from .shell import Command
 from .training_run import Files, train
 
@@ -113,6 +113,7 @@ def _kernel_name(ctx: click.Context, param: click.Parameter, value: str | None) 
 @balance_options
 @seed_option
 @max_time_option
+@exact_labels_option
 @reading_options
 @template_option
 @running_options

@@ -21,6 +21,11 @@ text_options = group(
         help="Skip a title of N lines.",
     ),
 )
+exact_labels_option = click.option(
+    "--exact-labels",
+    is_flag=True,
+    help="Keep apart labels that differ only as Good and good do, or 1 and 1.0.",
+)
 reading_options = group(
     click.option(
         "--format",

@@ -22,7 +22,7 @@ from .options import (
     selection_options,
     template_option,
 )
-from .reading_options import reading_options
+from .reading_options import exact_labels_option, reading_options
 
 
 def _label_map(
@@ -90,6 +90,7 @@ structural_options = group(
     solver_options,
     safeguards_option,
     keep_words_option,
+    exact_labels_option,
     click.option(
         "--t",
         "transitions",

@@ -6,7 +6,7 @@ import click
 
 _TOPICS = {
     "Labels": "--label-map --complete-types --unknown-label --safeguards --class-weight "
-    "-j --suspects",
+    "-j --suspects --exact-labels",
     "Features": "--template --encoder --vectors --gazetteer --device --standardise --keep-words",
     "Looking into decisions": "--explain --prior --margins --nbest --decision-values",
     "Decoding": "--constrain --pin --b",

@@ -10,8 +10,10 @@ import click
 
 from ..adaptation.mixing import common_input
 from ..data.dataset import Dataset
+from ..data.hidden_sets import hidden_sets
 from ..data.options import ReadOptions
 from ..data.schema import Expected
+from ..data.structures import MULTICLASS
 from ..features.reader import FeatureReader
 from ..features.runtime import encoding
 from ..features.templates import Template
@@ -71,6 +73,7 @@ def read_data(
     """Read a file with the features of `like`. One that is scored is cut blind to its labels."""
     schema, labels = (None, ()) if like is None else (like.schema, like.labels)
     is_settled = reading.structure is not None or reading.chooses_structure
+    may_hide_sets = reading.structure != MULTICLASS.name
     if schema and not is_settled and schema.input != "indices":
         reading = replace(reading, structure=schema.structure.name)
     parsed = None if template is None else Template.read(template)
@@ -84,6 +87,9 @@ def read_data(
         template=parsed,
     )
     data = reader.read().known()
+    if may_hide_sets and (error := hidden_sets(data, labels)):
+        raise error
+
     size = data.schema.structure.size(len(data), data.n_tokens)
     counts = f"{len(data.labels):,} labels, {len(data.features):,} features"
     console.log(f"{data.path}: {reader.format}, {size}, {counts}")
@@ -103,6 +109,8 @@ def train(
         common_input(priors, reading.structure),
     )
     peer_flags.report_ignored()
+    if config.label_map:  # It names labels as the files spell them, so the run merges twins later.
+        reading = replace(reading, exact_labels=True)
     if config.machine == "kernel":
         from ..training.kernel import kmer_for
 

@@ -28,6 +28,7 @@ class ReadOptions:
     ignore_columns: str | None = None  # separated by commas, or "none"
     split_sentences: bool = False
     scheme: str | None = None
+    exact_labels: bool = False  # whether twins stay apart
     template: object = None  # it names columns by place, so none is moved or left out unasked
     skip_lines: int = 0
     kmer: int = 0  # set if strings are expected

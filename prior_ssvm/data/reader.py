@@ -28,6 +28,7 @@ from .sources.files import open_source
 from .sources.records import LineRecords
 from .structures import CHAIN, JOINT, NESTED, STRUCTURES, Structure
 from .tags.spelling import marks_entities
+from .tags.twins import tell_of_twins, without_twins
 from .targets import targets_for
 from .token_spans import TokenSpans
 from .tokens import Tokens, Words
@@ -84,6 +85,7 @@ class Reader:
             source = open_source(source, options, as_typed=self._is_filter)
         self.path = source.path
         self._source = source
+        self._own_model_labels = model_labels
 
         # Parsers read the data of a joint or nested model as a chain.
         asked = _span_structure(options, schema)
@@ -121,7 +123,7 @@ class Reader:
         if asked and self.schema.input != "columns":
             cause = f"it is read as {self.format}, and a {asked} model needs words with entities"
             raise DataError(cause, self.path)
-        may_have_spans = self.format == "jsonl" or self.parser.has_layers
+        may_have_spans = self.format == "jsonl" or self.parser.has_more_than_tags
         if asked or (may_have_spans and self.schema.structure is CHAIN):
             from . import span_answers  # most files are spared its imports
 
@@ -165,6 +167,11 @@ class Reader:
     def suggested_structure(self) -> Structure | None:
         """Return the structure that the data would choose, once it is read, if not a flat one."""
         return self._answers.suggested if self._answers else None
+
+    def as_nested(self, data: Dataset) -> Dataset:
+        """Return the flat data that was read with the spans inside its entities too."""
+        assert self._answers is not None
+        return self._answers.nested(data)
 
     def answer_every_line(self, as_json: bool) -> bool:
         """Keep the rows that are no examples, and such records if the output is JSON.
@@ -339,6 +346,9 @@ class Reader:
 
     def _restructured(self, data: Dataset, answers: "SpanAnswers") -> Dataset:
         data = answers.restructured(data)
+        if data.schema.structure.has_own_search:
+            data = self._with_one_spelling(data, self._own_model_labels)
+
         reports = self._reading.reports
         if self._span_tagger and data.schema.structure is not NESTED:
             for cause, line in self._span_tagger.inner_reports:
@@ -397,5 +407,16 @@ class Reader:
             n_gaps = np.count_nonzero(data.unknown)
             cause = f"{gap} is no label, so tokens with it are left out ({n_gaps:,} in all)"
             warn(cause, self.path, first_lines.get(gap))
+
+        data = self._with_one_spelling(data, self._reading.model_labels)
         checks.check_labels(data.known(), first_lines, bool(self._reading.model_labels))
+        return data
+
+    def _with_one_spelling(self, data: Dataset, known: tuple[str, ...]) -> Dataset:
+        if self._reading.options.exact_labels:
+            return data
+        unknown = self._reading.unknown_label
+        data, twins = without_twins(data, known if unknown is None else (*known, unknown))
+        lines = [line for label, line in self._targets.first_lines.items() if label in twins]
+        tell_of_twins(twins, self.path, min(lines, default=None))
         return data

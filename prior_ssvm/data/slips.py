@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from .tags.spelling import outside_label, spelt_tags
+from .tags.twins import tag_twins_in
 
 _RARE = 3  # a slip occurs at most so often
 _MORE_COMMON = 5  # and what was meant at least so many times as often
@@ -15,6 +16,10 @@ _STRAY_SIGNS = " .,;:!?\"'"
 def find_slips(counts: Mapping[str, int]) -> dict[str, str]:
     """Return rare labels, each with the commonest that it may have been meant to be."""
     rare = [label for label, count in counts.items() if count <= _RARE]
+    if not rare:
+        return {}
+    twins = tag_twins_in(counts)  # which are merged, unless the user says that they differ
+    rare = [label for label in rare if label not in twins]
     common = [label for label, count in counts.items() if count >= _MORE_COMMON]
     common.sort(key=lambda label: -counts[label])
 

@@ -4,6 +4,7 @@ Every parser reads such a file as a chain. A text's class, and the spans that li
 kept beside the tags until the whole file is read.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -16,6 +17,7 @@ from .reading import Reading
 from .structures import CHAIN, JOINT, NESTED, Structure, joint, nested
 from .tags.schemes import Tagset, scheme_of
 from .tags.spelling import marks_entities, outside_label
+from .tags.twins import type_twins_in
 from .token_spans import TokenSpans
 
 # Fewer inner spans than this, in number or as a share of all, are taken for slips.
@@ -36,6 +38,7 @@ class SpanAnswers:
         self._is_first = True
         self._classes: list[str] = []  # by sequence
         self._spans: list[tuple[Span, int]] = []  # with their lines
+        self._inner: list[Span] = []
         self._n_tokens = 0
 
     @property
@@ -85,16 +88,27 @@ class SpanAnswers:
             return as_nested(data) if self.structure is NESTED else data
 
         outer = _entities(data)
-        inner, left_out = _inner_spans(outer, self._spans)
-        if len(inner) >= max(_LEAST_INNER, _LEAST_INNER_SHARE * len(self._spans)):
+        self._inner, left_out = _inner_spans(outer, self._spelt_as(outer))
+        if len(self._inner) >= max(_LEAST_INNER, _LEAST_INNER_SHARE * len(self._spans)):
             self.suggested = self.suggested or NESTED
         if self.may_nest and NESTED in (self.structure, self.suggested):
             self.structure = NESTED
             for (_, _, name), line in left_out:
                 cause = f"a span of {name[:40]} crosses another or has its tokens, and is left out"
                 self._reading.reports.add(cause, line)
-            return as_nested(data, inner)
+            return self.nested(data)
         return data
+
+    def nested(self, data: Dataset) -> Dataset:
+        return as_nested(data, self._inner)
+
+    def _spelt_as(self, outer: list[Span]) -> list[tuple[Span, int]]:
+        """Return all the spans, with their types spelt as the tags now have them."""
+        counts = Counter(name for (_, _, name), _ in self._spans)
+        twins = type_twins_in(counts, (name for _, _, name in outer))
+        if not twins or self._reading.options.exact_labels:
+            return self._spans
+        return [((*span[:2], twins.get(span[2], span[2])), line) for span, line in self._spans]
 
 
 def _have_classes_and_entities(examples: Examples) -> bool:

@@ -32,7 +32,8 @@ _ALL_KEYS = 1 << 64
 def read_labelled(
     source: str | Source, options: ReadOptions, schema: Schema, labels: tuple[str, ...]
 ) -> Labelled:
-    reader = Reader(source, replace(options, structure=schema.structure.name), schema, labels)
+    options = replace(options, structure=schema.structure.name, exact_labels=True)
+    reader = Reader(source, options, schema, labels)
     examples: list[bytes] = []
 
     def collect(chunk: Chunk) -> None:

@@ -91,9 +91,9 @@ def _lacking(model: BaseModel, other: BaseModel, teacher: BaseModel) -> list[str
     return sorted({*_kinds(model.labels, teacher)} - {*_kinds(other.labels, teacher)})
 
 
-def _matched(given: Labelled, teacher: BaseModel, must_fit: bool) -> Labelled:
-    """In the teacher's tag scheme and spelling."""
-    gold: Dataset = match_tags(given.gold, teacher.labels, teacher.scheme)
+def _matched(given: Labelled, teacher: BaseModel, exact: bool, must_fit: bool) -> Labelled:
+    """Return the examples in the teacher's tag scheme and spelling."""
+    gold: Dataset = match_tags(given.gold, teacher.labels, teacher.scheme, exact)
     own, known = _kinds(gold.labels, teacher), _kinds(teacher.labels, teacher)
     if unknown := [label for label in own if label not in known]:
         cause = f"the teacher lacks the labels {listed(unknown)}"
@@ -178,8 +178,9 @@ class Distillation:
         with encoding(self._device, config.threads):
             if isinstance(teacher, Checkpoint):
                 teacher = head_of(teacher, self.pile.examples, labelled or dev)
-            self._labelled = labelled and _matched(labelled, teacher, True)
-            self._dev = dev and _unseen_dev(_matched(dev, teacher, False), teacher, labelled)
+            exact = config.exact_labels
+            self._labelled = labelled and _matched(labelled, teacher, exact, True)
+            self._dev = dev and _unseen_dev(_matched(dev, teacher, exact, False), teacher, labelled)
             self._digest = digest_of(teacher)
             origin = " ".join([self._digest, *map(ascii, teacher.labels)])
             self._work = Work(options.work, origin, self.pile.digest) if options.work else None

@@ -17,6 +17,7 @@ from ..data.label_sets import SetNumbering, separator_in, split_labels
 from ..data.sources import Lines, Records
 from ..data.sources.dialect import Dialect
 from ..data.sources.records import Fields
+from ..data.tags.twins import merge_twins
 from ..data.tools.label_studio import LabelStudio
 from ..system.errors import DataError
 from .metrics import LEFT_OUT, SetTags, Tags
@@ -50,6 +51,7 @@ def read_classes(text: Lines | Records, gold: Dataset, are_examples: bytearray) 
     for answer in _answers(text, gold, are_examples):
         label = answer if isinstance(answer, str) else ", ".join(answer)
         ids.append(places.setdefault(label or LEFT_OUT, len(places)))
+    gold = merge_twins(gold, list(places))
     return Tags.of(gold.labels, gold.gold, list(places), np.array(ids, np.int32), gold.bounds)
 
 
@@ -57,17 +59,18 @@ def read_sets(
     files: Sequence[Lines | Records], gold: Dataset, are_examples: bytearray
 ) -> list[Tags]:
     """Read each file's sets, all on one list of labels so that they can be compared."""
-    numbering = SetNumbering(gold.path, is_held=False)
-    numbering.labels = {label: k for k, label in enumerate(gold.labels)}
-
-    found = []
+    by_file = []
     for text in files:
         answers = _answers(text, gold, are_examples)
         cells = [answer for answer in answers if isinstance(answer, str)]
         separator = separator_in(cells, gold.schema, gold.labels)
         sets = [split_labels(x, separator) if isinstance(x, str) else x for x in answers]
-        stripped = ([label.strip() for label in each if label.strip()] for each in sets)
-        found.append(numbering.flags(stripped, np.arange(len(gold))))
+        by_file.append([[label.strip() for label in each if label.strip()] for each in sets])
+
+    gold = merge_twins(gold, sorted({label for sets in by_file for own in sets for label in own}))
+    numbering = SetNumbering(gold.path, is_held=False)
+    numbering.labels = {label: k for k, label in enumerate(gold.labels)}
+    found = [numbering.flags(sets, np.arange(len(gold))) for sets in by_file]
 
     labels = list(numbering.labels)
     truth = _widened(gold.gold, len(labels))

@@ -15,14 +15,16 @@ from ..data.examples import Examples, Fields, Labels
 from ..data.formats.conllu import conllu_syntax
 from ..data.formats.registry import detect_format
 from ..data.formats.svmlight import class_number
+from ..data.hidden_sets import hidden_sets
 from ..data.options import ReadOptions
 from ..data.reader import Chunk, Reader
 from ..data.sources import Lines, Records, Source
 from ..data.sources.files import open_source
-from ..data.sources.json_files import json_records
-from ..data.structures import STRUCTURES
+from ..data.sources.json_files import json_records, sample_objects
+from ..data.structures import CHAIN, STRUCTURES
 from ..data.token_spans import TokenSpans
 from ..data.tokens import Tokens
+from ..data.tools.tool import objects_in
 from ..system.errors import DataError, warn
 from .answers import is_written_table, read_classes, read_sets
 from .leaks import Leaks
@@ -64,10 +66,15 @@ def read_against_gold(
         options = replace(options, structure=None)  # Every span and class is scored anyway.
     gold_source = open_source(gold_path, options)
     texts = [open_predictions(path, ReadOptions(encoding=options.encoding)) for path in paths]
+    if not (options.structure or options.format) and any(map(_holds_entities, texts)):
+        options = replace(options, structure=CHAIN.name)  # A table may have a class beside them.
     if isinstance(gold_source, Lines):
         options = _with_conllu_field(options, gold_source, texts)
 
     gold = _read_labels(gold_source, options, with_words)
+    if options.structure is None and (error := hidden_sets(gold.data)):
+        raise error
+
     files = [_of_examples(text, gold) for text in texts]
     if gold.data.schema.structure.has_label_sets:
         sets = read_sets(files, gold.data, gold.are_examples)
@@ -75,8 +82,13 @@ def read_against_gold(
     return [_scored(file, gold, options) for file in files]
 
 
+def _holds_entities(text: Lines) -> bool:
+    records = sample_objects(text.head[:200])
+    return any(objects_in(record.get("entities")) for record in records)
+
+
 def _read_labels(source: Source, options: ReadOptions, with_words: bool) -> _Labelled:
-    reader = Reader(source, options, features=Names())
+    reader = Reader(source, replace(options, exact_labels=True), features=Names())
     words: list[str] = []
     texts: list[_Text] = []
     with_spans: list[Examples] = []

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ..data.dataset import Flags, Ids, Offsets
 from ..data.structures import MULTILABEL, SPAN_STRUCTURES
 from ..data.tags.schemes import Entities, Tagset
+from ..data.tags.twins import respelt, twins_in, type_twins_in
 from ..data.token_spans import TokenSpans
 
 ABSENT = ""  # no label is empty
@@ -115,16 +116,15 @@ class Tags(NamedTuple):
         if gold is None or predicted is None:
             return self
         each = np.arange(len(self.bounds))
-        return self._replace(classes=Tags.of(gold[1], gold[0], predicted[1], predicted[0], each))
+        names = respelt(gold[1], twins_in(dict.fromkeys(gold[1], 1), predicted[1]))
+        return self._replace(classes=Tags.of(names, gold[0], predicted[1], predicted[0], each))
 
     def with_spans(self, gold: TokenSpans | None, predicted: TokenSpans | None = None) -> "Tags":
-        """Score entities by these spans. A gold type may differ from a predicted one in case."""
+        """Score entities by these spans. A gold type may be the twin of a predicted one."""
         tags = self if predicted is None else self._replace(predicted_spans=predicted)
         if gold is None:
             return tags
-        known = tags.types
-        folded = {kind.casefold(): kind for kind in known}
-        names = [x if x in known else folded.get(x.casefold(), x) for x in gold.names]
+        names = respelt(gold.names, type_twins_in(dict.fromkeys(gold.names, 1), tags.types))
         return tags._replace(gold_spans=gold._replace(names=names))
 
     @property

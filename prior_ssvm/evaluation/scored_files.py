@@ -17,6 +17,7 @@ from ..data.structures import CHAIN, MULTICLASS
 from ..data.tags.matching import are_io_tags, match_tags
 from ..data.tags.schemes import possible_schemes
 from ..data.tags.spelling import marks_entities, outside_label, spelt_tags
+from ..data.tags.twins import respelt, tag_twins_in, tell_of_twins
 from ..system.errors import DataError
 from .answers import is_written_table
 from .leaks import Leaks
@@ -89,6 +90,7 @@ def _gold_is_words(columns: Columns) -> bool:
 
 def in_one_spelling(tags: Tags, path: str | None) -> Tags:
     """Respell the gold tags, if the model wrote its own in another way."""
+    tags = _without_twins(tags, path)
     wanted = _used(tags.labels, tags.predicted)
     if not _are_spelt_apart(_used(tags.labels, tags.gold), wanted):
         return tags
@@ -99,6 +101,20 @@ def in_one_spelling(tags: Tags, path: str | None) -> Tags:
     gold = replace(gold, labels=tuple(tags.labels), targets=tags.gold, path=path)
     gold = match_tags(gold.without_unused_labels(), wanted, schemes[0] if schemes else "io")
     return Tags.of(gold.labels, gold.gold, wanted, predicted, tags.bounds)
+
+
+def _without_twins(tags: Tags, path: str | None) -> Tags:
+    counts = np.bincount(tags.gold, minlength=len(tags.labels)).tolist()
+    gold = {label: count for label, count in zip(tags.labels, counts, strict=True) if count}
+    predicted = _used(tags.labels, tags.predicted)
+    twins = tag_twins_in(gold, predicted)
+    if not twins:
+        return tags
+
+    tell_of_twins(twins, path)
+    labels = Names()
+    places = np.array([labels.add(name) for name in respelt(tags.labels, twins)], np.int32)
+    return Tags(list(labels), places[tags.gold], places[tags.predicted], tags.bounds)
 
 
 def _used(labels: Sequence[str], tags: Ids) -> list[str]:

@@ -5,12 +5,14 @@ from itertools import pairwise
 import numpy as np
 
 from ..data.dataset import Dataset
+from ..data.hidden_sets import hidden_sets
 from ..data.reader import Chunk, Reader
 from ..data.tags.matching import check_has_entities
 from ..data.tags.schemes import Tagset, scheme_of
 from ..data.tokens import Tokens
 from ..inference.structures import span_decoder_of
 from ..models.base import BaseModel
+from ..system.errors import warn
 from .models import Facts
 
 _SAMPLE_TOKENS = 30
@@ -58,6 +60,8 @@ def _counts(data: Dataset) -> dict[str, int]:
 
 def describe_data(reader: Reader, model: BaseModel | None) -> Facts:
     data = reader.read().known(cut=False)
+    if error := hidden_sets(data, model.labels if model else ()):
+        warn(error.cause, error.path, error.line)
     scheme = scheme_of(data, model.scheme if model else None)
     check_has_entities(data, model.scheme if model else "iob2")
 

@@ -15,6 +15,7 @@ from ..data.dataset import Dataset
 from ..data.structures import MULTILABEL
 from ..data.tags.matching import match_tags
 from ..data.tags.schemes import scheme_of
+from ..data.tags.twins import merge_twins
 from ..evaluation.metrics import Tags
 from ..features.featuriser import conformed
 from ..models.base import BaseModel
@@ -59,9 +60,12 @@ class Study:
         config = replace(config, encoder=None, vectors=None, gazetteer=(), device=None)
         source_map, target_map = split_label_map(dict(config.label_map), source.labels, target)
         source = rename_data(source, source_map)
+        if not config.exact_labels:
+            source = merge_twins(source)
 
         def prepared(data: Dataset) -> Dataset:
-            return match_tags(rename_data(data, target_map), source.labels, scheme_of(source))
+            data = rename_data(data, target_map)
+            return match_tags(data, source.labels, scheme_of(source), config.exact_labels)
 
         loss = config.loss_scale or source.schema.structure.loss
         cs = tuple(sorted(config.c or [c * loss for c in PAPER_CS]))

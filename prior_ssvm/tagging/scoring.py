@@ -61,8 +61,9 @@ class Scorer:
         numbered = self._model.schema.input == "indices"
         given = {gold for gold, _ in self.tally.confusions} - {ABSENT}
 
-        # SVM-light writes 0 for no label, and a FASTA header may be only a name.
-        may_be_placeholders = (numbered and given == {"0"}) or input_format == "fasta"
+        # SVM-light writes 0 for no label and Hugging Face −1. A FASTA header may be only a name.
+        is_withheld = given == {"-1"} or (numbered and given == {"0"})
+        may_be_placeholders = is_withheld or input_format == "fasta"
         if not given or (may_be_placeholders and given.isdisjoint(labels)):
             self.tally = Tally(self.tally.by_entities)
             if self.coverage:

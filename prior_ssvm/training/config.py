@@ -72,6 +72,7 @@ class Config:
     standardise: bool | None = _option("--standardise")
     safeguards: bool | None = _option("--safeguards", only="structural")
     keep_words: bool = _option("--keep-words", False)
+    exact_labels: bool = _option("--exact-labels", False)
 
     solver: str = _option("--solver", "n-slack", only="structural")
     loss_scale: float | None = _option("--loss-scale", None, _POSITIVE, only="structural")

@@ -9,6 +9,7 @@ from ..adaptation.unknown_labels import mark_unknown
 from ..data.dataset import Dataset, label_order
 from ..data.tags.matching import match_tags
 from ..data.tags.schemes import scheme_of
+from ..data.tags.twins import merge_twins
 from ..features.featuriser import with_bias
 from ..models.linear import LinearModel
 from ..system.errors import DataError, OptionError
@@ -67,13 +68,14 @@ def aligned_domains(config: Config, inputs: Inputs) -> Domains:
             **{x: y for x, y in source_map.items() if y == relabelling.DROP},
         }
 
+    if source is not None:
+        source = _aligned_source(source, config, source_map, drops, scheme)
+        spelling = list(source.labels)
     target = _aligned_data(inputs.target, config, target_map, drops, spelling, scheme)
     spelling = spelling or list(target.labels)
     dev = None
     if inputs.dev is not None:
         dev = _aligned_data(inputs.dev, config, target_map, drops, spelling, scheme)
-    if source is not None:
-        source = match_tags(relabelling.rename_data(source, source_map, drops), spelling, scheme)
 
     renamed: Origins = {}
     priors = tuple(
@@ -115,8 +117,20 @@ def _aligned_data(
 ) -> Dataset:
     if config.unknown_label is not None:
         data = mark_unknown(data, config.unknown_label)
+    if not spelling:
+        return _aligned_source(data, config, label_map, drops, scheme)
     data = relabelling.rename_data(data, label_map, drops)
-    return match_tags(data, spelling or data.labels, scheme)
+    return match_tags(data, spelling, scheme, config.exact_labels)
+
+
+def _aligned_source(
+    data: Dataset, config: Config, label_map: LabelMap, drops: bool, scheme: str | None
+) -> Dataset:
+    """Return the data whose spelling the rest will follow, under its new names."""
+    data = relabelling.rename_data(data, label_map, drops)
+    if not config.exact_labels:
+        data = merge_twins(data)
+    return match_tags(data, data.labels, scheme)
 
 
 def _aligned_prior(

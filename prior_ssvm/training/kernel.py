@@ -12,6 +12,7 @@ from ..adaptation.class_weights import label_weights
 from ..data.dataset import Dataset, Ids, Offsets
 from ..data.formats.strings import DEFAULT_KMER
 from ..data.structures import MULTICLASS, MULTILABEL
+from ..data.tags.twins import merge_twins
 from ..features.featuriser import conformed
 from ..features.standardisation import StandardColumns
 from ..models.base import BaseModel
@@ -106,6 +107,10 @@ class KernelLearner:
             raise OptionError("a kernel SVM takes one --prior")
         data, prior = inputs.target, inputs.models[0] if inputs.models else None
         kernel, dev = _choose_kernel(config, prior), inputs.dev
+        if not config.exact_labels:
+            known = prior.labels if prior else ()
+            data = merge_twins(data, known)
+            dev = None if dev is None else merge_twins(dev, [*known, *data.labels])
         if data.dense:
             raise DataError("a kernel SVM cannot read an encoder's or vectors' features", data.path)
         if config.standardise and prior:

@@ -18,7 +18,7 @@ MESSAGES = {
     "io-tags.conll": "--scheme io",
     "outside-spelling.conll": "outside label '0' is read as 'O'",
     "all-outside.conll": "no entity is marked",
-    "mistyped-label.conll": ":96: the label 'o' occurs only here; is it a slip for 'O'?",
+    "mistyped-label.conll": ":44: the label '0' occurs only here; is it a slip for 'O'?",
     "no-sentence-breaks.conll": "--split-sentences",
     "language-prefix.conll": "every word starts with 'zz:'",
     "webanno.tsv": "WebAnno TSV, which is not read; export it",
@@ -61,7 +61,8 @@ def test_a_layout_gives_its_twins_model_or_a_refusal(ssvm, learn, learnt, path, 
     assert ssvm("classify", twin, "model").value("Accuracy on test set:") == accuracy
     assert ssvm("eval", "--gold", path, "out").value("Accuracy:") == accuracy
     if path.suffix != ".crfsuite" and twin.suffix != ".dat":
-        assert ssvm("eval", "out").out == ssvm("eval", "--gold", path, "out").out
+        # Spans also give the entities that leak, after the rest.
+        assert ssvm("eval", "--gold", path, "out").out.startswith(ssvm("eval", "out").out)
 
 
 @cases("warn")

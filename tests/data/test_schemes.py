@@ -134,7 +134,7 @@ def test_other_tagsets_mark_no_entities(labels):
         ("O B-PER B-LOC", "I-PER", False),
         ("O B-PER I-PER", "B-ORG", False),
         ("NOUN VERB", "NOUM", True),
-        ("NOUN VERB", "verb", True),
+        ("NOUN VERB", "Verb.", True),
         ("NNP VBZ", "NNPS", False),
         ("PROPN CCONJ", "PRON", False),
         ("PROPN CCONJ", "SCONJ", False),

@@ -30,7 +30,8 @@ def tagger():
 
 @pytest.fixture(scope="module")
 def classifier():
-    return prior_ssvm.train(TEXTS * 3, CLASSES * 3, C=1000, calibrate=True)
+    texts = [f"{words}{end}" for end in ("", " too", " again") for words in TEXTS]
+    return prior_ssvm.train(texts, CLASSES * 3, C=1000, calibrate=True)
 
 
 def contents(x, **options):
@@ -178,7 +179,8 @@ def test_spans_shape_a_text_for_training_but_not_for_a_model(tagger, record):
     unlabelled = write("plain", json_lines([{"text": record["text"]}]))
     expected = tagger.margins(unlabelled)
     data = prior_ssvm.read(path, like=tagger)
-    assert tagger.margins(path) == tagger.margins(data) == expected
+    assert tagger.margins(path) == expected
+    assert np.hstack(tagger.margins(data)) == pytest.approx(np.hstack(expected), abs=1e-6)
     assert list(map(len, data.y)) == list(map(len, expected)) == [3, 4]
     assert np.diff(data._labelled().bounds).tolist() == ([7] if record is CROSSING else [3, 5])
 

@@ -10,7 +10,7 @@ from ...system.errors import DataError, warn
 from ..blocks import Block
 from ..echo import LineEcho
 from ..examples import Examples, Labels
-from ..headings import named_headings
+from ..headings import named_headings, plain_heading
 from ..preview import Preview, share
 from ..reading import Reading
 from ..schema import Schema
@@ -64,6 +64,8 @@ class ConllParser(Parser):
 
     def _open(self, source: Lines | Table) -> ColumnFile:
         named = named_headings(self.reading.options)
+        if not named and (model := self.reading.model_schema):
+            named = set(map(plain_heading, model.headings))
         if isinstance(source, Table):
             from ..tables.table_file import TableFile
 
@@ -152,7 +154,7 @@ class ConllParser(Parser):
         for echo, cells in self._file.parts(most_bytes, is_chain, self.reading.options.threads):
             tokens = Tokens(cells.text, [cells.spans[:, place] for place in self._layout.features])
             examples = Examples(tokens, cells.opens, cells.lines, echo=echo)
-            if self.has_layers:
+            if self.has_more_than_tags:
                 examples = self._with_spans(examples, cells)
             elif self._layout.label is not None:
                 examples.tags = self._tags_in(cells, self._layout.label)
@@ -166,7 +168,7 @@ class ConllParser(Parser):
             yield examples
 
     @property
-    def has_layers(self) -> bool:
+    def has_more_than_tags(self) -> bool:
         return len(self._layout.layers) > 1
 
     def _with_spans(self, examples: Examples, cells: Cells) -> Examples:

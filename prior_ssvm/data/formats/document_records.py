@@ -15,6 +15,7 @@ from ..options import ReadOptions
 from ..preview import share
 from ..reading import Reading
 from ..sources.records import Fields, NumberedRecord, Records
+from ..spans import span_fields
 from ..tables.flags import FlagColumns, as_flag
 from ..tables.sample import Sample
 from ..tables.texts import LabelCells, TextSniffer, label_cells
@@ -27,8 +28,12 @@ from .text import whole_texts
 _TOKEN_KEYS = {"tokens", "words", "spans", "entities", "tags", "ner_tags"}
 
 
-def are_documents(records: Records) -> bool:
+def are_documents(records: Records, label_field: str | None) -> bool:
     """Tell whether the records have classes, and not tags or spans."""
+    chosen = (record.get(label_field or "") for record in records.head)
+    if any(isinstance(x, list) and x and span_fields(x[0]) for x in chosen):
+        return False
+
     export = Export(records, ReadOptions(), is_preview=True)
     sample = export.sample
     answers = [record.get(key) for record in sample for key in export.answer_fields]

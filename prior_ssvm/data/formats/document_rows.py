@@ -14,7 +14,6 @@ from ..headings import (
     named_headings,
     repeats_header,
 )
-from ..hidden_sets import find_joining
 from ..reading import Reading
 from ..sources import Lines, Table
 from ..sources.dialect import Dialect, Row, find_dialect
@@ -42,7 +41,9 @@ class DocumentRows:
         if not self._flags:
             self.labels = label_cells(reading, sample, self.layout.label)
         self._text = self.layout.features[0]
-        self._may_lack_classes = not self.labels.are_sets and _are_single(sample, self.layout.label)
+        self._may_lack_classes = not self.labels.are_sets and _has_classes(
+            sample, self.layout.label
+        )
 
         if isinstance(source, Lines) and not sample.headings and self.layout.label is None:
             self._settle_bare_rows(reading, source)
@@ -112,15 +113,11 @@ class DocumentRows:
         return examples
 
 
-def _are_single(sample: Sample, label: int | None) -> bool:
-    """Tell whether a headed column has plain classes, among which an empty cell is no answer.
-
-    Among cells that join several labels, it would be the empty set.
-    """
+def _has_classes(sample: Sample, label: int | None) -> bool:
+    """Tell whether a headed column has classes, among which an empty cell is no answer."""
     if label is None or not sample.headings:
         return False
-    classes = [cell for cell in sample.columns[label].counts if cell.strip()]
-    return bool(classes) and find_joining(classes) is None
+    return any(map(str.strip, sample.columns[label].counts))
 
 
 def _opened(source: Lines | Table, named: set[str]) -> tuple[Table, Sample]:

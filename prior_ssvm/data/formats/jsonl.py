@@ -40,6 +40,13 @@ class JsonLinesParser(SentenceParser):
         self._tokeniser = Tokeniser(self.schema.conventions)
         self._span_reader = SpanReader(reading.path, self._export.tool.UNIT)
 
+    @property
+    def has_more_than_tags(self) -> bool:
+        fields = self._fields
+        return bool(
+            fields.label_key and (fields.has_spans or fields.layer_keys or fields.class_key)
+        )
+
     def describe(self) -> str:
         return self._fields.describe() + self._export.origin
 
@@ -100,7 +107,7 @@ class JsonLinesParser(SentenceParser):
 
         if fields.class_key and self.schema.structure.is_sequence:
             classes = (one_class(record.fields.get(fields.class_key)) for record in records)
-            examples.classes = Labels.of(classes)
+            examples.classes = Labels.composed([" ".join(name.split()) for name in classes])
 
     def _fault(self, cause: str, record: Record, remedy: str = "") -> DataError:
         return DataError(cause, self.reading.path, record.line, remedy=remedy)

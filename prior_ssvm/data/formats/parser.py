@@ -50,8 +50,8 @@ class Parser:
         return source.title_lines > 0 if isinstance(source, Lines) else isinstance(source, Table)
 
     @property
-    def has_layers(self) -> bool:
-        """Tell whether several columns of tags give the spans."""
+    def has_more_than_tags(self) -> bool:
+        """Tell whether sentences come with spans or a class, and may be joint or nested data."""
         return False
 
     def may_be_title(self, line: str) -> bool:

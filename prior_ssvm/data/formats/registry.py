@@ -58,11 +58,14 @@ def parser_of(name: str) -> type[Parser]:
 
 
 def detect_format(
-    source: Source, expected_input: str | None = None, given: str | None = None
+    source: Source,
+    expected_input: str | None = None,
+    given: str | None = None,
+    label_field: str | None = None,
 ) -> str:
     """Return the name of a source's format, going by --format, the content and a model's input."""
     if isinstance(source, Records):
-        return _format_of_records(source, expected_input, given)
+        return _format_of_records(source, expected_input, given, label_field)
     if given not in (None, "csv"):
         return "csv" if given == "conll" and isinstance(source, Table) else str(given)
 
@@ -82,7 +85,9 @@ def detect_format(
     return "csv" if given or isinstance(source, Table) else "conll"
 
 
-def _format_of_records(records: Records, expected_input: str | None, given: str | None) -> str:
+def _format_of_records(
+    records: Records, expected_input: str | None, given: str | None, label_field: str | None
+) -> str:
     if given not in (None, "jsonl", "csv"):
         return str(given)
     if expected_input:
@@ -90,7 +95,7 @@ def _format_of_records(records: Records, expected_input: str | None, given: str 
 
     from .document_records import are_documents
 
-    return "documents" if are_documents(records) else "jsonl"
+    return "documents" if are_documents(records, label_field) else "jsonl"
 
 
 def _declares_conllu(head: list[str]) -> bool:
@@ -119,7 +124,7 @@ def open_parser(source: Source, reading: Reading) -> tuple[str, Parser]:
     elif records := _table_with_spans(source, reading):
         source = records
         options = replace(options, format="jsonl")
-    name = detect_format(source, expected_input, options.format)
+    name = detect_format(source, expected_input, options.format, options.label_column)
     if name in ("conll", "csv") and (records := _table_with_texts_to_tag(source, reading)):
         source = records
         name = "jsonl"

@@ -150,7 +150,7 @@ def _has_other_labels(reading: Reading, headings: list[str], width: int, layers:
     choice = reading.options.label_column
     if choice and choice != "none":
         return column_index(choice, width, reading.path, headings) not in layers
-    if reading.may_be_joint:
+    if reading.may_be_joint or reading.options.structure == "chain":
         return False
     named = [place for place, heading in enumerate(headings) if is_heading(heading, CLASS_HEADINGS)]
     return bool(named) and set(named).isdisjoint(layers)

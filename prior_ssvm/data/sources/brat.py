@@ -55,7 +55,6 @@ def open_brat(folder: str, files: Sequence[str], encoding: str | None) -> Record
 
     source = Records(folder, records())
     source.files = list(texts.values())
-    source.is_standoff = True
     return source
 
 

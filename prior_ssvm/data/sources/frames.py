@@ -16,6 +16,15 @@ def is_frame(x: object) -> bool:
     return hasattr(x, "columns") and hasattr(x, "to_csv")
 
 
+def has_only_empty_rows(frame: Any) -> bool:
+    def is_empty(value: object) -> bool:
+        return value is None or (isinstance(value, str) and not value.strip())
+
+    if not len(frame) or not all(is_empty(x) for column in _columns(frame.head(1)) for x in column):
+        return False
+    return all(is_empty(value) for column in _columns(frame) for value in column)
+
+
 def open_frame(frame: Any, labels: Sequence[Any] | None) -> Records | Table:
     """Open a frame. Any labels go into a column named "label"."""
     if not len(frame):

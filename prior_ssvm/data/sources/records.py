@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...system.errors import DataError
 from .. import blocks, limits
@@ -22,8 +22,8 @@ class Records:
 
     is_awaited = False  # as Lines has it
     may_be_export = True  # of a tool, whose own fields then say which records count
-    is_standoff = False  # made of brat's files
-    files: Sequence[str] = ()  # by record, if each is a file of its own
+    files: Sequence[str] = ()  # by record, if they were made of brat's files
+    kept: list[tuple[int, Fields]] | None = None  # Given a list, it keeps what is read there.
 
     def __init__(self, path: str, records: Iterable[tuple[int, Fields]]) -> None:
         self.path = path
@@ -45,7 +45,32 @@ class Records:
             yield [fields for _, fields in batch]
 
     def batches(self, most_bytes: int | None = None) -> Iterator[list[NumberedRecord]]:
+        for batch in self._batches(most_bytes):
+            if self.kept is not None:
+                self.kept += ((line, fields) for line, fields in batch if fields is not None)
+            yield batch
+
+    def _batches(self, most_bytes: int | None) -> Iterator[list[NumberedRecord]]:
         return batched(chain(self._held, self._rest), self.head, most_bytes)
+
+    def spare(self) -> "KeptRecords":
+        assert self.kept is not None
+        return KeptRecords(self.path, self.kept, self.may_be_export, self.files)
+
+
+class KeptRecords(NamedTuple):
+    """All the records of a source, which can be read any number of times."""
+
+    path: str
+    records: list[tuple[int, Fields]]
+    may_be_export: bool
+    files: Sequence[str]
+
+    def opened(self) -> Records:
+        source = Records(self.path, self.records)
+        source.may_be_export = self.may_be_export
+        source.files = self.files
+        return source
 
 
 class LineRecords(Records):
@@ -77,7 +102,7 @@ class LineRecords(Records):
         for block in self.lines.look_ahead():
             yield self._sound_records(block.lines()[max(0, start - block.first_line) :])
 
-    def batches(self, most_bytes: int | None = None) -> Iterator[list[NumberedRecord]]:
+    def _batches(self, most_bytes: int | None) -> Iterator[list[NumberedRecord]]:
         return map(self.records_in, self.lines.batches(most_bytes))
 
     def records_in(self, block: Block) -> list[NumberedRecord]:

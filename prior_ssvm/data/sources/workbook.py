@@ -2,6 +2,7 @@
 
 import io
 import re
+import warnings
 import zipfile
 from collections.abc import Iterator
 from typing import Any
@@ -49,7 +50,9 @@ def open_workbook(path: str, content: bytes, skip_lines: int) -> Sheet:
         raise DataError("reading a workbook needs an extra", path, remedy=remedy) from None
 
     try:
-        sheets = _filled_sheets(python_calamine.load_workbook(io.BytesIO(content)))
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # about merged cells, whose ranges are not used
+            sheets = _filled_sheets(python_calamine.load_workbook(io.BytesIO(content)))
     except BaseException as error:  # A panic of the library's is no Exception.
         if isinstance(error, KeyboardInterrupt | SystemExit | MemoryError):
             raise

@@ -1,4 +1,4 @@
-"""Brings data's entity tags to the scheme and spelling of a model's."""
+"""Brings data's labels to a model's spelling, and its entity tags to the model's scheme."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,11 +7,19 @@ from ...system.errors import warn
 from ..dataset import Dataset
 from .schemes import Tagset, in_scheme, relabelled, scheme_of
 from .spelling import INNER_PREFIXES, outside_label, spelt_tags
+from .twins import merge_twins, respelt, tell_of_twins, type_twins_in, without_twins
 
 
-def match_tags(data: Dataset, labels: Sequence[str], scheme: str | None) -> Dataset:
-    """Return a whole file's data as matched_tags does, and warn of each change."""
-    data, changes = matched_tags(data, labels, scheme)
+def match_tags(
+    data: Dataset, labels: Sequence[str], scheme: str | None, exact: bool = False
+) -> Dataset:
+    """Return a whole file's data with labels like a model's, and warn of each change.
+
+    exact keeps twins apart.
+    """
+    if not exact:
+        data = merge_twins(data, labels)
+    data, changes = _matched_tags(data, labels, scheme, exact=exact)
     for change in changes:
         warn(f"{change}, to match the model's", data.path)
     return data
@@ -25,13 +33,17 @@ class TagMatcher:
         self._scheme = scheme
         self._own_scheme = scheme  # the file's, as far as it is known
         self._told: set[str] = set()
+        self._told_twins: set[str] = set()
 
     def __call__(self, data: Dataset) -> Dataset:
+        data, twins = without_twins(data, self._labels)
+        tell_of_twins({x: twins[x] for x in twins if x not in self._told_twins}, data.path)
+        self._told_twins.update(twins)
         if self._scheme is None:
             return data
-        self._own_scheme = scheme_of(data, self._own_scheme) or self._own_scheme
-        data, changes = matched_tags(data, self._labels, self._scheme, self._own_scheme)
 
+        self._own_scheme = scheme_of(data, self._own_scheme) or self._own_scheme
+        data, changes = _matched_tags(data, self._labels, self._scheme, self._own_scheme)
         for change in changes:
             kind = change.partition(",")[0]  # its example may differ from part to part
             if kind not in self._told:
@@ -40,8 +52,12 @@ class TagMatcher:
         return data
 
 
-def matched_tags(
-    data: Dataset, labels: Sequence[str], scheme: str | None, expected: str | None = None
+def _matched_tags(
+    data: Dataset,
+    labels: Sequence[str],
+    scheme: str | None,
+    expected: str | None = None,
+    exact: bool = False,
 ) -> tuple[Dataset, list[str]]:
     """Return the data with tags like a model's labels, and what had to change.
 
@@ -73,7 +89,7 @@ def matched_tags(
         changes.append("its tags inside entities are respelt")
         data = in_scheme(data, scheme, Tagset(labels).spelling)
 
-    names = _respelt(data, labels, scheme) if labels else data.labels
+    names = _in_spelling(data, labels, scheme, exact) if labels else data.labels
     renamed = [(old, new) for old, new in zip(data.labels, names, strict=True) if old != new]
     if renamed:
         old, new = renamed[0]
@@ -118,24 +134,17 @@ def _differ_in_bare_tags(data: Dataset, labels: Sequence[str]) -> bool:
     return own.spelling.bare_inside and not wanted.inherits.any()
 
 
-def _respelt(data: Dataset, labels: Sequence[str], scheme: str) -> list[str]:
-    """Return the data's labels in the model's spelling.
-
-    A type is the model's if it differs only in case, and the data lacks the model's own.
-    """
-    own = Tagset(data.labels)
+def _in_spelling(data: Dataset, labels: Sequence[str], scheme: str, exact: bool) -> list[str]:
+    """Return the data's labels in the model's spelling."""
     wanted = Tagset(labels)
-    types = {kind.casefold(): kind for kind in wanted.types if kind not in own.types}
-    spelling = wanted.spelling._replace(bare_inside=False)
+    twins = {}
+    if not exact:  # types with no prefix have only now become tags
+        twins = type_twins_in(dict.fromkeys(Tagset(data.labels).types, 1), wanted.types)
+    if scheme == "io":
+        return respelt(data.labels, twins)
 
-    names = []
-    for label, (prefix, kind) in zip(data.labels, spelt_tags(data.labels).parts, strict=True):
-        if label in labels or (scheme != "io" and not prefix):
-            names.append(label)
-        elif scheme == "io":
-            names.append(types.get(label.casefold(), label))
-        elif kind in wanted.types:
-            names.append(spelling.spell(prefix, kind))
-        else:
-            names.append(spelling.spell(prefix, types.get(kind.casefold(), kind)))
-    return names
+    spelling = wanted.spelling._replace(bare_inside=False)
+    return [
+        label if label in labels or not prefix else spelling.spell(prefix, twins.get(kind, kind))
+        for label, (prefix, kind) in zip(data.labels, spelt_tags(data.labels).parts, strict=True)
+    ]

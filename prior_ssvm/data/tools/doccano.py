@@ -3,7 +3,7 @@
 {"id": 1, "text": "Mirra left", "label": [[0, 5, "PER"]], "Comments": []}
 """
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 
 from ..offsets import UTF_16
 from ..sources.records import Fields
@@ -17,6 +17,9 @@ class Doccano(Tool):
     UNIT = UTF_16
     OWN_FIELDS = frozenset({"label", "entities", "relations", "cats", "Comments"})
 
+    def __init__(self, sample: list[Fields], model_labels: Sequence[str] = ()) -> None:
+        self._asks_intents = any(record.get("cats") for record in sample)
+
     @staticmethod
     def recognises(record: Fields) -> bool:
         has_answers = any(isinstance(record.get(key), list) for key in ("label", "entities"))
@@ -28,6 +31,9 @@ class Doccano(Tool):
         has_relations = "relations" in record and all("start_offset" in span for span in spans)
         has_intents = isinstance(record.get("cats"), list)
         is_usual = "label" in record and not (has_relations or has_intents)
+
+        if self._asks_intents and not (record.get("cats") or record.get("entities")):
+            return Answered(self._data_in(record), {}, "nobody has annotated it")
 
         keys = ["label"] if is_usual else ["entities", "cats"]
         return Answered(self._data_in(record), {key: record[key] for key in keys if key in record})

@@ -80,8 +80,10 @@ class Export:
             self._take_sample(records)
 
     def _settle(self, records: list[Fields], model_labels: Sequence[str]) -> None:
-        kind = Brat if self._source.is_standoff else Tool
-        if self._source.may_be_export and not self._source.is_standoff:
+        kind = Tool
+        if self._source.files:
+            kind = Brat
+        elif self._source.may_be_export:
             kind = tool_of(records, self._choice)
         self.tool = kind(records, model_labels)
         if isinstance(self.tool, Prodigy) and not self._choice:  # a chosen field holds the class
@@ -166,11 +168,12 @@ class Export:
         """Refuse a source whose first records are of no use."""
         source = self._source
         is_lone = len(source.head) == 1 and not source.is_awaited
-        if is_lone and self.tool.NAME is None and not self._named - {None, "", "none"}:
+        is_plain = self.tool.NAME is None or bool(self.unanswered)
+        if is_lone and is_plain and not self._named - {None, "", "none"}:
             from .wrapped import refuse_wrapped
 
             refuse_wrapped(source.head[0], reading.path, source.first_line)
-        if self.unanswered and reading.needs_labels and source.is_standoff:
+        if self.unanswered and reading.needs_labels and source.files:
             cause = "its texts have no labels"
             remedy = "give each a .ann file from brat, or make a folder for each class"
             raise DataError(cause, reading.path, remedy=remedy)

@@ -5,6 +5,7 @@
 {"text": "Slow and cold", "label": "COMPLAINT", "answer": "reject"}
 """
 
+from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 
 from ..headings import LABEL_HEADINGS, is_heading
@@ -116,17 +117,24 @@ def _joined_spans(
     by_type = list(map(_spans_by_type, annotations))
     sessions = list(map(_session, annotations))
 
-    by_extent = {}  # Of two types for the same words, the later is a correction.
+    spans = []
     for kind in dict.fromkeys(kind for own in by_type for kind in own):
         votes = [own[kind] for own in by_type if kind in own]
-        agreeing = {session for session, own in zip(sessions, by_type, strict=True) if kind in own}
-        against: list[list[Fields]] = [
-            [] for x in dict.fromkeys(sessions) if x not in agreeing and kind in marked_types[x]
-        ]
-        for span in commonest([*against, *votes]):
-            fields = span_fields(span)
-            by_extent[fields[:2] if fields else repr(span)] = span
-    return list(by_extent.values())
+        agreeing = {x for x, own in zip(sessions, by_type, strict=True) if kind in own}
+        against = {x for x in sessions if kind in marked_types[x]} - agreeing
+        spans += commonest([*([] for _ in against), *votes])
+
+    # Of two types for the same words, the commoner stays, and then the later, as a correction.
+    given = [_extent_and_type(x) for own in by_type for group in own.values() for x in group]
+    counts = Counter(given)
+    places = {key: place for place, key in enumerate(given)}
+    spans.sort(key=lambda span: (counts[_extent_and_type(span)], places[_extent_and_type(span)]))
+    return list({_extent_and_type(span)[0]: span for span in spans}.values())
+
+
+def _extent_and_type(span: Fields) -> tuple[object, object]:
+    fields = span_fields(span)
+    return (fields[:2], fields[2]) if fields else (repr(span), None)
 
 
 def _refusal(record: Fields) -> str | None:
