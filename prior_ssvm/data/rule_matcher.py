@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby, pairwise
+from itertools import compress, count, groupby, pairwise, repeat
 from typing import NamedTuple
 
 import numpy as np
 
 from ..system.errors import DataError
-from .dataset import Offsets
+from .dataset import Ids, Offsets, offsets_of
 from .examples import Examples, Matches
 from .rules import Rule
 from .tokeniser import Passages
@@ -27,6 +27,14 @@ class _Found(NamedTuple):
     rule: int
 
 
+class _Placed(NamedTuple):
+    """A batch's matches, in order. No two overlap."""
+
+    spans: Offsets  # [match, (start, end)], as Passages has them for tokens
+    byte_spans: Ids
+    rules: Ids
+
+
 class RuleMatcher:
     """Threads may share it."""
 
@@ -40,7 +48,7 @@ class RuleMatcher:
         passages = examples.passages
         assert passages is not None
         found = self._found(passages, examples.lines, path)
-        if not may_cut or not len(found):
+        if not may_cut or not len(found.rules):
             return replace(examples, matches=self._on_tokens(passages, found))
 
         passages = _cut_at_edges(passages, found)
@@ -52,8 +60,7 @@ class RuleMatcher:
         """Return the matches in texts whose tokens must stay as they are."""
         return self._on_tokens(passages, self._found(passages, lines, path))
 
-    def _found(self, passages: Passages, lines: Offsets, path: str | None) -> Offsets:
-        """Return [match, (text, start, end, rule)], in order. No two matches overlap."""
+    def _found(self, passages: Passages, lines: Offsets, path: str | None) -> _Placed:
         texts = passages.texts()
         found: list[_Found] = []
         for rule in range(len(self.rules)):
@@ -66,23 +73,28 @@ class RuleMatcher:
             if any(later.start < earlier.end for earlier, later in pairwise(own)):
                 own = self._without_overlaps(own, texts[text])
             apart += own
-        return np.array(apart, np.int64).reshape(-1, len(_Found._fields))
+        return _placed(apart, texts, passages)
 
     def _search(
         self, rule: int, texts: list[str], lines: Offsets, path: str | None
     ) -> Iterator[_Found]:
         pattern = self._patterns[rule]
-        i = 0
+        seconds = _SECONDS + _SECONDS_A_CHARACTER * max(map(len, texts), default=0)
+
+        # Most texts have no match, and a loop in Python would take longer than searching them.
+        # The further arguments are pos, endpos, concurrent, partial and timeout.
+        searches = map(pattern.search, texts, *map(repeat, (None, None, False, False, seconds)))
+        places = count()
         try:
-            for i, text in enumerate(texts):
-                seconds = _SECONDS + _SECONDS_A_CHARACTER * len(text)
-                for match in pattern.finditer(text, timeout=seconds):
-                    yield from _trimmed(_Found(i, match.start(), match.end(), rule), text)
+            for i in compress(places, searches):
+                for match in pattern.finditer(texts[i], timeout=seconds):
+                    yield from _trimmed(_Found(i, match.start(), match.end(), rule), texts[i])
         except (TimeoutError, MemoryError):
             own = self.rules[rule]
             cause = f"the rule for {own.type} at {own.path}:{own.line} ran away, and was stopped"
             remedy = "it may repeat a part that can match in several ways"
-            raise DataError(cause, path or "<texts>", int(lines[i]), remedy=remedy) from None
+            line = int(lines[next(places) - 1])
+            raise DataError(cause, path or "<texts>", line, remedy=remedy) from None
 
     def _without_overlaps(self, matches: list[_Found], text: str) -> list[_Found]:
         """Give each character to its longest match. A tie goes to O, and then to the earlier rule.
@@ -104,13 +116,11 @@ class RuleMatcher:
             own[:] = False
         return sorted(kept)
 
-    def _on_tokens(self, passages: Passages, found: Offsets) -> Matches:
+    def _on_tokens(self, passages: Passages, found: _Placed) -> Matches:
         """Return each match as the tokens that it touches, or for O those that it holds whole."""
-        if not len(found):
-            return Matches.none()
-        starts, ends = _placed(passages, passages.owners, passages.spans).T
-        match_starts, match_ends = _placed(passages, found[:, 0], found[:, 1:3]).T
-        rules = found[:, 3]
+        starts, ends = passages.byte_spans.T
+        match_starts, match_ends = found.byte_spans.T
+        rules = found.rules
 
         forbids = self._forbids[rules]
         touched = np.searchsorted(ends, match_starts, "right"), np.searchsorted(starts, match_ends)
@@ -120,7 +130,7 @@ class RuleMatcher:
         # Of two matches within one token, the earlier has it.
         firsts[1:] = np.maximum(firsts[1:], np.maximum.accumulate(limits)[:-1])
         kept = firsts < limits
-        return Matches(firsts[kept], limits[kept] - 1, rules[kept].astype(np.int32))
+        return Matches(firsts[kept], limits[kept] - 1, rules[kept])
 
 
 def _trimmed(match: _Found, text: str) -> Iterator[_Found]:
@@ -131,32 +141,33 @@ def _trimmed(match: _Found, text: str) -> Iterator[_Found]:
         yield _Found(match.text, start, start + len(kept), match.rule)
 
 
-def _placed(passages: Passages, texts: Offsets, spans: np.ndarray) -> Offsets:
-    """Return offsets that rise from text to text, since none has more code points than bytes."""
-    return spans + passages.text_starts[texts, None].astype(np.int64)
+def _placed(found: list[_Found], texts: list[str], passages: Passages) -> _Placed:
+    rows = np.array(found, np.int64).reshape(-1, len(_Found._fields))
+    spans = rows[:, 1:3]
+    origins = offsets_of(np.fromiter(map(len, texts), np.int64, len(texts)) + 1)
+    places = spans + origins[rows[:, :1]]
+    if found and origins[-1] < len(passages.text):  # Some characters take several bytes.
+        places = code_point_offsets(passages.text)[places]
+    return _Placed(spans, places.astype(np.int32), rows[:, 3].astype(np.int32))
 
 
-def _cut_at_edges(passages: Passages, found: Offsets) -> Passages:
+def _cut_at_edges(passages: Passages, found: _Placed) -> Passages:
     """Return the passages with a token in two wherever a match starts or ends within it."""
-    starts, ends = _placed(passages, passages.owners, passages.spans).T
-    edges = np.unique(_placed(passages, found[:, 0], found[:, 1:3]))
+    starts, ends = passages.byte_spans.T
+    edges, places = np.unique(found.byte_spans, return_index=True)
     tokens = np.searchsorted(starts, edges) - 1
     is_within = (tokens >= 0) & (edges < np.append(ends, 0)[tokens])
     tokens = tokens[is_within]
-    sizes = edges[is_within] - starts[tokens]
 
-    cut_words = (passages.text[a:b] for a, b in passages.byte_spans[tokens].tolist())
-    byte_sizes = [code_point_offsets(x)[size] for x, size in zip(cut_words, sizes, strict=True)]
-
-    def cut(spans: np.ndarray, head_sizes: Sequence[int] | Offsets) -> np.ndarray:
-        cuts = spans[tokens, 0] + np.array(head_sizes, np.int32)
-        own_starts = np.insert(spans[:, 0], tokens + 1, cuts)
-        return np.column_stack([own_starts, np.insert(spans[:, 1], tokens, cuts)])
+    def cut(spans: Ids, found_spans: np.ndarray) -> Ids:
+        """Make each edge the end of one token and the start of the next."""
+        cuts = found_spans.ravel()[places[is_within]].repeat(2)
+        return np.insert(spans.ravel(), 2 * tokens.repeat(2) + 1, cuts).reshape(-1, 2)
 
     return replace(
         passages,
         firsts=passages.firsts + np.searchsorted(tokens, passages.firsts),
-        spans=cut(passages.spans, sizes),
-        byte_spans=cut(passages.byte_spans, byte_sizes),
+        spans=cut(passages.spans, found.spans),
+        byte_spans=cut(passages.byte_spans, found.byte_spans),
         opens=np.insert(passages.opens, tokens + 1, False),
     )

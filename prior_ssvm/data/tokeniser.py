@@ -73,6 +73,8 @@ class Passages:
 
     def texts(self) -> list[str]:
         text = self.text
+        if text.count(b"\n") == len(self):
+            return text.decode(errors="surrogatepass").split("\n")[:-1]
         spans = pairwise(self.text_starts.tolist())
         return [text[start : end - 1].decode(errors="surrogatepass") for start, end in spans]
 

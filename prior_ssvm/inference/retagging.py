@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._native.names import Names
-from ..data.dataset import Flags, Ids, Offsets
+from ..data.dataset import Flags, Ids, Offsets, gather
 from ..data.tags.schemes import Tagset
 from ..data.tags.spelling import Spelling, outside_label
 from .predictions import Decisions
@@ -23,18 +23,23 @@ def retagged(
 
     style is the scheme and its spelling. Sequences with no changed token keep their tags.
     """
+    sequences = np.unique(bounds.searchsorted(np.flatnonzero(is_changed), "right") - 1)
+    own_bounds, own_tokens = gather(bounds, sequences)
+
     tokens, owners = spans.tokens()
     plain_labels = ["O", *(f"{prefix}-{name}" for name in spans.names for prefix in "BI")]
     plain_tags = np.zeros(len(tags), np.int32)
     plain_tags[tokens] = 2 * spans.types[owners] + 2
     plain_tags[spans.firsts] -= 1
 
-    styled, styled_tags = Tagset(plain_labels).retag(plain_labels, plain_tags, bounds, *style)
+    tagset = Tagset(plain_labels)
+    styled, styled_tags = tagset.retag(plain_labels, plain_tags[own_tokens], own_bounds, *style)
     styled[-1] = outside_label(labels) or "O"
 
-    changes = np.repeat(np.logical_or.reduceat(is_changed, bounds[:-1]), np.diff(bounds))
     names = Names(labels)
     places = np.zeros(len(styled), np.int32)
-    for k in np.flatnonzero(np.bincount(styled_tags[changes])).tolist():
+    for k in np.unique(styled_tags).tolist():
         places[k] = names.add(styled[k])
-    return list(names), np.where(changes, places[styled_tags], tags)
+    changed = tags.copy()
+    changed[own_tokens] = places[styled_tags]
+    return list(names), changed

@@ -104,15 +104,16 @@ class Ruler:
             continues = np.append(batch.matches.continues(len(is_matched)), False)
             stays |= is_partly & ~continues[spans.firsts] & ~continues[spans.lasts + 1]
 
-        rows = np.column_stack([np.arange(len(spans)), spans.firsts, spans.lasts])
-        pieces = {(first, last): i for i, first, last in rows[stays].tolist()}
-        for i, first, last in rows[is_partly & ~stays].tolist():
-            for piece in _free_runs(range(first, last + 1), is_matched, batch.passages):
-                pieces.setdefault(piece, i)
+        owners: dict[tuple[int, int], int] = {}  # of each piece
+        for i in np.flatnonzero(is_partly & ~stays).tolist():
+            tokens = range(spans.firsts[i], spans.lasts[i] + 1)
+            owners |= dict.fromkeys(_free_runs(tokens, is_matched, batch.passages), i)
 
-        firsts, lasts = np.array(list(pieces), np.int64).reshape(-1, 2).T
-        places = np.fromiter(pieces.values(), np.int64, len(pieces))
-        return replace(spans.take(places), firsts=firsts, lasts=lasts)
+        rows = np.column_stack([spans.firsts, spans.lasts, np.arange(len(spans))])[stays]
+        if owners:  # Nested spans may leave the same piece.
+            rows = np.vstack([rows, [(*piece, i) for piece, i in owners.items()]])
+            rows = rows[np.unique(rows[:, :2], axis=0, return_index=True)[1]]
+        return replace(spans.take(rows[:, 2]), firsts=rows[:, 0], lasts=rows[:, 1])
 
     def _with_matches(self, spans: Decisions, matches: Matches) -> Decisions:
         """Add the matches as entities that are certain, and put all in order."""
