@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from math import prod
 from typing import Any
 
@@ -87,7 +88,7 @@ def check_takes_rules(schema: Schema, scheme: str | None) -> None:
 
 def merged(*groups: Iterable[Rule]) -> tuple[Rule, ...]:
     """Return the rules of all groups in order, each once."""
-    return tuple(dict.fromkeys(rule for group in groups for rule in group))
+    return tuple(dict.fromkeys(chain(*groups)))
 
 
 def renamed(rules: Iterable[Rule], new_types: Mapping[str, str]) -> tuple[Rule, ...]:

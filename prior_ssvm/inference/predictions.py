@@ -50,7 +50,8 @@ class Decisions:
 
     def only_kept(self) -> "Decisions":
         """Return the decisions that were not left out."""
-        return self if self.kept.all() else self.take(np.flatnonzero(self.kept))
+        (places,) = self.kept.nonzero()
+        return self if len(places) == len(self.kept) else self.take(places)
 
     def take(self, places: Offsets) -> "Decisions":
         explanations = self.explanations

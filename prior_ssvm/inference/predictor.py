@@ -1,7 +1,6 @@
 """The one way from examples to predictions, for the commands and for Python alike."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -36,11 +35,22 @@ _DECISIONS = Wanted()
 
 
 class _Workspace:
-    """What takes longer to make than to tag a sentence, and serves one thread at a time."""
+    """What takes longer to make than to tag a sentence, and serves one thread at a time.
 
-    def __init__(self, schema: Schema, features: Names) -> None:
+    After a `with` block that raises nothing, it joins the idle ones.
+    """
+
+    def __init__(self, schema: Schema, features: Names, idle: list["_Workspace"]) -> None:
         self.schema = schema
         self._features = features
+        self._idle = idle
+
+    def __enter__(self) -> "_Workspace":
+        return self
+
+    def __exit__(self, error_type: type | None, *_: object) -> None:
+        if error_type is None:
+            self._idle.append(self)
 
     @cached_property
     def featuriser(self) -> Featuriser:
@@ -120,11 +130,8 @@ class Predictor:
         self, texts: Sequence[str], lines: Sequence[int], records: Sequence[Fields] | None = None
     ) -> Examples:
         """Return texts as examples, in the tokens and sentences that the model expects."""
-        from ..data.formats.text import check_lengths  # Only raw text needs the tokeniser.
-
-        check_lengths(texts, self._path, lines)
         with self._workspace() as workspace:
-            passages = workspace.cutter.cut(texts)
+            passages = workspace.cutter.check_and_cut(texts, self._path, lines)
         return self._in_sequences(Examples.of_texts(passages, lines, records))
 
     def cut_lines(self, block: Block) -> Examples:
@@ -171,15 +178,12 @@ class Predictor:
             passages = Passages.of_words(data.words.texts(), data.bounds)
         return self._answer(Batch(data, pins, None, threads, passages, matches))
 
-    @contextmanager
-    def _workspace(self) -> Iterator[_Workspace]:
+    def _workspace(self) -> _Workspace:
         idle = _IDLE_WORKSPACES.setdefault(self.model, [])
         try:
-            workspace = idle.pop()
+            return idle.pop()
         except IndexError:
-            workspace = _Workspace(self.model.plain_schema, self.model.features)
-        yield workspace
-        idle.append(workspace)
+            return _Workspace(self.model.plain_schema, self.model.features, idle)
 
     def _unexpanded(self, tokens: Tokens, bounds: Offsets) -> Dataset:
         # Explanations name features as the text spells them, and so need a table of their own.

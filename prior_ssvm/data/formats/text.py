@@ -52,7 +52,13 @@ class TextCutter:
         if self._tokeniser and len(block.text) <= limits.TEXT_CHARACTERS:
             return self._tokeniser.split_lines(block.text)
         texts = block.lines()
-        check_lengths(texts, path, range(block.first_line, block.first_line + len(texts)))
+        lines = range(block.first_line, block.first_line + len(texts))
+        return self.check_and_cut(texts, path, lines)
+
+    def check_and_cut(
+        self, texts: Sequence[str], path: str | None, lines: Sequence[int]
+    ) -> Passages:
+        check_lengths(texts, path, lines)
         return self.cut(texts)
 
     def cut(self, texts: Sequence[str]) -> Passages:

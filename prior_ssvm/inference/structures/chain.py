@@ -74,10 +74,10 @@ class ChainDecoder(Decoder):
         paths = best_paths(
             self._model, data, n_best, margins, options.constrain, batch.pins, options.beam
         )
-        is_stuck = paths.labels[:, 0] == NO_LABEL
-        if is_stuck.any():
+        (stuck,) = (paths.labels[:, 0] == NO_LABEL).nonzero()
+        if len(stuck):
             cause = "no labelling of this sequence keeps both its pins and the tag scheme"
-            raise DataError(cause, data.path, batch.line_of(int(is_stuck.argmax())))
+            raise DataError(cause, data.path, batch.line_of(int(stuck[0])))
         return paths
 
     def _marked(self, predictions: Predictions) -> Decisions:
