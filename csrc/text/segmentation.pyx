@@ -41,7 +41,7 @@ cdef inline bint is_alphanumeric(unsigned char kind) noexcept nogil:
 @cython.final
 cdef class Segmenter:
     cdef Names joins, prefixes, clitics, words
-    cdef bint characters, urls, cuts_before, cuts_after, lines
+    cdef bint characters, urls, cuts_before, cuts_after, lines, unspaced_stops
     cdef int whole_tokens
     cdef const char* text
     cdef const unsigned char* kinds
@@ -51,7 +51,7 @@ cdef class Segmenter:
 
     def __cinit__(self, Names joins not None, Names prefixes not None, Names clitics not None,
                   Names words not None, bint characters, bint urls, bint cuts_before,
-                  bint cuts_after, int whole_tokens, bint lines):
+                  bint cuts_after, int whole_tokens, bint lines, bint unspaced_stops):
         self.joins = joins
         self.prefixes = prefixes
         self.clitics = clitics
@@ -62,6 +62,7 @@ cdef class Segmenter:
         self.cuts_after = cuts_after
         self.whole_tokens = whole_tokens
         self.lines = lines
+        self.unspaced_stops = unspaced_stops
 
     def __dealloc__(self):
         free(self.tokens.data)
@@ -299,6 +300,9 @@ cdef class Segmenter:
                 break
             if not (self.kinds[p] == APOSTROPHE or self.is_joined(left, p, q, self.kinds[q])
                     or self.is_prefix(start, q)):
+                return p
+            if (self.unspaced_stops and self.byte(p) == c'.' and left == LOWER
+                    and self.kinds[q] == UPPER):
                 return p
             p = q
         if self.byte(p) == c'.' and left != DIGIT:

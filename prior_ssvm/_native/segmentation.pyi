@@ -23,6 +23,7 @@ class Segmenter:
         cuts_after: bool,
         whole_tokens: int,
         lines: bool,
+        unspaced_stops: bool,
     ) -> None: ...
     def run(
         self, characters: Characters, lengths: Iterable[int] | None, may_be_tokenised: bool

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from .._native.names import Digest
 
 MAY_BE_DIGESTS = ("prefixes", "words")  # the lists that are taken from the training text
+FROM_SPANS = ("lines", "unspaced_stops")  # which tokens cannot show; written only if set
 APOSTROPHES = ("whole", "before", "after", "apart")  # O'Neil, O 'Neil, O' Neil, O ' Neil
 _PREFIX = "tokeniser-"
 
@@ -38,18 +39,19 @@ class Conventions(NamedTuple):
     characters: bool = False  # each is a token
     whole_tokens: int = 0  # a line of up to so many tokens is not split into sentences
     lines: bool = False  # each line break ends a sentence, and not only a blank line
+    unspaced_stops: bool = False  # a stop between lower case and a capital is cut, as in Dr.Ana
 
     def as_settings(self) -> dict[str, str]:
         """Return the lines of a model's [tokeniser] section."""
         settings = {}
         for name, value in self._asdict().items():
+            if name in FROM_SPANS and not value:
+                continue
             digests = digests_in(value) if name in MAY_BE_DIGESTS else frozenset()
             settings[setting_name(name)] = _spelt(value - digests if digests else value)
             if digests:
                 digits = frozenset(digest.removeprefix("\\#") for digest in digests)
                 settings[setting_name(f"{name}_digests")] = _spelt(digits)
-        if not self.lines:
-            del settings[setting_name("lines")]
         return settings
 
 

@@ -111,7 +111,7 @@ def learn_from_spans(
 def _with_free_edges(cut: _Cut) -> _Cut:
     """Give up each rule that keeps the edges of spans within tokens, and keeps little else."""
     for name, rule in list(_suspect_rules(cut)):
-        finer = _Cut(cut.sample, _without(cut.conventions, name, rule))
+        finer = _Cut(cut.sample, _changed(cut.conventions, name, rule))
         n_freed = len(cut.lost_edges) - len(finer.lost_edges)
         if n_freed >= max(_LEAST_CASES, _LEAST_YIELD * (len(finer) - len(cut))):
             cut = finer
@@ -124,12 +124,14 @@ def _with_free_edges(cut: _Cut) -> _Cut:
     return cut
 
 
-def _suspect_rules(cut: _Cut) -> Iterator[tuple[str, str]]:
-    """Yield each rule that may keep several edges within tokens, with the name of its setting."""
+def _suspect_rules(cut: _Cut) -> Iterator[tuple[str, Any]]:
+    """Yield each setting that may keep several edges within tokens, with what to change."""
     conventions = cut.conventions
     text = cut.sample.text
     signs = Counter(sign for at in cut.lost_edges.tolist() for sign in text[at - 1 : at + 1])
 
+    if signs["."] >= _LEAST_CASES:
+        yield "unspaced_stops", True
     for join in sorted(conventions.joins):
         if any(signs[sign] >= _LEAST_CASES for sign in join.strip("aA0")):
             yield "joins", join
@@ -142,9 +144,9 @@ def _suspect_rules(cut: _Cut) -> Iterator[tuple[str, str]]:
             yield "words", word
 
 
-def _without(conventions: Conventions, name: str, rule: str) -> Conventions:
-    """Return the conventions less a join or a word, or with another way to cut at apostrophes."""
-    value: Any = rule
+def _changed(conventions: Conventions, name: str, rule: Any) -> Conventions:
+    """Return the conventions less a join or a word, or with a new value for another setting."""
+    value = rule
     if name == "joins":
         value = conventions.joins - {rule}
     elif name == "words":  # A prior may know the word only by its digest.

@@ -132,6 +132,7 @@ class Tokeniser:
             rules.apostrophes in ("after", "apart"),
             rules.whole_tokens,
             rules.lines,
+            rules.unspaced_stops,
         )
 
     def split(self, texts: Sequence[str], may_be_tokenised: bool = True) -> Passages:

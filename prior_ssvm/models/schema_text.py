@@ -125,6 +125,7 @@ def read_conventions(settings: Settings) -> Conventions | None:
         "characters": _flag,
         "whole_tokens": number_within(int, 0, 1e6),
         "lines": _flag,
+        "unspaced_stops": _flag,
     }
     found = {name: settings.optional(setting_name(name), read) for name, read in readers.items()}
     given = {name: value for name, value in found.items() if value is not None}

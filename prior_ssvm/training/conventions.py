@@ -14,7 +14,7 @@ import numpy as np
 
 from .._native.character_kinds import Kind
 from .._native.segmentation import LONGEST_PREFIX, LONGEST_WORD
-from ..data.conventions import APOSTROPHES, Conventions, digests_in
+from ..data.conventions import APOSTROPHES, FROM_SPANS, Conventions, digests_in
 from ..data.dataset import Dataset
 from ..data.tokeniser import Tokeniser
 from ..models.base import BaseModel
@@ -41,10 +41,9 @@ def with_conventions(model: Model, data: Dataset) -> Model:
     prefixes = digests_in(fallback.prefixes)
     plain = fallback._replace(words=fallback.words - words, prefixes=fallback.prefixes - prefixes)
     learnt = learn_conventions(data, plain)
-    conventions = learnt._replace(
-        words=learnt.words | words, prefixes=learnt.prefixes | prefixes, lines=fallback.lines
-    )
-    return _with(model, conventions)
+    conventions = learnt._replace(words=learnt.words | words, prefixes=learnt.prefixes | prefixes)
+    kept = {name: getattr(fallback, name) for name in FROM_SPANS}
+    return _with(model, conventions._replace(**kept))
 
 
 def _with(model: Model, conventions: Conventions | None) -> Model:

@@ -52,6 +52,7 @@ def test_one_slip_teaches_nothing():
     [
         ("Her number is nhc-{1234}, it says.", "nhc-77 well-known", "nhc - 77 well-known"),
         ("Sex: {M}. Age: 4.", "Sex: F. Age", "Sex : F . | Age"),
+        ("Ask Dr.{Ana}, at a.b", "Dr.Bo, x.org", "Dr. Bo , x.org"),
         ("Hello, @{ana}!", "hi @bo", "hi @ bo"),
         ("Il va à l'{Hôtel}.", "d'Orsay", "d' Orsay"),
         ("Shares of {Fenby Inc}. fell.", "Tarn Inc. rose", "Tarn Inc . rose"),
