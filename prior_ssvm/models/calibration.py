@@ -27,27 +27,41 @@ class Calibration(NamedTuple):
     offsets: Mapping[str, float]  # 0 if not listed
 
     def section(self, prefix: str) -> bytes:
-        name, n = f"{prefix}calibration", len(self.offsets)
+        """Return [calibration], and the section of its offsets if it has any."""
+        name = f"{prefix}calibration"
         settings = settings_section(name, self._asdict() | {"offsets": None})
-        rows = np.arange(n + 1), np.zeros(n, np.int32), np.array([*self.offsets.values()], float)
-        offsets = matrix_section(f"{name}.offsets", Names(self.offsets), Names([_COLUMN]), *rows)
-        return b"".join([settings, *(offsets if n else ())])
+        if not self.offsets:
+            return settings
+
+        values = np.array(list(self.offsets.values()), float)
+        column = np.arange(len(values) + 1), np.zeros(len(values), np.int32), values
+        offsets = matrix_section(f"{name}.offsets", Names(self.offsets), Names([_COLUMN]), *column)
+        return b"".join([settings, *offsets])
 
     @classmethod
     def read(cls, sections: Sections, prefix: str) -> "Calibration | None":
-        if (name := f"{prefix}calibration") not in sections:
+        name = f"{prefix}calibration"
+        if name not in sections:
             return None
-        settings, offsets = sections.settings(name), {}
-        intercept, margin, context = (
-            settings.required(key, number_within(float, -_LARGEST, _LARGEST))
-            for key in cls._fields[:3]
-        )
+
+        settings = sections.settings(name)
+        coefficient = number_within(float, -_LARGEST, _LARGEST)
+        intercept = settings.required("intercept", coefficient)
+        margin = settings.required("margin", coefficient)
+        context = settings.required("context", coefficient)
         decisions = settings.required("decisions", number_within(int, 0, 1e18))
         settings.finish()
-        if f"{name}.offsets" in sections:
-            types = Names()
-            rows, _, values = sections.matrix(f"{name}.offsets", types, True, Names([_COLUMN]))
-            if not (np.abs(values) <= _LARGEST).all():
-                raise DataError(f"a number in [{name}.offsets] is out of range", sections.path)
-            offsets = dict(zip(map(types.__getitem__, rows.tolist()), values.tolist(), strict=True))
-        return cls(intercept, margin, context, decisions, offsets)
+        return cls(
+            intercept, margin, context, decisions, _read_offsets(sections, f"{name}.offsets")
+        )
+
+
+def _read_offsets(sections: Sections, name: str) -> dict[str, float]:
+    if name not in sections:
+        return {}
+
+    types = Names()
+    rows, _, values = sections.matrix(name, types, True, Names([_COLUMN]))
+    if not (np.abs(values) <= _LARGEST).all():
+        raise DataError(f"a number in [{name}] is out of range", sections.path)
+    return {types[row]: value for row, value in zip(rows.tolist(), values.tolist(), strict=True)}

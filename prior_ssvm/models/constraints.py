@@ -21,17 +21,21 @@ class Constraints:
     exceptions: frozenset[tuple[str, str]] = frozenset()  # pairs allowed despite the scheme
 
     def _listed(self, labels: Sequence[str]) -> Flags:
-        """[from, to], with the edge after the labels."""
-        place = {label: i for i, label in enumerate([*labels, _EDGE])}
-        table = np.zeros((len(place), len(place)), bool)
+        """Flag the exceptions by [from, to], with the edge after the labels."""
+        ids = {label: i for i, label in enumerate([*labels, _EDGE])}
+        table = np.zeros((len(ids), len(ids)), bool)
         for first, second in self.exceptions:
-            if first in place and second in place:
-                table[place[first], place[second]] = True
+            if first in ids and second in ids:
+                table[ids[first], ids[second]] = True
         return table
 
     def _allowed(self, labels: Sequence[str], scheme: str) -> Flags:
+        """Flag the scheme's steps and the exceptions, laid out as by _listed."""
+        may_start, may_follow, may_end = legal_paths(labels, scheme)
         table = np.ones((len(labels) + 1, len(labels) + 1), bool)
-        table[-1, :-1], table[:-1, :-1], table[:-1, -1] = legal_paths(labels, scheme)
+        table[-1, :-1] = may_start
+        table[:-1, :-1] = may_follow
+        table[:-1, -1] = may_end
         table[:-1][class_flags(labels)] = False  # A joint model lists what each class allows.
         return table | self._listed(labels)
 
@@ -40,30 +44,23 @@ class Constraints:
         return table[-1, :-1].copy(), table[:-1, :-1].copy(), table[:-1, -1].copy()
 
     def allowing(self, data: Dataset, scheme: str) -> "Constraints":
-        """With every pair of labels that the data holds."""
+        """Return constraints that also allow every pair of labels that the data holds."""
         structure = data.schema.structure
         if structure.has_own_search:
             listed = self._listed(data.labels)[:-1, :-1]
             pairs = structure.allowed_pairs(data.gold, data.bounds, data.labels, listed)
-            return self._with(pairs, data.labels)
+            return self._with_exceptions(pairs, data.labels)
 
-        k = len(data.labels)
-        gold = data.gold if data.unknown is None else np.where(data.unknown, -1, data.gold)
-        tags = np.insert(gold, data.bounds, k)
-        given = (tags[:-1] >= 0) & (tags[1:] >= 0)
-        seen = np.zeros((k + 1, k + 1), bool)
-        seen[tags[:-1][given], tags[1:][given]] = True
-        return self._with(seen & ~self._allowed(data.labels, scheme), [*data.labels, _EDGE])
+        unforeseen = _steps_in(data) & ~self._allowed(data.labels, scheme)
+        return self._with_exceptions(unforeseen, [*data.labels, _EDGE])
 
-    def _with(self, pairs: Flags, names: Sequence[str]) -> "Constraints":
-        more = {(names[a], names[b]) for a, b in np.argwhere(pairs).tolist()}
+    def _with_exceptions(self, pairs: Flags, names: Sequence[str]) -> "Constraints":
+        more = {(names[first], names[second]) for first, second in np.argwhere(pairs).tolist()}
         return Constraints(self.exceptions | more)
 
     def sections(self, prefix: str, labels: Sequence[str]) -> Iterator[bytes]:
-        names, table = (
-            Names([*labels, _EDGE]),
-            Weights.from_dense(self._listed(labels).astype(float)),
-        )
+        names = Names([*labels, _EDGE])
+        table = Weights.from_dense(self._listed(labels).astype(float))
         yield from matrix_section(f"{prefix}exceptions", names, names, *table.arrays)
 
     @classmethod
@@ -71,3 +68,15 @@ class Constraints:
         names = Names([*labels, _EDGE])
         firsts, seconds, _ = sections.matrix(f"{prefix}exceptions", names, False, names)
         return cls(frozenset((names[a], names[b]) for a, b in zip(firsts, seconds, strict=True)))
+
+
+def _steps_in(data: Dataset) -> Flags:
+    """Flag the steps between known labels by [from, to], with the edge after the labels."""
+    edge = len(data.labels)
+    gold = data.gold if data.unknown is None else np.where(data.unknown, -1, data.gold)
+    tags = np.insert(gold, data.bounds, edge)
+    is_known = (tags[:-1] >= 0) & (tags[1:] >= 0)
+
+    steps = np.zeros((edge + 1, edge + 1), bool)
+    steps[tags[:-1][is_known], tags[1:][is_known]] = True
+    return steps

@@ -27,6 +27,7 @@ _DECISIONS_AT_ONCE = 1 << 22
 
 
 def class_pairs(n_classes: int) -> tuple[Offsets, Offsets]:
+    """Return the first and the second class of each pair a < b."""
     first, second = np.triu_indices(n_classes, 1)
     return first, second
 
@@ -37,6 +38,8 @@ def pair_number(a: Any, b: Any, n_classes: int) -> Any:
 
 
 class Part(NamedTuple):
+    """The support vectors that one round of training added."""
+
     kernel: Kernel
     vectors: Dataset  # the support vectors, with their classes
     alphas: Weights  # [vector, the class that it is held against]
@@ -79,6 +82,7 @@ class KernelModel(BaseModel):
         )
 
     def extended(self, part: Part, bias_changes: Reals) -> "KernelModel":
+        """Return the model with one more part, and with its features too."""
         features = self.features.copy()
         added = part._replace(vectors=part.vectors.numbered_by(features, grow=True))
         parts = [
@@ -116,13 +120,12 @@ class KernelModel(BaseModel):
 
     @cached_property
     def _cache(self) -> list[tuple[Basis, tuple[Offsets, Ids, Reals]]]:
-        return [
-            (
-                Points(part.vectors).basis(np.arange(len(part.vectors)), part.kernel),
-                part.coefficients(),
-            )
-            for part in self.parts
-        ]
+        """Each part's native vectors and coefficients."""
+        expansions = []
+        for part in self.parts:
+            basis = Points(part.vectors).basis(np.arange(len(part.vectors)), part.kernel)
+            expansions.append((basis, part.coefficients()))
+        return expansions
 
     def pair_values(self, data: Dataset, threads: int = 1) -> Reals:
         """Return f[example, pair]."""
@@ -132,6 +135,7 @@ class KernelModel(BaseModel):
             first, second = class_pairs(len(self.labels))
             scores = self.source.scores(data, threads)
             values += (scores[:, second] - scores[:, first]) / self.source.unit
+
         points = Points(data)
         for basis, coefficients in self._cache:
             points.add_expansion(values, np.arange(len(data)), basis, coefficients, threads)
@@ -144,6 +148,7 @@ class KernelModel(BaseModel):
         k = len(self.labels)
         if k == 2:
             return self.pair_values(data, threads) * np.array([-0.5, 0.5])
+
         first, second = class_pairs(k)
         votes = np.zeros((len(data), k))
         step = max(1, _DECISIONS_AT_ONCE // len(first))
@@ -162,6 +167,7 @@ class KernelModel(BaseModel):
 
 
 def count_pairs(labels: tuple[str, ...], path: str | None) -> int:
+    """Return the number of pairs of classes, or refuse too many."""
     if len(labels) > limits.KERNEL_LABELS:
         raise DataError(
             f"{len(labels):,} classes are over the kernel SVM's limit of {limits.KERNEL_LABELS:,}",

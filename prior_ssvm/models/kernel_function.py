@@ -21,7 +21,7 @@ PARAMETERS = {
 
 @dataclass(frozen=True)
 class Kernel:
-    """The defaults are svm_learn's."""
+    """A kernel function and its parameters, whose defaults are svm_learn's."""
 
     kind: str = "linear"
     degree: int = 3
@@ -46,10 +46,11 @@ class Kernel:
 
 
 class Points:
+    """A Dataset's examples and their square norms, as the native kernel code takes them."""
+
     def __init__(self, data: Dataset) -> None:
-        self.corpus = Corpus(
-            data.starts, data.ids, data.values, data.bounds, len(data.features) + 1, 1
-        )
+        n_features = len(data.features) + 1  # The last stands for unknown ones.
+        self.corpus = Corpus(data.starts, data.ids, data.values, data.bounds, n_features, 1)
         self.norms = square_norms(self.corpus)
 
     def basis(self, examples: Offsets, kernel: Kernel) -> Basis:
@@ -64,7 +65,7 @@ class Points:
         threads: int,
         stop: Stop | None = None,
     ) -> None:
-        """out[i, k] += Σ_j K(examples[i], basis[j]) coefficients[j, k]."""
+        """Add Σ_j K(examples[i], basis[j]) coefficients[j, k] to out[i, k]."""
         Expansion(basis, *coefficients, self.corpus, examples, self.norms, out, threads, stop).add()
 
     def times(
@@ -76,7 +77,7 @@ class Points:
         threads: int,
         stop: Stop,
     ) -> Reals:
-        """K[examples, others] @ beta."""
+        """Return K[examples, others] @ beta."""
         out = np.zeros((len(examples), 1))
         column = np.arange(len(others) + 1), np.zeros(len(others), np.int32), beta
         self.add_expansion(out, examples, self.basis(others, kernel), column, threads, stop)

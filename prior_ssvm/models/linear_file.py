@@ -23,7 +23,7 @@ from ..system.errors import DataError
 from .class_means import ClassMeans
 from .constraints import Constraints
 from .header import header_sections, read_header
-from .history import history_sections, read_history
+from .history_file import history_sections, read_history
 from .linear import LinearModel
 from .links import Links, link_sections, read_links
 from .seeded import SeededWeights

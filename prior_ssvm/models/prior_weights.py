@@ -7,9 +7,10 @@ with each prior's share, the seeds of new labels and the scale.
 """
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,37 +20,52 @@ from ..system.errors import DataError, warn
 from .base import BaseModel
 from .files import digest_of
 from .linear import LinearModel
-from .seeded import distinct
-from .weights import Mixture, Weights
+from .seeded import distinct_names
+from .weights import History, Mixture, Weights
 
 Origins = Mapping[str, Mapping[str, float]]  # for some labels, their shares of the priors' labels
 
 
-def _parts(prior: LinearModel) -> Iterator[tuple[tuple[str, ...], Weights, Weights]]:
-    """(columns, table, mixture), whose products add up to the prior's weights."""
+class _Term(NamedTuple):
+    """One table × mixture of those that add up to a prior's weights."""
+
+    columns: tuple[str, ...]
+    table: Weights
+    mixture: Weights
+
+
+def _terms(prior: LinearModel) -> list[_Term]:
+    identity = Weights.identity(len(prior.labels))
     seeded = prior.short_form()
-    if seeded:
-        yield seeded.columns, seeded.table, seeded.mixture
-    yield (
-        prior.labels,
-        seeded.change if seeded else prior.weights,
-        Weights.identity(len(prior.labels)),
-    )
+    if seeded is None:
+        return [_Term(prior.labels, prior.weights, identity)]
+    return [
+        _Term(seeded.columns, seeded.table, seeded.mixture),
+        _Term(prior.labels, seeded.change, identity),
+    ]
 
 
 def _table(priors: Sequence[LinearModel], rows: Sequence[Ids]) -> Weights:
-    pairs = zip(priors, rows, strict=True)
-    return reduce(Weights.beside, (t.rows(at) for prior, at in pairs for _, t, _ in _parts(prior)))
+    """Return those rows of each prior's tables, side by side."""
+    tables = (
+        term.table.rows(own_rows)
+        for prior, own_rows in zip(priors, rows, strict=True)
+        for term in _terms(prior)
+    )
+    return reduce(Weights.beside, tables)
 
 
 def pooled_labels(models: Sequence[BaseModel]) -> tuple[str, ...]:
+    """Return the labels that any of the models has."""
     if len(models) == 1:
         return models[0].labels
     return label_order(list({label for model in models for label in model.labels}))
 
 
 def column_names(priors: Sequence[LinearModel]) -> tuple[str, ...]:
-    return distinct(name for prior in priors for names, _, _ in _parts(prior) for name in names)
+    """Return a name for each column of the priors' table."""
+    terms = [term for prior in priors for term in _terms(prior)]
+    return distinct_names(name for term in terms for name in term.columns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,8 +90,9 @@ class PriorWeights:
         loss_scale: float,
         has_transitions: bool,
     ) -> "PriorWeights":
-        """Features and labels are aligned by name, and new ones start from zero."""
-        rows, known = tuple(p.features.ids_of(features) for p in priors), pooled_labels(priors)
+        """Align the priors with features and labels by name. New ones start from zero."""
+        rows = tuple(prior.features.ids_of(features) for prior in priors)
+        known = pooled_labels(priors)
         return cls(
             priors=tuple(priors),
             rows=rows,
@@ -89,7 +106,7 @@ class PriorWeights:
         )
 
     def on_rows(self, rows: Sequence[Ids]) -> "PriorWeights":
-        """The same for other features."""
+        """Return the same weights for other features, which have those rows in the priors."""
         return replace(self, rows=tuple(rows), table=_table(self.priors, rows))
 
     @property
@@ -99,45 +116,52 @@ class PriorWeights:
     @property
     def n_stored(self) -> int:
         """The size of the table for all of the priors' features."""
-        return sum(len(table.values) for prior in self.priors for _, table, _ in _parts(prior))
+        return sum(len(term.table.values) for prior in self.priors for term in _terms(prior))
 
     @cached_property
     def mixture(self) -> Weights:
-        """[column, label], with w0's transitions."""
-        parts, k = [], len(self.known)
-        edges = np.zeros((k, k)) if self.has_transitions else None
+        """The shares by [column, label], with w0's transitions."""
+        n_known = len(self.known)
+        transitions = np.zeros((n_known, n_known)) if self.has_transitions else None
+        blocks = []
         for prior, share in zip(self.priors, self.shares, strict=True):
             factor = share * self.loss_scale / prior.loss_scale
-            moved = Mixture.by_name(prior.labels, self.known)
-            to_known = moved.as_rows(len(prior.labels))
-            parts += [mixture.times(to_known).scaled(factor) for _, _, mixture in _parts(prior)]
-            if edges is not None and prior.weights.transitions is not None:
-                edges[np.ix_(moved.new, moved.new)] += factor * prior.weights.transitions
-        blend = replace(reduce(Weights.followed_by, parts), transitions=edges)
+            to_known = Mixture.by_name(prior.labels, self.known)
+            matrix = to_known.as_rows(len(prior.labels))
+            blocks += [term.mixture.times(matrix).scaled(factor) for term in _terms(prior)]
+            if transitions is not None and prior.weights.transitions is not None:
+                own_block = np.ix_(to_known.new, to_known.new)
+                transitions[own_block] += factor * prior.weights.transitions
+
+        blend = replace(reduce(Weights.followed_by, blocks), transitions=transitions)
         return blend.mixed(self.seeds).scaled(self.scale)
 
     @cached_property
     def weights(self) -> Weights:
-        total = None  # of the higher orders
-        for prior, at, share in zip(self.priors, self.rows, self.shares, strict=True):
-            if history := prior.weights.history:
+        """w0 itself."""
+        history = self._history()
+        emissions = self.table.times(self.mixture)
+        return replace(emissions, transitions=self.mixture.transitions, history=history)
+
+    def _history(self) -> History | None:
+        """Return w0's higher orders, which the table does not hold."""
+        total = None
+        for prior, rows, share in zip(self.priors, self.rows, self.shares, strict=True):
+            if prior.weights.history:
                 factor = share * self.scale * self.loss_scale / prior.loss_scale
-                moved = Mixture.by_name(prior.labels, self.known)
-                total = history.rows(at).scaled(factor).mixed(moved, len(prior.labels)).plus(total)
-        return replace(
-            self.table.times(self.mixture),
-            transitions=self.mixture.transitions,
-            history=total and total.mixed(self.seeds, len(self.known)),
-        )
+                own = prior.weights.history.rows(rows).scaled(factor)
+                to_known = Mixture.by_name(prior.labels, self.known)
+                total = own.mixed(to_known, len(prior.labels)).plus(total)
+        return None if total is None else total.mixed(self.seeds, len(self.known))
 
     def source_model(self, data: Dataset) -> LinearModel:
-        """The priors' blend with their own labels, for data that has the table's features."""
-        same = Mixture.by_name(self.known, self.known)
+        """Return the priors' blend with their own labels, for data with the table's features."""
+        unseeded = Mixture.by_name(self.known, self.known)
         return LinearModel(
             schema=data.schema,
             labels=self.known,
             features=data.features,
-            weights=replace(self, labels=self.known, seeds=same, scale=1.0).weights,
+            weights=replace(self, labels=self.known, seeds=unseeded, scale=1.0).weights,
             loss_scale=self.loss_scale,
         )
 
@@ -157,50 +181,72 @@ class PriorWeights:
         return replace(data, labels=self.known, targets=predicted).labelled_by(self.labels).gold
 
     def origins(self, renamed: Origins) -> str:
-        """For a model's record: the labels that did not start from a prior's of their own name.
+        """Return JSON for the record: how labels began that had no prior's label of their name.
 
-        renamed has the origins of the known labels, where the user renamed a prior's.
+        `renamed` has the origins of the known labels, where the user renamed a prior's.
         """
-        origins = {x: dict(shares) for x, shares in renamed.items() if shares != {x: 1.0}}
+        origins = {
+            label: dict(shares) for label, shares in renamed.items() if shares != {label: 1.0}
+        }
         for old, new, seed in zip(self.seeds.old, self.seeds.new, self.seeds.shares, strict=True):
-            if (name := self.known[old]) != self.labels[new]:
-                for own, share in renamed.get(name, {name: 1.0}).items():
-                    origins.setdefault(self.labels[new], {})[own] = float(seed) * share
-        short = {x: {old: round(s, 6) for old, s in each.items()} for x, each in origins.items()}
-        return json.dumps(short, ensure_ascii=False) if short else ""
+            known = self.known[old]
+            if known == self.labels[new]:
+                continue
+            for original, share in renamed.get(known, {known: 1.0}).items():
+                origins.setdefault(self.labels[new], {})[original] = float(seed) * share
+
+        rounded = {
+            label: {original: round(share, 6) for original, share in shares.items()}
+            for label, shares in origins.items()
+        }
+        return json.dumps(rounded, ensure_ascii=False) if rounded else ""
 
 
 def recorded_w0(model: LinearModel, given: Sequence[BaseModel]) -> Weights:
-    """The part of an adapted model's w0 that came from these of its priors."""
-    record = model.record
-    if record.get("method") not in ("prior", "lin-int"):
-        raise DataError("the model was not adapted toward a prior's weights", model.path)
-    try:
-        scale = float(record.get("lambda") or record.get("prior-scale", 1))
-        listed = map(float, record.get("prior-weights", "1").split(","))
-        share_of = dict(zip(record.get("prior", "").split(","), listed, strict=True))
-        origins = {
-            new: {old: float(share) for old, share in shares.items()}
-            for new, shares in json.loads(record.get("prior-labels", "{}")).items()
-        }
-    except (ValueError, TypeError, AttributeError):
-        raise DataError("its record of its priors is damaged", model.path) from None
-    if "prior-labels" not in record and "seed-labels" in record:
-        warn("it does not record how new labels began, so they show no prior", model.path)
-    priors, shares = [], []
+    """Return the part of an adapted model's w0 that came from these of its priors."""
+    scale, shares_left, origins = _recorded_start(model)
+    priors = []
+    shares = []
     for prior in given:
-        if not isinstance(prior, LinearModel) or (digest := digest_of(prior)) not in share_of:
+        if not isinstance(prior, LinearModel) or (digest := digest_of(prior)) not in shares_left:
             raise DataError("this is not a prior that the model was adapted from", prior.path)
         if prior.schema.structure is not model.schema.structure:
             cause = f"its part in a {model.schema.structure} model cannot be shown"
             raise DataError(cause, prior.path, remedy="use --explain without --prior")
         priors.append(prior)
-        shares.append(share_of.pop(digest))
+        shares.append(shares_left.pop(digest))
+
     w0 = PriorWeights.of(priors, model.features, model.labels, model.loss_scale, True)
     seeds = Mixture.by_name(w0.known, model.labels, origins)
     weights = replace(w0, seeds=seeds, shares=tuple(shares), scale=scale).weights
-    # Its own mixture may have been learnt. A prior's change may have joined its own.
-    is_whole = "learn-seeds" in record or not any(prior.short_form() for prior in priors)
-    if (seeded := model.short_form()) and is_whole and not share_of:
+
+    # The model's own table × mixture is the truer w0, since its mixture may have been learnt.
+    # Unless it was, though, a seeded prior's change may have left the table for the model's change.
+    seeded = model.short_form()
+    is_whole = "learn-seeds" in model.record or not any(prior.short_form() for prior in priors)
+    if seeded and is_whole and not shares_left:
         return replace(seeded.table.times(seeded.mixture), transitions=weights.transitions)
     return weights
+
+
+def _recorded_start(model: LinearModel) -> tuple[float, dict[str, float], Origins]:
+    """Return w0's scale, each prior's share by its digest, and the labels' origins."""
+    record = model.record
+    if record.get("method") not in ("prior", "lin-int"):
+        raise DataError("the model was not adapted toward a prior's weights", model.path)
+
+    try:
+        scale = float(record.get("lambda") or record.get("prior-scale", 1))
+        digests = record.get("prior", "").split(",")
+        shares = [float(share) for share in record.get("prior-weights", "1").split(",")]
+        share_by_digest = dict(zip(digests, shares, strict=True))
+        origins = {
+            new: {old: float(share) for old, share in old_shares.items()}
+            for new, old_shares in json.loads(record.get("prior-labels", "{}")).items()
+        }
+    except (ValueError, TypeError, AttributeError):
+        raise DataError("its record of its priors is damaged", model.path) from None
+
+    if "prior-labels" not in record and "seed-labels" in record:
+        warn("it does not record how new labels began, so they show no prior", model.path)
+    return scale, share_by_digest, origins

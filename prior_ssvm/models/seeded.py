@@ -17,8 +17,8 @@ from ..data.sections import matrix_section
 from .weights import Mixture, Weights
 
 
-def distinct(names: Iterable[str]) -> tuple[str, ...]:
-    """Names for columns. Those that are taken get primes."""
+def distinct_names(names: Iterable[str]) -> tuple[str, ...]:
+    """Return the names, with primes added to those that came before."""
     taken = Names()
     for name in names:
         while taken.get(name) >= 0:
@@ -39,17 +39,19 @@ class SeededWeights:
         return self.table.times(self.mixture, self.change)
 
     def shortened(self) -> "SeededWeights":
-        """A column that feeds only one label saves nothing, so it joins the change. Otherwise
-        every round of adapting would add the last one's change to the table."""
-        stays = np.diff(self.mixture.starts) > 1
-        rest = self.mixture.with_values(self.mixture.values * ~stays[self.mixture.features])
-        old = np.flatnonzero(stays)
-        moved = Mixture(len(old), old, np.arange(len(old)), np.ones(len(old)))
+        """Move into the change each column that feeds only one label, and so saves nothing.
+
+        Otherwise every round of adapting would add the last one's change to the table.
+        """
+        is_shared = np.diff(self.mixture.starts) > 1
+        shared = np.flatnonzero(is_shared)
+        selection = Mixture(len(shared), shared, np.arange(len(shared)), np.ones(len(shared)))
+        unshared = self.mixture.with_values(self.mixture.values * ~is_shared[self.mixture.features])
         return SeededWeights(
-            tuple(self.columns[k] for k in old),
-            self.table.mixed(moved),
-            self.mixture.rows(old),
-            self.table.times(rest, self.change),
+            columns=tuple(self.columns[column] for column in shared),
+            table=self.table.mixed(selection),
+            mixture=self.mixture.rows(shared),
+            change=self.table.times(unshared, self.change),
         )
 
     def rows(self, features: Ids) -> "SeededWeights":
@@ -58,7 +60,7 @@ class SeededWeights:
     def sections(
         self, prefix: str, features: Names, labels: Names, threads: int
     ) -> Iterator[bytes]:
-        """Besides [weights], which holds the change."""
+        """Yield the mixture and the table. The change goes in [weights]."""
         columns = Names(self.columns)
         yield from matrix_section(f"{prefix}seeds", columns, labels, *self.mixture.arrays)
         yield from matrix_section(

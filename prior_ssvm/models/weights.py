@@ -18,7 +18,7 @@ MOST_LABELS = {2: 200, 3: 53}
 
 
 def check_size(n_labels: int, order: int, path: str | None) -> None:
-    """Features of label pairs have the limit of order 2."""
+    """Refuse too many labels for that order. Features of pairs have the limit of order 2."""
     limit = MOST_LABELS[max(order, 2)]
     if n_labels > limit:
         what = f"transitions of order {order}" if order > 1 else "features of label pairs"
@@ -26,12 +26,12 @@ def check_size(n_labels: int, order: int, path: str | None) -> None:
 
 
 def row_starts(rows: NDArray[np.integer], n_rows: int) -> Offsets:
-    """For entries in order of row."""
-    ends = np.flatnonzero(rows[1:] != rows[:-1])
+    """Return the starts of compressed rows, given the row of each entry in ascending order."""
+    lasts = np.flatnonzero(rows[1:] != rows[:-1])
     starts = np.zeros(n_rows + 1, np.int64)
-    starts[rows[ends] + 1] = ends + 1
+    starts[rows[lasts] + 1] = lasts + 1
     starts[rows[-1:] + 1] = len(rows)
-    return np.maximum.accumulate(starts, out=starts)
+    return np.maximum.accumulate(starts, out=starts)  # which fills in the empty rows
 
 
 class Mixture(NamedTuple):
@@ -44,11 +44,12 @@ class Mixture(NamedTuple):
 
     @classmethod
     def of_pairs(cls, n_labels: int, old: Ids, new: Ids) -> "Mixture":
-        """Each new label is the mean of the old labels that it is paired with."""
+        """Make each new label the mean of the old labels that it is paired with."""
         n_old = int(old.max(initial=0)) + 1
         pairs, counts = np.unique(new.astype(np.int64) * n_old + old, return_counts=True)
-        to, of = np.divmod(pairs, n_old)
-        return cls(n_labels, of, to, counts / np.bincount(to, counts, n_labels)[to])
+        pair_new, pair_old = np.divmod(pairs, n_old)
+        totals = np.bincount(pair_new, counts, n_labels)
+        return cls(n_labels, pair_old, pair_new, counts / totals[pair_new])
 
     @classmethod
     def by_name(
@@ -57,20 +58,39 @@ class Mixture(NamedTuple):
         new: Sequence[str],
         origins: Mapping[str, Mapping[str, float]] | None = None,
     ) -> "Mixture":
-        """A new label has the weights of the old one of its name, unless origins lists others."""
-        place = {label: i for i, label in enumerate(old)}
-        entries = sorted(
-            (place[name], i, share)
-            for i, label in enumerate(new)
-            for name, share in (origins or {}).get(label, {label: 1.0}).items()
-            if name in place
-        )
-        olds, news, shares = np.array(entries, float).reshape(-1, 3).T
+        """Give each new label the old one of its name, unless `origins` lists others for it."""
+        origins = origins or {}
+        old_ids = {label: i for i, label in enumerate(old)}
+        entries = []
+        for new_id, label in enumerate(new):
+            for name, share in origins.get(label, {label: 1.0}).items():
+                if name in old_ids:
+                    entries.append((old_ids[name], new_id, share))
+
+        olds, news, shares = np.array(sorted(entries), float).reshape(-1, 3).T
         return cls(len(new), olds.astype(np.int64), news.astype(np.int64), shares.copy())
 
     def as_rows(self, n_old: int) -> "Weights":
-        """A row for each old label."""
+        """Return the shares as a table, with a row for each old label."""
         return Weights.from_entries((n_old, self.n_labels), self.old, self.new, self.shares)
+
+    def for_pairs(self, n_old: int) -> "Mixture":
+        """Return the mixture of pairs of labels, in which both ends are mixed."""
+        return Mixture(
+            n_labels=self.n_labels**2,
+            old=np.add.outer(self.old * n_old, self.old).ravel(),
+            new=np.add.outer(self.new * self.n_labels, self.new).ravel(),
+            shares=np.outer(self.shares, self.shares).ravel(),
+        )
+
+    def applied_to_transitions(self, transitions: Reals) -> Reals:
+        order = np.argsort(self.old, kind="stable")
+        for _ in ("rows", "columns"):
+            mixed = np.zeros((self.n_labels, transitions.shape[1]))
+            shares = transitions[self.old[order]] * self.shares[order, None]
+            np.add.at(mixed, self.new[order], shares)
+            transitions = np.ascontiguousarray(mixed.T)
+        return transitions
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,9 +106,12 @@ class Weights:
 
     @classmethod
     def zeros(cls, n_features: int, n_labels: int, transitions: bool) -> "Weights":
-        edges = np.zeros((n_labels, n_labels)) if transitions else None
         return cls(
-            n_labels, np.zeros(n_features + 1, np.int64), np.zeros(0, np.int32), np.zeros(0), edges
+            n_labels=n_labels,
+            starts=np.zeros(n_features + 1, np.int64),
+            labels=np.zeros(0, np.int32),
+            values=np.zeros(0),
+            transitions=np.zeros((n_labels, n_labels)) if transitions else None,
         )
 
     @classmethod
@@ -104,16 +127,22 @@ class Weights:
         values: Reals,
         transitions: Reals | None = None,
     ) -> "Weights":
-        """From (feature, label, value) in any order. Repeats add up."""
+        """Build a table from (feature, label, value) in any order. Repeats add up."""
+        n_features, n_labels = shape
         if not is_ordered(features, labels):
-            keys = features.astype(np.int64) * shape[1] + labels
+            keys = features.astype(np.int64) * n_labels + labels
             keys, places = np.unique(keys, return_inverse=True)
             values = np.bincount(places, values, len(keys)).astype(float)
-            features, labels = np.divmod(keys, shape[1])
-        if not (kept := values != 0).all():
-            features, labels, values = features[kept], labels[kept], values[kept]
-        starts = row_starts(features, shape[0])
-        return cls(shape[1], starts, labels.astype(np.int32, copy=False), values, transitions)
+            features, labels = np.divmod(keys, n_labels)
+
+        is_nonzero = values != 0
+        if not is_nonzero.all():
+            features = features[is_nonzero]
+            labels = labels[is_nonzero]
+            values = values[is_nonzero]
+
+        starts = row_starts(features, n_features)
+        return cls(n_labels, starts, labels.astype(np.int32, copy=False), values, transitions)
 
     @classmethod
     def from_dense(cls, matrix: Reals, transitions: Reals | None = None) -> "Weights":
@@ -124,7 +153,7 @@ class Weights:
 
     @classmethod
     def from_table(cls, table: Any) -> "Weights":
-        """The inverse of table()."""
+        """Read a native table back, as the inverse of table()."""
         if not isinstance(table, Table):
             history = getattr(table, "history", None) or History.from_table(table)
             return replace(cls.from_table(table.first), history=history)
@@ -154,40 +183,49 @@ class Weights:
         return self.history.table(table) if self.history else table
 
     def rows(self, features: NDArray[np.integer]) -> "Weights":
-        """The rows of those features, in that order; −1 gives an empty row."""
+        """Return the rows of those features, in that order. −1 gives an empty row."""
         padded = np.append(self.starts, self.starts[-1])
         starts, places = gather(padded, np.where(features < 0, self.n_features, features))
-        labels, history = self.labels[places], self.history and self.history.rows(features)
         return Weights(
-            self.n_labels, starts, labels, self.values[places], self.transitions, history
+            n_labels=self.n_labels,
+            starts=starts,
+            labels=self.labels[places],
+            values=self.values[places],
+            transitions=self.transitions,
+            history=self.history.rows(features) if self.history else None,
         )
 
     def followed_by(self, other: "Weights") -> "Weights":
-        """The rows of both, with the other's labels and transitions."""
+        """Return the rows of both, with the other's labels and transitions."""
         history = self.history or other.history
         return replace(
             other,
             starts=np.concatenate([self.starts[:-1], other.starts + self.starts[-1]]),
             labels=np.concatenate([self.labels, other.labels]),
             values=np.concatenate([self.values, other.values]),
-            history=history and history.joined(self, other),
+            history=history.joined(self, other) if history else None,
         )
 
     def beside(self, other: "Weights") -> "Weights":
-        """The columns of both, without transitions."""
-        n, k = self.n_labels, self.n_labels + other.n_labels
-        moved = Weights(k, other.starts, other.labels + np.int32(n), other.values)
-        return Weights(k, *self.arrays).plus(moved)
+        """Return the columns of both, without transitions."""
+        n_labels = self.n_labels + other.n_labels
+        left = Weights(n_labels, *self.arrays)
+        right = Weights(
+            n_labels, other.starts, other.labels + np.int32(self.n_labels), other.values
+        )
+        return left.plus(right)
 
     def scaled(self, factor: float) -> "Weights":
         if factor == 1:
             return self
-        edges = None if self.transitions is None else self.transitions * factor
-        history = self.history and self.history.scaled(factor)
-        return replace(self.with_values(self.values * factor), transitions=edges, history=history)
+        return replace(
+            self.with_values(self.values * factor),
+            transitions=None if self.transitions is None else self.transitions * factor,
+            history=self.history.scaled(factor) if self.history else None,
+        )
 
     def with_values(self, values: Reals) -> "Weights":
-        """Other values in the same places, less those that are zero."""
+        """Put other values in the same places, and drop those that are zero."""
         if values.all():
             return replace(self, values=values)
         kept = values != 0
@@ -199,42 +237,49 @@ class Weights:
         return self.starts, self.labels, self.values
 
     def times(self, matrix: "Weights", addend: "Weights | None" = None) -> "Weights":
-        """self × matrix + addend, with the addend's transitions. The matrix has a row a label."""
-        addend = addend or Weights.zeros(self.n_features, matrix.n_labels, False)
+        """Return self × matrix + addend, with the addend's transitions and history."""
+        if addend is None:
+            addend = Weights.zeros(self.n_features, matrix.n_labels, transitions=False)
         rows = multiply_add(self.arrays, matrix.arrays, addend.arrays, matrix.n_labels)
         return Weights(matrix.n_labels, *rows, addend.transitions, addend.history)
 
     def mixed(self, mixture: Mixture) -> "Weights":
-        order = np.argsort(mixture.old, kind="stable")
-        old, new, shares = mixture.old[order], mixture.new[order], mixture.shares[order]
-        edges = self.transitions
-        if edges is not None:
-            for _ in range(2):  # rows, then columns
-                rows = np.zeros((mixture.n_labels, edges.shape[1]))
-                np.add.at(rows, new, edges[old] * shares[:, None])
-                edges = np.ascontiguousarray(rows.T)
-        history = self.history and self.history.mixed(mixture, self.n_labels)
-        moved = self.times(mixture.as_rows(self.n_labels))
-        return replace(moved, transitions=edges, history=history)
+        """Return the weights of the mixture's new labels."""
+        transitions = None
+        if self.transitions is not None:
+            transitions = mixture.applied_to_transitions(self.transitions)
+        history = self.history.mixed(mixture, self.n_labels) if self.history else None
+
+        emissions = self.times(mixture.as_rows(self.n_labels))
+        return replace(emissions, transitions=transitions, history=history)
 
     def plus(self, other: "Weights", factor: float = 1) -> "Weights":
-        """self + factor × other."""
-        edges = self.transitions
+        """Return self + factor × other."""
+        transitions = self.transitions
         if other.transitions is not None:
-            edges = other.transitions * factor + (0 if edges is None else edges)
+            transitions = other.transitions * factor + (0 if transitions is None else transitions)
+        history = self.history
+        if other.history:
+            history = other.history.scaled(factor).plus(history)
+
         diagonal = Weights.identity(self.n_labels).scaled(factor)
-        history = other.history.scaled(factor).plus(self.history) if other.history else self.history
-        return other.times(diagonal, replace(self, transitions=edges, history=history))
+        return other.times(diagonal, replace(self, transitions=transitions, history=history))
 
     def square_norm(self) -> float:
-        edges = 0.0 if self.transitions is None else np.square(self.transitions).sum()
-        further = self.history.square_norm() if self.history else 0.0
-        return float(np.square(self.values).sum() + edges + further)
+        total = np.square(self.values).sum()
+        if self.transitions is not None:
+            total += np.square(self.transitions).sum()
+        if self.history:
+            total += self.history.square_norm()
+        return float(total)
 
 
 @dataclass(frozen=True, eq=False)
 class History:
-    """The order of transitions is 1 + len(runs). A part that is missing counts as zeros."""
+    """The weights that look further back than a first-order chain's.
+
+    The order of transitions is 1 + len(runs). A part that is missing counts as zeros.
+    """
 
     runs: tuple[Reals, ...] = ()  # [label 2 back, label 1 back, label], then the same for order 3
     pairs: Weights | None = None  # feature × (previous label · K + label)
@@ -244,8 +289,8 @@ class History:
     def zeros(
         cls, n_features: int, n_labels: int, order: int, pairs: bool, every_feature: bool
     ) -> "History":
-        runs = tuple(np.zeros((n_labels,) * (o + 1)) for o in range(2, order + 1))
-        table = Weights.zeros(n_features, n_labels**2, False) if pairs else None
+        runs = tuple(np.zeros((n_labels,) * length) for length in range(3, order + 2))
+        table = Weights.zeros(n_features, n_labels**2, transitions=False) if pairs else None
         return cls(runs, table, every_feature)
 
     @classmethod
@@ -268,8 +313,8 @@ class History:
         check_size(n_labels, self.order, None)
 
     def with_pairs(self, change: Callable[[Weights], Weights]) -> "History":
-        """For whatever is done to the rows of features."""
-        return replace(self, pairs=self.pairs and change(self.pairs))
+        """Apply a change to the table of pairs, if there is one."""
+        return replace(self, pairs=change(self.pairs) if self.pairs else None)
 
     def rows(self, features: NDArray[np.integer]) -> "History":
         return self.with_pairs(lambda pairs: pairs.rows(features))
@@ -279,27 +324,24 @@ class History:
         return replace(self.with_pairs(lambda pairs: pairs.scaled(factor)), runs=runs)
 
     def mixed(self, mixture: Mixture, n_old: int) -> "History":
-        """Each label of a run or pair is mixed, as each end of a transition is."""
+        """Mix each label of a run or pair, as each end of a transition is mixed."""
         self.check_labels(mixture.n_labels)
-        k, matrix = mixture.n_labels, np.zeros((n_old, mixture.n_labels))
+        matrix = np.zeros((n_old, mixture.n_labels))
         np.add.at(matrix, (mixture.old, mixture.new), mixture.shares)
+
         runs = []
         for run in self.runs:
-            for _ in range(run.ndim):  # the mixed axis goes last, so each has its turn
+            for _ in range(run.ndim):  # The mixed axis goes last, so each has its turn.
                 run = np.einsum("a...,ab->...b", run, matrix)
             runs.append(np.ascontiguousarray(run))
-        old, new, shares = mixture.old, mixture.new, mixture.shares
-        both = Mixture(
-            k * k,
-            np.add.outer(old * n_old, old).ravel(),
-            np.add.outer(new * k, new).ravel(),
-            np.outer(shares, shares).ravel(),
-        )
-        return replace(self.with_pairs(lambda pairs: pairs.mixed(both)), runs=tuple(runs))
+
+        mixed = self.with_pairs(lambda pairs: pairs.mixed(mixture.for_pairs(n_old)))
+        return replace(mixed, runs=tuple(runs))
 
     def plus(self, other: "History | None") -> "History":
         if other is None:
             return self
+
         runs = tuple(a + b for a, b in zip_longest(self.runs, other.runs, fillvalue=np.zeros(1)))
         pairs = self.pairs or other.pairs
         if self.pairs and other.pairs:
@@ -308,17 +350,18 @@ class History:
 
     @staticmethod
     def joined(first: Weights, second: Weights) -> "History":
-        """For first.followed_by(second)."""
-        one, other = first.history or History(), second.history or History()
-        if not (one.pairs or other.pairs):
-            return other
-        above, below = (
-            history.pairs or Weights.zeros(weights.n_features, second.n_labels**2, False)
-            for history, weights in ((one, first), (other, second))
-        )
-        every_feature = one.every_feature or other.every_feature
-        kind = type(second.history or first.history or other)
-        return kind(other.runs, above.followed_by(below), every_feature)
+        """Return the history of first.followed_by(second)."""
+        upper = first.history or History()
+        lower = second.history or History()
+        if not (upper.pairs or lower.pairs):
+            return lower
+
+        n_pairs = second.n_labels**2
+        upper_pairs = upper.pairs or Weights.zeros(first.n_features, n_pairs, transitions=False)
+        lower_pairs = lower.pairs or Weights.zeros(second.n_features, n_pairs, transitions=False)
+        every_feature = upper.every_feature or lower.every_feature
+        kind = type(lower if second.history else upper)
+        return kind(lower.runs, upper_pairs.followed_by(lower_pairs), every_feature)
 
     def square_norm(self) -> float:
         runs = sum(float(np.square(run).sum()) for run in self.runs)

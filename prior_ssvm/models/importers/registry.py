@@ -1,4 +1,4 @@
-"""Which importer reads a model, by its first bytes. Each is a function of (bytes, path)."""
+"""Picks a model's importer by its first bytes. Each is a function of (bytes, path)."""
 
 import re
 import zlib
@@ -48,10 +48,10 @@ def is_foreign_model(head: bytes) -> bool:
 
 
 def importer_for(head: bytes, path: str) -> Callable[[bytes, str], LinearModel]:
-    if importer := _first_match(_IMPORTERS, head):
-        module, function = importer.split(".")
-        return getattr(import_module(f".{module}", __package__), function)
-    cause = _refusal(head)
-    raise DataError(
-        cause or "this is not a model file; are the arguments in the right order?", path, 1
-    )
+    importer = _first_match(_IMPORTERS, head)
+    if importer is None:
+        cause = _refusal(head) or "this is not a model file; are the arguments in the right order?"
+        raise DataError(cause, path, 1)
+
+    module, function = importer.split(".")
+    return getattr(import_module(f".{module}", __package__), function)
