@@ -24,7 +24,7 @@ from ..features.featuriser import with_template
 from ..features.gazetteer import Gazetteer
 from ..features.runtime import encoding
 from ..features.templates import Template
-from ..features.word_vectors import open_vectors
+from ..features.vector_file import open_vectors
 from ..models.base import BaseModel
 from ..models.files import digest_of
 from ..solvers.control import Control

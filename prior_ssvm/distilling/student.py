@@ -14,7 +14,7 @@ from ..data.schema import Schema
 from ..data.structures.joint import CLASS, CLASS_PREFIX
 from ..evaluation.metrics import Tags
 from ..features.featuriser import with_own_extractors
-from ..features.word_vectors import open_vectors
+from ..features.vector_file import open_vectors
 from ..inference.confidence import decisions
 from ..inference.structures import span_decoder_of
 from ..models.base import BaseModel

@@ -18,7 +18,7 @@ from .._native.names import Names
 from ..data.dataset import Dataset
 from ..features.encoder import Encoder
 from ..features.projection import Matrix
-from ..features.word_vectors import VectorFile
+from ..features.vector_file import VectorFile
 from ..models.linear import LinearModel
 from ..models.statistics import statistics_of
 from ..models.weights import Weights

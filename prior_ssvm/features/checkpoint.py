@@ -37,6 +37,7 @@ class Checkpoint(NamedTuple):
     folder: str
 
     def files(self, patterns: tuple[str, ...]) -> list[str]:
+        """Return the names of its files that match any of the glob patterns."""
         names = sorted(os.listdir(self.folder))
         return [name for name in names if any(fnmatch(name, each) for each in patterns)]
 
@@ -84,6 +85,7 @@ class Checkpoint(NamedTuple):
         return self.json("config.json").get("problem_type") == "regression"
 
     def digest(self) -> str:
+        """Return the SHA-256 of the files that decide its output."""
         names = self.files(_DIGESTED)
         if shards := self.indexed_shards():  # Others may be left from an earlier save.
             names = sorted({name for name in names if not fnmatch(name, _SHARDS)}.union(shards))
@@ -103,6 +105,7 @@ def _digest(versions: tuple[tuple[str, object], ...]) -> str:
 
 
 def require_extra(name: str) -> None:
+    """Refuse the transformer of that name unless the encoder extra is installed."""
     if missing := [each for each in ("torch", "transformers") if find_spec(each) is None]:
         remedy = 'install the encoder extra, with pip install ".[encoder]" in prior_ssvm\'s folder'
         cause = f"a transformer needs {' and '.join(missing)}; {remedy}"
@@ -130,6 +133,7 @@ def _hub_failure(error: Exception) -> str:
         return "the Hugging Face Hub no longer has this revision of it; restore it from a copy"
     if isinstance(answer, errors.RemoteEntryNotFoundError):
         return "its repository on the Hugging Face Hub lacks a file of a transformers model"
+
     if status == 429:
         return f"the Hugging Face Hub has had too many requests (429); try later, or {log_in}"
     if status >= 500:
@@ -139,11 +143,13 @@ def _hub_failure(error: Exception) -> str:
     if status or isinstance(error, errors.HFValidationError):
         cause = "the Hugging Face Hub gives no model of this name; check its spelling"
         return f"{cause}, or {log_in} if it is private"
+
     cause = f"it cannot be fetched from the Hugging Face Hub ({type(error).__name__})"
     return f"{cause}; check the network, {by_hand}"
 
 
 def _download(name: str, revision: str | None, digest: str | None) -> str:
+    """Return the folder of a copy from the Hub, in the client's cache."""
     import huggingface_hub
     from tqdm import tqdm
 
@@ -159,6 +165,7 @@ def _download(name: str, revision: str | None, digest: str | None) -> str:
             copy = snapshot(revision=revision, local_files_only=True)
             if Checkpoint(name, revision, copy).digest() == digest:
                 return copy
+
     try:
         # The commit is that of the config, as in transformers. A mirror may list others it lacks.
         config = huggingface_hub.hf_hub_download(
@@ -187,7 +194,10 @@ def fetch_file(checkpoint: Checkpoint, file: str) -> None:
 def find_checkpoint(
     name: str, revision: str | None = None, digest: str | None = None
 ) -> Checkpoint:
-    """A folder of that name wins over the Hub. The revision and digest are a model's record."""
+    """Find a transformer, in a folder of that name if there is one, and else on the Hub.
+
+    `revision` and `digest` are what a model records of it.
+    """
     if os.path.isdir(name):
         found = Checkpoint(os.path.abspath(name), None, name)
     elif revision is None and (os.path.exists(name) or is_path(name)):

@@ -13,7 +13,7 @@ from typing import ClassVar
 import numpy as np
 
 from ..data.dataset import Dataset, gather, offsets_of
-from ..data.sections import Sections, number_within, one_of, settings_section
+from ..data.sections import Sections, Settings, number_within, one_of, settings_section
 from ..system.errors import DataError
 from .checkpoint import Checkpoint, find_checkpoint
 from .extractors import beside_model
@@ -28,7 +28,10 @@ _SHARES = {"words": 1.0, "sentence": 1.0, "context": 0.5, "head": 0.1}
 _REACH = 40  # words on each side, that make a context
 _USUAL_ROW = 128  # pieces; taggers are trained on little more
 _TOLERATED_ERROR = 0.125  # of 8-bit products, over a feature's deviation
-_SAMPLE = 16, 20, 100  # to measure it on: examples, words of each, and characters of each word
+# That error is measured on a sample of this size.
+_SAMPLE_EXAMPLES = 16
+_SAMPLE_WORDS = 20  # of each example
+_SAMPLE_CHARACTERS = 100  # of each word
 
 
 def open_network(checkpoint: Checkpoint) -> Network:
@@ -37,7 +40,7 @@ def open_network(checkpoint: Checkpoint) -> Network:
     return load_transformer(checkpoint)
 
 
-def _around(rows: Matrix, text: Text, reach: int) -> Matrix:
+def _context_means(rows: Matrix, text: Text, reach: int) -> Matrix:
     """Return the mean of the rows within reach of each, in its own example."""
     from scipy.sparse import csr_array
 
@@ -45,42 +48,55 @@ def _around(rows: Matrix, text: Text, reach: int) -> Matrix:
     owners = text.owners
     firsts = np.maximum(places - reach, text.bounds[owners])
     ends = np.minimum(places + reach + 1, text.bounds[owners + 1])
-    _, near = gather(np.column_stack([firsts, ends]).ravel(), 2 * places)
-    shares = np.repeat(1 / (ends - firsts).astype(np.float32), ends - firsts)
-    return csr_array((shares, near, offsets_of(ends - firsts)), (len(rows), len(rows))) @ rows
+
+    _, neighbours = gather(np.column_stack([firsts, ends]).ravel(), 2 * places)
+    counts = ends - firsts
+    shares = np.repeat(1 / counts.astype(np.float32), counts)
+    return csr_array((shares, neighbours, offsets_of(counts)), (len(rows), len(rows))) @ rows
 
 
 def _procedure(network: Network, input: str, declared: TextSettings) -> Procedure:
-    """Give text to a network as it got it in training."""
-    is_whole = input == "documents"
-    pooling = declared_pooling(network.checkpoint) if is_whole else None
+    """Return the way to give text to a network as it got it in training."""
+    is_document = input == "documents"
+    pooling = declared_pooling(network.checkpoint) if is_document else None
     if pooling and declared.lower_case:
         pooling = pooling._replace(prompt=pooling.prompt.lower())
 
     longest = network.longest
     if declared.longest is not None:
         longest = min(longest, declared.longest)
-    if not (pooling or network.head_input == input == "documents"):
+    is_classifier = is_document and network.head_input == "documents"
+    if not (pooling or is_classifier):
         longest = min(longest, _USUAL_ROW)
-    window = longest - len(network.opening + prompt_pieces(network, pooling) + network.closing)
+    window = longest - _count_other_pieces(network, pooling)
     if window < 1:
         raise DataError("its rows have no room for any text", network.checkpoint.name)
 
-    space = bool(pooling and pooling.prompt.endswith(" ")) if is_whole else network.spaces_words
+    if is_document:
+        space = pooling is not None and pooling.prompt.endswith(" ")
+    else:
+        space = network.spaces_words
     return Procedure(window, space, "float32", pooling)
 
 
+def _count_other_pieces(network: Network, pooling: Pooling | None) -> int:
+    """Count the pieces of a row that are not the text's own."""
+    return len(network.opening + prompt_pieces(network, pooling) + network.closing)
+
+
 def _sample(text: Text) -> Text:
-    n_examples, n_words, n_characters = _SAMPLE
-    chosen = np.unique(np.linspace(0, len(text.bounds) - 2, n_examples).astype(int))
-    examples = [text.ids[text.bounds[i] : text.bounds[i + 1]][:n_words] for i in chosen]
-    words = [text.distinct[i][:n_characters] for i in np.concatenate(examples)]
+    n_examples = len(text.bounds) - 1
+    chosen = np.unique(np.linspace(0, n_examples - 1, _SAMPLE_EXAMPLES).astype(int))
+    examples = [text.ids[text.bounds[i] : text.bounds[i + 1]][:_SAMPLE_WORDS] for i in chosen]
+    words = [text.distinct[i][:_SAMPLE_CHARACTERS] for i in np.concatenate(examples)]
     bounds = offsets_of(np.array([len(each) for each in examples]))
     return Text(words, np.arange(len(words), dtype=np.int32), bounds)
 
 
 @dataclass(frozen=True)
 class Encoder:
+    """The extractor that a model records: which transformer, how it runs, and its blocks."""
+
     KIND: ClassVar[str] = "encoder"
 
     name: str = field(compare=False)
@@ -95,18 +111,21 @@ class Encoder:
 
     @classmethod
     def fitted(cls, network: Network, data: Dataset) -> tuple["Encoder", Dataset]:
-        """Standardise on that data, which gets its features and is encoded only this once."""
-        n = network.n_layers
+        """Return an encoder that is standardised on the data, and the data with its features.
+
+        The data is encoded only this once.
+        """
+        middle = network.n_layers // 2
         is_chain = data.schema.structure.is_sequence
         text = tokens_of(data)
         declared = declared_text_settings(network.checkpoint)
         encoder = cls(
-            network.checkpoint.name,
-            network.checkpoint.revision,
-            network.digest,
-            layers=tuple(range(n // 2 + 1, n + 1)),
+            name=network.checkpoint.name,
+            revision=network.checkpoint.revision,
+            digest=network.digest,
+            layers=tuple(range(middle + 1, network.n_layers + 1)),
             procedure=_procedure(network, data.schema.input, declared),
-            context_layers=tuple(range(n // 2 + 1)) if is_chain else (),
+            context_layers=tuple(range(middle + 1)) if is_chain else (),
             reach=_REACH if is_chain else 0,
             lower_case=declared.lower_case,
         )
@@ -118,6 +137,7 @@ class Encoder:
         matrices = encoder._matrices(network, text, data.path)
         if network.head_input != data.schema.input:
             matrices.pop("head", None)
+
         blocks = []
         for kind, rows in matrices.items():
             views = WITH_NEIGHBOURS if is_chain and kind == "words" else OWN_ROW
@@ -143,30 +163,33 @@ class Encoder:
         return max(errors)
 
     def network(self) -> Network:
+        """Open the transformer, which must be the one that the model was trained with."""
         try:
             checkpoint = find_checkpoint(self.name, self.revision, self.digest)
-            found = open_network(checkpoint) if checkpoint.digest() == self.digest else None
+            network = open_network(checkpoint) if checkpoint.digest() == self.digest else None
         except DataError as error:
             if error.path != self.name:
                 raise
             raise DataError(f"the model needs this encoder: {error.cause}", self.name) from None
-        if found is None:
+        if network is None:
             cause = "this is not the encoder that the model was trained with: its files differ"
             raise DataError(f"{cause}; restore them, or train again", self.name)
-        others = found.opening + prompt_pieces(found, self.procedure.pooling) + found.closing
-        too_long = self.procedure.window + len(others) > found.longest
-        if too_long or max(self.layers + self.context_layers) > found.n_layers:
+
+        longest = self.procedure.window + _count_other_pieces(network, self.procedure.pooling)
+        if longest > network.longest or max(self.layers + self.context_layers) > network.n_layers:
             raise DataError("the model asks for layers or a window that it lacks", self.name)
-        return found
+        return network
 
     def _matrices(self, network: Network, text: Text, path: str | None = None) -> dict[str, Matrix]:
+        """Return the rows of each block that the network gives, before they are standardised."""
         if self.lower_case:
             text = text._replace(distinct=[word.lower() for word in text.distinct])
-        groups = list(filter(None, (self.layers, self.context_layers)))
+        groups = [layers for layers in (self.layers, self.context_layers) if layers]
         means, scores, pooled = encode(network, text, groups, self.procedure, path)
+
         matrices = {"words": means[0], "sentence": pooled}
         if self.context_layers:
-            matrices["context"] = _around(means[1], text, self.reach)
+            matrices["context"] = _context_means(means[1], text, self.reach)
         matrices["head"] = scores
         return {kind: rows for kind, rows in matrices.items() if rows.shape[1]}
 
@@ -216,27 +239,32 @@ def _layers(text: str) -> tuple[int, ...]:
     return tuple(map(number_within(int, 0, 1000), text.split(" ")))
 
 
+def _read_procedure(settings: Settings) -> Procedure:
+    return Procedure(
+        window=settings.required("window", number_within(int, 1, 100_000)),
+        space=not settings.optional("space", one_of("no")),
+        precision=settings.optional("precision", one_of("int8", "float32")),
+        pooling=Pooling.read(settings),
+    )
+
+
 def read(sections: Sections, name: str) -> Encoder:
     settings = sections.settings(name)
-    source = settings.required("name", str)
+    recorded = settings.required("name", str)
     revision = settings.optional("revision", str)
-    found = beside_model(source, sections.path)
+    found = beside_model(recorded, sections.path)
     kinds = [kind for kind in _SHARES if kind == "words" or f"{name}.{kind}" in sections]
+
     encoder = Encoder(
-        found,
-        revision if found == source else None,
-        settings.required("digest", str),
-        settings.required("layers", _layers),
-        Procedure(
-            settings.required("window", number_within(int, 1, 100_000)),
-            not settings.optional("space", one_of("no")),
-            settings.optional("precision", one_of("int8", "float32")),
-            Pooling.read(settings),
-        ),
-        settings.optional("context-layers", _layers) or (),
-        settings.optional("reach", number_within(int, 1, 1000)) or 0,
-        tuple((kind, Projection.read(sections, f"{name}.{kind}")) for kind in kinds),
-        bool(settings.optional("lower-case", one_of("yes"))),
+        name=found,
+        revision=revision if found == recorded else None,
+        digest=settings.required("digest", str),
+        layers=settings.required("layers", _layers),
+        procedure=_read_procedure(settings),
+        context_layers=settings.optional("context-layers", _layers) or (),
+        reach=settings.optional("reach", number_within(int, 1, 1000)) or 0,
+        blocks=tuple((kind, Projection.read(sections, f"{name}.{kind}")) for kind in kinds),
+        lower_case=bool(settings.optional("lower-case", one_of("yes"))),
     )
     settings.finish()
     return encoder

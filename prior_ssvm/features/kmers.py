@@ -12,5 +12,7 @@ def count_kmers(sequences: list[str], k: int, features: Names, grow: bool) -> Sp
     found = Names()
     rows, ids = number_kmers("\n".join(sequences).encode(), k, found)
     keys, counts = np.unique(rows << 32 | ids, return_counts=True)
-    starts = offsets_of(np.bincount(keys >> 32, minlength=len(sequences)))
-    return Sparse(starts, features.ids_of(found, grow)[keys & 0xFFFFFFFF], counts.astype(float))
+    rows, ids = np.divmod(keys, 1 << 32)
+
+    starts = offsets_of(np.bincount(rows, minlength=len(sequences)))
+    return Sparse(starts, features.ids_of(found, grow)[ids], counts.astype(float))

@@ -1,17 +1,17 @@
-"""From words to an encoder's pieces and back, through windows that cover any length."""
+"""Runs words through an encoder as its own pieces, and sums the output back by word."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby, pairwise
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ..data.dataset import Offsets, gather, offsets_of
+from ..data.dataset import gather, offsets_of
 from ..system.errors import DataError
 from .checkpoint import Checkpoint
 from .pooling import Pooling
 from .projection import Matrix
 from .runtime import FLOAT_CPU, current_runtime
+from .windows import Window, batches, windows
 from .words import Text
 
 Groups = Sequence[Sequence[int]]  # of layers; 0 is the embedding layer
@@ -21,6 +21,8 @@ Output = tuple[list[Matrix], Matrix]
 
 
 class Network(Protocol):
+    """A transformer with its tokenizer. transformer.py has the real one, which needs PyTorch."""
+
     checkpoint: Checkpoint
     digest: str
     n_layers: int
@@ -36,13 +38,13 @@ class Network(Protocol):
     ignores_padding: bool  # some, such as ConvBERT, mix it into their rows
 
     def pieces(self, words: list[str]) -> list[list[int]]:
-        """At least one for each word."""
+        """Return the pieces of each word, of which there is at least one."""
 
     def vocabulary(self) -> tuple[list[str], Matrix]:
-        """Each piece as a word, or "" for a special one; and its row in the embedding layer."""
+        """Return each piece as a word ("" for a special one), and its row of embeddings."""
 
     def run(self, batches: Iterable[Batch], groups: Groups, eight_bits: bool) -> Iterator[Output]:
-        """In their order."""
+        """Yield the output of each batch, in order."""
 
 
 class Procedure(NamedTuple):
@@ -55,116 +57,129 @@ class Procedure(NamedTuple):
 
 
 class Encoded(NamedTuple):
-    """By word, which in a document is the whole text."""
+    """An encoder's output with a row for each word, which in a document is the whole text."""
 
     means: list[Matrix]  # for each group, over its layers and the word's pieces
     scores: Matrix  # a tagger's logits at the first piece, or a classifier's
     pooled: Matrix
 
 
-class Window(NamedTuple):
-    """The encoder sees the pieces from start to end, and those from first to last are kept."""
-
-    start: int
-    end: int
-    first: int
-    last: int  # one past it
-
-
-def windows(bounds: Offsets, size: int) -> Iterator[Window]:
-    """Each piece is kept once, from a window with a sixth of its size, or more, on both sides."""
-    stride = size - 2 * (size // 6)
-    for start, end in pairwise(bounds.tolist()):
-        if end - start <= size:
-            yield from [Window(start, end, start, end)] * (end > start)
-            continue
-        count = 1 - (size - (end - start)) // stride
-        starts = np.linspace(start, end - size, count).round().astype(int).tolist()
-        cuts = [(a + size + b) // 2 for a, b in pairwise(starts)]
-        for at, first, last in zip(starts, [start, *cuts], [*cuts, end], strict=True):
-            yield Window(at, at + size, first, last)
-
-
-def _padded(n_pieces: int) -> int:
-    """The next number of four significant bits, so that rows of about one length share a batch."""
-    step = 1 << max(0, n_pieces.bit_length() - 4)
-    return -(-n_pieces // step) * step
-
-
-def batches(
-    found: list[Window], network: Network, procedure: Procedure
-) -> Iterator[tuple[list[Window], int]]:
-    """Yield batches of windows, the longest first, with the length to pad them to.
-
-    Rounding magnifies the least trace of padding, so a row's own length decides how much it gets.
-    """
-
-    def padded_length(window: Window) -> int:
-        length = window.end - window.start
-        return min(_padded(length), procedure.window) if network.ignores_padding else length
-
-    longest_first = sorted(found, key=lambda window: window.start - window.end)
-    for length, group in groupby(longest_first, padded_length):
-        alike = list(group)
-        count = max(1, network.batch // (length + 2))
-        for first in range(0, len(alike), count):
-            yield alike[first : first + count], length
-
-
 def prompt_pieces(network: Network, pooling: Pooling | None) -> list[int]:
-    """A space at the prompt's end belongs to the text's first piece."""
+    """Return the prompt's pieces. A space at its end belongs to the text's first piece."""
     prompt = pooling.prompt.rstrip(" ") if pooling else ""
     return network.pieces([prompt])[0] if prompt else []
+
+
+class _Pieces:
+    """A text's pieces, and those that stand around each window of them in a row."""
+
+    def __init__(self, network: Network, text: Text, procedure: Procedure) -> None:
+        space = " " if procedure.space else ""
+        by_distinct = network.pieces([space + word for word in text.distinct])
+        distinct_starts = offsets_of(np.array([len(each) for each in by_distinct]))
+        self.word_starts, places = gather(distinct_starts, text.ids)
+        self.ids = np.concatenate(by_distinct)[places]
+        self.counts = np.diff(self.word_starts)  # by word
+        self.words = np.repeat(np.arange(len(self.counts)), self.counts)  # by piece
+
+        self.prompt = prompt_pieces(network, procedure.pooling)
+        self.before = network.opening + self.prompt
+        self.after = network.closing
+
+    def row(self, window: Window) -> np.ndarray:
+        return np.array([*self.before, *self.ids[window.start : window.end], *self.after])
+
+    def row_length(self, n_pieces: int) -> int:
+        return len(self.before) + n_pieces + len(self.after)
 
 
 def encode(
     network: Network, text: Text, groups: Groups, procedure: Procedure, path: str | None
 ) -> Encoded:
-    """A document's logits and pooled row are its windows', weighted by the pieces kept."""
-    window, space, precision, pooling = procedure
-    widths = len(network.labels), network.width * len(pooling.modes if pooling else ())
-    *means, scores, pooled = (
-        np.zeros((len(text.ids), width), np.float32)
-        for width in (*[network.width] * len(groups), *widths)
-    )
+    """Return the network's output for each word of the text."""
+    pooling = procedure.pooling
+    encoded = _zeros(network, len(text.ids), len(groups), pooling)
     if not len(text.ids):
-        return Encoded(means, scores, pooled)
-    cut = network.pieces([" " * space + word for word in text.distinct])
-    starts, places = gather(offsets_of(np.array([len(each) for each in cut])), text.ids)
-    pieces, counts = np.concatenate(cut)[places], np.diff(starts)
-    words = np.repeat(np.arange(len(counts)), counts)
-    lead = network.opening + (prompt := prompt_pieces(network, pooling))
-    runtime, found, done = current_runtime(), list(windows(starts[text.bounds], window)), 0
-    planned, n_others = list(batches(found, network, procedure)), len(lead + network.closing)
+        return encoded
 
-    def row(window: Window) -> np.ndarray:
-        return np.array([*lead, *pieces[window.start : window.end], *network.closing])
+    pieces = _Pieces(network, text, procedure)
+    wanted = [*groups, [network.n_layers]] if pooling else groups  # Pooling takes the last layer.
+    for window, sums, logits in _run_windows(network, pieces, text, wanted, procedure, path):
+        _add_window(encoded, pieces, window, sums, logits, pooling)
 
-    rows = ((list(map(row, batch)), size + n_others) for batch, size in planned)
-    eight_bits = precision != "float32" and runtime.device != FLOAT_CPU
-    runtime.report(0, len(found), path)
-    outputs = network.run(rows, [*groups, *[[network.n_layers]] * bool(pooling)], eight_bits)
-    for (batch, _), (sums, logits) in zip(planned, outputs, strict=True):
-        for b, (start, end, first, last) in enumerate(batch):
-            edges, shift = np.flatnonzero(np.diff(words[first:last], prepend=-1)), len(lead) - start
-            own = words[first + edges]
-            for totals, states in zip(means, sums, strict=False):
-                totals[own] += np.add.reduceat(states[b, first + shift : last + shift], edges)
-            share = (last - first) / counts[own[0]]
-            if logits.ndim == 2:
-                scores[own[0]] += share * logits[b]
-            else:
-                begun = own[starts[own] >= first]
-                scores[begun] = logits[b, starts[begun] + shift]
-            if pooling:
-                states = sums[-1][b, : end - start + n_others]
-                pooled[own[0]] += share * pooling.pooled(states, len(lead) * bool(prompt))
-        done += len(batch)
-        runtime.report(done, len(found), path)
+    means, scores, pooled = encoded
     for totals, layers in zip(means, groups, strict=True):
-        totals /= (counts * len(layers))[:, None].astype(np.float32)
+        totals /= (pieces.counts * len(layers))[:, None].astype(np.float32)
     if pooling and pooling.normalised:
         pooled /= np.maximum(1e-12, np.linalg.norm(pooled, axis=1, keepdims=True))
-    if not all(np.isfinite(each.sum(dtype=float)) for each in (*means, scores, pooled)):
+    if not all(np.isfinite(rows.sum(dtype=float)) for rows in (*means, scores, pooled)):
         raise DataError("it gives numbers that are not finite", network.checkpoint.name)
-    return Encoded(means, scores, pooled)
+    return encoded
+
+
+def _zeros(network: Network, n_words: int, n_groups: int, pooling: Pooling | None) -> Encoded:
+    n_modes = len(pooling.modes) if pooling else 0
+    return Encoded(
+        means=[np.zeros((n_words, network.width), np.float32) for _ in range(n_groups)],
+        scores=np.zeros((n_words, len(network.labels)), np.float32),
+        pooled=np.zeros((n_words, network.width * n_modes), np.float32),
+    )
+
+
+def _run_windows(
+    network: Network,
+    pieces: _Pieces,
+    text: Text,
+    groups: Groups,
+    procedure: Procedure,
+    path: str | None,
+) -> Iterator[tuple[Window, list[Matrix], Matrix]]:
+    """Yield each window with its row of the network's Output, and report the progress."""
+    found = list(windows(pieces.word_starts[text.bounds], procedure.window))
+    planned = list(batches(found, procedure.window, network.batch, network.ignores_padding))
+    rows = (
+        ([pieces.row(window) for window in batch], pieces.row_length(length))
+        for batch, length in planned
+    )
+
+    runtime = current_runtime()
+    eight_bits = procedure.precision != "float32" and runtime.device != FLOAT_CPU
+    n_done = 0
+    runtime.report(n_done, len(found), path)
+    outputs = network.run(rows, groups, eight_bits)
+    for (batch, _), (sums, logits) in zip(planned, outputs, strict=True):
+        for row, window in enumerate(batch):
+            yield window, [states[row] for states in sums], logits[row]
+        n_done += len(batch)
+        runtime.report(n_done, len(found), path)
+
+
+def _add_window(
+    encoded: Encoded,
+    pieces: _Pieces,
+    window: Window,
+    sums: list[Matrix],
+    logits: Matrix,
+    pooling: Pooling | None,
+) -> None:
+    """Add the output for a window's kept pieces to the totals of their words."""
+    start, _, first, last = window
+    shift = len(pieces.before) - start  # from a piece's place in the text to that in its row
+    word_edges = np.flatnonzero(np.diff(pieces.words[first:last], prepend=-1))
+    words = pieces.words[first + word_edges]
+    for totals, states in zip(encoded.means, sums, strict=False):
+        totals[words] += np.add.reduceat(states[first + shift : last + shift], word_edges)
+
+    # A document is one word. Its logits and pooled row are its windows', by the pieces they keep.
+    document = words[0]
+    share = (last - first) / pieces.counts[document]
+    if logits.ndim == 1:
+        encoded.scores[document] += share * logits
+    else:
+        begun = words[pieces.word_starts[words] >= first]
+        encoded.scores[begun] = logits[pieces.word_starts[begun] + shift]
+
+    if pooling:
+        states = sums[-1][: pieces.row_length(window.length)]
+        n_prompt = len(pieces.before) if pieces.prompt else 0
+        encoded.pooled[document] += share * pooling.pooled(states, n_prompt)

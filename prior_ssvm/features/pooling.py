@@ -12,17 +12,22 @@ from ..system.errors import DataError, warn
 from .checkpoint import Checkpoint, fetch_file
 from .projection import Matrix
 
-# Of the last layer's rows, and their places from 1. Older files give each a flag, in this order.
-_MODES: dict[str, tuple[str, Callable[[Matrix, np.ndarray], np.ndarray]]] = {
-    "cls": ("cls_token", lambda rows, _: rows[0]),
-    "max": ("max_tokens", lambda rows, _: rows.max(axis=0)),
-    "mean": ("mean_tokens", lambda rows, _: rows.mean(axis=0)),
-    "mean_sqrt_len_tokens": (
-        "mean_sqrt_len_tokens",
-        lambda rows, _: rows.sum(0) / len(rows) ** 0.5,
+
+class _Mode(NamedTuple):
+    flag: str  # which older files set, in place of naming the mode
+    pool: Callable[[Matrix, np.ndarray], np.ndarray]  # of the last layer's rows and places from 1
+
+
+# The vectors of flagged modes stand in this order.
+_MODES = {
+    "cls": _Mode("cls_token", lambda rows, _: rows[0]),
+    "max": _Mode("max_tokens", lambda rows, _: rows.max(axis=0)),
+    "mean": _Mode("mean_tokens", lambda rows, _: rows.mean(axis=0)),
+    "mean_sqrt_len_tokens": _Mode(
+        "mean_sqrt_len_tokens", lambda rows, _: rows.sum(axis=0) / len(rows) ** 0.5
     ),
-    "weightedmean": ("weightedmean_tokens", lambda rows, places: np.average(rows, 0, places)),
-    "lasttoken": ("lasttoken", lambda rows, _: rows[-1]),
+    "weightedmean": _Mode("weightedmean_tokens", lambda rows, places: np.average(rows, 0, places)),
+    "lasttoken": _Mode("lasttoken", lambda rows, _: rows[-1]),
 }
 
 
@@ -36,7 +41,7 @@ class Pooling(NamedTuple):
         """Pool states, which has a row for each piece, the special ones included."""
         first = 0 if self.pools_prompt else n_prompt
         places = np.arange(first, len(states)) + 1
-        return np.concatenate([_MODES[mode][1](states[first:], places) for mode in self.modes])
+        return np.concatenate([_MODES[mode].pool(states[first:], places) for mode in self.modes])
 
     def settings(self) -> dict[str, str | None]:
         return {
@@ -52,10 +57,10 @@ class Pooling(NamedTuple):
         if not modes:
             return None
         return cls(
-            modes,
-            settings.optional("prompt", lambda text: _text(json.loads(text[:10_000]))) or "",
-            not settings.optional("pool-prompt", one_of("no")),
-            bool(settings.optional("normalise", one_of("yes"))),
+            modes=modes,
+            prompt=settings.optional("prompt", lambda text: _text(json.loads(text[:10_000]))) or "",
+            pools_prompt=not settings.optional("pool-prompt", one_of("no")),
+            normalised=bool(settings.optional("normalise", one_of("yes"))),
         )
 
 
@@ -75,20 +80,25 @@ def _prompt(checkpoint: Checkpoint) -> str:
 
 def _declared(checkpoint: Checkpoint) -> Pooling | None:
     modules = checkpoint.json("modules.json", list)
-    folders = {each["type"].rpartition(".")[2]: each["path"] for each in modules}
+    folders = {module["type"].rpartition(".")[2]: module["path"] for module in modules}
     if "Pooling" not in folders:
         return None
-    file = re.fullmatch(r"\w+", folders["Pooling"])[0] + "/config.json"  # type: ignore[index]
+    if not re.fullmatch(r"\w+", folders["Pooling"]):
+        raise ValueError(folders["Pooling"])
+
+    file = f"{folders['Pooling']}/config.json"
     fetch_file(checkpoint, file)
-    if not (own := checkpoint.json(file)):
+    config = checkpoint.json(file)
+    if not config:
         raise DataError(f"it lacks {file}")
-    flagged = [mode for mode, (flag, _) in _MODES.items() if own.get(f"pooling_mode_{flag}")]
-    modes = np.ravel(own.get("pooling_mode") or flagged or "mean").tolist()
+
+    flagged = [name for name, mode in _MODES.items() if config.get(f"pooling_mode_{mode.flag}")]
+    modes = np.ravel(config.get("pooling_mode") or flagged or "mean").tolist()
     return Pooling(
-        tuple(map(one_of(*_MODES), modes)),
-        _prompt(checkpoint),
-        bool(own.get("include_prompt", True)),
-        "Normalize" in folders,
+        modes=tuple(map(one_of(*_MODES), modes)),
+        prompt=_prompt(checkpoint),
+        pools_prompt=bool(config.get("include_prompt", True)),
+        normalised="Normalize" in folders,
     )
 
 

@@ -19,6 +19,7 @@ class Runtime(NamedTuple):
     progress: Callable[[int, int], None] | None = None  # takes the number done, and of all
 
     def report(self, done: int, total: int, path: str | None) -> None:
+        """Show progress, or give up if the deadline has passed."""
         if done < total and self.deadline is not None and time.monotonic() > self.deadline:
             cause = f"--max-time ran out while encoding, {done / total:.0%} of the way through"
             raise DataError(f"{cause}; allow more time, or use a smaller encoder", path)
@@ -40,7 +41,7 @@ def encoding(
     deadline: float | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Iterator[None]:
-    """Applies to whatever this thread encodes meanwhile."""
+    """Set the runtime for whatever this thread encodes meanwhile."""
     token = _CURRENT.set(Runtime(device, threads, deadline, progress))
     try:
         yield

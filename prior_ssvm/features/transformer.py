@@ -30,19 +30,20 @@ os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
 
 
 def _device(name: str | None) -> torch.device:
-    gpu = torch.accelerator.current_accelerator(True) if name not in CPUS else None
-    if name in (*CPUS, "auto"):
+    if name in CPUS:
+        return torch.device("cpu")
+    gpu = torch.accelerator.current_accelerator(True)
+    if name == "auto":
         return gpu or torch.device("cpu")
+
     try:
         device = torch.device(name)
     except RuntimeError:
         names = f"cpu, {FLOAT_CPU}, auto, cuda, cuda:N or mps"
         raise OptionError(f"--device takes {names}, not {name!r}") from None
-    if (
-        not gpu
-        or gpu.type != device.type
-        or (device.index or 0) >= torch.accelerator.device_count()
-    ):
+
+    has_that_type = gpu is not None and gpu.type == device.type
+    if not has_that_type or (device.index or 0) >= torch.accelerator.device_count():
         cause = "PyTorch finds no such GPU; use --device cpu, or install a PyTorch built for yours"
         raise DataError(f"--device {name}: {cause}")
     return device
@@ -50,11 +51,13 @@ def _device(name: str | None) -> torch.device:
 
 @contextmanager
 def _quietly(name: str) -> Iterator[None]:
-    """transformers reports at length, and raises errors of many kinds for files it cannot use."""
+    """Silence transformers, and turn its many kinds of error about a file into a DataError."""
     log = transformers.logging
-    level, bars = log.get_verbosity(), log.is_progress_bar_enabled()
+    level = log.get_verbosity()
+    had_bars = log.is_progress_bar_enabled()
     log.set_verbosity(log.CRITICAL)
     log.disable_progress_bar()
+
     try:
         yield
     except (DataError, MemoryError):
@@ -64,13 +67,13 @@ def _quietly(name: str) -> Iterator[None]:
         raise DataError(f"not usable as a text encoder: {reason}", name) from None
     finally:
         log.set_verbosity(level)
-        if bars:
+        if had_bars:
             log.enable_progress_bar()
 
 
 @contextmanager
 def _without_openmp() -> Iterator[int]:
-    """Gives the number of threads that PyTorch had, and meanwhile leaves it one.
+    """Leave PyTorch one thread meanwhile, and yield the number that it had.
 
     OpenMP's threads spin while they wait for each other, which is ruinous on a busy machine, and a
     forked process waits for them for ever. Threads of our own run a batch each instead.
@@ -88,54 +91,73 @@ def _is_same(plain: torch.Tensor, padded: torch.Tensor) -> bool:
 
 
 class Transformer:
-    """A Network of pieces.py."""
+    """The Network of pieces.py that runs on PyTorch."""
 
     def __init__(self, checkpoint: Checkpoint, digest: str, device: torch.device) -> None:
-        self.checkpoint, self.digest, self._device = checkpoint, digest, device
-        self._lock = Lock()
+        self.checkpoint = checkpoint
+        self.digest = digest
         self.batch = _CPU_BATCH if device.type == "cpu" else _GPU_BATCH
+        self._device = device
+        self._lock = Lock()
+
         with _quietly(checkpoint.name), _without_openmp(), torch.inference_mode():
             config = load_config(checkpoint)
             self._tokenizer = load_tokenizer(checkpoint, config)
             network, self.head_input = load_network(checkpoint, config)
             self._network = network.to(device)
+
             self.has_eight_bits = device.type == "cpu" and allow_eight_bits(self._network)
             self.spaces_words = spaces_words(checkpoint, config, self._tokenizer)
             n_labels = config.num_labels if self.head_input else 0
             self.labels = tuple(str(config.id2label[k]) for k in range(n_labels))
-            sample = self._tokenizer("a", return_special_tokens_mask=True)
-            ids = sample["input_ids"]
-            own = np.flatnonzero(np.equal(sample["special_tokens_mask"], 0))
-            self.opening, self.closing = ids[: own[0]], ids[own[-1] + 1 :]
-            positions = getattr(config, "max_position_embeddings", 0)
-            # RoBERTa's first two positions are not for pieces.
-            room = min(positions - 2 if positions > 0 else np.inf, self._tokenizer.model_max_length)
-            self.longest = int(min(_LONGEST_ROW, room))
-            states, logits = self._forward([ids], len(ids))
-            padded, others = self._forward([ids], len(ids) + 1)
-            self.ignores_padding = _is_same(states[-1], padded[-1]) and _is_same(logits, others)
-            self.n_layers, self.width = len(states) - 1, states[-1].shape[-1]
+            self.longest = self._longest_row(config)
+            self._probe()
+
+    def _longest_row(self, config: Any) -> int:
+        longest = min(_LONGEST_ROW, self._tokenizer.model_max_length)
+        positions = getattr(config, "max_position_embeddings", 0)
+        if positions > 0:
+            longest = min(longest, positions - 2)  # RoBERTa's first two are not for pieces.
+        return int(longest)
+
+    def _probe(self) -> None:
+        """Run one word, to find the special pieces, the output's shape and any trace of padding."""
+        sample = self._tokenizer("a", return_special_tokens_mask=True)
+        ids = sample["input_ids"]
+        own = np.flatnonzero(np.equal(sample["special_tokens_mask"], 0))
+        self.opening = ids[: own[0]]
+        self.closing = ids[own[-1] + 1 :]
+
+        states, logits = self._forward([ids], len(ids))
+        self.n_layers = len(states) - 1
+        self.width = states[-1].shape[-1]
+
+        padded_states, padded_logits = self._forward([ids], len(ids) + 1)
+        has_same_states = _is_same(states[-1], padded_states[-1])
+        self.ignores_padding = has_same_states and _is_same(logits, padded_logits)
 
     def pieces(self, words: list[str]) -> list[list[int]]:
-        """A word that yields none, such as a soft hyphen, counts as unknown."""
-        with self._lock:  # a call sets the tokenizer's padding and truncation
+        """Return each word's pieces. One that yields none, such as a soft hyphen, is unknown."""
+        with self._lock:  # A call sets the tokenizer's padding and truncation.
             found = self._tokenizer(words, add_special_tokens=False, verbose=False)
         return [pieces or [self._tokenizer.unk_token_id or 0] for pieces in found["input_ids"]]
 
     def vocabulary(self) -> tuple[list[str], Matrix]:
-        table = self._network.get_input_embeddings().weight.detach().cpu().numpy()
-        words, special = [""] * len(table), set(self._tokenizer.all_special_ids)
-        for piece, k in self._tokenizer.get_vocab().items():
-            if k < len(words) and k not in special:
-                words[k] = piece.lstrip("Ġ▁")  # these stand for a space
-        return words, table
+        embeddings = self._network.get_input_embeddings().weight.detach().cpu().numpy()
+        special = set(self._tokenizer.all_special_ids)
+        words = [""] * len(embeddings)
+        for piece, row in self._tokenizer.get_vocab().items():
+            if row < len(words) and row not in special:
+                words[row] = piece.lstrip("Ġ▁")  # These stand for a space.
+        return words, embeddings
 
     def _forward(self, rows: list[np.ndarray], length: int) -> tuple[Any, Any]:
-        """Each layer's states, and the head's logits."""
+        """Return each layer's states, and the head's logits: no columns, if it has no head."""
         lengths = np.array([len(row) for row in rows])
         mask = np.arange(length) < lengths[:, None]
         ids = np.full(mask.shape, self._tokenizer.pad_token_id or 0, np.int64)
         ids[mask] = np.concatenate(rows)
+
         output = self._network(
             input_ids=torch.from_numpy(ids).to(self._device),
             attention_mask=torch.from_numpy(mask.astype(np.int64)).to(self._device),
@@ -161,7 +183,8 @@ class Transformer:
                     running.append(pool.submit(run_one, batch))
                     if len(running) > (threads or usual):
                         yield running.popleft().result()
-                yield from (each.result() for each in running)
+                for future in running:
+                    yield future.result()
         except torch.OutOfMemoryError:
             raise MemoryError("the device cannot hold this encoder; use --device cpu") from None
 
@@ -172,6 +195,6 @@ def _loaded(checkpoint: Checkpoint, digest: str, device: torch.device) -> Transf
 
 
 def load_transformer(checkpoint: Checkpoint) -> Transformer:
-    """The last two stay in memory."""
+    """Load a transformer on the current device. The last two stay in memory."""
     device = _device(current_runtime().device)
     return _loaded(checkpoint, checkpoint.digest(), device)

@@ -16,6 +16,8 @@ _CONVENTIONS = Conventions(joins=frozenset(), clitics=frozenset(), words=frozens
 
 
 class Text(NamedTuple):
+    """Words by number, in examples."""
+
     distinct: list[str]
     ids: Ids  # each word's place in distinct
     bounds: Offsets  # of examples, in words
@@ -32,19 +34,18 @@ class Text(NamedTuple):
 
 
 def tokens_of(data: Dataset) -> Text:
-    """A word for each token, which in a document is its whole text."""
+    """Return a word for each token, which in a document is its whole text."""
     assert data.words
     return Text.of(data.words, data.bounds)
 
 
 def words_of(data: Dataset) -> Text:
-    """As tokens_of, but documents are cut into their words."""
+    """Return the tokens of sequences, or the words that documents are cut into."""
     if data.schema.input != "documents":
         return tokens_of(data)
+
     assert data.words
-    passages, names = (
-        Tokeniser(_CONVENTIONS).split(data.words.texts(), may_be_tokenised=False),
-        Names(),
-    )
+    passages = Tokeniser(_CONVENTIONS).split(data.words.texts(), may_be_tokenised=False)
+    names = Names()
     ids = number_cells(passages.text, passages.byte_spans, names)
     return Text(list(names), ids, passages.firsts)

@@ -109,7 +109,7 @@ class KernelModel(BaseModel):
         used = self.vector_features()
         for extractor in self.schema.extractors:
             if isinstance(extractor, StandardColumns):
-                ids = self.features.ids_of(Names(name for name, _, _ in extractor.columns))
+                ids = self.features.ids_of(extractor.names)
                 used[ids[ids >= 0]] = True
         return used if self.source is None else used | self.source.used_features()
 

@@ -73,7 +73,7 @@ def read(sections: Sections, settings: Settings) -> KernelModel:
     features = Names()
     for extractor in header["schema"].extractors:  # no support vector need have a column
         if isinstance(extractor, StandardColumns):
-            features.ids_of(Names(name for name, _, _ in extractor.columns), True)
+            features.ids_of(extractor.names, True)
     biases = _read_biases(sections, header["labels"])
     parts = tuple(_read_part(sections, n, header, features) for n in range(1, n_parts + 1))
 

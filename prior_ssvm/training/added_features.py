@@ -3,12 +3,13 @@
 A prior that was trained without them has zero weights for them.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ..adaptation.heads import head_as_model, require_head
 from ..data.dataset import Dataset
-from ..data.schema import INPUT_KINDS
+from ..data.schema import INPUT_KINDS, Schema
 from ..features.checkpoint import Checkpoint, find_checkpoint
 from ..features.extractors import Extractor
 from ..features.featuriser import conformed, with_bias
@@ -22,21 +23,72 @@ if TYPE_CHECKING:
     from ..features.pieces import Network
 
 
-def _of_kind(data: Dataset, kind: str) -> list:
+def with_added_features(config: Config, inputs: Inputs) -> Inputs:
+    """Return the inputs with the added features, and each transformer among the priors as a model.
+
+    All that can be refused is opened before anything is encoded.
+    """
+    if config.device == FLOAT_CPU:
+        inputs = Inputs(
+            target=_in_floats(inputs.target),
+            priors=inputs.priors,
+            source=None if inputs.source is None else _in_floats(inputs.source),
+            dev=None if inputs.dev is None else _in_floats(inputs.dev),
+        )
+
+    heads = {k: prior for k, prior in enumerate(inputs.priors) if isinstance(prior, Checkpoint)}
+    options = [name for name in ("encoder", "vectors", "gazetteer") if getattr(config, name)]
+    _check_options(config, inputs.target, options, bool(heads))
+    if not (options or heads):
+        return inputs
+
+    target = _with_word_lists(config, inputs.target)
+    priors = list(inputs.priors)
+    if config.encoder or heads:
+        target, encoders = _with_encoders(config, target, heads)
+        has_transitions = config.transitions != 0
+        for k, encoder in encoders.items():
+            priors[k] = head_as_model(
+                encoder, target, has_transitions, dict(config.label_map), config.unknown_label
+            )
+
+    source = None if inputs.source is None else conformed(inputs.source, target.schema)
+    dev = None if inputs.dev is None else conformed(inputs.dev, target.schema)
+    return Inputs(target, tuple(priors), source, dev)
+
+
+def _check_options(config: Config, target: Dataset, options: list[str], has_heads: bool) -> None:
+    if has_heads and target.schema.structure.has_own_search:
+        cause = f"a transformer cannot be the prior of a {target.schema.structure} model"
+        raise OptionError(f"{cause}; use it as --encoder")
+
+    has_encoder = config.encoder or has_heads or _extractors_of_kind(target, "encoder")
+    if config.device not in (*CPUS, "auto") and not has_encoder:
+        raise OptionError("--device is where an encoder runs, and this run has none")
+
+    if (options or has_heads) and target.words is None:
+        option = f"--{options[0]}" if options else "a transformer as --prior"
+        raise OptionError(f"{option} needs words; the data has {INPUT_KINDS[target.schema.input]}")
+
+
+def _extractors_of_kind(data: Dataset, kind: str) -> list:
     return [each for each in data.schema.extractors if kind == each.KIND]
 
 
-def _with(data: Dataset, extractor: Extractor) -> Dataset:
-    return conformed(data, replace(data.schema, extractors=(*data.schema.extractors, extractor)))
+def _schema_with(data: Dataset, extractor: Extractor) -> Schema:
+    return replace(data.schema, extractors=(*data.schema.extractors, extractor))
 
 
-def _with_lists(config: Config, data: Dataset) -> Dataset:
+def _with_word_lists(config: Config, data: Dataset) -> Dataset:
+    """Add the features of --vectors and --gazetteer."""
     if config.vectors:
-        from ..features.word_vectors import Vectors, open_vectors
+        from ..features.vector_file import open_vectors
+        from ..features.word_vectors import Vectors
 
         file = open_vectors(config.vectors)
-        if all(each.digest != file.digest for each in _of_kind(data, Vectors.KIND)):
-            data = _with(data, Vectors.fitted(file, data))
+        if all(each.digest != file.digest for each in _extractors_of_kind(data, Vectors.KIND)):
+            data = conformed(data, _schema_with(data, Vectors.fitted(file, data)))
+
     if config.gazetteer:
         from ..features.gazetteer import Gazetteer
 
@@ -44,76 +96,51 @@ def _with_lists(config: Config, data: Dataset) -> Dataset:
         if not gazetteer.occurs_in(data):
             cause = "none of its phrases occurs in the training data, so nothing is learnt of them"
             warn(cause, ", ".join(config.gazetteer))
-        data = _with(data, gazetteer)
+        data = conformed(data, _schema_with(data, gazetteer))
     return data
 
 
+def _with_encoders(
+    config: Config, target: Dataset, heads: Mapping[int, Checkpoint]
+) -> tuple[Dataset, dict[int, "Encoder"]]:
+    """Add the features of the transformers, and return the encoder of each that is a prior."""
+    from ..features.encoder import open_network
+
+    networks = {k: open_network(checkpoint) for k, checkpoint in heads.items()}
+    for network in networks.values():
+        require_head(network.checkpoint, network.labels, target)
+    asked_for = open_network(find_checkpoint(config.encoder)) if config.encoder else None
+
+    encoders = {}
+    for k, network in networks.items():
+        encoders[k], target = _with_encoder(network, target, needs_head=True)
+    if asked_for is not None:
+        _, target = _with_encoder(asked_for, target, needs_head=False)
+    if heads or target.schema.structure.is_sequence:  # for a head's constants, and seeds'
+        target = with_bias(target)
+    return target, encoders
+
+
 def _with_encoder(network: "Network", data: Dataset, needs_head: bool) -> tuple["Encoder", Dataset]:
+    """Return the network's encoder, which is added to the data unless a prior brought it."""
     from ..features.encoder import Encoder
 
-    present = _of_kind(data, Encoder.KIND)
+    present = _extractors_of_kind(data, Encoder.KIND)
     for encoder in present:
         if encoder.digest == network.digest and (not needs_head or "head" in dict(encoder.blocks)):
             return encoder, data
     if present:
         cause = f"the prior's encoder is {present[0].name}; the model will need both, and run both"
         warn(cause, network.checkpoint.name)
+
     encoder, data = Encoder.fitted(network, data)
-    schema = replace(data.schema, extractors=(*data.schema.extractors, encoder))
-    return encoder, replace(data, schema=schema)
+    return encoder, replace(data, schema=_schema_with(data, encoder))
 
 
 def _in_floats(data: Dataset) -> Dataset:
-    """A prior's encoder ran so too, and the model is to say so."""
-    own = (
-        e.with_precision("float32") if e.KIND == "encoder" else e for e in data.schema.extractors
+    """Record that a prior's encoder ran without 8-bit products, for the model to say so."""
+    extractors = tuple(
+        each.with_precision("float32") if each.KIND == "encoder" else each
+        for each in data.schema.extractors
     )
-    return replace(data, schema=replace(data.schema, extractors=tuple(own)))
-
-
-def with_added_features(config: Config, inputs: Inputs) -> Inputs:
-    """Each prior that is a transformer becomes a model. All that can be refused is opened before
-    anything is encoded."""
-    if config.device == FLOAT_CPU:
-        source, dev = (each and _in_floats(each) for each in (inputs.source, inputs.dev))
-        inputs = Inputs(_in_floats(inputs.target), inputs.priors, source, dev)
-    target, priors = inputs.target, list(inputs.priors)
-    heads = {k: prior for k, prior in enumerate(priors) if isinstance(prior, Checkpoint)}
-    if heads and target.schema.structure.has_own_search:
-        cause = f"a transformer cannot be the prior of a {target.schema.structure} model"
-        raise OptionError(f"{cause}; use it as --encoder")
-    given = [name for name in ("encoder", "vectors", "gazetteer") if getattr(config, name)]
-    if config.device not in (*CPUS, "auto") and not (
-        config.encoder or heads or _of_kind(target, "encoder")
-    ):
-        raise OptionError("--device is where an encoder runs, and this run has none")
-    if not (given or heads):
-        return inputs
-    if target.words is None:
-        option = f"--{given[0]}" if given else "a transformer as --prior"
-        raise OptionError(f"{option} needs words; the data has {INPUT_KINDS[target.schema.input]}")
-    target = _with_lists(config, target)
-    if config.encoder or heads:
-        from ..features.encoder import open_network
-
-        bodies = {k: open_network(checkpoint) for k, checkpoint in heads.items()}
-        for body in bodies.values():
-            require_head(body.checkpoint, body.labels, target)
-        other = config.encoder and open_network(find_checkpoint(config.encoder))
-        encoders = {}
-        for k, body in bodies.items():
-            encoders[k], target = _with_encoder(body, target, True)
-        if other:
-            _, target = _with_encoder(other, target, False)
-        if heads or target.schema.structure.is_sequence:  # for a head's constants, and seeds'
-            target = with_bias(target)
-        for k, encoder in encoders.items():
-            priors[k] = head_as_model(
-                encoder,
-                target,
-                config.transitions != 0,
-                dict(config.label_map),
-                config.unknown_label,
-            )
-    source, dev = (each and conformed(each, target.schema) for each in (inputs.source, inputs.dev))
-    return Inputs(target, tuple(priors), source, dev)
+    return replace(data, schema=replace(data.schema, extractors=extractors))

@@ -25,7 +25,8 @@ from support import (
 
 import prior_ssvm
 from prior_ssvm.features import checkpoint
-from prior_ssvm.features.pieces import Procedure, encode, windows
+from prior_ssvm.features.pieces import Procedure, encode
+from prior_ssvm.features.windows import windows
 from prior_ssvm.features.words import Text
 
 SPORTS, TEST = DEMO / "sports.conll", DEMO / "sports-test.conll"

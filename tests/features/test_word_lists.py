@@ -14,7 +14,7 @@ from support import DEMO, section, settings, text, write
 
 import prior_ssvm
 from prior_ssvm.features.gazetteer import Gazetteer
-from prior_ssvm.features.word_vectors import open_vectors
+from prior_ssvm.features.vector_file import open_vectors
 
 SPORTS = DEMO / "sports.conll"
 
