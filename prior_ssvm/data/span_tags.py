@@ -53,6 +53,7 @@ class SpanTagger:
         self._reports = reading.reports
         self._cuts_tokens = reading.grow and not for_tagging
         self._joins_sentences = not for_tagging
+        self._tokens_matter = reading.grow or for_tagging  # ssvm-eval compares offsets alone.
         self._holds_inner = may_nest or not self._cuts_tokens  # Scoring counts them anyway.
         self._outside = outside_label(reading.model_labels) or "O"
         # A span may also be one token with its whole tag, as a model without a scheme writes it.
@@ -118,7 +119,8 @@ class SpanTagger:
             if token is None:
                 continue
             word = text.text[text.starts[token] : text.ends[token]]
-            self._report(text, span, f"cuts the token {word[:60]!r}, {outcome}")
+            if self._tokens_matter:
+                self._report(text, span, f"cuts the token {word[:60]!r}, {outcome}")
             if self._cuts_tokens:
                 text.cut(token, offset)
         return text.widened(span)

@@ -29,6 +29,7 @@ from ..system.errors import DataError, warn
 from .answers import is_written_table, read_classes, read_sets
 from .leaks import Leaks
 from .metrics import LEFT_OUT, Tags
+from .other_tokens import as_records
 from .scored_files import Scored, in_one_spelling
 from .tag_columns import TagFile, holds_scores, open_predictions, refuse_scores
 
@@ -232,7 +233,9 @@ def _in_columns(text: Lines, gold: _Labelled) -> _Predicted:
     data = gold.data
     has_spaces = gold.format not in _LABEL_LAST and any(" " in label for label in data.labels)
     file = TagFile(text, ReadOptions(), tabs=has_spaces)
-    columns = file.read((_predicted_column(file, gold),))
+    columns = file.read((_predicted_column(file, gold),), with_words=gold.spans is not None)
+    if records := as_records(columns, gold.with_spans):
+        return _as_data(Records(text.path, list(enumerate(records, 1))), gold, ReadOptions())
 
     tags = columns.tags[0]
     if not data.schema.structure.is_sequence and len(tags) == len(gold.are_examples):

@@ -104,6 +104,15 @@ def test_an_abbreviation_from_few_texts_is_stored_as_its_digest(ssvm):
     assert [entity["text"] for entity in json.loads(text("out"))["entities"]] == ["Zq. Roma"]
 
 
+def test_columns_in_a_models_own_tokens_are_scored_against_the_gold_spans(ssvm):
+    records = [record(f"Café nhc-{{{i}}}, it says.") for i in range(20)]
+    ssvm("learn", "-c", 100, write("train", json_lines(records)), "model")
+    write("test", json_lines([*records[:3], record("Café {nhc}-7, it says.")]))
+    assert ssvm("classify", "test", "model", "out").value("Entity F1 on test set:") == 75
+    scored = ssvm("eval", "--gold", "test", "out")
+    assert (scored.value("Entity F1:"), scored.err) == (75, "")
+
+
 def test_data_is_scored_in_the_tokens_of_the_model():
     records = [record(f"Her number is nhc-{{{i}}}, it says.") for i in range(20)]
     data = prior_ssvm.read(records)
