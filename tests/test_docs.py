@@ -11,6 +11,11 @@ from support import ENVIRONMENT, ROOT, text
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("data_formats/*.md")])
 # What a page tells its reader to expect.
 OUTCOMES = {
+    "guide-redaction.md": [
+        r"Rang \[NAME\] about Parkinson, and wrote to \[EMAIL\]\.",
+        "Entities that leak on test set: 0",
+        '"near_misses"',
+    ],
     "guide-tagger.md": [r"Entity F1 on test set: 5[5-7]\.", r"Entity F1 on test set: 9[5-7]\."],
     "guide-classifier.md": [r"a week\.,delivery,0\.\d+\n.*golf swing\?,,\n", '"label": "returns"'],
 }
