@@ -95,7 +95,7 @@ class RedactedWriter(Writer):
         check_can_redact(job.model, job.options)
         if job.input_format not in ("text", "jsonl"):
             cause = f"it is read as {job.input_format}, which holds no running text to redact"
-            remedy = "for raw text, use --format text, and for a table, --word-column"
+            remedy = "raw text needs --format text, and a table a header and --word-column"
             raise DataError(cause, job.path, remedy=remedy)
         self._prose_keys: set[str] = set()
 

@@ -36,6 +36,7 @@ _ANSWER_KEYS = frozenset(
 _TEXT_KEYS = ("text", "data", "sentence", "content")
 _SHORTEST_WORD = 3  # A shorter one, or a shorter number, is too often in a field by chance.
 _SHORTEST_NUMBER = 5
+_WORD = re.compile(r"[^\W_]+")
 _PROSE_WORDS = 4
 _SAMPLED_RECORDS = 20  # of each batch, to look for prose in
 
@@ -53,6 +54,16 @@ class RedactedText:
         """Map each telling entity to its mark, the longest first."""
         pairs = sorted(zip(self.entities, self.marks, strict=True), key=lambda x: -len(x[0]))
         return {entity.lower(): mark for entity, mark in pairs if _is_telling(entity)}
+
+    @cached_property
+    def _mark_of_word(self) -> dict[str, str]:
+        """Do the same for the names and numbers within entities, as a file's name may hold them."""
+        return {
+            word.lower(): mark
+            for entity, mark in zip(self.entities, self.marks, strict=True)
+            for word in _WORD.findall(entity)
+            if _is_telling(word) and not word.islower()
+        }
 
     def scrubbed(self, value: str) -> str:
         """Return a value with marks for the entities in it, or just a mark if it is part of one."""
@@ -72,7 +83,7 @@ class RedactedText:
                 value = _whole_words(entity).sub(mark.replace("\\", r"\\"), value)
             elif folded in entity and _is_telling(folded) and _whole_words(folded).search(entity):
                 return mark
-        return value
+        return _WORD.sub(lambda word: self._mark_of_word.get(word[0].lower(), word[0]), value)
 
 
 def _is_telling(text: str) -> bool:

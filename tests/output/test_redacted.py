@@ -60,6 +60,7 @@ KEPT = {"id": 7, "ward": "B", "tags": ["urgent"], "meta": {"shape": [3, 4], "ok"
             {"raw": REDACTED, "html": f"<p>{REDACTED}</p>"},
         ),
         ({"who": ["GARSON"], "file": "mirra garson.txt"}, {"who": ["[PER]"], "file": "[PER].txt"}),
+        ({"file": "Garson_Mirra_2.txt"}, {"file": "[PER]_[PER]_2.txt"}),
         ({"counts": {"Mirra": 2}}, {"counts": {"[PER]": 2}}),
     ],
 )
