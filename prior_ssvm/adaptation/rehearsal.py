@@ -20,7 +20,10 @@ from .stand_ins import Draws, StandIns
 _LEAST_DRAWS = 5
 _MOST_DRAWS = 300
 _MOST_IN_ALL = 5000
-_MEASUREMENT_DRAWS = 3  # for an example, since stand-ins of few columns are easily learnt by heart
+# For each example. Stand-ins cover more of a class's words than as many real texts do, but those
+# of few columns are easily learnt by heart.
+_SPARSE_DRAWS = 0.7
+_MEASUREMENT_DRAWS = 3
 _SAMPLE_EXAMPLES = 1000
 
 # The tokens of a tagger's stand-ins, before those that teach nothing are dropped.
@@ -71,7 +74,7 @@ class ClassRehearsal(Rehearsal):
     def stand_ins(self, target: Dataset, seed: int, is_unseen: bool = False) -> Dataset | None:
         lacking = self._lacking_examples(target)
         has_columns = standardisation(target, self.prior).centres.any()
-        wanted = np.ceil(lacking * (_MEASUREMENT_DRAWS if has_columns else 1))
+        wanted = np.ceil(lacking * (_MEASUREMENT_DRAWS if has_columns else _SPARSE_DRAWS))
         most = np.clip(_MOST_IN_ALL // len(lacking), 1, _MOST_DRAWS)
         n_draws = np.minimum(np.maximum(wanted, _LEAST_DRAWS), most).astype(int)
         n_draws[lacking < 1] = 0
