@@ -9,12 +9,12 @@ from typing import Any
 from .errors import DataError
 
 # A message gives users' text as its repr, or after "found". A field's name is in double quotes.
-_BEFORE_QUOTATION = re.compile(r"""(?:"\w+"|(?<=\w)'s\b|(?!\bfound\b)[^'"\[{])*""")
+_BEFORE_QUOTATION = r"""(?:"\w+"|(?<=\w)'s\b|(?!\bfound\b)[^'"\[{])*"""
 
 
 def unquoted(message: str) -> str:
     """Return a message up to the first place where it may quote the input."""
-    found = _BEFORE_QUOTATION.match(message)
+    found = re.match(_BEFORE_QUOTATION, message)
     assert found
     if found.end() == len(message):
         return message
