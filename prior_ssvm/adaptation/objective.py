@@ -1,6 +1,7 @@
 """The terms of the objective that are the same for every candidate and every fold."""
 
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from ..data.dataset import Dataset, Flags
 from ..models.constraints import Constraints
@@ -10,6 +11,9 @@ from ..problems.formulation import Formulation
 from ..problems.task import Task
 from .class_weights import ClassWeight, label_weights
 from .unknown_labels import open_labels
+
+if TYPE_CHECKING:
+    from .case_copies import CaseCopies
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +27,7 @@ class Objective:
     standardise: bool = False
     class_weight: ClassWeight | None = None
     complete_types: tuple[str, ...] = ()
+    case_copies: "CaseCopies | None" = None
 
     @property
     def margin(self) -> float:
@@ -49,8 +54,13 @@ class Objective:
             if costs is not None:
                 data = replace(data, costs=costs if data.costs is None else costs * data.costs)
 
+        n_examples = len(data)
+        if self.case_copies:
+            data = self.case_copies.added_to(data)
+
         return Task(
             data=data,
+            n_copies=len(data) - n_examples,
             w0=self.formulation.lifted(w0, data),
             loss_scale=self.loss_scale,
             scheme=self.scheme,

@@ -24,6 +24,7 @@ class Extractor(Protocol):
     """Two are equal if they give the same features.
 
     For ssvm-inspect, one may also have describe(), and the projections of its dense blocks.
+    Its CASED_HEADS, if any, open the names of the features that a change of letter case removes.
     """
 
     KIND: ClassVar[str]

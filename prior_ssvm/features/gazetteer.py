@@ -41,6 +41,7 @@ def _squeezed(text: str) -> str:
 @dataclass(frozen=True)
 class Gazetteer:
     KIND: ClassVar[str] = "gazetteer"
+    CASED_HEADS: ClassVar[tuple[str, ...]] = tuple(f"G{role}=:" for role in _ROLES)
 
     entries: tuple[str, ...] = field(repr=False)  # each a phrase, a tab and a type; sorted
 

@@ -37,6 +37,11 @@ class Task:
     formulation: Formulation = field(default_factory=Formulation)
     legal_rivals: bool = False  # whether gold need beat only what the constraints let through
     saves_change: bool = False  # whether w − w0 is what a model will hold, and so what is rounded
+    n_copies: int = 0  # the last examples, which only repeat others in another letter case
+
+    @property
+    def n_examples(self) -> int:
+        return len(self.data) - self.n_copies
 
     @property
     def is_transformed(self) -> bool:

@@ -49,7 +49,7 @@ class FinalSolver:
         else:
             fit = Fit(task, Weights.from_table(solution.weights))
         self.solution = replace(solution, weights=None)
-        self.record = self._record(len(task.data))
+        self.record = self._record(task.n_examples)
         return fit
 
     def _as_saved(self, task: Task, solved: Task, solution: Solution) -> tuple[Fit, Solution]:
@@ -124,7 +124,7 @@ class TrialSolver:
 
     def at(self, c: float, n_examples: int) -> Solve:
         """Return a function that keeps C/n as it is for a task of so many examples."""
-        return lambda task: self._solve(task, c * (len(task.data) / n_examples))
+        return lambda task: self._solve(task, c * (task.n_examples / n_examples))
 
     def _solve(self, task: Task, c: float) -> Fit:
         if self._last and self._last[0] == c:  # as for each λ of lin-int

@@ -45,6 +45,8 @@ def training_record(
         record["prior-labels"] = inherited.origins(domains.renamed)
 
     record |= _switches(constrain_training=config.constrain_training)
+    if copies := setting.objective.case_copies:
+        record["case-copies"] = repr(copies.weight)
     if variant.stiffness:
         record["stiffness"] = str(variant.stiffness)
     record |= _switches(standardise=config.standardise)

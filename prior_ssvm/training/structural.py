@@ -41,6 +41,13 @@ class StructuralLearner:
         else:
             check_scaling(domains.target, self._remedy_for_scaling)
 
+        if self.config.safeguards and domains.target.schema.template:
+            from .letter_case import with_case_copies
+
+            domains, copies = with_case_copies(self.config, domains)
+            objective = replace(self.recipe.objective, case_copies=copies)
+            self.recipe = replace(self.recipe, objective=objective)
+
         self._sources: Sources | None = None
         if domains.priors:
             from . import sources

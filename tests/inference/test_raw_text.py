@@ -49,7 +49,9 @@ def test_raw_text_gets_the_entities_of_its_columns(ssvm, adapted):
     found = tag(ssvm, adapted, LINES)
     assert named(found) == expected and found == model.tag(LINES)
     assert model.tag(LINES[0]) == found[0]
-    assert named(tag(ssvm, adapted, [" ".join(LINES)])) == [[x for xs in expected for x in xs]]
+    unquoted = [k for k, line in enumerate(LINES) if '"' not in line]  # which could join either
+    paragraph = " ".join(LINES[k] for k in unquoted)
+    assert named(tag(ssvm, adapted, [paragraph])) == [[x for k in unquoted for x in expected[k]]]
     as_json = ssvm("classify", "--output-format", "jsonl", TEST, adapted, "-")
     assert named(objects(as_json.out)) == expected and "Entity F1" in as_json.err
     assert objects(as_json.out) == model.tag(prior_ssvm.read(TEST))

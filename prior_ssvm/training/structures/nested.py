@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 class NestedRules(SpanRules):
     structure = NESTED
+    most_case_weight = 0.05  # more costs a point on text as it is written
 
     def lifted(
         self, priors: Sequence[LinearModel], target: Dataset

@@ -32,6 +32,7 @@ class Rules:
     # source's own domain more closely than the plain norm does.
     ladder: ClassVar[Ladder] = ((0.3, 0.3), (1, 0.3), (3, 0.0))
     seeds_labels: ClassVar[bool] = True  # whether a new label can start as a mix of old ones
+    most_case_weight: ClassVar[float] = 0.15  # of the copies in other letter cases
 
     def check(self, config: Config, target: Dataset, priors: Sequence[LinearModel]) -> None:
         """Refuse the options and the sizes that the structure cannot take."""
