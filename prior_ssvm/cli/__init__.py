@@ -34,6 +34,7 @@ def _run(module: str) -> None:
     except KeyboardInterrupt:
         sys.exit(130)
     gc.freeze()  # modules never become garbage, so collections and the exit can skip them
+    gc.set_threshold(50_000)  # Readers hold a batch of rows, which frequent passes would revisit.
     gc.enable()
     command()
 

@@ -82,7 +82,13 @@ class SpanTagger:
         return replace(examples, tags=Labels.composed(tags))
 
     def _fitted(self, text: _Text, spans: list[Span]) -> list[Span]:
-        """Return the spans that become tags, on whole tokens."""
+        """Return the spans that become tags, on whole tokens. They come in order."""
+        are_apart = all(earlier.end <= later.start for earlier, later in pairwise(spans))
+        starts = set(text.starts)
+        ends = set(text.ends)
+        if are_apart and all(span.start in starts and span.end in ends for span in spans):
+            return spans
+
         flat = [self._on_whole_tokens(text, x) for x in self._without_overlaps(text, spans)]
         flat = self._without_overlaps(text, flat)
 

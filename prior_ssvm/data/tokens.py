@@ -18,7 +18,7 @@ _CLOSERS = (")", "”", "’", "»", "」", "』", "）", "''")
 def pack_cells(cells: Sequence[str]) -> tuple[bytes, NDArray[np.int32]]:
     """Return the cells in NFC as one text, and [cell, (start, end)] in it."""
     joined = "".join(cells)
-    if not joined.isascii():
+    if not joined.isascii() and not unicodedata.is_normalized("NFC", "\n".join(cells)):
         cells = [cell if cell.isascii() else unicodedata.normalize("NFC", cell) for cell in cells]
         joined = "".join(cells)
     text = joined.encode()

@@ -2,12 +2,15 @@
 
 import io
 import json
+import shutil
+import zipfile
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import openpyxl
 import pandas
 import pyarrow.parquet
 
@@ -84,6 +87,10 @@ JSON_SEEDS = (
     b'{"text": "slow, cold food", "label": ["slow", "cold"]}\n{"text": "a b c", "label": []}\n',
 )
 TOOL_SEEDS = (
+    b'{"text": "a b c", "id": 1, "q": {"choices": ["x", "y"]}, "r": [{"taxonomy": [["a", "b"]]}],'
+    b' "s": [{"start": 0, "end": 1, "labels": ["X"]}], "annotator": 1, "annotation_id": 1}\n',
+    b'{"text": "Mirra left", "entities": {"start": [0], "end": [5], "label": ["PER"]}}\n',
+    b'{"data": {"rows": [["a b", "x"], ["c d", "y"]]}, "text": ["a b", "c d"]}\n',
     b'{"paragraphs": [{"sentences": [{"tokens": [{"orth": "Mirra", "ner": "U-PER"}]}]}]}\n',
     b'{"text": "Mirra", "ents": [[0, 5, "PER"]], "tokens": [{"start": 0, "end": 5}]}\n',
     b'{"fields": {"text": "So very cold"}, "responses": {"mood": [{"value": "bad"}]}}\n',
@@ -111,7 +118,7 @@ DATA_SEEDS = (
 )
 
 
-@target(208, "inputs/*.dat", "interop/seq.train", most_bytes=150)
+@target(185, "inputs/*.dat", "interop/seq.train", most_bytes=150)
 def svmlight_lines(data, path, seed, rng):
     with located("input", 1):
         block = svmlight.Block(as_block(data).text)
@@ -239,9 +246,90 @@ def parquet_seed():
     return file.getvalue()
 
 
-@target(2, parquet_seed())
+def read(path, rng, **options):
+    options = ReadOptions(chooses_structure=rng.random() < 0.5, **options)
+    Reader(str(path), options, needs_labels=rng.random() < 0.8).read()
+
+
+@target(2, parquet_seed(), "pitfalls/*.parquet")
 def parquet_files(data, path, seed, rng):
-    Reader(str(path), ReadOptions(), needs_labels=rng.random() < 0.8).read()
+    read(path, rng)
+
+
+def read_folder(path, files, rng):
+    folder = path.with_name("folder")
+    folder.mkdir()
+    try:
+        for name, content in files.items():
+            (folder / name).write_bytes(content)
+        read(folder, rng)
+    finally:
+        shutil.rmtree(folder)
+
+
+@target(1, parquet_seed())
+def parquet_shards(data, path, seed, rng):
+    read_folder(path, {"0.parquet": rng.choice([data, parquet_seed()]), "1.parquet": data}, rng)
+
+
+@cache
+def workbook_parts():
+    book = openpyxl.Workbook()
+    for row in (["Tickets"], [], ["text", "label"], ["a wrong bill", 1], ["a late box", 2.0]):
+        book.active.append(row)
+    book.save(file := io.BytesIO())
+    archive = zipfile.ZipFile(file)
+    return {name: archive.read(name) for name in archive.namelist() if "theme" not in name}
+
+
+def workbook_with(sheet):
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        for name, content in (workbook_parts() | {SHEET: sheet}).items():
+            archive.writestr(zipfile.ZipInfo(name), content)
+    return file.getvalue()
+
+
+SHEET = "xl/worksheets/sheet1.xml"
+
+
+@target(3, workbook_parts()[SHEET], workbook_with(workbook_parts()[SHEET]))
+def workbooks(data, path, seed, rng):
+    """Either the sheet or the whole archive is mutated."""
+    if data.startswith(b"<"):
+        path.write_bytes(workbook_with(data))
+    read(path, rng, skip_lines=rng.choice([0, 0, 0, 3, 9]))
+
+
+@target(
+    5,
+    b'nlu:\n- intent: go\n  examples: |\n    - to [Keld](city)\n    - [now]{"entity": "time"}\n'
+    b"- synonym: x\n- intent: stay\n  examples: &a\n  - text: stay [here](city:home)\n  - wait\n",
+    b"## intent:go\n- to [Keld](city) <!-- a -->\n## synonym:x\n- y\n## intent:stay\n- wait\n",
+    b'{"rasa_nlu_data": {"common_examples": [{"text": "to Keld", "intent": "go", "entities":'
+    b' [{"start": 3, "end": 7, "entity": "city"}]}, {"text": "wait", "intent": "stay"}]}}',
+)
+def rasa_files(data, path, seed, rng):
+    read(path, rng)
+
+
+@target(
+    5,
+    "\ufeffOrla\r\nMedlin left Keld.\f".encode()
+    + b"T1\tPER 1 5;7 13\tOrla Medlin\n#1\tNote T1\ta\nb\nT2\tLOC 19 23\tKeld\nA1\tOld T2\n",
+)
+def brat_folders(data, path, seed, rng):
+    text, _, annotations = data.partition(b"\f")
+    read_folder(path, {"a.txt": text, "a.ann": annotations, "b.txt": text}, rng)
+
+
+@target(3, b"Bank\tB-ORG\tO\nof\tI-ORG\tO\nKeld\tI-ORG\tB-LOC\n\nSo\tO\t\nOrla\tB-PER\tB-per\n")
+def tag_layers(data, path, seed, rng):
+    read(path, rng, label_column="2,3", structure=rng.choice([None, "nested", "chain", "joint"]))
+
+
+@target(2, "pitfalls/row-for-each.csv", "pitfalls/joined.csv", "pitfalls/glued.txt", most_bytes=400)
+def sets_in_rows(data, path, seed, rng):
+    read(path, rng, structure=rng.choice([None, "multilabel"]))
 
 
 @target(
@@ -282,7 +370,15 @@ def reshaped(value, rng):
     return [reshaped(x, rng) for x in value] if isinstance(value, list) else value
 
 
-@target(8, "exports/*.json*", "exports/fasttext.txt", *TOOL_SEEDS, most_bytes=400)
+@target(
+    12,
+    "exports/*.json*",
+    "exports/fasttext.txt",
+    "pitfalls/*.jsonl",
+    "pitfalls/choices.csv",
+    *TOOL_SEEDS,
+    most_bytes=400,
+)
 def tool_exports(data, path, seed, rng):
     records = sample_objects(as_block(data).lines())
     if records and rng.random() < 0.7:
@@ -290,7 +386,7 @@ def tool_exports(data, path, seed, rng):
         lines = "\n".join(map(json.dumps, records))
         path.write_text(rng.choice([lines, json.dumps(records, indent=rng.choice([None, 1]))]))
     if rng.random() < 0.8:
-        Reader(str(path), ReadOptions(), needs_labels=rng.random() < 0.7).read()
+        read(path, rng)
         return
     model = _model_of(rng.choice(["exports/clean.conll", "exports/documents.jsonl"]))._model
     options = TaggingOptions(
@@ -309,12 +405,12 @@ def saved_and_loaded(model, path):
 
 @target(2, *DATA_SEEDS, most_bytes=500)
 def training_and_tagging(data, path, seed, rng):
-    read = prior_ssvm.read(path, **reading_options(rng))
-    if read._dataset.schema.structure.name == "multiclass" and rng.random() < 0.3:
-        model = prior_ssvm.train_kernel(read, kernel="rbf", C=1)
+    found = prior_ssvm.read(path, **reading_options(rng))
+    if found._dataset.schema.structure.name == "multiclass" and rng.random() < 0.3:
+        model = prior_ssvm.train_kernel(found, kernel="rbf", C=1)
     else:
         solver = rng.choice(["n-slack", "1-slack"])
-        model = prior_ssvm.train(read, C=1, max_passes=2, solver=solver, threads=1)
+        model = prior_ssvm.train(found, C=1, max_passes=2, solver=solver, threads=1)
     tag(saved_and_loaded(model, path), rng.choice([path, seed or path]), rng)
 
 
@@ -381,6 +477,7 @@ def label_costs(data, path, seed, rng):
     1,
     b"New York\tLOC\nthe\nOak Mills\tORG\n",
     b'name,type\n"Oak, Mills",ORG\nFenby,LOC\n',
+    b'{"label": "LOC", "pattern": [{"lower": "fenby"}]}\n{"label": "X", "pattern": "a b"}\n',
     b"3 2\nthe 0.5 -1\n. 1e-2 3\nin 0 1\n",
 )
 def word_lists(data, path, seed, rng):

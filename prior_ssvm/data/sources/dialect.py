@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import NamedTuple
 
 from ...system.errors import DataError
@@ -28,8 +29,9 @@ class Dialect(NamedTuple):
     quote: str = '"'
 
     def _rows(self, lines: Iterable[str], first_line: int) -> Iterator[Row]:
+        """Yield the rows of lines that have their line feeds."""
         reader = csv.reader(
-            (f"{line}\n" for line in lines),
+            lines,
             delimiter=self.separator,
             quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
             quotechar=self.quote,
@@ -50,7 +52,7 @@ class Dialect(NamedTuple):
         csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
         rows: list[Row] = []
         with suppress(DataError):
-            rows.extend(self._rows(head[self.title_lines :], first_line + self.title_lines))
+            rows.extend(self._rows(_ended(head[self.title_lines :]), first_line + self.title_lines))
         return rows
 
     def full_rows(self, head: Sequence[str]) -> list[Row]:
@@ -64,15 +66,16 @@ class Dialect(NamedTuple):
             return
         reached = first
 
-        def lines() -> Iterator[str]:
+        def lines_of(block: Block) -> Iterable[str]:
             nonlocal reached
-            yield from reached.lines()
-            for reached in blocks:
-                yield from reached.lines()
+            reached = block
+            return io.StringIO(block.text.decode(), newline="\n")
+
+        lines = chain.from_iterable(map(lines_of, chain([first], blocks)))
 
         batch: list[Row] = []
         try:
-            for row in self._rows(lines(), first.first_line):
+            for row in self._rows(lines, first.first_line):
                 if reached is not first and batch:
                     yield batch
                     batch = []
@@ -112,6 +115,10 @@ class Dialect(NamedTuple):
         return out.getvalue().encode()
 
 
+def _ended(lines: Iterable[str]) -> Iterator[str]:
+    return (f"{line}\n" for line in lines)
+
+
 def tabs_are_quoted(lines: Sequence[str]) -> bool:
     """Tell whether a spreadsheet has quoted the cells with a quote or a comma, or all text.
 
@@ -122,7 +129,7 @@ def tabs_are_quoted(lines: Sequence[str]) -> bool:
         return False
 
     cells = []
-    unread = iter(lines)
+    unread = _ended(lines)
     try:
         for _, row in Dialect("\t")._rows(unread, 0):
             cells += row

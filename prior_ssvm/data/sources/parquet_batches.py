@@ -21,11 +21,7 @@ _VALUE_BYTES = 2  # the least that a value and its separator take in a text file
 def small_batches(source: Any, columns: list[str], path: str) -> Iterator[Any]:
     """Yield batches of about a block's worth of decoded bytes, or of one row."""
     allowance = limits.unpacked_bytes(source.seek(0, os.SEEK_END))
-    metadata = pyarrow.parquet.read_metadata(source)
-    groups = map(metadata.row_group, range(metadata.num_row_groups))
-    chunks = [group.column(place) for group in groups for place in range(group.num_columns)]
-    if sum(max(x.total_uncompressed_size, _VALUE_BYTES * x.num_values) for x in chunks) > allowance:
-        raise DataError(limits.UNPACKS_TOO_FAR, path)
+    chunks = _column_chunks(pyarrow.parquet.ParquetFile(source), allowance, path)
 
     # Delta encodings give no dictionary, and each value may be as long as its whole chunk.
     texts = [chunk for chunk in chunks if chunk.physical_type.endswith("BYTE_ARRAY")]
@@ -40,6 +36,21 @@ def small_batches(source: Any, columns: list[str], path: str) -> Iterator[Any]:
         if allowance < 0:
             raise DataError(limits.UNPACKS_TOO_FAR, path)
         yield from _in_parts(batch, path)
+
+
+def _column_chunks(file: Any, allowance: int, path: str) -> list[Any]:
+    """Return the metadata of each group's columns, or refuse a file that declares too much."""
+    groups = list(map(file.metadata.row_group, range(file.num_row_groups)))
+    sizes = (max(x.total_byte_size, _VALUE_BYTES * x.num_rows * x.num_columns) for x in groups)
+    if sum(sizes) > allowance:
+        raise DataError(limits.UNPACKS_TOO_FAR, path)
+
+    # A scan raises an error for damaged metadata, where asking for it would abort the process.
+    file.scan_contents()
+    chunks = [group.column(place) for group in groups for place in range(group.num_columns)]
+    if _VALUE_BYTES * sum(chunk.num_values for chunk in chunks) > allowance:
+        raise DataError(limits.UNPACKS_TOO_FAR, path)
+    return chunks
 
 
 def _in_parts(batch: Any, path: str) -> Iterator[Any]:

@@ -1,7 +1,10 @@
 """A table with a token in each row, as whole sentences of cells."""
 
 import re
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from operator import itemgetter
 
 import numpy as np
 
@@ -65,13 +68,11 @@ class TableFile(ColumnFile):
         starts = cells.lines[cells.opens][1:]
         if not len(starts):
             return 0
-        return int(np.searchsorted([line for line, _ in rows], starts[-1]))
+        return bisect_left(rows, int(starts[-1]), key=itemgetter(0))
 
     def _part(self, rows: list[Row], lenient: bool = False) -> tuple[RowEcho, Cells]:
         """Do for rows what columns.split does for lines."""
         syntax = self.syntax
-        width = syntax.n_columns
-        first_heading = syntax.headings[0] if syntax.headings else None
         kept: list[list[str]] = []
         places: list[int] = []
         lines: list[int] = []
@@ -79,17 +80,27 @@ class TableFile(ColumnFile):
         markers: list[int] = []
         n_before = 0  # the rows skipped since the last sentence, or −1 within one
 
-        for line, cells in rows:
+        all_lines = list(map(itemgetter(0), rows))
+        all_cells = list(map(itemgetter(1), rows))
+        odd = self._odd_rows(all_cells)
+        row = 0
+        while row < len(rows):
             # Nearly every row is a plain token within a sentence, and needs no judging.
-            is_full = n_before < 0 and len(cells) == width and cells[-1].strip()
-            if is_full and cells[0] != first_heading and cells[0][:1] != "-" and not syntax.conllu:
-                verdict = AS_IT_IS
-            elif repeats_header(cells, syntax.headings):
+            end = odd[bisect_left(odd, row)] if n_before < 0 else row
+            if end > row:
+                places += range(len(kept), len(kept) + end - row)
+                kept += all_cells[row:end]
+                lines += all_lines[row:end]
+                row = end
+                continue
+
+            line, cells = rows[row]
+            row += 1
+            if repeats_header(cells, syntax.headings):
                 n_before = 0
                 continue
-            else:
-                verdict, cells = self._judged(line, cells, n_before, lenient)
 
+            verdict, cells = self._judged(line, cells, n_before, lenient)
             if verdict is AS_IT_IS:
                 if n_before >= 0 or (syntax.conllu and cells[0] == "1"):
                     starts.append(len(places))
@@ -105,7 +116,7 @@ class TableFile(ColumnFile):
                 n_before += 1
             kept.append(cells)
 
-        text, spans = self._packed([kept[place] for place in places], lines)
+        text, spans = self._packed(map(kept.__getitem__, places), lines)
         opens = np.zeros(len(places), bool)
         opens[starts] = True
         marked = np.array(markers, np.int64)
@@ -113,6 +124,23 @@ class TableFile(ColumnFile):
             kept, np.array(places, np.int64), marked, syntax.headings, self._table.dialect
         )
         return echo, Cells(text, spans, np.array(lines, np.int64), opens, marked)
+
+    def _odd_rows(self, rows: list[list[str]]) -> Sequence[int]:
+        """Return the places of the rows that may be no plain tokens, and last their end."""
+        if self.syntax.conllu:
+            return range(len(rows) + 1)
+
+        width = self.syntax.n_columns
+        heading = self.syntax.headings[0] if self.syntax.headings else None
+        odd = [
+            place
+            for place, cells in enumerate(rows)
+            if len(cells) != width
+            or not cells[-1].strip()
+            or cells[0] == heading
+            or cells[0][:1] == "-"
+        ]
+        return [*odd, len(rows)]
 
     def _judged(
         self, line: int, cells: list[str], n_before: int, lenient: bool
@@ -160,8 +188,8 @@ class TableFile(ColumnFile):
                 return AS_IT_IS
         return syntax.judge_cells(cells, n_before)
 
-    def _packed(self, rows: list[list[str]], lines: list[int]) -> tuple[bytes, np.ndarray]:
-        cells = [cell for row in rows for cell in row]
+    def _packed(self, rows: Iterable[list[str]], lines: list[int]) -> tuple[bytes, np.ndarray]:
+        cells = list(chain.from_iterable(rows))
         joined = "\0".join(["", *cells, ""])
         if any(untidy in joined for untidy in ("\t", "\n", " \0", "\0 ")):
             cells = [re.sub("[\t\n]", " ", cell).strip(" ") for cell in cells]
@@ -171,7 +199,7 @@ class TableFile(ColumnFile):
         if len(too_long):
             cause = f"{cells[too_long[0]][:60]!r} is longer than the limit of 64 KiB for a column"
             raise DataError(cause, self.path, lines[too_long[0] // self.syntax.n_columns])
-        return text, spans.reshape(len(rows), self.syntax.n_columns, 2)
+        return text, spans.reshape(len(lines), self.syntax.n_columns, 2)
 
 
 def _first_rows(echo: RowEcho, cells: Cells, end_line: int | None) -> Part:
