@@ -42,7 +42,7 @@ def spans_in_layers(layers: Sequence[Labels], examples: Examples, path: str) -> 
 
     by_text: list[set[Span]] = [set() for _ in range(len(examples))]
     for layer in layers:
-        names = [name.strip() or "O" for name in layer.names]
+        names = ["O" if outside_label([x.strip() or "O"]) else x.strip() for x in layer.names]
         if names and not (marks_entities(names) or outside_label(names)):
             cause = f"each of several label columns needs entity tags, not {names[0][:60]!r}"
             raise DataError(cause, path, int(examples.token_lines[0]))

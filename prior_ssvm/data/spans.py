@@ -36,6 +36,12 @@ def span_fields(item: Any) -> tuple[int, int, str | int] | None:
     """Take [start, end, label] as doccano and spaCy write it, or an object with such fields."""
     if isinstance(item, dict):
         item = [item[key] for key in span_keys(tuple(item)) or ()]
+        if (
+            item
+            and isinstance(item[0], str)
+            and all(isinstance(x, str) and x.isdecimal() and len(x) < 19 for x in item[:2])
+        ):
+            item[:2] = map(int, item[:2])
     if not isinstance(item, list | tuple) or len(item) != 3:
         return None
 

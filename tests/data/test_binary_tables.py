@@ -157,3 +157,10 @@ def test_each_row_of_an_empty_frame_gets_an_answer(name):
 
     assert model.predict(frame) == [[] if name == "tokens" else None] * 3
     assert len(model.tag(frame)) == 3
+
+
+def test_a_tagger_cuts_the_texts_of_a_sheet_with_no_header(ssvm):
+    ssvm("learn", "-c", 1000, PITFALLS / "names.conll", "model")
+    workbook([["Isko Yarrick drove to Ambrey."], ["The road to Irrin was shut."]]).save("data")
+    ssvm("classify", "--output-format", "redacted", "data", "model", "out")
+    assert "[PER] drove to [LOC]." in text("out") and "road to [LOC] was" in text("out")

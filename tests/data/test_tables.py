@@ -271,3 +271,10 @@ def test_wrapped_prose_gets_a_remedy_that_works_and_a_sentence_a_line_does_not(s
     remedy = found.partition("as awk")[2].partition(" does")[0]
     joined = subprocess.check_output(f"awk {remedy} wrapped", shell=True, text=True)
     assert joined.splitlines() == paragraphs and "wrapped" not in warning(write("joined", joined))
+
+
+def test_a_code_for_the_class_is_no_feature():
+    rows = [f"{n % 7}.5,{n % 3},{'abc'[n % 3]}" for n in range(30)]
+    path = write("data", "\n".join(["size,species_code,species", *rows]))
+    assert prior_ssvm.read(path)._dataset.schema.roles == ("feature", "ignored", "label")
+    assert "ignored" not in prior_ssvm.read(path, ignore_columns="none")._dataset.schema.roles

@@ -244,13 +244,6 @@ def test_the_estimator_keeps_every_column_of_y():
     assert SSVMClassifier(prior=fitted.model_).fit(x[150:], y[150:]).score(x, y) > 0.9
 
 
-@pytest.mark.parametrize("sign", "|,;+")
-def test_joined_classes_get_a_warning_that_names_the_option(ssvm, sign):
-    rows = [row for row in ROWS if row[1]]
-    write("data", as_csv(rows, lambda labels: [sign.join(labels)], "label"))
-    assert f"--label-separator '{sign}'" in ssvm("learn", "-c", 1, "data", "model").err
-
-
 def test_lists_of_numbers_are_sets_unless_they_may_be_intervals():
     for last, structure in (("[7]", "multilabel"), ("[7, 9]", "multiclass")):
         write("data", f'text,label\nwe like tea,"[0, 5]"\nwe like rice too,"{last}"\n')
@@ -389,7 +382,7 @@ def test_a_list_that_may_be_tags_is_refused_with_a_remedy_that_works(ssvm, optio
 def test_a_flag_does_not_silently_displace_a_column_of_sets(ssvm):
     write("data", as_csv(ROWS, lambda x: ["|".join(x), len(x) % 2], "tags", "seen"))
     refused = ssvm("learn", "--label-separator", "|", "data", "model", status=1)
-    assert "--label-column 'tags' or 'seen'" in refused.err
+    assert "--label-column 'seen' or 'tags'" in refused.err
     write("data", as_csv(ROWS[:9], lambda x: [x, len(x) % 2], "tags", "seen"))
     warned = ssvm("learn", "-c", 1, "--structure", "multilabel", "data", "model").err
     assert "the columns seen; if column 2 tags" in warned

@@ -1,5 +1,6 @@
 """Makes one multi-label example of a text that has a row for each of its labels."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
@@ -13,13 +14,16 @@ from .text import whole_texts
 def gathered(batches: list[Examples], reading: Reading, separator: str) -> Iterator[Examples]:
     """Yield a whole file's examples, with all of a text's labels on its first row.
 
-    Nothing changes if any row has several labels of its own, or if no text's rows differ.
+    Nothing changes if any row has several labels, or if most texts that recur are copies.
     """
     rows = [row for examples in batches for row in _labelled_texts(examples, separator)]
     sets: dict[str, dict[str, None]] = {}
     for text, labels in rows:
         sets.setdefault(text, {}).update(dict.fromkeys(labels))
-    if any(len(labels) > 1 for _, labels in rows) or all(len(x) < 2 for x in sets.values()):
+
+    recurring = [text for text, count in Counter(text for text, _ in rows).items() if count > 1]
+    n_varied = sum(len(sets[text]) > 1 for text in recurring)
+    if any(len(labels) > 1 for _, labels in rows) or 2 * n_varied <= len(recurring):
         yield from batches
         return
 
@@ -44,7 +48,8 @@ def _labelled_texts(examples: Examples, separator: str) -> list[tuple[str, list[
         sets = [split_labels(cell, separator) for cell in examples.classes.spellings()]
     else:
         return []
-    return list(zip(examples.passages.texts(), sets, strict=True))
+    texts = (" ".join(text.split()) for text in examples.passages.texts())
+    return list(zip(texts, sets, strict=True))
 
 
 def _runs(

@@ -154,7 +154,7 @@ def _table_with_spans(source: Source, reading: Reading) -> Records | None:
 def _table_of_tasks(source: Source, reading: Reading) -> Records | None:
     if isinstance(source, Records) or reading.options.format not in (None, "csv", "documents"):
         return None
-    if "annotation_id" not in str(source.head[: limits.TITLE_LINES + 1]):
+    if "annotator" not in str(source.head[: limits.TITLE_LINES + 1]).lower():
         return None
 
     from .text_tables import label_studio_tasks

@@ -63,14 +63,20 @@ def label_studio_tasks(source: Lines | Table, reading: Reading) -> Records | Non
     table = _as_table(source, find_dialect)
     if table is None or not table.full_rows:
         return None
-    line, cells = table.full_rows[0]
-    headings = [cell.strip() for cell in cells]
-    if not LabelStudioMin.recognises(dict.fromkeys(headings)):
-        return None
 
-    table.skip_header(line, is_plain=True)
-    names = _as_chosen(list(headings), reading, headings)
-    return Records(table.path, _records(table, names, headings, []))
+    for line, cells in table.full_rows[:2]:  # A spreadsheet may have a row of groups above.
+        headings = [cell.strip() for cell in cells]
+        names = list(map(_as_label_studio_has_it, headings))
+        if LabelStudioMin.recognises(dict.fromkeys(names)):
+            table.skip_header(line, is_plain=True)
+            names = _as_chosen(names, reading, headings)
+            return Records(table.path, _records(table, names, headings, []))
+    return None
+
+
+def _as_label_studio_has_it(heading: str) -> str:
+    name = "_".join(heading.lower().split())
+    return name if name in (*LabelStudioMin.OWN_FIELDS, "id", "text") else heading
 
 
 def texts_to_tag(source: Lines | Table, reading: Reading) -> Records | None:
@@ -79,7 +85,8 @@ def texts_to_tag(source: Lines | Table, reading: Reading) -> Records | None:
     assert table is not None
     choice = reading.options.word_column
     sample, header_line = sample_texts(table, named_headings(reading.options), table.first_line)
-    if header_line is None or reading.options.label_column not in (None, "none"):
+    is_bare = header_line is None and isinstance(source, Lines)  # and so needs --format text
+    if is_bare or reading.options.label_column not in (None, "none"):
         return None
 
     columns = sample.columns
@@ -100,8 +107,9 @@ def texts_to_tag(source: Lines | Table, reading: Reading) -> Records | None:
         return None
 
     text = max(likeliest, key=lambda column: sum(map(len, column.cells)))
-    table.skip_header(header_line, is_plain=True)
-    names = list(sample.headings)
+    if header_line is not None:
+        table.skip_header(header_line, is_plain=True)
+    names = list(sample.headings) or [f"column {column.place + 1}" for column in sample.columns]
     names[text.place] = choice or "text"
     return Records(table.path, _records(table, names, sample.headings, []))
 

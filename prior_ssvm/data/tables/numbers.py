@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from functools import cached_property
 
-from ..headings import LABEL_HEADINGS, ROW_HEADINGS
+from ..headings import CLASS_HEADINGS, LABEL_HEADINGS, ROW_HEADINGS, is_heading
 from ..preview import Preview, share
 from ..reading import Reading
 from ..thresholds import A_FEW_ROWS, MANY, MORE_VARIED, MOST_CLASSES
@@ -115,6 +115,9 @@ class NumberSniffer(Sniffer):
         found = self._idle_roles | self._given
         if label is not None:
             found[label] = "label"
+            for column in self._free:
+                if column.place not in found and self._restates(column, self._columns[label]):
+                    found[column.place] = "ignored"
         roles = tuple(found.get(column.place, "feature") for column in self._columns)
 
         guessed = set(found) - set(self._given)
@@ -124,6 +127,15 @@ class NumberSniffer(Sniffer):
             listed = Layout(roles, self._headings).describe()
             self._warn(f"its columns are read as {listed}; {OVERRIDES} change that")
         return roles
+
+    def _restates(self, column: Column, label: Column) -> bool:
+        """Tell a code for the class, as class_id is beside species, from a telling measurement."""
+        words = re.split("[-_ .]", column.heading.lower())
+        is_named = any(is_heading(x, CLASS_HEADINGS) or x == label.heading.lower() for x in words)
+        if self._keeps_all or self._model or not column.heading or not is_named:
+            return False
+        pairs = set(zip(column.cells, label.cells, strict=True))
+        return len(pairs) == len(column.counts) == len(label.counts) < len(label.cells) / 2
 
     def _check(self, layout: Layout) -> None:
         n_found = len(layout.features)

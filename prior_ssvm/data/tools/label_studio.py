@@ -95,9 +95,12 @@ class LabelStudioMin(Tool):
         keys = list(record)
         if not {self._text_key, "id", "annotator"} <= record.keys():
             return []
-        if keys.index(self._text_key) > keys.index("id"):  # The task had an id, or they are sorted.
+
+        # The order says nothing if the task had an id of its own, or if the columns were moved.
+        before = keys[: keys.index("annotator")]
+        if keys.index(self._text_key) > keys.index("id") or self.OWN_FIELDS.intersection(before):
             return []
-        return keys[keys.index("id") + 1 : keys.index("annotator")]
+        return before[keys.index("id") + 1 :]
 
     def _likely_questions(self, sample: list[Fields]) -> set[str]:
         """Return the fields that only an answer could fill so, or else all that may be answers."""
@@ -140,7 +143,7 @@ class LabelStudioMin(Tool):
     def task_of(self, record: Fields) -> Hashable | None:
         if record.get("id") in (None, ""):
             return None
-        return repr(record["id"]), repr(record.get(self._text_key))
+        return str(record["id"]), *str(record.get(self._text_key)).split()
 
     def _combined(self, annotations: list[Annotation]) -> Answered:
         annotations = sorted(
