@@ -54,9 +54,9 @@ cdef inline double* place_at(const Layout* layout, Row row, int i, int* label) n
 
 cdef inline int place_in_group(const Group* group, int label) noexcept nogil:
     """Return the first place that has the label, or GROUP_SIZE, without a branch."""
-    cdef const unsigned short* labels = group.labels
-    return lowest_bit((labels[0] == label) | (labels[1] == label) << 1 | (labels[2] == label) << 2
-                      | (labels[3] == label) << 3 | 1 << GROUP_SIZE)
+    return lowest_bit((group.labels[0] == label) | (group.labels[1] == label) << 1
+                      | (group.labels[2] == label) << 2 | (group.labels[3] == label) << 3
+                      | 1 << GROUP_SIZE)
 
 
 cdef inline double* find_weight(const Layout* layout, int64_t feature, int label) noexcept nogil:
