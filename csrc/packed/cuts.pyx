@@ -11,6 +11,7 @@ from the emission scores of its wrong tokens. No Table is built until the weight
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint16_t
 from libc.stdlib cimport free
+from libc.string cimport memset
 
 from .combination cimport Combination
 from .corpus cimport Corpus, Example, example_at
@@ -77,9 +78,13 @@ cdef class ChainPlanes:
     cdef Mistakes* mistakes
     cdef Stop stop
 
-    # Their sum: the terms of token t are those from term_starts[t] to term_starts[t + 1].
-    cdef int64_t[::1] term_starts
+    # Their sum, as terms: a label and an amount. Each block has room for as many as it could need.
+    cdef const double[::1] amounts  # by cut
+    cdef int64_t[::1] block_starts
+    cdef int64_t[::1] term_starts  # by token
+    cdef uint16_t[::1] term_counts  # by token
     cdef Buffer term_labels, term_amounts
+    cdef double[:, :, ::1] wrong  # [worker, position, label], which is zero between uses
     cdef Table transitions  # with no features
 
     # What the workers give back.
@@ -109,7 +114,10 @@ cdef class ChainPlanes:
         self.lattices = Lattices(n_workers, longest, self.stride)
         self.packed = PackedWeights(corpus, w0, False, streams, n_workers)
 
-        self.term_starts = np.zeros(self.n_tokens + 1, np.int64)
+        self.block_starts = np.zeros(self.n_blocks, np.int64)
+        self.term_starts = np.zeros(self.n_tokens, np.int64)
+        self.term_counts = np.zeros(self.n_tokens, np.uint16)
+        self.wrong = np.zeros((n_workers, BLOCK_TOKENS, corpus.n_labels))
         self.transitions = Table(0, corpus.n_labels, w0.edges.weights != NULL)
         self.labels = np.zeros(self.n_tokens, np.int32)
 
@@ -151,11 +159,11 @@ cdef class ChainPlanes:
         """Return w0 + Σ amount × cut as a new Table."""
         self.add_up(cuts, amounts, stop)
 
-        cdef Combination combination = Combination(self.corpus, self.term_starts[self.n_tokens])
+        cdef Combination combination = Combination(self.corpus, np.sum(self.term_counts))
         cdef int64_t t
         with nogil:
             for t in range(self.n_tokens):
-                combination.add(t, self.labels_of(t), self.amounts_of(t), self.n_terms(t))
+                combination.add(t, self.labels_of(t), self.amounts_of(t), self.term_counts[t])
         return combination.added_to(self.w0, self.sum_transitions(amounts), self.threads)
 
     cdef int take_cuts(self, cuts) except -1:
@@ -177,60 +185,74 @@ cdef class ChainPlanes:
         self.take_cuts(cuts)
         if amounts is None or amounts.shape[0] != len(self.cuts):
             raise ValueError("each cut needs an amount")
+        self.amounts = amounts
         self.stop = stop
-        self.term_labels.size = 0
-        self.term_amounts.size = 0
 
+        cdef int64_t block, room = 0
+        with nogil:
+            for block in range(self.n_blocks):
+                self.block_starts[block] = room
+                room += self.most_terms(block)
+            reserve(&self.term_labels, room * sizeof(uint16_t))
+            reserve(&self.term_amounts, room * sizeof(double))
+            team_run_once(self.lattices.count, add_up_task, <void*> self, self.n_blocks)
+        return 0
+
+    cdef inline int64_t most_terms(self, int64_t block) noexcept nogil:
+        """Bound a block's terms: one for each mistake and each gold label, or for every label."""
+        cdef int64_t c, count = BLOCK_TOKENS
+        for c in range(self.amounts.shape[0]):
+            count += self.mistakes[c].starts[block + 1] - self.mistakes[c].starts[block]
+        return min(count, BLOCK_TOKENS * self.corpus.n_labels)
+
+    cdef void add_up_block(self, int64_t block, int worker) noexcept nogil:
         # wrong[position, label] is the sum of the amounts of the cuts that make that mistake.
-        cdef double[:, ::1] wrong = np.zeros((BLOCK_TOKENS, self.corpus.n_labels))
-        cdef unsigned char[::1] is_wrong = np.zeros(BLOCK_TOKENS, np.uint8)
-        cdef int64_t block, c, j, t, first
+        cdef double* wrong = &self.wrong[worker, 0, 0]
+        cdef unsigned char is_wrong[BLOCK_TOKENS]
+        memset(is_wrong, 0, BLOCK_TOKENS)
+
+        cdef int64_t c, j, n_labels = self.corpus.n_labels
         cdef Mistakes mistakes
         cdef Mistake mistake
         cdef double amount
-        with nogil:
-            for block in range(self.n_blocks):
-                for c in range(amounts.shape[0]):
-                    mistakes = self.mistakes[c]
-                    amount = amounts[c]
-                    prefetch_next_block(mistakes, block)
-                    for j in range(mistakes.starts[block], mistakes.starts[block + 1]):
-                        mistake = mistakes.items[j]
-                        wrong[mistake.position, mistake.label] += amount
-                        is_wrong[mistake.position] = True
+        for c in range(self.amounts.shape[0]):
+            mistakes = self.mistakes[c]
+            amount = self.amounts[c]
+            prefetch_next_block(mistakes, block)
+            for j in range(mistakes.starts[block], mistakes.starts[block + 1]):
+                mistake = mistakes.items[j]
+                wrong[mistake.position * n_labels + mistake.label] += amount
+                is_wrong[mistake.position] = True
 
-                first = block * BLOCK_TOKENS
-                for t in range(first, min(first + BLOCK_TOKENS, self.n_tokens)):
-                    if is_wrong[t - first]:
-                        self.list_terms(t, &wrong[t - first, 0])
-                        is_wrong[t - first] = False
-                    self.term_starts[t + 1] = self.term_amounts.size // sizeof(double)
-        return 0
+        cdef int64_t t, first = block * BLOCK_TOKENS, start = self.block_starts[block]
+        for t in range(first, min(first + BLOCK_TOKENS, self.n_tokens)):
+            self.term_starts[t] = start
+            self.term_counts[t] = 0
+            if is_wrong[t - first]:
+                self.term_counts[t] = self.list_terms(t, wrong + (t - first) * n_labels)
+            start += self.term_counts[t]
 
-    cdef inline int list_terms(self, int64_t t, double* wrong) except -1 nogil:
-        """Move amounts from a token's wrong labels to its gold label, and clear `wrong`."""
-        cdef int label, n = 0, n_labels = self.corpus.n_labels
-        reserve(&self.term_labels, (n_labels + 1) * sizeof(uint16_t))
-        reserve(&self.term_amounts, (n_labels + 1) * sizeof(double))
-        cdef uint16_t* labels = <uint16_t*> (self.term_labels.data + self.term_labels.size)
-        cdef double* amounts = <double*> (self.term_amounts.data + self.term_amounts.size)
+    cdef inline int list_terms(self, int64_t t, double* wrong) noexcept nogil:
+        """Move amounts from a token's wrong labels to gold, clear `wrong`, and count the terms."""
+        cdef uint16_t* labels = self.labels_of(t)
+        cdef double* amounts = self.amounts_of(t)
         cdef double share = self.token_shares[t]
-        cdef double total = 0
 
         # Every label is written, and only those with an amount are kept: a branch is unpredictable.
-        for label in range(n_labels):
+        cdef int label, n = 0
+        for label in range(self.corpus.n_labels):
             labels[n] = label
             amounts[n] = -share * wrong[label]
             n += wrong[label] != 0
             wrong[label] = 0
-        for label in range(n):
-            total -= amounts[label]
+
+        cdef double total = 0
+        cdef int i
+        for i in range(n):
+            total -= amounts[i]
         labels[n] = self.corpus.gold[t]
         amounts[n] = total
-
-        self.term_labels.size += (n + 1) * sizeof(uint16_t)
-        self.term_amounts.size += (n + 1) * sizeof(double)
-        return 0
+        return n + 1
 
     cdef int write_weights(self, bint with_w0) except -1:
         """Make the packed weights the sum of the terms, plus w0 if asked.
@@ -250,21 +272,18 @@ cdef class ChainPlanes:
                 team_dismiss(&team)
         return 0
 
-    cdef inline int n_terms(self, int64_t t) noexcept nogil:
-        return <int> (self.term_starts[t + 1] - self.term_starts[t])
-
-    cdef inline const uint16_t* labels_of(self, int64_t t) noexcept nogil:
+    cdef inline uint16_t* labels_of(self, int64_t t) noexcept nogil:
         return <uint16_t*> self.term_labels.data + self.term_starts[t]
 
-    cdef inline const double* amounts_of(self, int64_t t) noexcept nogil:
+    cdef inline double* amounts_of(self, int64_t t) noexcept nogil:
         return <double*> self.term_amounts.data + self.term_starts[t]
 
     cdef void write_common(self, PackedTokens tokens) noexcept nogil:
         cdef int64_t t
         for t in range(self.n_tokens):
-            if self.n_terms(t) and not self.stop.requested:
+            if self.term_counts[t] and not self.stop.requested:
                 load(tokens, t, t + 1)
-                self.packed.write_common(tokens, t, self.labels_of(t), self.n_terms(t),
+                self.packed.write_common(tokens, t, self.labels_of(t), self.term_counts[t],
                                          self.amounts_of(t))
 
     cdef int write_others(self) except -1 nogil:
@@ -276,19 +295,19 @@ cdef class ChainPlanes:
             example = example_at(self.corpus, i)
             for t in range(example.first, example.first + example.n_tokens):
                 self.prefetch_others(t)
-                if self.n_terms(t):
+                if self.term_counts[t]:
                     load(self.packed.tokens, t, t + 1)
                     self.packed.write_others(self.packed.tokens, &example, t, self.labels_of(t),
-                                             self.n_terms(t), self.amounts_of(t))
+                                             self.term_counts[t], self.amounts_of(t))
         return 0
 
     cdef inline void prefetch_others(self, int64_t t) noexcept nogil:
         cdef int64_t near = t + TOKENS_AHEAD, far = t + 2 * TOKENS_AHEAD
         if far >= self.n_tokens or self.packed.tokens.streams:
             return
-        if self.n_terms(far):
+        if self.term_counts[far]:
             prefetch_rows(self.packed, far, far + 1)
-        if self.n_terms(near):
+        if self.term_counts[near]:
             prefetch_rare_weights(self.packed, self.packed.tokens, near, near + 1)
 
     cdef object sum_transitions(self, amounts):
@@ -317,7 +336,7 @@ cdef class ChainPlanes:
         for t in range(first, end):
             unique = token_at(tokens, t).unique
             if unique != 0:
-                for j in range(self.n_terms(t)):
+                for j in range(self.term_counts[t]):
                     scores[self.labels_of(t)[j]] += unique * self.amounts_of(t)[j]
             scores += self.stride
 
@@ -399,6 +418,10 @@ cdef inline void prefetch_next_block(Mistakes mistakes, int64_t block) noexcept 
     """Fetch ahead in one cut, since there are more cuts than the processor can follow."""
     cdef int64_t end = mistakes.starts[block + 1]
     prefetch_range(mistakes.items + end, (end - mistakes.starts[block]) * sizeof(Mistake))
+
+
+cdef void add_up_task(void* planes, int64_t block, int worker) noexcept nogil:
+    (<ChainPlanes> planes).add_up_block(block, worker)
 
 
 cdef void write_common_task(void* planes, int64_t task, int worker) noexcept nogil:

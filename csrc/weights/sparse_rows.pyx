@@ -30,6 +30,42 @@ def count_columns(const int32_t[::1] columns not None, int64_t n_columns):
     return np.asarray(counts)
 
 
+def take_rows(matrix, const int64_t[::1] rows not None):
+    """Return those rows of (starts, columns, values), in that order.
+
+    Row −1 is an empty one, and so is the row just past the last, the id of unknown features.
+    """
+    cdef const int64_t[::1] old_starts
+    cdef const int32_t[::1] old_columns
+    cdef const double[::1] old_values
+    old_starts, old_columns, old_values = matrix
+    cdef int64_t n_rows = old_starts.shape[0] - 1
+    cdef int64_t n_entries = min(old_columns.shape[0], old_values.shape[0])
+
+    cdef int64_t[::1] starts = np.zeros(rows.shape[0] + 1, np.int64)
+    cdef int64_t i, j, row
+    with nogil:
+        for i in range(rows.shape[0]):
+            row = rows[i]
+            starts[i + 1] = starts[i]
+            if row < 0 or row == n_rows:
+                continue
+            if row > n_rows:
+                raise ValueError("a row is out of range")
+            if not 0 <= old_starts[row] <= old_starts[row + 1] <= n_entries:
+                raise ValueError("the starts of a matrix must rise, within its entries")
+            starts[i + 1] += old_starts[row + 1] - old_starts[row]
+
+    cdef int32_t[::1] columns = np.empty(starts[rows.shape[0]], np.int32)
+    cdef double[::1] values = np.empty(starts[rows.shape[0]])
+    with nogil:
+        for i in range(rows.shape[0]):
+            for j in range(starts[i + 1] - starts[i]):
+                columns[starts[i] + j] = old_columns[old_starts[rows[i]] + j]
+                values[starts[i] + j] = old_values[old_starts[rows[i]] + j]
+    return np.asarray(starts), np.asarray(columns), np.asarray(values)
+
+
 def multiply_add(a, b, c, int n_columns):
     """Return a b + c. Each is (starts, columns, values), and each sum is formed in that order.
 

@@ -41,7 +41,9 @@ def fingerprints_of(data: Dataset) -> Fingerprints:
 def pooled(parts: Iterable[Fingerprints | None]) -> Fingerprints:
     """Return the distinct fingerprints in rising order, which tells nothing of the examples'."""
     given = [part for part in parts if part is not None]
-    return np.unique(np.concatenate([np.zeros(0, np.uint32), *given]))
+    ordered = np.sort(np.concatenate([np.zeros(0, np.uint32), *given]))
+    is_repeat = ordered[1:] == ordered[:-1]  # np.unique would import numpy.ma, which is slow
+    return np.delete(ordered, np.flatnonzero(is_repeat))
 
 
 def fingerprints_section(name: str, fingerprints: Fingerprints) -> bytes:

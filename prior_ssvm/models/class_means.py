@@ -176,7 +176,10 @@ def _mean_rows(data: Dataset, tokens: Offsets, counts: Offsets) -> Weights:
     rows_by_token = data.starts, data.ids, data.values
     zeros = Weights.zeros(k, len(data.features), False).arrays
     sums = Weights(shape[0], *multiply_add(members, rows_by_token, zeros, shape[0]))
-    table = Weights.from_entries(shape, sums.labels, sums.features, sums.values)
+    order = np.argsort(sums.labels, kind="stable")  # a merge of the labels' sorted rows
+    table = Weights.from_entries(
+        shape, sums.labels[order], sums.features[order], sums.values[order]
+    )
 
     for block in data.dense:
         totals = [block.rows[part].sum(0, float) for part in np.split(tokens, bounds[1:-1])]

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._native.sparse_rows import multiply_add
+from .._native.sparse_rows import multiply_add, take_rows
 from .._native.table import Table
-from ..data.dataset import Flags, Ids, Offsets, Reals, gather, is_ordered
+from ..data.dataset import Flags, Ids, Offsets, Reals, is_ordered
 from ..system.errors import DataError
 
 # By the order of transitions. Either way there are 8 million weights at most.
@@ -184,13 +184,12 @@ class Weights:
 
     def rows(self, features: NDArray[np.integer]) -> "Weights":
         """Return the rows of those features, in that order. −1 gives an empty row."""
-        padded = np.append(self.starts, self.starts[-1])
-        starts, places = gather(padded, np.where(features < 0, self.n_features, features))
+        starts, labels, values = take_rows(self.arrays, np.ascontiguousarray(features, np.int64))
         return Weights(
             n_labels=self.n_labels,
             starts=starts,
-            labels=self.labels[places],
-            values=self.values[places],
+            labels=labels,
+            values=values,
             transitions=self.transitions,
             history=self.history.rows(features) if self.history else None,
         )

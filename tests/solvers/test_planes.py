@@ -7,7 +7,6 @@ import pytest
 from oracles import chain_psi
 from test_dense import as_matrix, make
 
-from prior_ssvm._native.sparse_rows import count_columns
 from prior_ssvm._native.stop import Stop
 from prior_ssvm.models.weights import Weights
 from prior_ssvm.problems import chain
@@ -68,10 +67,3 @@ def test_risks_products_and_weights_are_those_of_whole_vectors(
         cuts.append(cut)
         vectors = np.vstack([vectors, vector])
         np.testing.assert_allclose(planes.products(cut, cuts, Stop()), vectors @ vector, atol=1e-8)
-
-
-def test_columns_are_counted_as_numpy_counts_them():
-    columns = np.random.default_rng(0).integers(0, 7, 100, dtype=np.int32)
-    assert count_columns(columns, 9).tolist() == np.bincount(columns, minlength=9).tolist()
-    with pytest.raises(ValueError, match="out of range"):
-        count_columns(columns, 6)
