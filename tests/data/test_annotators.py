@@ -10,7 +10,7 @@ from itertools import permutations
 import pandas as pd
 import pytest
 import spacy
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc, DocBin, Span
 from support import json_lines, write
 
 import prior_ssvm
@@ -176,6 +176,7 @@ WRAPPED = {
     },
     **{x: json.loads(FRAME.to_json(orient=x)) for x in ("columns", "index", "split", "table")},
     "lists": FRAME.to_dict("list"),
+    "pairs": FRAME.to_numpy().tolist(),
 }
 
 
@@ -187,3 +188,20 @@ def test_the_remedy_for_records_in_one_object_works(ssvm, name, indent):
     [command] = re.findall("(jq .*) does", ssvm("learn", "whole", "model", status=1).err)
     write("data", subprocess.check_output([*shlex.split(command), "whole"]))
     assert prior_ssvm.read("data").y == CLASSES
+
+
+@pytest.mark.skipif(not shutil.which("jq"), reason="needs jq")
+@pytest.mark.parametrize("is_one_list", [False, True])
+def test_the_remedy_for_pairs_of_a_word_and_its_tag_works(ssvm, is_one_list):
+    sentences = [list(zip(TEXT.split(), BOTH, strict=True))] * 2
+    write("whole", json.dumps(sentences, indent=1) if is_one_list else json_lines(sentences))
+    [command] = re.findall("(jq .*) does", ssvm("learn", "whole", "model", status=1).err)
+    write("data", subprocess.check_output([*shlex.split(command), "whole"]))
+    assert prior_ssvm.read("data").y == [BOTH] * 2
+
+
+def test_the_remedy_for_a_docbin_works(ssvm):
+    vocabulary = spacy.blank("en").vocab
+    DocBin(docs=[Doc(vocabulary, TEXT.split(), ents=BOTH), Doc(vocabulary, ["So"])]).to_disk("bin")
+    assert "json.dumps(doc.to_json())" in ssvm("learn", "bin", "model", status=1).err
+    assert labels(doc.to_json() for doc in DocBin().from_disk("bin").get_docs(vocabulary)) == [BOTH]

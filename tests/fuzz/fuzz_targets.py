@@ -269,7 +269,10 @@ def read_folder(path, files, rng):
 
 @target(1, parquet_seed())
 def parquet_shards(data, path, seed, rng):
-    read_folder(path, {"0.parquet": rng.choice([data, parquet_seed()]), "1.parquet": data}, rng)
+    """Either a shard or its name is mutated."""
+    name = "".join(filter(str.isalnum, data[:60].decode(errors="ignore")))
+    shard = rng.choice([data, parquet_seed()])
+    read_folder(path, {"0.parquet": parquet_seed(), f"{name}.parquet": shard}, rng)
 
 
 @cache

@@ -6,6 +6,14 @@ from ...system.errors import DataError
 from ..sources import Lines
 
 _TO_COLUMNS = "convert it to a token a line, or to JSON lines with text and spans"
+_TEXT_PAIRS = ".[] | {text: .[0], label: .[1]}"
+_TOKEN_PAIRS = "{tokens: map(.[0]), tags: map(.[-1])}"
+
+
+def _jq(command: str) -> str:
+    return f"write a record on each line, as jq -c '{command}' does"
+
+
 # Each has what the first line that is not blank looks like, the layout's name, and the remedy.
 _BY_FIRST_LINE = (
     (r"#FORMAT=WebAnno TSV", "WebAnno TSV", "export it from INCEpTION or WebAnno as CoNLL 2002"),
@@ -17,11 +25,9 @@ _BY_FIRST_LINE = (
     ),
     (r"[0-9]+\|t\|", "PubTator", _TO_COLUMNS),
     (r"\s*<\?xml\s|\s*<(xmi:XMI|TEI)\b", "XML", f"{_TO_COLUMNS}; INCEpTION exports CoNLL 2002"),
-    (
-        r'\s*\[\s*\[\s*"',
-        "JSON lists of pairs",
-        'write {"tokens": [...], "tags": [...]} on each line',
-    ),
+    (r'\s*\[\s*\[\s*"[^"]* [^"]*"', "a JSON list of texts and classes", _jq(_TEXT_PAIRS)),
+    (r'\s*\[\s*\[\s*\[\s*"', "JSON lists of pairs", _jq(f".[] | {_TOKEN_PAIRS}")),
+    (r'\s*\[\s*\[\s*"', "JSON lists of pairs", _jq(_TOKEN_PAIRS)),
     (r"(?i)\s*@relation\s", "ARFF", "save it from Weka as CSV"),
     (r"\s*\( ?(ROOT|TOP)? ?\((S\w*|NP|FRAG)[ -]", "a bracketed treebank", "convert it to CoNLL-U"),
 )
@@ -43,7 +49,7 @@ def refuse_unsupported(lines: Lines) -> None:
 
     number, first = filled[0]
     if first.strip() == "[":  # JSON over many lines
-        first = "".join(line for _, line in filled[:3])
+        first = "".join(line for _, line in filled[:4])
     if re.fullmatch(r"\w[^\t|]*\t[^\t]*", first):  # most files; it saves compiling the patterns
         return
     for pattern, layout, remedy in _BY_FIRST_LINE:
