@@ -27,7 +27,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    """The API loads on first use, so that a command can set up NumPy's threads before it loads."""
+    """Load the API on first use, so that a command can set up NumPy's threads before that."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from . import api

@@ -44,15 +44,17 @@ def fit(
         raise DataError(f"the prior must be {structure.size} finite numbers")
     if not 0 < len(xs) == len(ys):
         raise DataError("xs and ys must be of one length, and not empty")
+
     problem = CustomProblem(structure, xs, ys, start)
     config = Config(c=(C,), epsilon=epsilon, solver=solver, seed=seed, max_passes=max_passes)
     engine = make_solver(config.solver, problem, config.seed, Control(config.max_passes))
     solution = engine.solve(config.c[0], config.tolerance)
+
     assert solution.primal is not None
     return Result(
-        solution.weights,
-        solution.primal,
-        solution.dual,
-        solution.passes,
-        solution.stopped_by is None,
+        weights=solution.weights,
+        primal=solution.primal,
+        dual=solution.dual,
+        passes=solution.passes,
+        converged=solution.stopped_by is None,
     )

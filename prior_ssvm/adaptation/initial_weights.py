@@ -11,7 +11,7 @@ from ..models.prior_weights import PriorWeights
 from ..models.weights import Weights
 from ..problems.task import Task
 from .learnt_seeds import ScoreFeatures
-from .mixing import mixed
+from .mixing import with_shares
 from .new_labels import with_new_labels
 from .prototypes import with_prototypes
 from .seeds import seeded, with_nested_seeds
@@ -46,7 +46,7 @@ class InitialWeights:
 def inherited_weights(target: Dataset, setting: Setting, variant: Variant) -> PriorWeights:
     """Return the part of w0 that comes from the priors."""
     assert setting.prior is not None
-    weights = mixed(setting.prior.weights, target, variant.prior_weights)
+    weights = with_shares(setting.prior.weights, target, variant.prior_weights)
     if variant.seed_labels:
         weights = seeded(weights, target)
     elif target.schema.structure is NESTED:

@@ -7,7 +7,6 @@ Fisher's discriminant, brought to a small part of our margin.
 
 import numpy as np
 
-from .._native.names import Names
 from ..data.dataset import Dataset
 from ..data.schema import BIAS
 from ..data.tags.schemes import Tagset
@@ -17,38 +16,44 @@ _MARGIN = 0.2  # by which its own type leads, at the median token
 _MOST_TOKENS = 20_000
 
 
-def _discriminant(rows: np.ndarray, groups: np.ndarray, n_groups: int) -> np.ndarray:
-    """[dimension, group], with the constants as a last row."""
-    members = np.equal.outer(groups, np.arange(n_groups))
-    counts = members.sum(axis=0)
-    means = (members.T.astype(np.float32) @ rows) / (counts[:, None] + 1).astype(np.float32)
-    spread = rows - means[groups]
-    within = (spread.T @ spread).astype(float) / len(rows)
-    within[np.diag_indices_from(within)] += within.diagonal().mean() + 1e-12
-    slopes = np.linalg.solve(within, means.T)
-    constants = -(means.T * slopes).sum(axis=0) / 2
-    scores = rows @ slopes.astype(np.float32) + constants
-    leads = scores[members] - np.where(members | (counts == 0), -np.inf, scores).max(axis=1)
-    leads = leads[groups != counts.argmax()]  # O would drown the rest
-    lead = float(np.median(leads)) if len(leads) else 0.0
-    return np.vstack([slopes, constants]) * (_MARGIN / lead if lead > 1 else 0)
-
-
 def with_prototypes(w0: Weights, data: Dataset, scheme: str | None, loss: float) -> Weights:
-    """Without an encoder, there is nothing to add."""
+    """Return w0 plus the discriminant of the encoder's rows, if the data has those."""
     constant = data.features.get(BIAS)
     encoder = next((each for each in data.schema.extractors if each.KIND == "encoder"), None)
     if encoder is None or constant < 0 or data.unknown is not None:
         return w0
-    first = data.features.ids_of(Names(encoder.projections[0].names()[:1]))[0]
-    block, k = next(each for each in data.dense if each.ids[0, 0] == first), len(data.labels)
-    types = Tagset(data.labels).type_of + 1 if scheme else np.arange(k)
+
+    first_id = data.features.get(encoder.projections[0].names()[0])
+    block = next(each for each in data.dense if each.ids[0, 0] == first_id)
+    n_labels = len(data.labels)
+    types = Tagset(data.labels).type_of + 1 if scheme else np.arange(n_labels)
     step = 1 + data.n_tokens // _MOST_TOKENS
-    table = _discriminant(block.rows[::step], types[data.gold[::step]], types.max() + 1)[:, types]
+    by_type = _discriminant(block.rows[::step], types[data.gold[::step]], types.max() + 1)
+
+    by_label = by_type[:, types]
     seeds = Weights.from_entries(
-        (w0.n_features, k),
-        np.repeat(np.append(block.ids[0], constant), k),
-        np.tile(np.arange(k), len(table)),
-        loss * table.ravel().round(5),
+        shape=(w0.n_features, n_labels),
+        features=np.repeat(np.append(block.ids[0], constant), n_labels),
+        labels=np.tile(np.arange(n_labels), len(by_label)),
+        values=loss * by_label.ravel().round(5),
     )
     return w0.plus(seeds)
+
+
+def _discriminant(rows: np.ndarray, types: np.ndarray, n_types: int) -> np.ndarray:
+    """Return the weights by [dimension, type], with the constants as a last row."""
+    is_member = np.equal.outer(types, np.arange(n_types))
+    counts = is_member.sum(axis=0)
+    means = (is_member.T.astype(np.float32) @ rows) / (counts[:, None] + 1).astype(np.float32)
+
+    deviations = rows - means[types]
+    covariance = (deviations.T @ deviations).astype(float) / len(rows)
+    covariance[np.diag_indices_from(covariance)] += covariance.diagonal().mean() + 1e-12
+    slopes = np.linalg.solve(covariance, means.T)
+    constants = -(means.T * slopes).sum(axis=0) / 2
+
+    scores = rows @ slopes.astype(np.float32) + constants
+    best_rivals = np.where(is_member | (counts == 0), -np.inf, scores).max(axis=1)
+    leads = (scores[is_member] - best_rivals)[types != counts.argmax()]  # O would drown the rest.
+    lead = float(np.median(leads)) if len(leads) else 0.0
+    return np.vstack([slopes, constants]) * (_MARGIN / lead if lead > 1 else 0)

@@ -53,9 +53,9 @@ class Setting:
         """Return the variant with each of several priors' shares fitted to the target."""
         if self.prior is None or len(self.priors) == 1:
             return variant
-        from .mixing import mixed
+        from .mixing import with_shares
 
-        shares = mixed(self.prior.weights, target, variant.prior_weights).shares
+        shares = with_shares(self.prior.weights, target, variant.prior_weights).shares
         return variant._replace(prior_weights=shares)
 
     def for_trials(self, target: Dataset) -> "Setting":

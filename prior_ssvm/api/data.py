@@ -9,7 +9,7 @@ from typing import Any, Literal, Protocol
 
 import numpy as np
 
-from ..adaptation.mixing import common_input
+from ..adaptation.common_input import common_input
 from ..data import in_memory
 from ..data.checks import check_labels
 from ..data.dataset import Dataset, offsets_of

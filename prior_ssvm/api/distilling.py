@@ -22,7 +22,7 @@ from ..system.resources import default_threads
 from ..training.config import Config
 from .data import Path
 from .model import Model
-from .training import Priors, _loaded
+from .training import Priors, load_priors
 
 _AT_ONCE = 1000  # of a pile's items
 
@@ -46,6 +46,7 @@ class _Objects(Files):
         if isinstance(self.unlabelled, str):
             yield from super().pile(schema, labels)
             return
+
         items = [self.unlabelled] if is_frame(self.unlabelled) else _lists(iter(self.unlabelled))
         for x in items:
             if opened := open_objects(x, None, schema, labels, None):
@@ -61,6 +62,7 @@ class _Objects(Files):
         given: Any = self.paths[role]
         if given is None or isinstance(given, str):
             return super().labelled(role, schema, labels)
+
         x, y = given if isinstance(given, tuple) else (given, None)
         x = listed(x)
         y = None if y is None else listed(y)
@@ -68,6 +70,7 @@ class _Objects(Files):
         if opened := open_objects(x, sets or y, schema, labels, None):
             options = replace(self.options, format=None, label_column=opened.label_column)
             return read_labelled(opened.source, options, schema, labels)
+
         if y is None:
             raise DataError(f"{role} needs labels: give a path, records, or (x, y)")
         found = _in_memory(x, None if sets else y, schema)
@@ -104,7 +107,9 @@ def distill(
     format: str | None = None,
     threads: int | None = None,
 ) -> Model:
-    """ssvm-distill. The model's training record has its agreement and its scores on dev.
+    """Train a fast student on a teacher's answers, as ssvm-distill does.
+
+    The model's training record has its agreement and its scores on dev.
 
     unlabelled is a path, or any number of texts, records or lists of tokens. labelled and dev are
     each a path, records, or (x, y).
@@ -113,7 +118,9 @@ def distill(
     config = Config.of(given, c=C, threads=threads or default_threads())
     control = Control(None, config.max_time)
     sources = _Objects(given["unlabelled"], given, ReadOptions(format=format))
-    job = Distillation(_loaded(teacher)[0], sources, _loaded(prior), config, Options.of(given))
+    loaded = load_priors(teacher)[0]
+    job = Distillation(loaded, sources, load_priors(prior), config, Options.of(given))
+
     try:
         report = control.run(lambda: job.complete(control.deadline, lambda done, total: None))
     finally:

@@ -37,8 +37,9 @@ _ONLY_LABELS = Wanted(decisions=False)
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """A trained model. It never changes, so threads may share it. It can be pickled, but only
-    save() is promised to open in later releases.
+    """A trained model. It never changes, so threads may share it.
+
+    It can be pickled, but only save() is promised to open in later releases.
 
     Methods take what read() takes. They return labels as text: a list for each sequence of a file
     or of a list of sequences, and otherwise one flat list.
@@ -160,11 +161,7 @@ class Model:
             data = read_to_answer(x, None, self._model)
             matches = None if options.rules else data._matches_of(self._model.rules)
             found = tag_objects(self._model, data._dataset, options, default_threads(), matches)
-        if data._rows and data._nesting is None and not least_sure:
-            return [answer or {"label": None} for answer in data._rows.filled(found)]
-        if data._rows and not len(data) and not least_sure:
-            return [{"text": "", "entities": []} for _ in range(data._rows.n_rows)]
-        return found
+        return found if least_sure else _for_every_row(found, data)
 
     def redact(
         self,
@@ -229,11 +226,9 @@ class Model:
     ) -> list[Any]:
         """Return for each token how much worse the best path with another label there is."""
         data = read_to_answer(x, lengths, self._model)
-        margins = self._predictions(
-            data, pins, margins=True, constrain=constrain, beam=beam
-        ).margins
-        assert margins is not None
-        return data._shaped(margins.tolist())
+        found = self._predictions(data, pins, margins=True, constrain=constrain, beam=beam)
+        assert found.margins is not None
+        return data._shaped(found.margins.tolist())
 
     def decision_function(
         self, x: Any, *, lengths: Sequence[int] | None = None
@@ -278,6 +273,15 @@ class Model:
         known = found.labels[given._dataset.is_known]
         tags = Tags.of(gold.labels, gold.gold, found.names, known, gold.bounds)
         return tags.with_spans(given._spans).score(scheme is not None) / 100
+
+
+def _for_every_row(answers: list[Any], data: Data) -> list[Any]:
+    """Add an empty answer for each row that held nothing to tag."""
+    if data._rows and data._nesting is None:
+        return [answer or {"label": None} for answer in data._rows.filled(answers)]
+    if data._rows and not len(data):
+        return [{"text": "", "entities": []} for _ in range(data._rows.n_rows)]
+    return answers
 
 
 def _best_of(sentences: Iterator[_Ranking], length: int, k: int) -> _Ranking:

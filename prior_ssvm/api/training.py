@@ -29,7 +29,8 @@ Metric = Literal["accuracy", "macro-f1", "entity-f1"] | None
 SolverName = Literal["n-slack", "1-slack"]
 
 
-def _loaded(given: Priors) -> tuple[BaseModel | Checkpoint, ...]:
+def load_priors(given: Priors) -> tuple[BaseModel | Checkpoint, ...]:
+    """Return a model or a path, or several of those, as the run takes them."""
     listed = [given] if isinstance(given, Model | str | os.PathLike) else given or ()
     return tuple(
         each._model if isinstance(each, Model) else load_prior(os.fspath(each)) for each in listed
@@ -39,7 +40,7 @@ def _loaded(given: Priors) -> tuple[BaseModel | Checkpoint, ...]:
 def _train(
     arguments: Mapping[str, Any], priors: tuple[BaseModel | Checkpoint, ...], **more: Any
 ) -> Model:
-    """arguments are the caller's, by name."""
+    """Do the work of a public function, given all of its arguments by name."""
     unknown = arguments.get("unknown_label")
     config = Config.of(
         arguments,
@@ -48,43 +49,52 @@ def _train(
         unknown_label=None if unknown is None else label_text(unknown),
         **more,
     )
-    suspects = arguments.get("suspects") and os.fspath(arguments["suspects"])
+    suspects = os.fspath(arguments["suspects"]) if arguments.get("suspects") else None
     given = (arguments.get(name) for name in ("x", "dev", "source", "prior"))
     check_outputs([suspects], [os.fspath(x) for x in given if isinstance(x, str | os.PathLike)])
-    kmer = 0
-    if config.machine == "kernel":
-        from ..training.kernel import kmer_for
 
-        kmer = kmer_for(config, priors)
     control = Control(config.max_passes, config.max_time)
     with encoding(config.device, config.threads, control.deadline):
-        options = ReadOptions(
-            structure=arguments.get("structure"),
-            chooses_structure=may_choose_structure(config, priors),
-            learns_tokeniser=True,
-            exact_labels=config.exact_labels or bool(config.label_map),
-            kmer=kmer,
-            threads=default_threads(),
-        )
-        target = read_to_train(
-            arguments["x"],
-            arguments["y"],
-            arguments.get("lengths"),
-            priors,
-            options,
-            arguments["template"],
-            config.unknown_label,
-        )
-        source = _beside(arguments.get("source"), target, config, is_scored=False)
-        dev = _beside(arguments.get("dev"), target, config, is_scored=True)
-        run = Run(config, Inputs(target, priors, source, dev), bool(suspects))
+        run = Run(config, _read_inputs(arguments, config, priors), suspects is not None)
     outcome = control.run(lambda: run.complete(control))
+
     model = outcome.model
     if suspects and outcome.suspects is not None:
         write_text(suspects, outcome.suspects)
     if model.record.get("converged") == "no":
         warn(f"training did not converge: stopped by {model.record['stopped-by']}")
     return Model(model)
+
+
+def _read_inputs(
+    arguments: Mapping[str, Any], config: Config, priors: tuple[BaseModel | Checkpoint, ...]
+) -> Inputs:
+    kmer = 0
+    if config.machine == "kernel":
+        from ..training.kernel_choice import kmer_for
+
+        kmer = kmer_for(config, priors)
+    options = ReadOptions(
+        structure=arguments.get("structure"),
+        chooses_structure=may_choose_structure(config, priors),
+        learns_tokeniser=True,
+        exact_labels=config.exact_labels or bool(config.label_map),
+        kmer=kmer,
+        threads=default_threads(),
+    )
+
+    target = read_to_train(
+        arguments["x"],
+        arguments["y"],
+        arguments.get("lengths"),
+        priors,
+        options,
+        arguments["template"],
+        config.unknown_label,
+    )
+    source = _beside(arguments.get("source"), target, config, is_scored=False)
+    dev = _beside(arguments.get("dev"), target, config, is_scored=True)
+    return Inputs(target, priors, source, dev)
 
 
 def _beside(other: Any, target: Dataset, config: Config, is_scored: bool) -> Dataset | None:
@@ -146,8 +156,11 @@ def train(
     max_passes: int | None = None,
     max_time: float | None = None,
 ) -> Model:
-    """ssvm-learn. C scales with the data if None. Of several values, held-out data picks one."""
-    return _train(locals(), _loaded(prior), method="prior" if prior else "tgt")
+    """Train a model, as ssvm-learn does.
+
+    If C is None, it is scaled to the data. Give several values, and held-out data picks one.
+    """
+    return _train(locals(), load_priors(prior), method="prior" if prior else "tgt")
 
 
 def adapt(
@@ -204,8 +217,11 @@ def adapt(
     max_passes: int | None = None,
     max_time: float | None = None,
 ) -> Model:
-    """ssvm-adapt. Cross-validation chooses C if it is None. source_shares is --lambda."""
-    priors = _loaded(prior)
+    """Adapt a prior to the data, as ssvm-adapt does.
+
+    If C is None, cross-validation picks it. source_shares is --lambda.
+    """
+    priors = load_priors(prior)
     machine = "kernel" if has_kernel(priors) else "structural"
     return _train(locals(), priors, machine=machine, search=True)
 
@@ -236,5 +252,8 @@ def train_kernel(
     threads: int | None = None,
     max_time: float | None = None,
 ) -> Model:
-    """ssvm-kernel. Parameters left at None are those of the prior's kernel, or svm_learn's."""
-    return _train(locals(), _loaded(prior), machine="kernel")
+    """Train a kernel SVM, as ssvm-kernel does.
+
+    Parameters left at None are those of the prior's kernel, or svm_learn's.
+    """
+    return _train(locals(), load_priors(prior), machine="kernel")

@@ -1,7 +1,6 @@
 """ssvm-compare."""
 
 import os
-from contextlib import ExitStack
 from dataclasses import asdict, replace
 from importlib.util import find_spec
 from itertools import product
@@ -32,34 +31,52 @@ from .structural_options import label_map_option, solver_options, structural_con
 from .training_run import read_data
 
 
-def _sizes(
+def _parse_sizes(
     ctx: click.Context, param: click.Parameter, words: tuple[str, ...] | None
 ) -> list[int] | None:
-    """0 stands for the whole target."""
-    return (
-        words
-        and [
-            0 if word == "all" else Number(2, 1e12, whole=True).convert(word, param, ctx)
-            for word in words
-        ]
-    ) or None
+    """Return the sizes as numbers, with 0 for the whole target."""
+    if not words:
+        return None
+    size = Number(2, 1e12, whole=True)
+    return [0 if word == "all" else size.convert(word, param, ctx) for word in words]
 
 
 def _read_study(console: Console, options: dict[str, Any]) -> Study:
     reading = ReadOptions.of(options, exact_labels=True)  # The study merges twins, once renamed.
     learning = replace(reading, learns_tokeniser=True)
     source = read_data(console, options["source"], learning, None, options["template"])
-    others = [
-        options[name]
-        and read_data(console, options[name], reading, source, is_scored=name != "target")
-        for name in ("target", "dev", "test")
-    ]
+    target = read_data(console, options["target"], reading, source)
+    dev = None
+    if options["dev"]:
+        dev = read_data(console, options["dev"], reading, source, is_scored=True)
+    test = read_data(console, options["test"], reading, source, is_scored=True)
+
     config = structural_config(options, method="all")
     with (
         console.progress("encoding", "sentence") as encoded,
         encoding(config.device, config.threads, None, encoded),
     ):
-        return Study.of([source, *others], config)
+        return Study.of(source, target, dev, test, config)
+
+
+def _methods(given: tuple[str, ...] | None, study: Study) -> list[str]:
+    if given:
+        return list(dict.fromkeys(given))
+    if study.target.gold.ndim == 2:
+        return [method for method in METHODS if method != "pred"]  # which is not for sets
+    return list(METHODS)
+
+
+def _sizes(given: list[int] | None, study: Study) -> list[int]:
+    n = len(study.target)
+    if given and max(given) > n:
+        warn(f"sizes above its {n} examples are cut to that", study.target.path)
+    sizes = given or [max(n // 16, 10), max(n // 4, 10), n]
+    return sorted({min(size or n, n) for size in sizes})
+
+
+def _slowest_first(cell: Cell) -> tuple[bool, bool, int]:
+    return cell.method != "augment", cell.method != "all", -cell.size
 
 
 def _fit_missing(
@@ -70,22 +87,29 @@ def _fit_missing(
     threads: int,
     cluster: Cluster | None,
 ) -> None:
-    missing = [cell for cell in cells if store.get(cell) is None]
-    missing.sort(
-        key=lambda cell: (cell.method != "augment", cell.method != "all", -cell.size)
-    )  # long ones first
+    missing = sorted((cell for cell in cells if store.get(cell) is None), key=_slowest_first)
     console.log(f"{len(cells)} fits, of which {len(cells) - len(missing)} were done before")
     with console.progress("fitting", "fit") as advance:
 
         def keep(cell: Cell, result: Result) -> None:
             store.put(cell, result)
-            console.log("{}, {} examples, seed {}: ".format(*cell) + f"{result['score']:.2f}", 2)
+            name = f"{cell.method}, {cell.size} examples, seed {cell.seed}"
+            console.log(f"{name}: {result['score']:.2f}", verbosity=2)
             advance(total=len(missing))
 
         if cluster and missing:
             runner.fit_on_cluster(study, missing, keep, cluster)
         else:
             runner.fit_locally(study, missing, keep, threads)
+
+
+def _retime(
+    console: Console, study: Study, store: runner.Store, cells: list[Cell], solvers: tuple[str, ...]
+) -> None:
+    with console.progress("timing", "fit") as advance:
+        for cell, solver in product(cells, solvers):
+            runner.retime(study, store, cell, solver)
+            advance(total=len(cells) * len(solvers))
 
 
 def _write_plots(
@@ -96,23 +120,13 @@ def _write_plots(
         return
     from ..study.plots import plot
 
-    plot(
-        os.path.join(folder, "score.png"),
-        rows,
-        lambda row: row.score,
-        title,
-        f"test {study.measure}",
-        False,
-    )
+    def seconds(row: summary.Row) -> float:
+        return row.seconds_alone[timed[0]] if timed else row.seconds
+
+    axis = f"test {study.measure}"
+    plot(os.path.join(folder, "score.png"), rows, lambda row: row.score, title, axis, log=False)
     axis = f"training seconds ({timed[0] if timed else study.config.solver})"
-    plot(
-        os.path.join(folder, "time.png"),
-        rows,
-        lambda row: row.seconds_alone[timed[0]] if timed else row.seconds,
-        title,
-        axis,
-        True,
-    )
+    plot(os.path.join(folder, "time.png"), rows, seconds, title, axis, log=True)
 
 
 @click.command("ssvm-compare", cls=Command, everyday="--source --dev")
@@ -138,7 +152,7 @@ def _write_plots(
 @click.option(
     "--sizes",
     type=CommaList(),
-    callback=_sizes,
+    callback=_parse_sizes,
     metavar="N[,N...]",
     help="Target examples, or all.  [default: 1/16, 1/4 and all]",
 )
@@ -187,43 +201,31 @@ def command(**options: Any) -> None:
       ssvm-compare --source news.conll --target sports.conll --dev dev.conll --test test.conll
       ssvm-compare --source a.dat --target b.dat --test c.dat --sizes 100,400,all --seeds 5
     """
-    folder, timed = options["output"], options["retime"] or ()
+    folder = options["output"]
     os.makedirs(folder, exist_ok=True)
-    tsv, json = (os.path.join(folder, f"results.{ending}") for ending in ("tsv", "json"))
+    tsv = os.path.join(folder, "results.tsv")
+    json = os.path.join(folder, "results.json")
     inputs = [options[name] for name in ("source", "target", "dev", "test", "template", "vectors")]
     check_outputs([tsv, json, options["json"]], [*inputs, *options["gazetteer"]])
     console = Console(options["verbosity"], options["json"])
-    with ExitStack() as stack:
-        cluster = stack.enter_context(cluster_at(options["scheduler"]))
+
+    with cluster_at(options["scheduler"]) as cluster:
         study = _read_study(console, options)
-        usual = [x for x in METHODS if x != "pred" or study.target.gold.ndim == 1]  # not for sets
-        n, methods = len(study.target), list(dict.fromkeys(options["methods"] or usual))
-        if max(options["sizes"] or [0]) > n:
-            warn(f"sizes above its {n} examples are cut to that", study.target.path)
-        sizes = sorted(
-            {
-                min(size or n, n)
-                for size in options["sizes"] or (max(n // 16, 10), max(n // 4, 10), n)
-            }
-        )
+        methods = _methods(options["methods"], study)
+        sizes = _sizes(options["sizes"], study)
         seeds = range(options["seed"], options["seed"] + options["seeds"])
+
         store = runner.Store(folder, study)
         console.log("preparing the source model")
         study = runner.with_source_model(study, store, options["threads"])
         cells = [Cell(*cell) for cell in product(methods, sizes, seeds) if cell[0] != "src"]
         _fit_missing(console, study, store, cells, options["threads"], cluster)
 
-    to_time = list(
-        product(
-            [runner.SOURCE_CELL] * ("src" in methods)
-            + [cell for cell in cells if cell.seed == seeds[0]],
-            timed,
-        )
-    )
-    with console.progress("timing", "fit") as advance:
-        for cell, solver in to_time:
-            runner.retime(study, store, cell, solver)
-            advance(total=len(to_time))
+    timed = options["retime"] or ()
+    to_time = [cell for cell in cells if cell.seed == seeds[0]]
+    if "src" in methods:
+        to_time.insert(0, runner.SOURCE_CELL)
+    _retime(console, study, store, to_time, timed)
 
     def result_of(method: str, size: int, seed: int) -> Result:
         result = store.get(runner.SOURCE_CELL if method == "src" else Cell(method, size, seed))

@@ -7,7 +7,7 @@ import click
 
 from ..adaptation.heads import load_prior
 from ..data.options import ReadOptions
-from ..distilling.pile import Files
+from ..distilling.pile import Files, Pile
 from ..distilling.run import MOST_TOKENS, Distillation, Options, Report
 from ..models.files import save_model
 from ..solvers.control import Control
@@ -40,18 +40,52 @@ _VERDICTS = {
 def _lines(report: Report) -> list[str]:
     lines = [f"Model-labelled: {report.n_examples:,} examples, {report.n_tokens:,} tokens"]
     if agreement := report.agreement:
-        gain, verdict = agreement.gain, _VERDICTS[agreement.more_text_helps]
+        verdict = _VERDICTS[agreement.more_text_helps]
         lines += [
             f"Agreement with the teacher: {agreement.whole:.2f} "
             f"({report.measure} on {agreement.n_examples:,} held-out examples)",
-            f"More text {verdict}: each doubling of it has moved that by {gain:+.2f}",
+            f"More text {verdict}: each doubling of it has moved that by {agreement.gain:+.2f}",
         ]
     if report.dev:
         scores = ", ".join(f"{name} {score:.2f}" for name, score in report.dev.items())
         lines.append(f"Dev {report.measure}: {scores}")
+
     speeds = ", ".join(f"{name} {speed:,.0f}" for name, speed in report.speeds.items())
     confidences = f"fitted to {report.confidences}" if report.confidences else "none"
     return [*lines, f"Tokens a CPU second: {speeds}", f"Confidences: {confidences}"]
+
+
+def _facts(report: Report) -> dict[str, Any]:
+    facts = report._asdict()
+    del facts["outcome"]
+    if report.agreement:
+        facts["agreement"] = report.agreement._asdict()
+    return facts
+
+
+def _check_outputs(options: dict[str, Any]) -> None:
+    """Refuse to write over an input. The student may replace its prior, though."""
+    names = ("teacher", "unlabelled", "labelled", "dev", "template", "vectors", "rules")
+    inputs = [*(options[name] for name in names), *options["gazetteer"]]
+    check_outputs([options["student"], options["json"]], inputs)
+    check_outputs([options["json"]], options["prior"])
+
+
+def _log_pile(console: Console, pile: Pile) -> None:
+    taken = f"{len(pile.examples):,} distinct new ones"
+    if pile.is_sample:
+        taken = f"a fair sample of {taken}"
+    console.log(f"{pile.path}: {pile.n_read:,} examples, with {taken} to label")
+
+
+def _save(report: Report, pile: Pile, path: str, threads: int, is_signalled: bool) -> None:
+    if report.n_left:
+        cause = "a signal" if is_signalled else "--max-time"
+        warn(f"stopped by {cause}, with {report.n_left:,} examples left to label", pile.path)
+    if is_signalled and not is_stream(path):
+        warn(f"wrote {path}.partial, and left {path} as it was")
+        path += ".partial"
+    save_model(report.outcome.model, path, threads)
 
 
 @click.command("ssvm-distill", cls=Command, everyday="--labelled --dev --prior --max-time")
@@ -102,12 +136,12 @@ def command(**options: Any) -> None:
       ssvm-distill --labelled few.conll teacher.model pile.txt fast.model
       ssvm-distill --work answers --dev dev.conll dslim/bert-base-NER pile.txt fast.model
     """
-    path, threads = options["student"], options["threads"]
-    read = [options[x] for x in ("teacher", "unlabelled", "labelled", "dev", "template", "vectors")]
-    check_outputs([path, options["json"]], [*read, options["rules"], *options["gazetteer"]])
-    check_outputs([options["json"]], options["prior"])
-    console, config = Console(options["verbosity"], path, options["json"]), Config.of(options)
+    _check_outputs(options)
+    threads = options["threads"]
+    console = Console(options["verbosity"], options["student"], options["json"])
+    config = Config.of(options)
     control = Control(None, config.max_time)
+
     with console.timing("read"), reading_until(control.deadline):
         job = Distillation(
             load_prior(options["teacher"], threads),
@@ -116,9 +150,9 @@ def command(**options: Any) -> None:
             config,
             Options.of(options),
         )
-    pile, request = job.pile, click.get_current_context().obj
-    taken = "a fair sample of " * pile.is_sample + f"{len(pile.examples):,} distinct new ones"
-    console.log(f"{pile.path}: {pile.n_read:,} examples, with {taken} to label")
+    _log_pile(console, job.pile)
+
+    request = click.get_current_context().obj
     with request.deferred(job.stop):
         with console.timing("distill"), console.progress("labelling", "token") as progress:
             try:
@@ -127,16 +161,11 @@ def command(**options: Any) -> None:
                 if request.number is None:
                     raise
                 return  # to die of the signal, which came too early for a student
-        if report.n_left:
-            cause = "--max-time" if request.number is None else "a signal"
-            warn(f"stopped by {cause}, with {report.n_left:,} examples left to label", pile.path)
-        if request.number is not None and not is_stream(path):
-            warn(f"wrote {path}.partial, and left {path} as it was")
-            path += ".partial"
-        save_model(report.outcome.model, path, threads)
-        facts = report._asdict() | {"agreement": report.agreement and report.agreement._asdict()}
-        del facts["outcome"]
-        console.write_json(options["json"], as_json(report.outcome) | {"distilling": facts})
+
+        _save(report, job.pile, options["student"], threads, request.number is not None)
+        console.write_json(
+            options["json"], as_json(report.outcome) | {"distilling": _facts(report)}
+        )
         console.result(*_lines(report))
         print_outcome(console, report.outcome)
         sys.stdout.flush()

@@ -1,6 +1,7 @@
 """ssvm-inspect."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -38,21 +39,22 @@ def _print(console: Console, facts: inspection.Facts, title: str) -> None:
     if facts.get("counts"):
         console.result("", *table([("label", "count"), *facts["counts"].items()]))
     if sample := facts.get("sample"):
-        rows = table(sample["rows"], left=len(sample["rows"][0]))
-        console.result("", f"The sentence at line {sample['line']}, as it was read:", *rows)
+        lines = table(sample["rows"], left=len(sample["rows"][0]))
+        console.result("", f"The sentence at line {sample['line']}, as it was read:", *lines)
+
     features = [
         (label, escape(name), f"{weight:+.4g}")
         for label, rows in facts.get("features", {}).items()
         for name, weight in rows
     ]
     if features:
-        console.result(
-            "", f"{title} features:", *table([("label", "feature", "weight"), *features], left=2)
-        )
-    if transitions := [(a, b, f"{weight:+.4g}") for a, b, weight in facts.get("transitions", ())]:
-        console.result(
-            "", f"{title} transitions:", *table([("from", "to", "weight"), *transitions], left=2)
-        )
+        lines = table([("label", "feature", "weight"), *features], left=2)
+        console.result("", f"{title} features:", *lines)
+
+    transitions = [(a, b, f"{weight:+.4g}") for a, b, weight in facts.get("transitions", ())]
+    if transitions:
+        lines = table([("from", "to", "weight"), *transitions], left=2)
+        console.result("", f"{title} transitions:", *lines)
 
 
 def _edited(model: BaseModel, options: dict[str, Any]) -> BaseModel:
@@ -74,6 +76,25 @@ def _inspect_model(console: Console, options: dict[str, Any], model: BaseModel) 
     if options["diff"]:
         return inspection.describe_change(model, load_model(options["diff"]), options["top"])
     return inspection.describe_model(model, options["top"])
+
+
+def _inspect_data(
+    options: dict[str, Any], reading: ReadOptions, pieces: Iterator[bytes]
+) -> inspection.Facts:
+    path = options["file"]
+    if options["diff"] or options["output"]:
+        raise OptionError(f"--diff and --output are for models, and {path} is not one")
+
+    model = None if options["model"] is None else load_model(options["model"])
+    reader = FeatureReader(
+        open_source(path, reading, pieces=pieces),
+        replace(reading, learns_tokeniser=True),
+        model.schema if model else None,
+        model.labels if model else (),
+        needs_labels=False,
+        template=Template.read(options["template"]) if options["template"] else None,
+    )
+    return describe_data(reader, model)
 
 
 @click.command("ssvm-inspect", cls=Command)
@@ -134,36 +155,25 @@ def command(**options: Any) -> None:
       ssvm-inspect --prune 0.01 --output small.model news.model
       ssvm-inspect --label-map PER=person --drop MISC --output new.model news.model
     """
-    is_edited = options["prune"] is not None or any(
-        map(options.get, ("label_map", "drop", "rules"))
-    )
-    if is_edited != (options["output"] is not None):
+    edits = [options["prune"] is not None, options["label_map"], options["drop"], options["rules"]]
+    if any(edits) != (options["output"] is not None):
         raise OptionError("--output goes together with --prune, --label-map, --drop or --rules")
-    path, reading = options["file"], ReadOptions.of(options)
+    path = options["file"]
+    reading = ReadOptions.of(options)
     check_outputs(
         [options["output"], options["json"]],
         [path, options["diff"], options["model"], options["template"], options["rules"]],
     )
     console = Console(1, options["output"], options["json"])
+
     is_folder = path != "-" and os.path.isdir(path)
     pieces = iter([b""]) if is_folder else raw_pieces(path)  # a pipe can be read only once
     head = next(pieces, b"")
     pieces = chain([head], pieces)
     if is_model(head):
         facts = _inspect_model(console, options, load_model(path, pieces=pieces))
-    elif options["diff"] or options["output"]:
-        raise OptionError(f"--diff and --output are for models, and {path} is not one")
     else:
-        model = None if options["model"] is None else load_model(options["model"])
-        schema, labels = (model.schema, model.labels) if model else (None, ())
-        reader = FeatureReader(
-            open_source(path, reading, pieces=pieces),
-            replace(reading, learns_tokeniser=True),
-            schema,
-            labels,
-            needs_labels=False,
-            template=options["template"] and Template.read(options["template"]),
-        )
-        facts = describe_data(reader, model)
+        facts = _inspect_data(options, reading, pieces)
+
     _print(console, facts, "Most changed" if options["diff"] else "Strongest")
     console.write_json(options["json"], facts)

@@ -34,8 +34,10 @@ _ALIASES = {
 
 
 def _kernel_name(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:
-    name = value and _ALIASES.get(value, value)
-    if name not in (None, *PARAMETERS):
+    if value is None:
+        return None
+    name = _ALIASES.get(value, value)
+    if name not in PARAMETERS:
         raise click.BadParameter(f"{value!r} is not 0 to 3, or one of {', '.join(PARAMETERS)}")
     return name
 

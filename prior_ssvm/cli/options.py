@@ -13,12 +13,14 @@ Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
 class Number(click.ParamType):
-    """click's own ranges let nan through."""
+    """A number within bounds. click's own ranges let nan through."""
 
     name = "number"
 
     def __init__(self, low: float = 1e-30, high: float = 1e30, whole: bool = False) -> None:
-        self._low, self._high, self._whole = low, high, whole
+        self._low = low
+        self._high = high
+        self._whole = whole
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         try:
@@ -44,7 +46,7 @@ class CommaList(click.ParamType):
 
 
 def pairs_of(values: Iterable[str], form: str) -> dict[str, str]:
-    """From lists of NAME=VALUE. A comma or an equals sign may itself be a name."""
+    """Parse lists of NAME=VALUE. A comma or an equals sign may itself be a name."""
     pairs: dict[str, str] = {}
     for value in values:
         for pair in re.split(r"(?<=[^=]),(?=[^=])", value):
@@ -63,6 +65,8 @@ def _class_weight(ctx: click.Context, param: click.Parameter, value: str | None)
 
 
 def group(*decorators: Decorator) -> Decorator:
+    """Return one decorator that adds several options, in this order."""
+
     def apply(function: Callable[..., Any]) -> Callable[..., Any]:
         for decorator in reversed(decorators):
             function = decorator(function)

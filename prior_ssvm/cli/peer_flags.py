@@ -11,15 +11,24 @@ _INNER_SOLVER = "only tunes the inner solver of SVM-light and SVM-struct"
 _OF_KERNELS = "is a kernel parameter, which a linear model does not use"
 
 
+def _note_ignored(ctx: click.Context, notice: str) -> None:
+    """Keep a warning for report_ignored, since none can be shown while options are parsed."""
+    ctx.meta.setdefault("ignored", []).append(f"{notice}; ignored")
+
+
 def ignored(flags: str, reason: str = _INNER_SOLVER) -> Decorator:
+    """Accept these flags, which have no effect, with a warning."""
+
     def notice(ctx: click.Context, param: click.Parameter, value: str | None) -> None:
         if value is not None:
-            ctx.meta.setdefault("ignored", []).append(f"{param.opts[0]} {reason}; ignored")
+            _note_ignored(ctx, f"{param.opts[0]} {reason}")
 
     return group(*(_hidden(flag, notice) for flag in flags.split()))
 
 
 def only(flag: str, harmless: str | None, lacking: str) -> Decorator:
+    """Accept a flag with its harmless value, and refuse any other by saying what we lack."""
+
     def check(ctx: click.Context, param: click.Parameter, value: str | None) -> None:
         if value not in (None, harmless):
             raise click.UsageError(f"{flag} {value} is not supported: {lacking}", ctx)
@@ -33,18 +42,18 @@ def _hidden(flag: str, callback: Any, **settings: Any) -> Decorator:
 
 
 def _shrinking_or_help(ctx: click.Context, param: click.Parameter, value: str | None) -> None:
-    """In the learners -h takes a number; without one, it can only be a call for help."""
-    if value is not None and not value.isdecimal():
+    """Take -h for a call for help, unless it has the number that the peers' learners take."""
+    if value is None:
+        return
+    if not value.isdecimal():
         click.echo(ctx.get_help())
         ctx.exit()
-    if value is not None:
-        ctx.meta.setdefault("ignored", []).append(f"-h {_INNER_SOLVER}; ignored")
+    _note_ignored(ctx, f"-h {_INNER_SOLVER}")
 
 
 def _beam_in_training(ctx: click.Context, param: click.Parameter, width: int | None) -> None:
     if width:
-        notice = "--b is for ssvm-classify, since training always decodes exactly; ignored"
-        ctx.meta.setdefault("ignored", []).append(notice)
+        _note_ignored(ctx, "--b is for ssvm-classify, since training always decodes exactly")
 
 
 _shrinking = _hidden("-h", _shrinking_or_help, is_flag=False, flag_value="help", is_eager=True)
@@ -95,17 +104,12 @@ svm_learn_flags = group(
     only("-b", "1", "the model always has a bias"),
     only("-i", "0", "misfits are not removed"),
     only("-x", "0", "use lists for -c and -g to cross-validate"),
-    *(
-        only(flag, None, lacking)
-        for flag, lacking in (
-            ("-w", "there is no regression"),
-            ("-p", "there is no transduction"),
-            ("-l", "there is no transduction"),
-            ("-u", "there are no custom kernels"),
-            ("-a", "the dual variables are in the model file"),
-            ("-y", "there is no restart from dual variables"),
-        )
-    ),
+    only("-w", None, "there is no regression"),
+    only("-p", None, "there is no transduction"),
+    only("-l", None, "there is no transduction"),
+    only("-u", None, "there are no custom kernels"),
+    only("-a", None, "the dual variables are in the model file"),
+    only("-y", None, "there is no restart from dual variables"),
 )
 
 

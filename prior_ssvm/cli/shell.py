@@ -24,7 +24,7 @@ _UNPRINTABLE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
 
 def printable(text: str) -> str:
-    """Users' text may not steer the terminal."""
+    """Escape control characters, since users' text may not steer the terminal."""
     if text.isprintable():
         return text
     return re.sub(_UNPRINTABLE, lambda found: ascii(found[0])[1:-1], text)
@@ -43,6 +43,8 @@ def _say(line: str) -> None:
 
 
 class Command(click.Command):
+    """A command that heeds signals, and turns our errors into a line and an exit status."""
+
     def __init__(self, *args: Any, everyday: str = "", **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._everyday = everyday.split()
@@ -58,6 +60,7 @@ class Command(click.Command):
         for stream in (sys.stdout, sys.stderr):
             if hasattr(stream, "reconfigure"):
                 stream.reconfigure(errors="backslashreplace")
+
         try:
             ctx.obj = EndRequest()
             with ctx.obj.heeded(), warnings.catch_warnings():
@@ -105,8 +108,9 @@ class Console:
 
     @contextmanager
     def progress(self, title: str, unit: str) -> Iterator[Callable[..., None]]:
-        """Gives update(done, total, note), safe on any thread. done=None counts one more."""
-        bar, lock = None, Lock()
+        """Yield update(done, total, note), which any thread may call. done=None counts one more."""
+        bar = None
+        lock = Lock()
         shown = self.verbosity >= 1 and sys.stderr.isatty()
 
         def update(done: int | None = None, total: int | None = None, note: str = "") -> None:
@@ -139,8 +143,10 @@ class Console:
         context = click.get_current_context()
         seconds = self.seconds | {"total": time.perf_counter() - self._started}
         options = dict(context.params)
-        if isinstance(priors := options.get("prior"), tuple) and len(priors) < 2:
-            options["prior"] = next(iter(priors), None)  # a list only where there are several
+        priors = options.get("prior")
+        if isinstance(priors, tuple) and len(priors) < 2:  # It is a list only if there are several.
+            options["prior"] = priors[0] if priors else None
+
         head = {"command": context.command.name, "version": __version__, "options": options}
         text = json_text(head | report | {"seconds": seconds}, indent=2)
         write_text(path, text + "\n")

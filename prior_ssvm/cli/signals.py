@@ -24,8 +24,11 @@ class Terminated(BaseException):
 
 
 class EndRequest:
-    """The first signal asks the command to end. Others repeat that request, except that the
-    same SIGINT or SIGTERM, a while later, ends it at once."""
+    """The first signal asks the command to end.
+
+    Others repeat that request, except that the same SIGINT or SIGTERM, a while later, ends it at
+    once.
+    """
 
     def __init__(self) -> None:
         self.number: int | None = None
@@ -33,17 +36,21 @@ class EndRequest:
         self._wind_down: Callable[[], None] | None = None
 
     def _handle(self, number: int, frame: Any) -> None:
-        if self.number is None:
-            self.number, self._time = number, time.monotonic()
-            if self._wind_down is None:
+        if self.number is not None:
+            is_repeated = number == self.number and time.monotonic() > self._time + _ECHO_SECONDS
+            if is_repeated and number in _INSISTENT:
                 raise Terminated(number)
-            self._wind_down()
-        elif number == self.number in _INSISTENT and time.monotonic() > self._time + _ECHO_SECONDS:
+            return
+
+        self.number = number
+        self._time = time.monotonic()
+        if self._wind_down is None:
             raise Terminated(number)
+        self._wind_down()
 
     @contextmanager
     def heeded(self) -> Iterator[None]:
-        """A signal that the parent chose to ignore, as nohup does, stays ignored."""
+        """Handle the signals, but for any that the parent chose to ignore, as nohup does."""
         heeded = [number for number in _SIGNALS if signal.getsignal(number) is not signal.SIG_IGN]
         previous = {number: signal.signal(number, self._handle) for number in heeded}
         try:
@@ -56,7 +63,7 @@ class EndRequest:
 
     @contextmanager
     def deferred(self, wind_down: Callable[[], None]) -> Iterator[None]:
-        """Within this, a request only calls wind_down. It takes effect afterwards."""
+        """Let a request only call `wind_down` meanwhile, and take effect afterwards."""
         self._wind_down = wind_down
         try:
             yield
@@ -70,7 +77,7 @@ class EndRequest:
 
 
 def die_of(number: int) -> None:
-    """A shell stops its script only if its child really died of the signal."""
+    """End by that signal, since a shell stops its script only if its child really died of it."""
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # SIGXCPU would dump one
     signal.signal(number, signal.SIG_DFL)
     os.kill(os.getpid(), number)
@@ -79,7 +86,7 @@ def die_of(number: int) -> None:
 
 @contextmanager
 def reading_until(deadline: float | None) -> Iterator[None]:
-    """There is no model to save before the data is read, so to run out of time is an error."""
+    """Raise an error at the deadline, since there is no model to save before the data is read."""
 
     def refuse(number: int, frame: Any) -> None:
         raise DataError("--max-time ran out before the data was read; no model was written")
@@ -87,6 +94,7 @@ def reading_until(deadline: float | None) -> Iterator[None]:
     if deadline is None:
         yield
         return
+
     previous = signal.signal(signal.SIGALRM, refuse)
     left = min(max(0, deadline - time.monotonic()) + _READING_GRACE, 1e8)
     signal.setitimer(signal.ITIMER_REAL, left)

@@ -32,9 +32,11 @@ def _label_map(
 
 
 def _solver_number(ctx: click.Context, param: click.Parameter, number: int | None) -> str | None:
-    if number not in (None, *range(5)):
+    if number is None:
+        return None
+    if not 0 <= number <= 4:
         raise click.UsageError(f"-w {number} is not supported: use 0 to 4")
-    return None if number is None else SOLVERS[number >= 2]
+    return "n-slack" if number < 2 else "1-slack"
 
 
 epsilon_option = click.option(

@@ -58,6 +58,7 @@ def _print_structural(
     remarks = {"given": "as given", "scaled": "scaled to the data"}
     remark = remarks.get(choice.basis, f"chosen by {choice.basis}")
     _print_choice(console, choice, f"{choice.n_folds}-fold ", remark)
+
     if solution.rounds:
         console.result(
             f"Rounds of imputing: {solution.rounds} "
@@ -69,17 +70,19 @@ def _print_structural(
         f"Norm of weight vector: |w|={math.sqrt(model.weights.square_norm()):.5f}",
         f"Dual objective value: dval={solution.dual:.5f}",
     )
-    if solution.gap is not None:
-        console.result(
-            f"Primal objective value: pval={solution.primal:.5f}",
-            f"Upper bound on duality gap: {solution.gap:.5f}",
+    if solution.gap is None:
+        return
+
+    console.result(
+        f"Primal objective value: pval={solution.primal:.5f}",
+        f"Upper bound on duality gap: {solution.gap:.5f}",
+    )
+    allowed_gap = choice.candidate.c * config.tolerance
+    if solution.stopped_by and solution.gap > allowed_gap:
+        warn(
+            f"did not converge: stopped by {solution.stopped_by} with a gap of "
+            f"{solution.gap:.6g}, above C * epsilon = {allowed_gap:.6g}"
         )
-        if solution.stopped_by and solution.gap > choice.candidate.c * config.tolerance:
-            warn(
-                f"did not converge: stopped by {solution.stopped_by} with a gap of "
-                f"{solution.gap:.6g}, above C * epsilon = "
-                f"{choice.candidate.c * config.tolerance:.6g}"
-            )
 
 
 def _print_kernel(console: Console, choice: Choice, model: Any, solution: Any) -> None:
@@ -99,49 +102,67 @@ def _print_kernel(console: Console, choice: Choice, model: Any, solution: Any) -
 
 
 def as_json(outcome: Outcome) -> dict[str, Any]:
-    choice, solution, config = outcome.choice, outcome.solution, outcome.config
-    model: Any = outcome.model
-    settings: dict[str, Any] = {
-        "c": choice.candidate.c,
-        "epsilon": config.tolerance,
-        "threads": config.threads,
+    """Return the record that --json writes."""
+    choice = outcome.choice
+    solution = outcome.solution
+    details = _kernel_json if outcome.config.machine == "kernel" else _structural_json
+    settings, objective, trials = details(outcome, outcome.model)
+    return {
+        "settings": {
+            "c": choice.candidate.c,
+            "epsilon": outcome.config.tolerance,
+            "threads": outcome.config.threads,
+            **settings,
+        },
+        "objective": {
+            "dual": solution.dual,
+            "converged": solution.stopped_by is None,
+            "stopped_by": solution.stopped_by,
+            **objective,
+        },
+        "scores": {
+            "c_from": choice.basis,
+            "measure": choice.measure,
+            "trials": trials,
+            "estimates": choice.estimates,
+            "left_out": choice.left_out,
+            "kept": choice.kept,
+        },
     }
+
+
+def _kernel_json(outcome: Outcome, model: Any) -> tuple[dict, dict, list[dict]]:
+    """Return a kernel SVM's own settings, terms of the objective, and trials."""
+    part = model.parts[-1]
+    settings = {"kernel": vars(part.kernel), "cache_mb": outcome.config.cache_mb}
     objective = {
-        "dual": solution.dual,
-        "converged": solution.stopped_by is None,
-        "stopped_by": solution.stopped_by,
+        "kkt_violation": outcome.solution.violation,
+        "steps": outcome.solution.steps,
+        "support_vectors": len(part.vectors),
     }
-    if config.machine == "kernel":
-        part = model.parts[-1]
-        settings |= {"kernel": vars(part.kernel), "cache_mb": config.cache_mb}
-        objective |= {
-            "kkt_violation": solution.violation,
-            "steps": solution.steps,
-            "support_vectors": len(part.vectors),
-        }
-        trials = [
-            {"c": c, "gamma": width.gamma, "accuracy": score}
-            for (c, width), score, _ in choice.trials
-        ]
-    else:
-        settings |= choice.candidate.variant._asdict() | {
-            "solver": config.solver,
-            "seed": config.seed,
-            "loss_scale": model.loss_scale,
-            "transitions": bool(order) if (order := config.transitions) in (0, 1) else order,
-            "standardise": bool(config.standardise),
-        }
-        objective |= {"primal": solution.primal, "gap": solution.gap, "passes": solution.passes}
-        trials = [
-            {"c": c, **variant._asdict(), "score": score}
-            for (c, variant), score, _ in choice.trials
-        ]
-    scores = {
-        "c_from": choice.basis,
-        "measure": choice.measure,
-        "trials": trials,
-        "estimates": choice.estimates,
-        "left_out": choice.left_out,
-        "kept": choice.kept,
+    trials = [
+        {"c": c, "gamma": width.gamma, "accuracy": score}
+        for (c, width), score, _ in outcome.choice.trials
+    ]
+    return settings, objective, trials
+
+
+def _structural_json(outcome: Outcome, model: Any) -> tuple[dict, dict, list[dict]]:
+    """Return a structural SVM's own settings, terms of the objective, and trials."""
+    config = outcome.config
+    order = config.transitions
+    settings = outcome.choice.candidate.variant._asdict() | {
+        "solver": config.solver,
+        "seed": config.seed,
+        "loss_scale": model.loss_scale,
+        "transitions": bool(order) if order in (0, 1) else order,
+        "standardise": bool(config.standardise),
     }
-    return {"settings": settings, "objective": objective, "scores": scores}
+
+    solution = outcome.solution
+    objective = {"primal": solution.primal, "gap": solution.gap, "passes": solution.passes}
+    trials = [
+        {"c": c, **variant._asdict(), "score": score}
+        for (c, variant), score, _ in outcome.choice.trials
+    ]
+    return settings, objective, trials

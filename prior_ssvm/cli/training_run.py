@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from ..adaptation.mixing import common_input
+from ..adaptation.common_input import common_input
 from ..data.dataset import Dataset
 from ..data.hidden_sets import hidden_sets
 from ..data.options import ReadOptions
@@ -45,10 +45,15 @@ class Files:
 
     @classmethod
     def checked(cls, options: Mapping[str, Any], data: str) -> "Files":
-        """The model may replace its prior, which is read whole before anything is written."""
-        files = cls(**{f.name: options.get(f.name) for f in fields(cls)} | {"data": data})  # type: ignore[arg-type]
-        lists = [files.label_costs, options.get("vectors"), *options.get("gazetteer", ())]
-        inputs = [data, files.dev, files.source, files.template, options.get("rules"), *lists]
+        """Take the paths from the options, and refuse to write over an input.
+
+        The model may replace its prior, which is read whole before anything is written.
+        """
+        paths = {each.name: options[each.name] for each in fields(cls) if each.name in options}
+        files = cls(**paths, data=data)
+
+        inputs = [data, files.dev, files.source, files.template, options.get("rules")]
+        inputs += [files.label_costs, options.get("vectors"), *options.get("gazetteer", ())]
         check_outputs([files.model, files.json, files.suspects], inputs)
         check_outputs([files.json, files.suspects], files.prior)
         return files
@@ -71,11 +76,13 @@ def read_data(
     is_scored: bool = False,
 ) -> Dataset:
     """Read a file with the features of `like`. One that is scored is cut blind to its labels."""
-    schema, labels = (None, ()) if like is None else (like.schema, like.labels)
+    schema = None if like is None else like.schema
+    labels = () if like is None else like.labels
     is_settled = reading.structure is not None or reading.chooses_structure
     may_hide_sets = reading.structure != MULTICLASS.name
     if schema and not is_settled and schema.input != "indices":
         reading = replace(reading, structure=schema.structure.name)
+
     parsed = None if template is None else Template.read(template)
     reader = FeatureReader(
         path,
@@ -103,39 +110,22 @@ def train(
     priors: Priors,
     verbosity: int,
 ) -> None:
+    """Do all the work of ssvm-learn, ssvm-adapt or ssvm-kernel."""
     console = Console(verbosity, files.model, files.json, files.suspects)
-    control, prior = (
-        Control(config.max_passes, config.max_time),
-        common_input(priors, reading.structure),
-    )
+    control = Control(config.max_passes, config.max_time)
     peer_flags.report_ignored()
-    if config.label_map:  # It names labels as the files spell them, so the run merges twins later.
-        reading = replace(reading, exact_labels=True)
-    if config.machine == "kernel":
-        from ..training.kernel import kmer_for
 
-        reading = replace(reading, kmer=kmer_for(config, priors))
     with (
         console.timing("read"),
         reading_until(control.deadline),
         console.progress("encoding", "sentence") as encoded,
         encoding(config.device, config.threads, control.deadline, encoded),
     ):
-        read = partial(read_data, console, reading=reading, unknown_label=config.unknown_label)
-        may_choose = may_choose_structure(config, priors)
-        choosing = replace(reading, chooses_structure=may_choose, learns_tokeniser=True)
-        target = read(files.data, reading=choosing, like=prior, template=files.template)
-        source = read(files.source, like=target) if files.source else None
-        dev = read(files.dev, like=target, is_scored=True) if files.dev else None
-        run = Run(config, Inputs(target, priors, source, dev), bool(files.suspects))
+        inputs = _read_inputs(console, config, files, reading, priors)
+        run = Run(config, inputs, bool(files.suspects))
+
     with click.get_current_context().obj.deferred(control.interrupt):
-        with (
-            console.progress("choosing", "fit") as tried,
-            console.progress("solving", "pair" if config.machine == "kernel" else "pass") as solved,
-        ):
-            control.report = partial(show_progress, solved)
-            outcome = control.run(lambda: run.complete(control, lambda total: tried(total=total)))
-        console.seconds.update(search=outcome.search_seconds, fit=outcome.fit_seconds)
+        outcome = _complete(console, run, control, config)
         _save(console, outcome, files.model)
         if files.suspects and outcome.suspects is not None:
             write_text(files.suspects, outcome.suspects)
@@ -144,8 +134,40 @@ def train(
         sys.stdout.flush()
 
 
+def _read_inputs(
+    console: Console, config: Config, files: Files, reading: ReadOptions, priors: Priors
+) -> Inputs:
+    expected = common_input(priors, reading.structure)
+    if config.label_map:  # It names labels as the files spell them, so the run merges twins later.
+        reading = replace(reading, exact_labels=True)
+    if config.machine == "kernel":
+        from ..training.kernel_choice import kmer_for
+
+        reading = replace(reading, kmer=kmer_for(config, priors))
+
+    read = partial(read_data, console, reading=reading, unknown_label=config.unknown_label)
+    may_choose = may_choose_structure(config, priors)
+    choosing = replace(reading, chooses_structure=may_choose, learns_tokeniser=True)
+    target = read(files.data, reading=choosing, like=expected, template=files.template)
+    source = read(files.source, like=target) if files.source else None
+    dev = read(files.dev, like=target, is_scored=True) if files.dev else None
+    return Inputs(target, priors, source, dev)
+
+
+def _complete(console: Console, run: Run, control: Control, config: Config) -> Outcome:
+    """Choose and fit, with a progress bar for each."""
+    with (
+        console.progress("choosing", "fit") as tried,
+        console.progress("solving", "pair" if config.machine == "kernel" else "pass") as solved,
+    ):
+        control.report = partial(show_progress, solved)
+        outcome = control.run(lambda: run.complete(control, lambda total: tried(total=total)))
+    console.seconds.update(search=outcome.search_seconds, fit=outcome.fit_seconds)
+    return outcome
+
+
 def _save(console: Console, outcome: Outcome, path: str) -> None:
-    """A model that a signal cut short goes to MODEL.partial, since it may be far from done."""
+    """Save the model, as MODEL.partial if a signal cut it short, since it may be far from done."""
     if outcome.solution.stopped_by != "signal":
         with console.timing("write"):
             save_model(outcome.model, path, outcome.config.threads)

@@ -22,6 +22,7 @@ END = b"\xff"
 
 
 def packed(tokens: Tokens, bounds: Offsets) -> list[bytes]:
+    """Return each example as its bytes."""
     spans = np.stack(tokens.columns, axis=1).reshape(-1, 2).astype(np.int64)
     sizes = spans[:, 1] - spans[:, 0] + 1
     starts = offsets_of(sizes)
@@ -32,7 +33,7 @@ def packed(tokens: Tokens, bounds: Offsets) -> list[bytes]:
 
 
 def n_words(example: bytes, schema: Schema) -> int:
-    """What --max-tokens and the speeds count: tokens, or a document's words."""
+    """Count what --max-tokens and the speeds do: tokens, or a document's words."""
     if schema.input == "documents":
         return max(example.count(b" ") + 1, len(example) // 12)  # some scripts have no spaces
     return example.count(END) // schema.n_columns

@@ -49,7 +49,7 @@ def read_labelled(
 
 
 def _is_columns(head: list[str]) -> bool:
-    """Lines of one width, in runs between blank lines; or rows whose cells are single words."""
+    """Look for lines of one width in runs between blank lines, or rows of single words."""
     lines = [line for line in head if line.strip() and not line.startswith("#")]
     widths = Counter(len(line.split()) for line in lines)
     is_even = 10 * max(widths.values(), default=0) >= 9 * len(lines)
@@ -150,11 +150,13 @@ class Files:
         return examples_in(self.unlabelled, self.options, schema, labels)
 
     def labelled(self, role: str, schema: Schema, labels: tuple[str, ...]) -> Labelled | None:
-        options, path = replace(self.options, format=None, skip_lines=0), self.paths[role]
+        path = self.paths[role]
+        options = replace(self.options, format=None, skip_lines=0)
         return None if path is None else read_labelled(path, options, schema, labels)
 
 
 def cut(texts: list[str], schema: Schema) -> Part:
+    """Cut raw texts into the examples that a tagger of that schema reads."""
     passages = TextCutter(schema).cut(texts)
     if schema.structure.keeps_texts_whole:
         bounds = np.unique(passages.firsts)
@@ -170,8 +172,10 @@ def key_of(example: bytes) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Pile:
-    """The examples are in the order of their hashes, so any first part of them is a fair sample,
-    and a larger sample holds a smaller one."""
+    """Examples in the order of their hashes.
+
+    So any first part of them is a fair sample, and a larger sample holds a smaller one.
+    """
 
     examples: list[bytes]
     places: Offsets  # where each first occurs in the file

@@ -1,9 +1,6 @@
 """Fits students to a teacher's answers, and estimates on held-out text how well they learn."""
 
-import math
-import time
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,12 +8,8 @@ from numpy.typing import NDArray
 from ..adaptation.alignment import check_prior_suits
 from ..data.dataset import Dataset, Offsets, gather, label_order, offsets_of
 from ..data.schema import Schema
-from ..data.structures.joint import CLASS, CLASS_PREFIX
-from ..evaluation.metrics import Tags
 from ..features.featuriser import with_own_extractors
 from ..features.vector_file import open_vectors
-from ..inference.confidence import decisions
-from ..inference.structures import span_decoder_of
 from ..models.base import BaseModel
 from ..models.linear import LinearModel
 from ..problems.task import two_digits
@@ -28,64 +21,18 @@ from ..training.config import Config
 from ..training.inputs import Inputs
 from ..training.recipe import with_defaults
 from ..training.run import Run
-from ..training.span_scoring import among
-from .examples import Labelled, featured, for_model, n_words
+from .examples import Labelled, featured
+from .likely_truth import likely_truth
+from .measuring import Agreement, predict, score
 from .pile import Pile
-from .teacher import Answers, Teacher, outside_of
+from .teacher import Answers, Teacher
 from .word_prior import word_prior, word_vectors
 
-_TAGGER_C, _CLASSIFIER_C = 0.2, 0.6  # of the usual C, so as not to learn the teacher's noise
-_DISPUTED = 0.4  # the share of its disputes with the teacher in which a student is right
-_WORTHWHILE = 0.3  # points of agreement, for a doubling of the pile
+# A student gets these shares of the usual C, so as not to learn the teacher's noise.
+_TAGGER_C = 0.2
+_CLASSIFIER_C = 0.6
 _LEAST_EXAMPLES = 50  # of the pile, to hold any out
 _RUNS = 50  # that a pile of sentences is cut into, so that a document's names stay on one side
-
-
-class Agreement(NamedTuple):
-    """With the teacher, on the tenth of the pile that these students never saw."""
-
-    quarter: float  # of a student of a quarter of the rest
-    whole: float
-    n_examples: int
-
-    @property
-    def gain(self) -> float:
-        """For each doubling of the pile."""
-        return (self.whole - self.quarter) / 2
-
-    @property
-    def more_text_helps(self) -> bool | None:
-        """None if too little was held out to tell."""
-        noise = math.sqrt(self.whole * (100 - self.whole) / self.n_examples) / 4
-        if noise > max(_WORTHWHILE, self.gain - _WORTHWHILE):
-            return None
-        return self.gain > _WORTHWHILE
-
-
-def score(gold: Dataset, model: BaseModel, predicted: NDArray) -> float:
-    tags = Tags.of(gold.labels, gold.gold, model.labels, predicted, gold.bounds)
-    return tags.score(model.scheme is not None)
-
-
-def predicted(model: BaseModel, examples: list[bytes]) -> tuple[NDArray, float]:
-    """With the words that it labels in a CPU second."""
-    model.predict(for_model(examples[:1], model))  # it builds its tables
-    started = time.process_time()
-    labels = model.predict(for_model(examples, model))
-    seconds = max(time.process_time() - started, 1e-6)
-    return labels, sum(n_words(each, model.schema) for each in examples) / seconds
-
-
-def _likely_spans(best: Dataset, sure: NDArray, guessed: NDArray, draws: NDArray) -> NDArray:
-    """Return a joint or nested student's answers, less the spans that are drawn to be wrong."""
-    decoder = span_decoder_of(best.schema.structure)
-    marked = decoder.marked(guessed, best.labels, best.bounds)
-    is_agreed = among(marked, decoder.marked(best.gold, best.labels, best.bounds))
-
-    columns = np.array([name.startswith(CLASS_PREFIX) for name in marked.names], int) * CLASS
-    cells = marked.entities.firsts, columns[marked.entities.types]
-    is_right = draws[cells] < np.where(is_agreed, sure[cells], _DISPUTED)
-    return decoder.with_only(guessed, best.labels, best.bounds, is_right)
 
 
 class Lessons:
@@ -101,139 +48,159 @@ class Lessons:
         config: Config,
         priors: tuple[BaseModel, ...],
     ) -> None:
-        self._teacher, self._answers, self._pile, self._priors = (
-            teacher.model,
-            answers,
-            pile,
-            priors,
-        )
-        self.n_answers, self._labelled = len(pile.examples), labelled
-        examples, model = pile.examples + (labelled.examples if labelled else []), teacher.model
-        labels = label_order(list({*model.labels, *(labelled.gold.labels if labelled else ())}))
-        parts = [self._as_gold(answers, answers.taught), *([labelled.gold] if labelled else [])]
-        targets = np.concatenate([part.labelled_by(labels).gold for part in parts])
-        texts = pile.texts
-        if labelled:
-            texts = np.append(texts, texts.max() + 1 + labelled.gold.text_ids)
-        data = replace(with_own_extractors(featured(examples, schema)), texts=texts)
-        data = replace(data, labels=labels, targets=targets, path=pile.path).without_unused_labels()
-        if len(data.labels) < (1 if schema.structure.has_label_sets else 2):
-            cause = f"the teacher's answer is always {next(iter(data.labels), 'no label')!r}"
-            raise DataError(f"{cause}, so a student has nothing to learn", pile.path)
-        data = self.data = with_added_features(replace(config, vectors=None), Inputs(data)).target
+        self._teacher = teacher.model
+        self._pile = pile
+        self._answers = answers
+        self._priors = priors
+        self.n_answers = len(pile.examples)
+
+        data = self._dataset(labelled, schema)
+        self.data = with_added_features(replace(config, vectors=None), Inputs(data)).target
         for prior in priors:
-            check_prior_suits(prior, data, config.threads)
-        file = open_vectors(config.vectors) if config.vectors else None
-        self._vectors = None
+            check_prior_suits(prior, self.data, config.threads)
+
+        self._vectors = []
         if not schema.structure.has_own_search:  # whose scores by token are not its answers
-            self._vectors = word_vectors(data, next(iter(teacher.encoders), None), file)
-        loss = priors[0].loss_scale if priors and isinstance(priors[0], LinearModel) else None
-        unset = replace(config, c=(), vectors=None, gazetteer=())  # -c changes only C here
-        self._config = with_defaults(unset, data, [p for p in priors if isinstance(p, LinearModel)])
-        structure = schema.structure
-        usual = structure.c_factor * len(data) * (loss or structure.loss) / data.mean_square_norm()
-        share = _TAGGER_C if structure.is_sequence else _CLASSIFIER_C
-        self._c = config.c[0] if config.c else two_digits(share * usual)
+            encoder = teacher.encoders[0] if teacher.encoders else None
+            file = open_vectors(config.vectors) if config.vectors else None
+            self._vectors = word_vectors(self.data, encoder, file)
 
-    def _as_gold(self, answers: Answers, labels: NDArray) -> Dataset:
+        linear_priors = [prior for prior in priors if isinstance(prior, LinearModel)]
+        automatic = replace(config, c=(), vectors=None, gazetteer=())  # -c changes only C here
+        self._config = with_defaults(automatic, self.data, linear_priors)
+        self._c = config.c[0] if config.c else _default_c(self.data, linear_priors)
+
+    def _dataset(self, labelled: Labelled | None, schema: Schema) -> Dataset:
+        examples = self._pile.examples
+        texts = self._pile.texts
+        parts = [self._as_gold(self._answers, self._answers.taught)]
+        if labelled:
+            examples = examples + labelled.examples
+            texts = np.append(texts, texts.max() + 1 + labelled.gold.text_ids)
+            parts.append(labelled.gold)
+
+        labels = label_order(list({label for part in parts for label in part.labels}))
+        data = replace(
+            with_own_extractors(featured(examples, schema)),
+            texts=texts,
+            labels=labels,
+            targets=np.concatenate([part.labelled_by(labels).gold for part in parts]),
+            path=self._pile.path,
+        ).without_unused_labels()
+
+        if len(data.labels) < (1 if schema.structure.has_label_sets else 2):
+            answer = data.labels[0] if data.labels else "no label"
+            cause = f"the teacher's answer is always {answer!r}, so a student has nothing to learn"
+            raise DataError(cause, data.path)
+        return data
+
+    def _as_gold(self, answers: Answers, targets: NDArray) -> Dataset:
+        """Return the answers' examples with no features, and with those of the teacher's labels."""
         data = Dataset.without_features(self._teacher.schema, offsets_of(answers.lengths))
-        return replace(data, labels=self._teacher.labels, targets=labels)
+        return replace(data, labels=self._teacher.labels, targets=targets)
 
-    def _scores(self, examples: Offsets) -> NDArray:
-        """The teacher's, by the data's labels."""
-        n, own = self.n_answers, self._teacher.labels
-        scores = self._answers.scores[gather(self.data.bounds, examples[examples < n])[1]]
-        scores = np.pad(scores, ((0, 0), (0, 1)), constant_values=-100)
-        return scores[:, [own.index(x) if x in own else -1 for x in self.data.labels]]
+    def _teachers_scores(self, examples: Offsets) -> NDArray:
+        """Return the scores of those examples that are the pile's, by the data's labels."""
+        _, tokens = gather(self.data.bounds, examples[examples < self.n_answers])
+        padded = np.pad(self._answers.scores[tokens], ((0, 0), (0, 1)), constant_values=-100)
+        own = self._teacher.labels
+        return padded[:, [own.index(label) if label in own else -1 for label in self.data.labels]]
 
     def run(self, examples: Offsets, truth: Labelled | None = None) -> Run:
-        """On some of the examples, in rising order, with C/n as for all. truth calibrates it."""
+        """Return a run on some examples, which are in rising order, with the C/n of all of them.
+
+        `truth` calibrates it.
+        """
         data = self.data if len(examples) == len(self.data) else self.data.take(examples)
-        priors, dev = self._priors, None
+        priors = list(self._priors)
+        shares = [1 / len(priors) for _ in priors]
         if self._vectors:
-            scores, scheme = self._scores(examples), self._teacher.scheme
-            priors += (word_prior(data, scores, self._vectors, scheme),)
+            scores = self._teachers_scores(examples)
+            priors.append(word_prior(data, scores, self._vectors, self._teacher.scheme))
+            shares.append(1.0)
+
+        dev = None
         if truth:
             dev = featured(truth.examples, data.schema)
             dev = replace(dev, labels=truth.gold.labels, targets=truth.gold.targets)
-        shares = [1 / max(1, len(self._priors))] * len(self._priors) + [1.0] * bool(self._vectors)
+
         config = replace(
             self._config,
             c=(self._c * len(data) / len(self.data),),
             method="prior" if priors else "tgt",
             prior_weights=tuple(shares) if len(priors) > 1 else (),
-            calibrate=bool(truth),
+            calibrate=truth is not None,
             # The teacher has answered for every label, in the pile's own proportions.
             marks_everything=True,
             follows_target=True,
             rehearse=False,
         )
-        return Run(config, Inputs(data, priors, dev=dev))
-
-    def _likely_truth(self, answers: Answers, student: BaseModel, guessed: NDArray) -> Dataset:
-        """Labels by which each of a student's decisions is right as often as it is likely to be:
-        by the teacher's confidence where they agree, and otherwise by _DISPUTED."""
-        teacher, gold = self._teacher, self._as_gold(answers, answers.best)
-        own = replace(gold, labels=student.labels, targets=guessed)
-        guessed, bounds = own.labelled_by(teacher.labels).gold, gold.bounds
-        draws = np.random.PCG64(self._config.seed).random_raw(guessed.shape) / 2.0**64
-        if teacher.schema.structure.has_own_search:
-            return replace(gold, targets=_likely_spans(gold, answers.sure, guessed, draws))
-        if guessed.ndim == 2:
-            drawn = np.where(answers.best, draws < answers.sure, guessed & (draws < _DISPUTED))
-            return replace(gold, targets=drawn)
-        guessed = np.where(guessed < 0, answers.best, guessed)
-        firsts = decisions(teacher.labels, teacher.scheme, guessed, bounds)[0].firsts
-        is_agreed = guessed == answers.best
-        if teacher.scheme:
-            agreed = Tags(teacher.labels, answers.best, guessed, bounds).entities()[0]
-            is_agreed = np.isin(np.arange(len(guessed)), agreed.firsts)
-        opens = np.zeros(len(guessed), int)
-        opens[firsts] = firsts
-        is_wrong = (draws >= np.where(is_agreed, answers.sure, _DISPUTED))[
-            np.maximum.accumulate(opens)
-        ]
-        outside = outside_of(teacher)
-        other = (guessed + 1) % len(teacher.labels) if outside is None else outside
-        return replace(gold, targets=np.where(is_wrong, other, guessed).astype(np.int32))
-
-    def _parts(self) -> Offsets:
-        """A number below _RUNS for each of the pile's examples. Every tenth is held out."""
-        n = self.n_answers
-        if not self.data.schema.structure.is_sequence:
-            return np.arange(n) % _RUNS
-        return np.argsort(np.argsort(self._pile.places)) * _RUNS // n
+        return Run(config, Inputs(data, tuple(priors), dev=dev))
 
     def trial(
         self, control: Control, truth: Labelled | None, is_labelled: bool
     ) -> tuple[Choice | None, Agreement | None]:
         """Return a choice that has the confidences, and how well a student agrees.
 
-        Without true labels, the confidences rest on the teacher's own. is_labelled says that the
+        Without true labels, the confidences rest on the teacher's own. `is_labelled` says that the
         truth is among the labelled examples, which no trial may then learn from.
         """
-        n, parts, agreement = self.n_answers, self._parts(), None
-        labelled = np.arange(n, n if truth and is_labelled else len(self.data))
-        is_held = (parts % 10 == 5) & (n >= _LEAST_EXAMPLES)
-        held_out, rest = np.flatnonzero(is_held), np.flatnonzero(~is_held)
-        if len(held_out):
-            texts, answers = (
-                [self._pile.examples[i] for i in held_out],
-                self._answers.take(held_out),
-            )
-            quarter = rest[np.unique(parts[rest], return_inverse=True)[1] % 4 == 1]
-            scores = []
-            for some in (quarter, rest):
-                student = self.run(np.r_[some, labelled]).complete(control).model
-                guessed = predicted(student, texts)[0]
-                scores.append(score(self._as_gold(answers, answers.best), student, guessed))
-            agreement = (
-                None if control.stop.requested else Agreement(scores[0], scores[1], len(texts))
-            )
-            if truth is None and self._teacher.calibration:
-                truth = Labelled(texts, self._likely_truth(answers, student, guessed))
-            elif truth is None and guessed.dtype == bool:  # the threshold that agrees best
-                agreed = Labelled(texts, self._as_gold(answers, answers.best))
-                choice = self.run(np.r_[rest, labelled], agreed).choose(control)
-                return replace(choice, calibration=None), agreement
-        return self.run(np.r_[rest, labelled], truth).choose(control) if truth else None, agreement
+        end = self.n_answers if truth and is_labelled else len(self.data)
+        labelled = np.arange(self.n_answers, end)
+        held_out, rest, quarter = self._split_pile()
+        rest = np.append(rest, labelled)
+        if not len(held_out):
+            return self._calibrated(rest, truth, control), None
+
+        answers = self._answers.take(held_out)
+        best = Labelled(
+            [self._pile.examples[i] for i in held_out], self._as_gold(answers, answers.best)
+        )
+        quarter_score, _ = self._try_student(np.append(quarter, labelled), best, control)
+        whole_score, guessed = self._try_student(rest, best, control)
+        agreement = None
+        if not control.stop.requested:
+            agreement = Agreement(quarter_score, whole_score, len(held_out))
+
+        if truth is None and self._teacher.calibration:
+            drawn = likely_truth(self._teacher, best.gold, answers.sure, guessed, self._config.seed)
+            truth = Labelled(best.examples, drawn)
+        elif truth is None and guessed.dtype == bool:  # Sets get the threshold that agrees best.
+            choice = self.run(rest, best).choose(control)
+            return replace(choice, calibration=None), agreement
+        return self._calibrated(rest, truth, control), agreement
+
+    def _split_pile(self) -> tuple[Offsets, Offsets, Offsets]:
+        """Return a tenth of the pile to hold out, the rest, and a quarter of that rest."""
+        n = self.n_answers
+        if self.data.schema.structure.is_sequence:
+            ranks_in_file = np.argsort(np.argsort(self._pile.places))
+            runs = ranks_in_file * _RUNS // n
+        else:
+            runs = np.arange(n) % _RUNS
+
+        is_held_out = (runs % 10 == 5) & (n >= _LEAST_EXAMPLES)
+        rest = np.flatnonzero(~is_held_out)
+        _, runs_of_rest = np.unique(runs[rest], return_inverse=True)
+        return np.flatnonzero(is_held_out), rest, rest[runs_of_rest % 4 == 1]
+
+    def _try_student(
+        self, examples: Offsets, best: Labelled, control: Control
+    ) -> tuple[float, NDArray]:
+        """Return a student's agreement with `best`, and its answers by the teacher's labels."""
+        student = self.run(examples).complete(control).model
+        guessed = predict(student, best.examples)
+        own = replace(best.gold, labels=student.labels, targets=guessed)
+        return score(best.gold, student, guessed), own.labelled_by(self._teacher.labels).gold
+
+    def _calibrated(
+        self, examples: Offsets, truth: Labelled | None, control: Control
+    ) -> Choice | None:
+        return None if truth is None else self.run(examples, truth).choose(control)
+
+
+def _default_c(data: Dataset, priors: list[LinearModel]) -> float:
+    structure = data.schema.structure
+    loss = priors[0].loss_scale if priors else structure.loss
+    usual = structure.c_factor * len(data) * loss / data.mean_square_norm()
+    return two_digits((_TAGGER_C if structure.is_sequence else _CLASSIFIER_C) * usual)

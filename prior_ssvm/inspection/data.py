@@ -65,13 +65,6 @@ def describe_data(reader: Reader, model: BaseModel | None) -> Facts:
     scheme = scheme_of(data, model.scheme if model else None)
     check_has_entities(data, model.scheme if model else "iob2")
 
-    n_entities = None
-    n_untagged = None
-    if scheme and data.targets is not None:
-        tags, names = data.schema.structure.flat(data.gold, data.labels)
-        n_entities = len(Tagset(names).entities(tags, data.bounds).firsts)
-        if reader.spans:
-            n_untagged = max(0, len(reader.spans.types) - n_entities)
     settings = {
         "format": reader.format,
         "roles": reader.parser.describe(),
@@ -84,19 +77,34 @@ def describe_data(reader: Reader, model: BaseModel | None) -> Facts:
         "features a token": round(len(data.ids) / data.n_tokens, 1),
         "labels": len(data.labels),
         "scheme": scheme,
-        "entities": n_entities,
-        "more entities, nested": n_untagged or None,
     }
+    if scheme and data.targets is not None:
+        settings |= _entity_counts(data, reader)
     if model:
-        known = model.features.ids_of(data.features) >= 0
-        settings |= {
-            "features known to the model": f"{known.sum() / max(1, len(known)):.1%}",
-            "feature occurrences known": f"{known[data.ids].sum() / max(1, len(data.ids)):.1%}",
-            "labels new to the model": " ".join(x for x in data.labels if x not in model.labels)
-            or "none",
-        }
+        settings |= _known_to(model, data)
+
     return {
         "settings": {key: value for key, value in settings.items() if value is not None},
         "counts": _counts(data),
         **(_sample(reader.first) if reader.first else {}),
+    }
+
+
+def _entity_counts(data: Dataset, reader: Reader) -> Facts:
+    """Count the entities that the tags mark, and the file's spans that they cannot."""
+    tags, names = data.schema.structure.flat(data.gold, data.labels)
+    n_entities = len(Tagset(names).entities(tags, data.bounds).firsts)
+    facts = {"entities": n_entities}
+    if reader.spans and len(reader.spans.types) > n_entities:
+        facts["more entities, nested"] = len(reader.spans.types) - n_entities
+    return facts
+
+
+def _known_to(model: BaseModel, data: Dataset) -> Facts:
+    is_known = model.features.ids_of(data.features) >= 0
+    new_labels = [label for label in data.labels if label not in model.labels]
+    return {
+        "features known to the model": f"{is_known.sum() / max(1, len(is_known)):.1%}",
+        "feature occurrences known": f"{is_known[data.ids].sum() / max(1, len(data.ids)):.1%}",
+        "labels new to the model": " ".join(new_labels) or "none",
     }

@@ -21,6 +21,7 @@ _STYLES = {
 def plot(
     path: str, rows: Sequence[Row], value: Callable[[Row], float], title: str, axis: str, log: bool
 ) -> None:
+    """Write a PNG with a line of `value` for each method."""
     from matplotlib.figure import Figure
     from matplotlib.ticker import FuncFormatter
 
@@ -39,6 +40,7 @@ def plot(
             linewidth=2.5 if method == "prior" else 1.2,
             markersize=5,
         )
+
     axes.set(xscale="log", yscale="log" if log else "linear", ylabel=axis)
     axes.set_title(title, parse_math=False)
     axes.set_xlabel("target size in words (and examples)")
@@ -49,6 +51,7 @@ def plot(
         axes.yaxis.set_major_formatter(FuncFormatter(lambda y, _: f"{y:g}"))
     axes.grid(alpha=0.3)
     figure.legend(loc="outside right center", frameon=False)
+
     image = io.BytesIO()
     figure.savefig(image, format="png", metadata={"Software": None})
     with open_output(path) as output:

@@ -12,6 +12,8 @@ from ..system.resources import ordered_map
 from .design import Cell, Result, Study
 
 Keep = Callable[[Cell, Result], None]
+SOURCE_CELL = Cell("src", 0, 0)
+_RESULT_KEYS = {"c", "lambda", "seconds", "score", "correct"}
 
 
 class Store:
@@ -22,29 +24,24 @@ class Store:
         os.makedirs(self.folder, exist_ok=True)
 
     def _path(self, cell: Cell) -> str:
-        return os.path.join(self.folder, "{}-{}-{}.json".format(*cell))
+        return os.path.join(self.folder, f"{cell.method}-{cell.size}-{cell.seed}.json")
 
     def get(self, cell: Cell) -> Result | None:
+        """Return a cell's result, or None if it is missing or damaged."""
         try:
             with open(self._path(cell), encoding="utf-8") as file:
                 result = json.load(file)
         except (FileNotFoundError, ValueError):
             return None
-        whole = (
-            isinstance(result, dict)
-            and {"c", "lambda", "seconds", "score", "correct"} <= result.keys()
-        )
-        return result if whole else None
+        is_whole = isinstance(result, dict) and result.keys() >= _RESULT_KEYS
+        return result if is_whole else None
 
     def put(self, cell: Cell, result: Result) -> None:
         write_text(self._path(cell), json.dumps(result) + "\n")
 
 
-SOURCE_CELL = Cell("src", 0, 0)
-
-
 def with_source_model(study: Study, store: Store, threads: int) -> Study:
-    """Every method shares one source model, which is trained once."""
+    """Return the study with the source model that every method shares, which is trained once."""
     path = os.path.join(store.folder, "source.model")
     if store.get(SOURCE_CELL) is None or not os.path.exists(path):
         model, result = study.train_source(threads)
@@ -64,6 +61,7 @@ def fit_on_cluster(study: Study, cells: Sequence[Cell], keep: Keep, cluster: Clu
 
 
 def retime(study: Study, store: Store, cell: Cell, solver: str) -> None:
+    """Add to a cell's result the time of its fit with nothing else running."""
     result = store.get(cell)
     assert result is not None
     if solver not in result.setdefault("alone", {}):

@@ -10,6 +10,19 @@ from ..evaluation.reports import table
 from ..evaluation.significance import paired_t_test
 from .design import Result, Study
 
+_TSV_COLUMNS = (
+    "method",
+    "size",
+    "words",
+    "score",
+    "deviation",
+    "gain",
+    "p",
+    "c",
+    "source_share",
+    "seconds",
+)
+
 
 @dataclass
 class Row:
@@ -43,97 +56,93 @@ def summarise(
     seeds: Sequence[int],
     result_of: Callable[[str, int, int], Result],
 ) -> list[Row]:
-    """The t-test pairs each test example's accuracy, averaged over the seeds."""
-    rows: list[Row] = []
-    lengths = np.diff(study.test.bounds)
+    """Return a row for each size and method."""
+    rows = []
     for size in sizes:
         words = float(np.mean([_words(study, size, seed) for seed in seeds]))
-        here: dict[str, Row] = {}
-        accuracy: dict[str, Reals] = {}
-        for method in methods:
-            results = [result_of(method, size, seed) for seed in seeds]
-            scores = [result["score"] for result in results]
-            accuracy[method] = np.mean([result["correct"] for result in results], axis=0) / lengths
-            here[method] = Row(
-                method,
-                size,
-                words,
-                float(np.mean(scores)),
-                float(np.std(scores)),
-                float(np.mean([result["seconds"] for result in results])),
-                [result["c"] for result in results],
-                [result["lambda"] for result in results],
-                scores,
-                results[0].get("alone", {}),
-            )
-        for method, row in here.items():
-            if "tgt" in here:
-                row.gain = row.score - here["tgt"].score
-            if "prior" in here and method != "prior":
-                row.p = paired_t_test(accuracy[method], accuracy["prior"]).p
-        rows += here.values()
+        results = {method: [result_of(method, size, seed) for seed in seeds] for method in methods}
+        by_method = {method: _row(method, size, words, results[method]) for method in methods}
+
+        for method, row in by_method.items():
+            if "tgt" in methods:
+                row.gain = row.score - by_method["tgt"].score
+            if "prior" in methods and method != "prior":
+                own = _accuracies(study, results[method])
+                row.p = paired_t_test(own, _accuracies(study, results["prior"])).p
+            rows.append(row)
     return rows
 
 
-def _grid(rows: Sequence[Row], title: str, cell: Callable[[Row], str]) -> list[str]:
-    sizes = {row.size: row.words for row in rows}
-    body = [
-        [method, *(cell(row) for row in rows if row.method == method)]
-        for method in dict.fromkeys(row.method for row in rows)
-    ]
-    return [
-        title,
-        *table([["examples", *sizes], ["words", *(f"{n:.0f}" for n in sizes.values())], *body]),
-        "",
-    ]
+def _row(method: str, size: int, words: float, results: list[Result]) -> Row:
+    scores = [result["score"] for result in results]
+    return Row(
+        method=method,
+        size=size,
+        words=words,
+        score=float(np.mean(scores)),
+        deviation=float(np.std(scores)),
+        seconds=float(np.mean([result["seconds"] for result in results])),
+        c=[result["c"] for result in results],
+        source_share=[result["lambda"] for result in results],
+        scores=scores,
+        seconds_alone=results[0].get("alone", {}),
+    )
+
+
+def _accuracies(study: Study, results: list[Result]) -> Reals:
+    """Return each test example's accuracy, averaged over the seeds, for the t-test to pair."""
+    correct = np.mean([result["correct"] for result in results], axis=0)
+    return correct / np.diff(study.test.bounds)
 
 
 def tables(rows: Sequence[Row], measure: str, timed_solvers: Sequence[str]) -> list[str]:
-    spread = len(rows[0].scores) > 1
-    title = f"Test {measure}" + " (mean and standard deviation over seeds)" * spread
-    lines = _grid(rows, title, lambda row: f"{row.score:.2f}" + f" ({row.deviation:.2f})" * spread)
+    """Return the lines of the tables of scores, gains, p-values and times."""
+    if len(rows[0].scores) > 1:
+        title = f"Test {measure} (mean and standard deviation over seeds)"
+        lines = _grid(rows, title, [f"{row.score:.2f} ({row.deviation:.2f})" for row in rows])
+    else:
+        lines = _grid(rows, f"Test {measure}", [f"{row.score:.2f}" for row in rows])
+
     if rows[0].gain is not None:
-        lines += _grid(rows, "Gain over target-only", lambda row: f"{row.gain:+.2f}")
+        lines += _grid(rows, "Gain over target-only", [f"{row.gain:+.2f}" for row in rows])
     if any(row.p is not None for row in rows):
-        lines += _grid(
-            rows,
-            "p-value against prior (paired t-test)",
-            lambda row: "-" if row.p is None else f"{row.p:.2g}",
-        )
+        cells = ["-" if row.p is None else f"{row.p:.2g}" for row in rows]
+        lines += _grid(rows, "p-value against prior (paired t-test)", cells)
+
     for solver in timed_solvers:
-        title = f"Training seconds, {solver}, one cold fit at a time"
-        lines += _grid(rows, title, lambda row, solver=solver: f"{row.seconds_alone[solver]:.3f}")  # type: ignore[misc]
+        cells = [f"{row.seconds_alone[solver]:.3f}" for row in rows]
+        lines += _grid(rows, f"Training seconds, {solver}, one cold fit at a time", cells)
     if not timed_solvers:
-        lines += _grid(
-            rows, "Training seconds, with other fits running", lambda row: f"{row.seconds:.3f}"
-        )
+        cells = [f"{row.seconds:.3f}" for row in rows]
+        lines += _grid(rows, "Training seconds, with other fits running", cells)
     return lines[:-1]
 
 
+def _grid(rows: Sequence[Row], title: str, cells: list[str]) -> list[str]:
+    """Lay out a cell for each Row, with methods down and sizes across, and then a blank line."""
+    words_by_size = {row.size: row.words for row in rows}
+    heading: list[list] = [
+        ["examples", *words_by_size],
+        ["words", *(f"{words:.0f}" for words in words_by_size.values())],
+    ]
+    by_method: dict[str, list[str]] = {}
+    for row, cell in zip(rows, cells, strict=True):
+        by_method.setdefault(row.method, [row.method]).append(cell)
+    return [title, *table([*heading, *by_method.values()]), ""]
+
+
 def as_tsv(rows: Sequence[Row], timed_solvers: Sequence[str]) -> str:
-    names = (
-        "method",
-        "size",
-        "words",
-        "score",
-        "deviation",
-        "gain",
-        "p",
-        "c",
-        "source_share",
-        "seconds",
-    )
-
-    def text(value: object) -> str:
-        if isinstance(value, list):
-            return " ".join(filter(None, map(text, value)))
-        return "" if value is None else f"{value:.7g}" if isinstance(value, float) else str(value)
-
-    lines = [[*names, *(f"seconds_{solver}" for solver in timed_solvers)]]
+    lines = [[*_TSV_COLUMNS, *(f"seconds_{solver}" for solver in timed_solvers)]]
     for row in rows:
-        values = [
-            *(getattr(row, name) for name in names),
-            *(row.seconds_alone[s] for s in timed_solvers),
-        ]
-        lines.append([text(value) for value in values])
+        values = [getattr(row, name) for name in _TSV_COLUMNS]
+        values += [row.seconds_alone[solver] for solver in timed_solvers]
+        lines.append([_tsv_cell(value) for value in values])
     return "".join("\t".join(line) + "\n" for line in lines)
+
+
+def _tsv_cell(value: object) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, list):
+        return " ".join(_tsv_cell(each) for each in value if each is not None)
+    return f"{value:.7g}" if isinstance(value, float) else str(value)

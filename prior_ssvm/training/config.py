@@ -4,7 +4,7 @@ import math
 import numbers
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import Field, dataclass, field, fields
 from typing import Any, Literal
 
 import numpy as np
@@ -35,25 +35,31 @@ METHOD_OPTIONS = {
     "label_map": "--label-map needs a prior or source data",
 }
 _MOST_CANDIDATES = 10_000
-_POSITIVE, _FINITE = (1e-30, 1e30), (-1e30, 1e30)
+_POSITIVE = (1e-30, 1e30)
+_FINITE = (-1e30, 1e30)
 
 
 def _option(
     flag: str,
     default: Any = None,
     within: tuple[float, float] | None = None,
+    *,
     whole: bool = False,
     only: str | None = None,
 ) -> Any:
-    """within bounds a number, or each of a tuple. only names the one machine that uses it."""
+    """Declare a field of Config.
+
+    `within` bounds a number, or each of a tuple. `only` names the one machine that uses it.
+    """
     rules = {"flag": flag, "within": within, "whole": whole, "only": only}
     return field(default=default, metadata=rules)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Config:
-    """None or an empty tuple leaves a choice to the run. Several values are chosen among.
+    """The options as the user gave them.
 
+    None or an empty tuple leaves a choice to the run, and of several values the run picks one.
     A field has the name of its flag's parameter and of its keyword in Python.
     """
 
@@ -76,13 +82,13 @@ class Config:
 
     solver: str = _option("--solver", "n-slack", only="structural")
     loss_scale: float | None = _option("--loss-scale", None, _POSITIVE, only="structural")
-    transitions: int | None = _option("--t", None, (0, 3), True, "structural")
-    emission_order: int | None = _option("--e", None, (0, 1), True, "structural")
+    transitions: int | None = _option("--t", None, (0, 3), whole=True, only="structural")
+    emission_order: int | None = _option("--e", None, (0, 1), whole=True, only="structural")
     rescaling: str = _option("-o", "margin", only="structural")
-    slack_power: int = _option("-p", 1, (1, 2), True, "structural")
-    loss_number: int | None = _option("-l", None, (0, 1), True, "structural")
+    slack_power: int = _option("-p", 1, (1, 2), whole=True, only="structural")
+    loss_number: int | None = _option("-l", None, (0, 1), whole=True, only="structural")
     label_costs: Any = _option("--label-costs", only="structural")  # a path, or a mapping
-    max_passes: int | None = _option("--max-passes", None, (0, 1e18), True, "structural")
+    max_passes: int | None = _option("--max-passes", None, (0, 1e18), whole=True, only="structural")
     constrain: bool = _option("--no-constrain", True, only="structural")
     constrain_training: bool | None = _option("--constrain-training", only="structural")
     calibrate: bool | None = _option("--calibrate", only="structural")
@@ -110,53 +116,67 @@ class Config:
 
     kernel: str | None = _option("--kernel", only="kernel")
     gamma: tuple[float, ...] = _option("--gamma", (), (1e-300, 1e30), only="kernel")
-    degree: int | None = _option("--degree", None, (1, 100), True, "kernel")
+    degree: int | None = _option("--degree", None, (1, 100), whole=True, only="kernel")
     scale: float | None = _option("--scale", None, _FINITE, only="kernel")
     offset: float | None = _option("--offset", None, _FINITE, only="kernel")
-    kmer: int | None = _option("--kmer", None, (0, 1000), True, "kernel")
+    kmer: int | None = _option("--kmer", None, (0, 1000), whole=True, only="kernel")
     positive_weight: float = _option("-j", 1, _POSITIVE, only="kernel")
     cache_mb: float = _option("-m", 40, _POSITIVE, only="kernel")
 
     @classmethod
     def of(cls, options: Mapping[str, Any], **more: Any) -> "Config":
-        """From flags or keywords by name. Those that are None, or no field, are passed over."""
+        """Take flags or keywords by name, passing over those that are None or are no field."""
         given = {**options, **more}
         return cls(**{f.name: given[f.name] for f in fields(cls) if given.get(f.name) is not None})
 
     def __post_init__(self) -> None:
         for option in fields(self):
-            rules, value = option.metadata, getattr(self, option.name)
-            if not rules or value is None:
-                continue
-            if option.default == ():
-                value = tuple(_checked(item, rules) for item in _listed(value))
-            else:
-                value = _checked(value, rules)
-            object.__setattr__(self, option.name, value)
-            if rules["only"] not in (None, self.machine) and value != option.default:
-                raise OptionError(f"{rules['flag']} does not apply to a {self.machine} prior")
+            if option.metadata and getattr(self, option.name) is not None:
+                self._normalise(option)
+
         if self.class_weight == "none":
-            object.__setattr__(self, "follows_target", True)
-        object.__setattr__(self, "class_weight", _class_weight(self.class_weight))
+            self._set("follows_target", True)
+        self._set("class_weight", _class_weight(self.class_weight))
         if self.complete_types == ("all",):
-            object.__setattr__(self, "marks_everything", True)
-            object.__setattr__(self, "complete_types", ())
+            self._set("marks_everything", True)
+            self._set("complete_types", ())
+
+        self._check_names()
         self._check_combinations()
 
-    def _check_combinations(self) -> None:
+    def _set(self, name: str, value: Any) -> None:
+        object.__setattr__(self, name, value)  # The class is frozen.
+
+    def _normalise(self, option: Field) -> None:
+        """Check an option's value, and give it the field's type."""
+        rules = option.metadata
+        value = getattr(self, option.name)
+        if option.default == ():
+            value = tuple(_checked(item, rules) for item in _listed(value))
+        else:
+            value = _checked(value, rules)
+
+        if rules["only"] not in (None, self.machine) and value != option.default:
+            raise OptionError(f"{rules['flag']} does not apply to a {self.machine} prior")
+        self._set(option.name, value)
+
+    def _check_names(self) -> None:
         if self.solver not in SOLVERS:
             raise OptionError(f"the solver must be one of {', '.join(SOLVERS)}")
         if self.rescaling not in ("margin", "slack"):
             raise OptionError("the rescaling must be margin or slack")
         if self.method not in METHODS:
             raise OptionError(f"the method must be one of {', '.join(METHODS)}")
+        if self.metric not in (None, *METRICS):
+            raise OptionError(f"the metric must be one of {', '.join(METRICS)}")
+
+    def _check_combinations(self) -> None:
         lists = self.c, self.gamma, self.prior_scale, self.stiffness, self.source_shares
         if math.prod(max(1, len(each)) for each in lists) > _MOST_CANDIDATES:
             raise OptionError(f"the lists give over {_MOST_CANDIDATES:,} combinations to try")
-        if self.metric not in (None, *METRICS):
-            raise OptionError(f"the metric must be one of {', '.join(METRICS)}")
         if self.machine == "kernel" and self.method not in ("tgt", "prior"):
             raise OptionError("--method does not apply to a kernel prior")
+
         for name, complaint in METHOD_OPTIONS.items():
             is_set = any(self.stiffness) if name == "stiffness" else getattr(self, name)
             if is_set and not self.takes(name):
@@ -183,7 +203,9 @@ def _listed(value: Any) -> list[Any]:
         return list(value.items())
     if isinstance(value, np.ndarray):
         return value.ravel().tolist()
-    return [value] if isinstance(value, str) or not hasattr(value, "__iter__") else list(value)
+    if isinstance(value, str) or not hasattr(value, "__iter__"):
+        return [value]
+    return list(value)
 
 
 def _class_weight(given: Any) -> ClassWeight | None:
@@ -202,7 +224,9 @@ def _class_weight(given: Any) -> ClassWeight | None:
 def _checked(value: Any, rules: Mapping[str, Any]) -> Any:
     if rules["within"] is None:
         return os.fspath(value) if isinstance(value, os.PathLike) else value
-    (low, high), whole = rules["within"], rules["whole"]
+
+    low, high = rules["within"]
+    whole = rules["whole"]
     number: Any = value if isinstance(value, numbers.Real) else np.nan
     if not low <= number <= high or (whole and number != int(number)):
         kind = "whole number" if whole else "number"

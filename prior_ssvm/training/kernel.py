@@ -1,34 +1,31 @@
-"""The kernel SVM's part in a run: it is trained or adapted one pair of classes at a time."""
+"""The kernel SVM's part in a run: it checks the inputs, and lists the candidates to compare."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..adaptation.alignment import check_prior_suits, require_two_labels
-from ..adaptation.class_weights import label_weights
-from ..data.dataset import Dataset, Ids, Offsets
-from ..data.formats.strings import DEFAULT_KMER
+from ..data.dataset import Dataset, Ids
 from ..data.structures import MULTICLASS, MULTILABEL
 from ..data.tags.twins import merge_twins
 from ..features.featuriser import conformed
 from ..features.standardisation import StandardColumns
 from ..models.base import BaseModel
 from ..models.files import digest_of
-from ..models.kernel import KernelModel, Part, class_pairs, count_pairs
+from ..models.kernel import KernelModel, count_pairs
 from ..models.kernel_function import Kernel, Points
-from ..models.weights import Weights
 from ..problems.task import two_digits
-from ..solvers.control import Control, Progress
-from ..solvers.smo import BinarySolution, SmoSettings, solve_binary
+from ..solvers.control import Control
 from ..system.errors import DataError, OptionError, warn
-from ..system.resources import ordered_map
 from .checks import check_scaling, check_skew
 from .choice import LEAST_EXAMPLES, Candidate, Choice
 from .config import Config
-from .inputs import Inputs, Priors
+from .inputs import Inputs
+from .kernel_choice import check_gamma, given_kernel, inherited_kernel, scaled_to
+from .kernel_fit import KernelSolution, fit_kernel
 from .recipe import SearchRules
 from .scoring import Scorer
 from .search.folds import Fold
@@ -36,16 +33,10 @@ from .search.held_out import HeldOut
 
 _C_STEPS = (0.01, 0.1, 1, 10, 100)
 _GAMMA_STEPS = (1, 0.3, 3)  # times 1 / the data's spread
-_QUICK_EXAMPLES, _QUICK_CLASSES, _QUICK_VALUES = 1000, 12, 100_000  # a search takes seconds
-
-
-class KernelSolution(NamedTuple):
-    dual: float  # summed over the pairs
-    violation: float
-    steps: int
-    n_bounded: int
-    stopped_by: str | None
-    made_whole_pass: bool  # whether every pair of classes was begun, and took a step
+# Within these sizes a search takes only seconds, so it is made unasked.
+_QUICK_EXAMPLES = 1000
+_QUICK_CLASSES = 12
+_QUICK_VALUES = 100_000
 
 
 class Width(NamedTuple):
@@ -55,153 +46,100 @@ class Width(NamedTuple):
     is_used: bool  # only by the RBF kernel
 
     def as_options(self) -> list[str]:
-        return [f"-g {self.gamma:.15g}"] * self.is_used
-
-
-def _inherits(config: Config, prior: BaseModel | None) -> Kernel | None:
-    """The prior's newest kernel, unless another is named."""
-    kernel = prior.parts[-1].kernel if isinstance(prior, KernelModel) and prior.parts else None
-    return kernel if kernel and config.kernel in (None, kernel.kind) else None
-
-
-def _base_kernel(config: Config, prior: BaseModel | None) -> Kernel:
-    kind = config.kernel or ("spectrum" if config.kmer else "linear")
-    return _inherits(config, prior) or Kernel(kind)
-
-
-def _spread(data: Dataset) -> float:
-    """The mean of ‖x − mean x‖²."""
-    mean = np.bincount(data.ids, data.values) / len(data)
-    return data.mean_square_norm() - float(np.square(mean).sum())
-
-
-def _inverse(size: float) -> float:
-    return two_digits(1 / size) if 1e-30 < size < 1e30 else 1.0
-
-
-def _choose_kernel(config: Config, prior: BaseModel | None) -> Kernel:
-    kernel = _base_kernel(config, prior)
-    parameters: dict[str, Any] = {
-        "degree": config.degree,
-        "gamma": next(iter(config.gamma), None),
-        "scale": config.scale,
-        "offset": config.offset,
-    }
-    given = {name: value for name, value in parameters.items() if value is not None}
-    for name in sorted(given.keys() - kernel.parameters().keys()):
-        warn(f"the {kernel.kind} kernel has no {name}; ignored")
-        del given[name]
-    return replace(kernel, **given)
-
-
-def kmer_for(config: Config, priors: Priors) -> int:
-    """The k to read strings with; 0 leaves it to the prior, or expects no strings."""
-    prior = next((each for each in priors if isinstance(each, BaseModel)), None)
-    is_spectrum = _base_kernel(config, prior).kind == "spectrum"
-    return config.kmer or (DEFAULT_KMER if is_spectrum and prior is None else 0)
+        return [f"-g {self.gamma:.15g}"] if self.is_used else []
 
 
 class KernelLearner:
     def __init__(self, config: Config, inputs: Inputs) -> None:
         if len(inputs.models) > 1:
             raise OptionError("a kernel SVM takes one --prior")
-        data, prior = inputs.target, inputs.models[0] if inputs.models else None
-        kernel, dev = _choose_kernel(config, prior), inputs.dev
-        if not config.exact_labels:
-            known = prior.labels if prior else ()
-            data = merge_twins(data, known)
-            dev = None if dev is None else merge_twins(dev, [*known, *data.labels])
-        if data.dense:
-            raise DataError("a kernel SVM cannot read an encoder's or vectors' features", data.path)
-        if config.standardise and prior:
-            raise OptionError("--standardise: a kernel SVM with a prior keeps the prior's columns")
-        # A gamma or a scale of the user's is in the data's own units.
+        prior = inputs.models[0] if inputs.models else None
+        self._kernel = given_kernel(config, prior)
+        _check_inputs(config, inputs, self._kernel)
+
+        self.config = config
         self.search = SearchRules.of(config)
-        is_open = self.search.is_automatic and not (config.gamma or config.scale is not None)
-        if config.standardise or (config.standardise is None and is_open and not prior):
-            columns = StandardColumns.of(data)
-            if columns.columns:
-                schema = replace(data.schema, extractors=(*data.schema.extractors, columns))
-                data, dev = conformed(data, schema), dev and conformed(dev, schema)
-                config = replace(config, standardise=True)
-        elif not prior:
-            check_scaling(data, "leave out -c and -g, or add --standardise")
-        self._has_own_width = is_open and not _inherits(config, prior)
-        if self._has_own_width and kernel.kind == "rbf":
-            kernel = replace(kernel, gamma=_inverse(_spread(data)))
-        elif self._has_own_width and "scale" in kernel.parameters():
-            config = replace(config, scale=_inverse(data.mean_square_norm()))
-            kernel = replace(kernel, scale=float(config.scale or 1))
-        elif kernel.kind == "rbf" and not config.gamma and kernel.gamma * _spread(data) > 20:
-            warn(
-                f"with -g {kernel.gamma:g}, no example is near any other; "
-                f"try -g {_inverse(_spread(data)):g}",
-                data.path,
-            )
-        if inputs.source is not None:
-            raise OptionError("--source does not apply to a kernel prior")
-        if data.schema.structure is MULTILABEL:
-            raise DataError("a kernel SVM takes no multi-label data; use ssvm-learn", data.path)
-        if data.schema.structure is not MULTICLASS:
-            raise DataError(
-                "a kernel SVM classifies single examples; --structure multiclass reads tokens so",
-                data.path,
-            )
-        if kernel.kind == "spectrum" and data.schema.input != "strings":
-            raise DataError(
-                "the spectrum kernel needs label TAB sequence lines, or FASTA", data.path
-            )
+        self.target = inputs.target
+        self.dev = inputs.dev
+        self._adapts = prior is not None
+        if not config.exact_labels:
+            self._merge_twins(prior.labels if prior else ())
+
+        # A gamma or a scale of the user's is in the data's own units.
+        may_rescale = self.search.is_automatic and not config.gamma and config.scale is None
         if prior is None:
-            require_two_labels(data)
-            biases = np.zeros(count_pairs(data.labels, data.path))
-            base = KernelModel(
-                schema=data.schema,
-                labels=data.labels,
-                features=data.features,
-                parts=(),
-                biases=biases,
-            )
-        else:
-            base = KernelModel.around(prior)
-            if new := sorted(set(data.labels) - set(prior.labels)):
-                raise DataError(
-                    f"the prior lacks the class {new[0]!r}; a kernel prior must have them all",
-                    data.path,
-                )
-            if len(data.labels) < 2:
-                warn("only one class occurs, so no pair of classes is adapted", data.path)
-            base = replace(base, record={"prior": digest_of(prior)})
-            check_prior_suits(prior, data, config.threads)
-        if config.positive_weight != 1 and len(base.labels) != 2:
+            self._standardise(may_rescale)
+        self._has_own_width = may_rescale and not inherited_kernel(config, prior)
+        self._settle_width()
+
+        self._base = _model_to_extend(self.target, prior, config.threads)
+        if config.positive_weight != 1 and len(self._base.labels) != 2:
             raise OptionError("-j weights the positive one of two classes")
-        self.config, self._kernel, self._base, self._adapts = config, kernel, base, bool(prior)
-        self.target, self.dev = data.labelled_by(base.labels), dev
-        check_skew(self.target, config)
-        is_rbf = kernel.kind == "rbf"
-        gammas = (config.gamma if is_rbf else None) or [kernel.gamma]
-        if is_rbf and self._has_own_width and self._searches:
-            gammas = [two_digits(kernel.gamma * step) for step in _GAMMA_STEPS]
-        self._widths = [Width(gamma, is_rbf) for gamma in gammas]
+        self.target = self.target.labelled_by(self._base.labels)
+        check_skew(self.target, self.config)
+
+    def _merge_twins(self, known: Sequence[str]) -> None:
+        self.target = merge_twins(self.target, known)
+        if self.dev is not None:
+            self.dev = merge_twins(self.dev, [*known, *self.target.labels])
+
+    def _standardise(self, by_default: bool) -> None:
+        """Bring the columns to one scale if that is wanted, and otherwise check them."""
+        is_wanted = by_default if self.config.standardise is None else self.config.standardise
+        if not is_wanted:
+            check_scaling(self.target, "leave out -c and -g, or add --standardise")
+            return
+
+        columns = StandardColumns.of(self.target)
+        if not columns.columns:
+            return
+        schema = replace(self.target.schema, extractors=(*self.target.schema.extractors, columns))
+        self.target = conformed(self.target, schema)
+        if self.dev is not None:
+            self.dev = conformed(self.dev, schema)
+        self.config = replace(self.config, standardise=True)
+
+    def _settle_width(self) -> None:
+        if self._has_own_width:
+            self._kernel = scaled_to(self.target, self._kernel)
+            if "scale" in self._kernel.parameters():
+                self.config = replace(self.config, scale=self._kernel.scale)
+        elif self._kernel.kind == "rbf" and not self.config.gamma:
+            check_gamma(self._kernel.gamma, self.target)
 
     @property
     def _searches(self) -> bool:
-        config, data = self.config, self.target
-        is_quick = len(data) <= _QUICK_EXAMPLES and len(data.labels) <= _QUICK_CLASSES
-        is_quick &= len(data.ids) <= _QUICK_VALUES
-        return bool(config.search or self.dev or is_quick) and len(data) >= LEAST_EXAMPLES
+        data = self.target
+        is_quick = (
+            len(data) <= _QUICK_EXAMPLES
+            and len(data.labels) <= _QUICK_CLASSES
+            and len(data.ids) <= _QUICK_VALUES
+        )
+        is_wanted = self.config.search or self.dev is not None or is_quick
+        return is_wanted and len(data) >= LEAST_EXAMPLES
+
+    @cached_property
+    def _widths(self) -> list[Width]:
+        gamma = self._kernel.gamma
+        if self._kernel.kind != "rbf":
+            return [Width(gamma, is_used=False)]
+        if self._has_own_width and self._searches:
+            return [Width(two_digits(gamma * step), is_used=True) for step in _GAMMA_STEPS]
+        return [Width(each, is_used=True) for each in self.config.gamma or [gamma]]
 
     @cached_property
     def _cs(self) -> list[float]:
-        """Multiples of svm_learn's 1 / (mean length in the kernel's space)²."""
-        config, data = self.config, self.target
+        """The user's Cs, or multiples of svm_learn's 1 / (mean length in the kernel's space)²."""
         if not self.search.is_automatic:
-            return list(config.c)
-        diagonal = Points(data).basis(np.arange(len(data)), self._kernel).diagonal()
-        length = float(np.sqrt(np.abs(diagonal)).mean())
+            return list(self.config.c)
+
+        basis = Points(self.target).basis(np.arange(len(self.target)), self._kernel)
+        length = float(np.sqrt(np.abs(basis.diagonal())).mean())
         c = length**-2 if 1e-13 < length < 1e13 else 1.0
         if not self._searches:
-            return [two_digits(c * (1 if self._adapts else 3))]
-        return [two_digits(c * step) for step in (_C_STEPS if self._adapts else _C_STEPS[1:])]
+            return [two_digits(c if self._adapts else 3 * c)]
+        steps = _C_STEPS if self._adapts else _C_STEPS[1:]
+        return [two_digits(c * step) for step in steps]
 
     @property
     def default(self) -> Candidate:
@@ -216,21 +154,22 @@ class KernelLearner:
         return False
 
     def choose(self, search: HeldOut) -> Choice | None:
-        """C is per example here, so every fold uses it as it is."""
+        """Compare the candidates. C is per example here, so every fold uses it as it is."""
         data = search.data.labelled_by(self._base.labels)
         candidates = sorted({Candidate(c, width) for c in self._cs for width in self._widths})
         search.n_fits = len(candidates) * len(search.folds)
 
         def predict(candidate: Candidate, fold: Fold) -> dict[Candidate, Ids]:
-            model = self._fit(data.take(fold.train), candidate, search.control)[0]
+            model, _ = self._fit(data.take(fold.train), candidate, search.control)
             if search.control.stop.requested:
                 return {}
             search.count_fit()
             return {candidate: model.predict(data.take(fold.held_out), self.config.threads)}
 
         search.try_out(predict, candidates, 1)
-        scorer = Scorer(data, self.config.metric, False, self.config.class_weight)
-        if not (trials := search.trials(scorer)):
+        scorer = Scorer(data, self.config.metric, class_weight=self.config.class_weight)
+        trials = search.trials(scorer)
+        if not trials:
             return None
         return search.choice(max(trials, key=lambda trial: trial.score), scorer)
 
@@ -246,81 +185,42 @@ class KernelLearner:
     def _fit(
         self, data: Dataset, candidate: Candidate, control: Control
     ) -> tuple[KernelModel, KernelSolution]:
-        config, c, k = self.config, candidate.c, len(self._base.labels)
         kernel = replace(self._kernel, gamma=candidate.variant.gamma)
-        points, threads = Points(data), config.threads
-        bounds = c * (np.ones(len(data)) if data.costs is None else data.costs)
-        bounds *= np.where(data.gold == 1, config.positive_weight, 1)
-        if config.class_weight:
-            bounds *= label_weights(data, config.class_weight)[data.gold]
-        members = [np.flatnonzero(data.gold == label) for label in range(k)]
-        source = self._base.pair_values(data, threads) if self._adapts else None
-        pairs = [
-            (n, a, b)
-            for n, (a, b) in enumerate(zip(*class_pairs(k), strict=True))
-            if len(members[a]) and len(members[b])
-        ]
-        at_once = max(1, min(threads, len(pairs)))
-        shared = SmoSettings(
-            kernel, config.tolerance, config.cache_mb / at_once, threads // at_once
+        return fit_kernel(self._base, self._adapts, data, kernel, candidate.c, self.config, control)
+
+
+def _check_inputs(config: Config, inputs: Inputs, kernel: Kernel) -> None:
+    data = inputs.target
+    if data.dense:
+        raise DataError("a kernel SVM cannot read an encoder's or vectors' features", data.path)
+    if config.standardise and inputs.models:
+        raise OptionError("--standardise: a kernel SVM with a prior keeps the prior's columns")
+    if inputs.source is not None:
+        raise OptionError("--source does not apply to a kernel prior")
+
+    if data.schema.structure is MULTILABEL:
+        raise DataError("a kernel SVM takes no multi-label data; use ssvm-learn", data.path)
+    if data.schema.structure is not MULTICLASS:
+        cause = "a kernel SVM classifies single examples; --structure multiclass reads tokens so"
+        raise DataError(cause, data.path)
+    if kernel.kind == "spectrum" and data.schema.input != "strings":
+        raise DataError("the spectrum kernel needs label TAB sequence lines, or FASTA", data.path)
+
+
+def _model_to_extend(data: Dataset, prior: BaseModel | None, threads: int) -> KernelModel:
+    """Return the prior as a kernel model, or else a model with no parts."""
+    if prior is None:
+        require_two_labels(data)
+        biases = np.zeros(count_pairs(data.labels, data.path))
+        return KernelModel(
+            schema=data.schema, labels=data.labels, features=data.features, parts=(), biases=biases
         )
 
-        def solve(pair: tuple[int, int, int]) -> tuple[Offsets, BinarySolution]:
-            n, a, b = pair
-            examples = np.concatenate([members[a], members[b]])
-            signs = np.where(data.gold[examples] == b, 1.0, -1.0)
-            prior = None if source is None else source[examples, n]
-            solution = solve_binary(
-                points, examples, signs, bounds[examples], prior, shared, control
-            )
-            used = solution.beta != 0
-            return examples[used], solution._replace(beta=solution.beta[used])
-
-        solved = []
-        wanted = takewhile(lambda _: not control.stop.requested, pairs)
-        for result in ordered_map(solve, wanted, at_once):
-            solved.append(result)
-            control.report(Progress(len(solved), result[1].violation, config.tolerance, len(pairs)))
-        # A pair that was never begun has β = 0, where the KKT conditions are off by 2.
-        skipped, pairs = [2.0] * (len(solved) < len(pairs)), pairs[: len(solved)]
-        biases = np.zeros(len(self._base.biases))
-        biases[[n for n, _, _ in pairs]] = [solution.bias for _, solution in solved]
-        none = [np.zeros(0, np.int64)]
-        owners = np.concatenate(none + [examples for examples, _ in solved])
-        rivals = np.concatenate(
-            none
-            + [np.where(s.beta > 0, a, b) for (_, a, b), (_, s) in zip(pairs, solved, strict=True)]
-        )
-        alphas = np.abs(np.concatenate([np.zeros(0), *(solution.beta for _, solution in solved)]))
-        support, rows = np.unique(owners, return_inverse=True)
-        part = Part(
-            kernel,
-            data.take(support),
-            Weights.from_entries((len(support), k), rows, rivals, alphas),
-        )
-        dual = sum(solution.dual for _, solution in solved)
-        violation = max([0.0, *skipped, *(solution.violation for _, solution in solved)])
-        stopped_by = (
-            None if violation <= config.tolerance else control.reason_to_stop(0) or "precision"
-        )
-        record = {
-            "examples": len(data),
-            "c": c,
-            "epsilon": config.tolerance,
-            "dual": dual,
-            "converged": "no" if stopped_by else "yes",
-            "stopped-by": stopped_by,
-        }
-        if config.positive_weight != 1:
-            record["positive-weight"] = config.positive_weight
-        model = replace(
-            self._base.extended(part, biases),
-            record=self._base.record
-            | {key: str(value) for key, value in record.items() if value is not None},
-        )
-        n_bounded = len(np.unique(owners[alphas >= bounds[owners]]))
-        steps = sum(solution.steps for _, solution in solved)
-        is_whole = not skipped and all(
-            solution.steps or solution.violation <= config.tolerance for _, solution in solved
-        )
-        return model, KernelSolution(dual, violation, steps, n_bounded, stopped_by, is_whole)
+    model = KernelModel.around(prior)
+    if new := sorted(set(data.labels) - set(prior.labels)):
+        cause = f"the prior lacks the class {new[0]!r}; a kernel prior must have them all"
+        raise DataError(cause, data.path)
+    if len(data.labels) < 2:
+        warn("only one class occurs, so no pair of classes is adapted", data.path)
+    check_prior_suits(prior, data, threads)
+    return replace(model, record={"prior": digest_of(prior)})

@@ -41,15 +41,18 @@ class Scorer:
 
     def constant_answers(self, like: np.ndarray) -> np.ndarray:
         """Return as many answers as those, each the commonest label, or every label of a set."""
-        return np.full_like(like, like.ndim == 2 or self.data.label_counts().argmax())
+        if like.ndim == 2:
+            return np.ones_like(like)
+        return np.full_like(like, self.data.label_counts().argmax())
 
     def evidence(self, model: LinearModel, held_out: Dataset) -> Any:
+        """Return what one fold gives toward a calibration."""
         return evidence(model, held_out, self.allowed)
 
     def calibrated(
         self, folds: Sequence[Any], old: Calibration | None
     ) -> tuple[Calibration | None, float | None]:
-        """From each fold's evidence, with the threshold if there is one to choose."""
+        """Return a calibration from each fold's evidence, and a threshold if one is chosen."""
         return calibrate(folds, old), None
 
     def _tags(self, examples: Offsets, predicted: Ids) -> Tags:
@@ -57,34 +60,48 @@ class Scorer:
         bounds, tokens = gather(data.bounds, examples)
         if data.unknown is None or self.allowed is None:
             return Tags(data.labels, data.gold[tokens], predicted, bounds)
-        unknown, label = data.unknown[tokens], np.int32(len(data.labels))
-        gold = np.where(unknown, label, data.gold[tokens])
-        predicted = np.where(unknown & self.allowed[predicted], label, predicted)
+
+        # An unknown token gets a label of its own, which any allowed answer counts as.
+        unknown = data.unknown[tokens]
+        unknown_label = np.int32(len(data.labels))
+        gold = np.where(unknown, unknown_label, data.gold[tokens])
+        predicted = np.where(unknown & self.allowed[predicted], unknown_label, predicted)
         return Tags([*data.labels, "?"], gold, predicted, bounds)
 
     def score(self, examples: Offsets, predicted: Ids) -> tuple[float, Reals]:
-        """In percent, with each example's influence on that."""
+        """Return the score in percent, and each example's influence on it."""
         tags = self._tags(examples, predicted)
         if self.name == "F1":
             return f1_of(tags.entities_by_example())
+
         weights = np.ones(len(tags.gold))
-        if self.name == "macro F1":  # its noise is about that of the mean recall
+        if self.name == "macro F1":  # Its noise is about that of the mean recall.
             weights /= np.bincount(tags.gold)[tags.gold]
         elif self.class_weight:
             weights = np.append(label_weights(self.data, self.class_weight), 1)[tags.gold]
-        parts = weights * (tags.gold == tags.predicted), weights, weights
-        score, influences = f1_of(np.add.reduceat(np.column_stack(parts), tags.bounds[:-1]))
+
+        # Accuracy is an F1 in which every token is both predicted and gold.
+        correct = weights * (tags.gold == tags.predicted)
+        counts = np.add.reduceat(np.column_stack([correct, weights, weights]), tags.bounds[:-1])
+        accuracy, influences = f1_of(counts)
         if self.name == "macro F1":
-            tally = Tally(self.marks_entities)
-            tally.add(tags)
-            rows = [row for row in tally.by_type().values() if row.gold]
-            score = sum(row.f1 for row in rows) / max(1, len(rows))
-        return score, influences
+            return self._macro_f1(tags), influences
+        return accuracy, influences
+
+    def _macro_f1(self, tags: Tags) -> float:
+        tally = Tally(self.marks_entities)
+        tally.add(tags)
+        rows = [row for row in tally.by_type().values() if row.gold]
+        return sum(row.f1 for row in rows) / max(1, len(rows))
 
 
 def f1_of(counts: np.ndarray) -> tuple[float, Reals]:
-    """From [example, (correct, predicted, gold)]. The influences are by the delta method."""
-    correct, sizes = 200.0 * counts[:, 0], counts[:, 1] + counts[:, 2]
+    """Return F1 in percent, and each example's influence on it by the delta method.
+
+    `counts` has a row of (correct, predicted, gold) for each example.
+    """
+    correct = 200.0 * counts[:, 0]
+    sizes = counts[:, 1] + counts[:, 2]
     total = sizes.sum() or 1
     score = float(correct.sum() / total)
     return score, (correct - score * sizes) / total

@@ -23,21 +23,32 @@ _PULL = 100  # points of F1, for each margin that the threshold moves
 _WINDOW = np.array([1, 2, 3, 2, 1]) / 9
 
 
-def _curve(scores: NDArray, gold: Flags, is_macro: bool) -> Reals:
-    """F1 at each threshold."""
-    n_labels, n_bins = gold.shape[1], len(_THRESHOLDS) + 1
+def _f1_curve(scores: NDArray, gold: Flags, is_macro: bool) -> Reals:
+    """Return the F1 at each threshold."""
+    n_labels = gold.shape[1]
     cells = np.searchsorted(_THRESHOLDS, scores) * n_labels + np.arange(n_labels)
-    binned = (np.bincount(x, minlength=n_bins * n_labels) for x in (cells[gold], cells.ravel()))
-    correct, predicted = (x.reshape(n_bins, -1)[:0:-1].cumsum(axis=0)[::-1] for x in binned)
+    correct = _counts_above(cells[gold], n_labels)
+    predicted = _counts_above(cells.ravel(), n_labels)
+
     totals = predicted + gold.sum(axis=0)
     if is_macro and gold.any():
         return (200 * correct / np.maximum(1, totals))[:, gold.any(axis=0)].mean(axis=1)
     return 200 * correct.sum(axis=1) / np.maximum(1, totals.sum(axis=1))
 
 
+def _counts_above(cells: Offsets, n_labels: int) -> Offsets:
+    """Count the scores above each threshold, by [threshold, label].
+
+    A score's cell is the number of thresholds below it × n_labels + its label.
+    """
+    n_bins = len(_THRESHOLDS) + 1
+    counts = np.bincount(cells, minlength=n_bins * n_labels).reshape(n_bins, n_labels)
+    return counts.sum(axis=0) - counts.cumsum(axis=0)[:-1]
+
+
 @dataclass(frozen=True, eq=False)
 class SetScorer(Scorer):
-    """Its predictions are [example, label] scores, in margins."""
+    """A Scorer whose predictions are [example, label] scores, in margins."""
 
     usual: float = 0.0  # the threshold to stay near where the examples say little
 
@@ -46,17 +57,19 @@ class SetScorer(Scorer):
         return "macro F1" if self.metric == "macro-f1" else "micro F1"
 
     def _marked(self, scores: NDArray) -> NDArray:
-        """A label that the data does not mark is neither right nor wrong."""
+        """Set to −1 the labels that the data does not mark, which are neither right nor wrong."""
         return scores if self.allowed is None else np.where(self.allowed, -1, scores)
 
-    def _best(self, scores: NDArray, gold: Flags) -> tuple[float, float]:
-        """The threshold, and its F1."""
+    def _best_threshold(self, scores: NDArray, gold: Flags) -> tuple[float, float]:
+        """Return the threshold and its F1. It leaves the usual one only to gain beyond noise."""
         gold = self._marked(gold) > 0
-        curve = _curve(self._marked(scores), gold, self.metric == "macro-f1")
+        curve = _f1_curve(self._marked(scores), gold, self.metric == "macro-f1")
         noise = math.sqrt(curve.max() * max(0, 100 - curve.max()) / max(1, gold.sum())) / 2
         smooth = np.convolve(np.pad(curve, len(_WINDOW) // 2, "edge"), _WINDOW, "valid")
+
         # Labels that are not marked share the threshold, and are best served by the usual one.
-        pull = 2 * noise + 1e-6 + _PULL * (0 if self.allowed is None else self.allowed.mean())
+        unmarked_share = 0 if self.allowed is None else self.allowed.mean()
+        pull = 2 * noise + 1e-6 + _PULL * unmarked_share
         best = np.argmax(smooth - pull * np.abs(_THRESHOLDS - self.usual))
         return float(_THRESHOLDS[best]), float(curve[best])
 
@@ -64,11 +77,13 @@ class SetScorer(Scorer):
         gold = self.data.gold[examples]
         if predicted.dtype == bool:  # a finished model's answers, which no threshold may move
             predicted = np.where(predicted, 1, -1)
-        threshold, score = self._best(predicted, gold)
+        threshold, score = self._best_threshold(predicted, gold)
+
         found = self._marked(predicted) > threshold
         gold = self._marked(gold) > 0
         counts = np.column_stack([each.sum(axis=1) for each in (gold & found, found, gold)])
-        return score, f1_of(counts)[1]
+        _, influences = f1_of(counts)
+        return score, influences
 
     def answers(self, model: LinearModel, held_out: Dataset, threads: int) -> NDArray:
         return (model.scores(held_out, threads) / model.unit).astype(np.float32)
@@ -81,7 +96,8 @@ class SetScorer(Scorer):
     ) -> tuple[Calibration | None, float | None]:
         if not folds:
             return None, None
+
         scores, gold = map(np.concatenate, zip(*folds, strict=True))
-        threshold = self._best(scores, gold)[0]
+        threshold, _ = self._best_threshold(scores, gold)
         values = self._marked(scores) - threshold
         return calibrate([set_evidence(values, gold, self.data.labels)]), threshold

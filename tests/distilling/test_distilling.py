@@ -26,8 +26,8 @@ from prior_ssvm.data.structures import CHAIN, MULTICLASS
 from prior_ssvm.data.tokens import Tokens
 from prior_ssvm.distilling import labelling, run
 from prior_ssvm.distilling.examples import END, featured, packed
+from prior_ssvm.distilling.measuring import Agreement
 from prior_ssvm.distilling.pile import Part, Pile, examples_in
-from prior_ssvm.distilling.student import Agreement
 from prior_ssvm.distilling.teacher import Teacher
 from prior_ssvm.distilling.word_prior import Vectors, word_prior
 
