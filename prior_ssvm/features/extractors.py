@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from importlib import import_module
-from itertools import count, takewhile
+from itertools import count
 from typing import ClassVar, Protocol
 
 from ..data.dataset import Dataset
@@ -21,7 +21,7 @@ KINDS: tuple[str, ...] = (
 
 
 class Extractor(Protocol):
-    """Two are equal if they give the same features.
+    """Adds features to a Dataset. Two are equal if they give the same features.
 
     For ssvm-inspect, one may also have describe(), and the projections of its dense blocks.
     Its CASED_HEADS, if any, open the names of the features that a change of letter case removes.
@@ -30,10 +30,13 @@ class Extractor(Protocol):
     KIND: ClassVar[str]
 
     def added_to(self, data: Dataset, grow: bool) -> Dataset:
-        """If grow is set, new features join data.features. Otherwise they get its length."""
+        """Return the data with its features.
+
+        With `grow`, new ones join data.features. Otherwise they get its length as their id.
+        """
 
     def sections(self, name: str) -> Iterator[bytes]:
-        """A section of that name, and any others whose names begin with it."""
+        """Yield a section of that name, and any others whose names begin with it."""
 
 
 def extractor_sections(extractors: tuple[Extractor, ...], prefix: str) -> Iterator[bytes]:
@@ -42,22 +45,24 @@ def extractor_sections(extractors: tuple[Extractor, ...], prefix: str) -> Iterat
 
 
 def read_extractors(sections: Sections, prefix: str) -> tuple[Extractor, ...]:
-    def numbered(n: int) -> Extractor | None:
-        for kind in KINDS:
-            if (name := f"{prefix}{kind}.{n}") in sections:
-                return import_module(f".{kind}", __package__).read(sections, name)
-        return None
-
-    return tuple(filter(None, takewhile(bool, map(numbered, count(1)))))
+    """Read the sections KIND.1, KIND.2 and so on, until a number is missing."""
+    extractors = []
+    for n in count(1):
+        kind = next((kind for kind in KINDS if f"{prefix}{kind}.{n}" in sections), None)
+        if kind is None:
+            break
+        module = import_module(f".{kind}", __package__)
+        extractors.append(module.read(sections, f"{prefix}{kind}.{n}"))
+    return tuple(extractors)
 
 
 def beside_model(path: str, model_path: str) -> str:
-    """A file or folder that a model names may have moved with it."""
+    """Return where a file or folder that a model names is now: it may have moved with it."""
     beside = os.path.join(os.path.dirname(os.path.abspath(model_path)), os.path.basename(path))
     return beside if not os.path.exists(path) and os.path.exists(beside) else path
 
 
 def file_version(path: str) -> tuple[int, ...]:
-    """It changes when the file does."""
+    """Return a key for caches, which changes when the file does."""
     status = os.stat(path)
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
