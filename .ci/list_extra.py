@@ -3,7 +3,9 @@
 import sys
 from importlib.metadata import requires
 
+extra = sys.argv[1] if len(sys.argv) > 1 else None
 for requirement in requires("prior_ssvm") or []:
     package, _, marker = requirement.partition(";")
-    if (f'extra == "{sys.argv[1]}"' in marker) if sys.argv[1:] else not marker:
+    is_wanted = not marker if extra is None else f'extra == "{extra}"' in marker
+    if is_wanted:
         print(package)

@@ -7,14 +7,17 @@ import sys
 from functools import cached_property
 from pathlib import Path
 
+from corpora import MINILM
 from measure import Command, run
 from timing import Timer, elsewhere, ratio, show
 
-MINI = "sentence-transformers/all-MiniLM-L6-v2"
-NEWS, AI = "ner-en/conll2003", "ner-en/crossner-ai"
+NEWS = "ner-en/conll2003"
+AI = "ner-en/crossner-ai"
 
 
 class Corners(Timer):
+    """The docstring of each job is the title that speed.py prints for it."""
+
     def search(self) -> None:
         """Defaults: adapting a model of CLINC's 150 intents to 400 texts"""
         texts = random.Random(0).sample(self.examples("intents/clinc", "dev"), 400)
@@ -38,22 +41,24 @@ class Corners(Timer):
 
     def gazetteer(self) -> None:
         """Tagging 5 sentences with a gazetteer of 500,000 generated phrases"""
-        rng, words = random.Random(0), sorted(set(" ".join(self._texts()).split()))
+        rng = random.Random(0)
+        words = sorted(set(" ".join(self._texts()).split()))
         phrases = (
             " ".join(rng.choices(words, k=2 + n % 2)) + f"\tT{n % 3}" for n in range(500_000)
         )
         listed = ["--gazetteer", self.write("phrases.tsv", phrases)]
+
+        variants = [("with it", listed, None), ("without", [], None)]
+        if self.against:
+            variants.append(("with it (other)", listed, self.against))
         commands = {}
-        for name, options, folder in [
-            ("with it", listed, None),
-            ("without", [], None),
-            *[("with it (other)", listed, self.against)] * bool(self.against),
-        ]:
-            model = self.work / f"gazetteer{len(commands)}.model"
+        for n, (name, options, folder) in enumerate(variants):
+            model = self.work / f"gazetteer{n}.model"
             learn = ["ssvm-learn", *options, self.file(AI, "train"), model]
             tag = ["ssvm-classify", self.sample(NEWS, 5), model, self.work / "out"]
             run(elsewhere(learn, folder) if folder else learn)
             commands[name] = elsewhere(tag, folder) if folder else tag
+
         ours, *others = self.timed(commands)
         for name, other in zip(list(commands)[1:], others, strict=True):
             ratio(f"with it / {name}", ours.seconds / other.seconds)
@@ -61,7 +66,7 @@ class Corners(Timer):
     @cached_property
     def _encoder_model(self) -> Path:
         model = self.work / "encoder.model"
-        run(["ssvm-learn", "-c", 10, "--encoder", MINI, self.sample(AI, 20), model])
+        run(["ssvm-learn", "-c", 10, "--encoder", MINILM, self.sample(AI, 20), model])
         return model
 
     def _encoding(self, name: str, lines: list[str]) -> Command:
@@ -79,6 +84,7 @@ class Corners(Timer):
             for loop in loops:
                 loop.kill()
                 loop.wait()
+
         show("alone", alone)
         show("beside them", beside)
         ratio("CPU seconds, beside them / alone", beside.cpu_seconds / alone.cpu_seconds)
@@ -87,5 +93,6 @@ class Corners(Timer):
         """Tagging a million characters with MiniLM, as one line and as short ones"""
         text = "\n".join(self._texts() * 4)[:1_000_000]
         texts = {"one line": text.replace("\n", " "), "short lines": text}
-        one, many = self.timed({x: self._encoding(x, [texts[x]]) for x in texts}, 1)
+        commands = {name: self._encoding(name, [text]) for name, text in texts.items()}
+        one, many = self.timed(commands, repeats=1)
         ratio("memory, one line / short lines", one.mib / many.mib)

@@ -5,23 +5,31 @@ A corpus is named as in docs/study.md, such as "ner-en/btc".
 
 import argparse
 import gzip
+import statistics
+import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from measure import run
 
 CROSSNER = [f"ner-en/crossner-{x}" for x in ("ai", "literature", "music", "politics", "science")]
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 Sentence = list[tuple[str, str]]
 
 
 class Corpora:
+    """A folder of corpora, a folder to work in, and the split that is scored."""
+
     def __init__(self, data: Path, work: Path, split: str = "test") -> None:
-        self.data, self.work, self.split = data, work, split
+        self.data = data
+        self.work = work
+        self.split = split
+        self._missed: list[str] = []
         self._sources: dict[str, Path] = {}
         work.mkdir(parents=True, exist_ok=True)
 
     def file(self, corpus: str, split: str | None = None) -> Path:
-        """By default, the split that is scored."""
+        """Return the path of a split, by default the one that is scored."""
         stem = f"{corpus}.{split or self.split}"
         for path in self.data.glob(f"{stem}.*.gz"):
             return path
@@ -31,14 +39,14 @@ class Corpora:
         return gzip.decompress(self.file(corpus, split).read_bytes()).decode()
 
     def examples(self, corpus: str, split: str | None = None) -> list[str]:
-        """Each line, or each sentence of a column file, ready for write()."""
+        """Return each line, or each sentence of a column file, ready for write()."""
         text = self.text(corpus, split).strip("\n")
         if ".conll" in self.file(corpus, split).suffixes:
             return [f"{sentence}\n" for sentence in text.split("\n\n")]
         return text.split("\n")
 
     def sentences(self, corpus: str, split: str | None = None) -> list[Sentence]:
-        """A column file's words and tags."""
+        """Return a column file's words and tags."""
         return [
             [(line.partition("\t")[0], line.rpartition("\t")[2]) for line in text[:-1].split("\n")]
             for text in self.examples(corpus, split)
@@ -50,7 +58,7 @@ class Corpora:
         return path
 
     def sample(self, corpus: str, size: int | None, start: int = 0) -> Path:
-        """So many training examples, or the whole file for None."""
+        """Write so many training examples to a file, or return the whole file for None."""
         whole = self.file(corpus, "train")
         if size is None:
             return whole
@@ -58,23 +66,36 @@ class Corpora:
         return self.write(name, self.examples(corpus, "train")[start : start + size])
 
     def source_model(self, corpus: str) -> Path:
-        """Trained with no options, once in each run so that it is never an older build's."""
+        """Train with no options, once in each run so that the model is never an older build's."""
         if corpus not in self._sources:
             self._sources[corpus] = self.work / f"{corpus.replace('/', '-')}.model"
             run(["ssvm-learn", self.file(corpus, "train"), self._sources[corpus]])
         return self._sources[corpus]
 
-    def score(self, model: Path, corpus: str) -> float:
-        """F1 where the command gives one, or else accuracy."""
-        result = run(["ssvm-classify", self.file(corpus), model])
+    def score(self, model: Path, corpus: str, *options: object) -> float:
+        """Return F1 where the command gives one, or else accuracy."""
+        result = run(["ssvm-classify", *options, self.file(corpus), model])
         measure = "F1" if "F1 on test set:" in result.output else "Accuracy"
         return result.value(f"{measure} on test set:")
+
+    def require(self, holds: bool, claim: str) -> None:
+        """Note a claim that does not hold, and let the other jobs run."""
+        if not holds:
+            self._missed.append(claim)
+
+    def exit_if_missed(self) -> None:
+        if self._missed:
+            sys.exit("\n".join(f"MISSED {claim}" for claim in self._missed))
+
+
+def column_means(rows: Iterable[Iterable[float]]) -> list[float]:
+    return [statistics.mean(column) for column in zip(*rows, strict=True)]
 
 
 def command_line(
     description: str | None, work: str, jobs: Sequence[str] = ()
 ) -> argparse.ArgumentParser:
-    """The arguments of Corpora, and --jobs where there are some. A script adds its own."""
+    """Return a parser for the arguments of Corpora, and --jobs if there are any."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path, help="the folder of corpora")
     parser.add_argument("--work", type=Path, default=Path("build", work))

@@ -21,7 +21,7 @@ def train_crf(data: Path, model: Path) -> None:
 
 
 def differing_tags(crf: Path, test: Path, predictions: Path) -> tuple[int, int]:
-    """Between python-crfsuite's own tagger and ssvm-classify; and the number of tokens."""
+    """Count the tags on which python-crfsuite and ssvm-classify differ, and all of them."""
     import pycrfsuite
 
     tagger = pycrfsuite.Tagger()
@@ -32,35 +32,44 @@ def differing_tags(crf: Path, test: Path, predictions: Path) -> tuple[int, int]:
     return sum(a != b for a, b in zip(ours, theirs, strict=True)), len(ours)
 
 
+def score(test: Path, model: Path) -> float:
+    return run(["ssvm-classify", test, model]).value("Accuracy on test set:")
+
+
 def main() -> None:
     arguments, _ = command_line(__doc__, "crf-prior").parse_known_args()
-    work, names = arguments.work, ("general.train", "craft.train", "craft.dev", "craft.test")
-    source, test = work / "general.train.crf", work / f"craft.{arguments.split}.crf"
-    crf, own, target, model = (work / name for name in ("crf", "own", "target.crf", "model"))
+    work = arguments.work
+    source = work / "general.train.crf"
+    target = work / "target.crf"
+    test = work / f"craft.{arguments.split}.crf"
+
+    crf = work / "crf"
     if not crf.exists():
-        run(
-            script("featurize.py", work, *(f"{x}={arguments.data}/pos/{x}.conll.gz" for x in names))
-        )
+        names = ("general.train", "craft.train", "craft.dev", "craft.test")
+        inputs = [f"{name}={arguments.data}/pos/{name}.conll.gz" for name in names]
+        run(script("featurize.py", work, *inputs))
         train_crf(source, crf)
     sentences = (work / "craft.train.crf").read_text().split("\n\n")
     target.write_text("\n\n".join([*sentences[:SENTENCES], ""]))
+    own = work / "own"
     run(["ssvm-learn", "--format", "crfsuite", source, own])
 
-    def score(path: Path, *command: object) -> float:
-        if command:
-            run([*command, "--format", "crfsuite", target, path])
-        return run(["ssvm-classify", test, path]).value("Accuracy on test set:")
+    def train_and_score(*command: object) -> float:
+        run([*command, "--format", "crfsuite", target, work / "model"])
+        return score(test, work / "model")
 
     scores = {
-        "the CRF as it is": score(crf),
-        "the target alone": score(model, "ssvm-learn"),
-        "the CRF, adapted": score(model, "ssvm-adapt", "--prior", crf),
-        "our source model, adapted": score(model, "ssvm-adapt", "--prior", own),
+        "the CRF as it is": score(test, crf),
+        "the target alone": train_and_score("ssvm-learn"),
+        "the CRF, adapted": train_and_score("ssvm-adapt", "--prior", crf),
+        "our source model, adapted": train_and_score("ssvm-adapt", "--prior", own),
     }
     differing, n_tokens = differing_tags(crf, test, work / "tags")
     print(f"general to craft with {SENTENCES} sentences, accuracy on {arguments.split}:")
-    print(*(f"  {name:<28}{value:6.2f}" for name, value in scores.items()), sep="\n")
+    for name, value in scores.items():
+        print(f"  {name:<28}{value:6.2f}")
     print(f"  tags unlike CRFsuite's own: {differing} of {n_tokens:,}")
+
     unadapted, alone, adapted, ours = scores.values()
     if adapted <= max(unadapted, alone) or adapted < ours - 1 or differing > n_tokens / 10_000:
         sys.exit("the CRF prior falls short")

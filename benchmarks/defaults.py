@@ -7,6 +7,7 @@ import argparse
 import sys
 import time
 import warnings
+from functools import partial
 
 import numpy as np
 from sklearn import datasets
@@ -19,7 +20,7 @@ import prior_ssvm
 
 
 def tables(seed):
-    """(name, x, y, training examples)."""
+    """Yield each table's name, x, y and number of training examples."""
     rng = np.random.default_rng(seed)
 
     def made(n, width, informative, classes=2, **options):
@@ -33,11 +34,13 @@ def tables(seed):
         yield name, x, y, len(y) * 2 // 3
     yield "wine, 9 examples", *datasets.load_wine(return_X_y=True), 9
     yield "breast_cancer, 20 examples", *datasets.load_breast_cancer(return_X_y=True), 20
+
     yield "skewed, 3 in 100", *made(3000, 20, 5, weights=[0.97]), 1000
     yield "wide, 2,000 columns", *made(1100, 2000, 60, class_sep=3), 100
     yield "dense, 10,000 rows", *made(12000, 100, 30, 5), 10000
     yield "40 classes", *made(3000, 30, 20, 40, class_sep=2), 1500
     yield "a fifth mislabelled", *made(1500, 20, 8, 3, flip_y=0.2), 500
+
     x, y = made(1300, 12, 8, 3)
     yield "values near 1e9", x * 1e7 + 1e9, y, 300
     yield "values near 1e-9", x * 1e-9, y, 300
@@ -46,12 +49,17 @@ def tables(seed):
     yield "heavy tails", np.exp(x), y, 300
     yield "mostly zeros, large values", x * (rng.random(x.shape) < 0.3) * 1e4, y, 300
     yield "flags and one price", np.c_[x[:, 1:] > 0, 500 + 90 * x[:, 0]], y, 300
+
     rates = rng.gamma(0.3, 0.1, 3000) * rng.lognormal(0, 0.35, (4, 3000))
     yield "counts of words", rng.poisson(rates[np.arange(1400) % 4]), np.arange(1400) % 4, 400
 
 
 def compare(train, peer, x, y, size, splits, seed):
-    ours, theirs, seconds, warned = [], [], [], False
+    """Return our mean score, the peer's, our seconds, and whether we gave a warning."""
+    ours = []
+    theirs = []
+    seconds = []
+    warned = False
     splitter = StratifiedShuffleSplit(splits, train_size=size, random_state=seed)
     for part, rest in splitter.split(x, y):
         with warnings.catch_warnings(record=True) as caught:
@@ -66,22 +74,30 @@ def compare(train, peer, x, y, size, splits, seed):
     return np.mean(ours), np.mean(theirs), np.mean(seconds), warned
 
 
-if __name__ == "__main__":
+def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0, help="0 is reported; choose on another")
     parser.add_argument("--splits", type=int, default=3)
     parser.add_argument("--rbf", action="store_true", help="ssvm-kernel -t rbf beside SVC")
     arguments = parser.parse_args()
-    train, peer = prior_ssvm.train, LinearSVC(random_state=0)
-    if arguments.rbf:
-        train, peer = lambda x, y: prior_ssvm.train_kernel(x, y, kernel="rbf"), SVC()
+    train = partial(prior_ssvm.train_kernel, kernel="rbf") if arguments.rbf else prior_ssvm.train
+    peer = SVC() if arguments.rbf else LinearSVC(random_state=0)
+
     print(f"{'table':<30}{'ours':>8}{type(peer).__name__:>11}{'seconds':>9}")
     behind = []
     for name, *table in tables(arguments.seed):
         ours, theirs, seconds, warned = compare(
             train, peer, *table, arguments.splits, arguments.seed
         )
-        print(f"{name:<30}{ours:8.1f}{theirs:11.1f}{seconds:9.2f}", "warned" * warned, flush=True)
-        behind += [name] * bool(ours < theirs - 3 and not warned)
+        note = "warned" if warned else ""
+        print(f"{name:<30}{ours:8.1f}{theirs:11.1f}{seconds:9.2f}", note, flush=True)
+        if ours < theirs - 3 and not warned:
+            behind.append(name)
+
     print("More than 3 points behind without a warning:", ", ".join(behind) or "none")
-    sys.exit(bool(behind))
+    if behind:
+        sys.exit(1)
+
+
+if __name__ == "__main__":
+    main()

@@ -28,10 +28,15 @@ from prior_ssvm.problems.chain import ChainProblem
 from prior_ssvm.solvers.control import Control
 from prior_ssvm.solvers.n_slack import NSlackSolver
 
-SENTENCES, LENGTH, WIDTH, LABELS, OFFSETS = 200, 35, 768, 35, (0, -1, 1)
+SENTENCES = 200
+LENGTH = 35  # tokens in each
+WIDTH = 768
+LABELS = 35
+OFFSETS = (0, -1, 1)  # of the rows that a token sees
 
 
 def seconds(job: Callable[[], object], repeats: int = 5) -> float:
+    """Return the least CPU time of several runs."""
     times = []
     for _ in range(repeats):
         started = time.process_time()
@@ -41,17 +46,21 @@ def seconds(job: Callable[[], object], repeats: int = 5) -> float:
 
 
 def arithmetic() -> None:
-    """The prior already separates the data, so a sweep only scores and decodes."""
-    rng, n = np.random.default_rng(0), SENTENCES * LENGTH
+    """Time a sweep and an exact pass. The prior separates the data, so both only decode it."""
+    rng = np.random.default_rng(0)
+    n = SENTENCES * LENGTH
     data = Dataset.without_features(Schema("indices", CHAIN), np.arange(0, n + 1, LENGTH))
     names = [str(i) for i in range(WIDTH * len(OFFSETS))]
     rows = rng.normal(size=(n, WIDTH))
     data = data.with_dense(DenseBlock.named(rows, names, data.features, True, OFFSETS, (1, 1, 1)))
+
     prior = Weights.from_dense(100 * rng.normal(size=(len(names), LABELS)), np.eye(LABELS))
     table = prior.table()
     corpus = unlabelled_corpus(data, table)
     data = replace(data, targets=decoding.best_labels(table, corpus))
     sets = ChainProblem(data, prior, 1, 1).working_sets(1, 0, Stop())
+
+    # A sentence's first and last tokens each lack one of the three rows.
     operations = 2 * len(names) * LABELS * SENTENCES * (LENGTH - 2 / 3)
     for name, kind, job in (
         ("a sweep", np.float32, lambda: sets.sweep(0.01)),
@@ -78,4 +87,7 @@ def solver(path: str, c: str, epsilon: str) -> None:
 
 
 if __name__ == "__main__":
-    solver(*sys.argv[1:]) if sys.argv[1:] else arithmetic()
+    if sys.argv[1:]:
+        solver(*sys.argv[1:])
+    else:
+        arithmetic()

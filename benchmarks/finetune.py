@@ -14,14 +14,16 @@ from seqeval.metrics import f1_score
 
 
 def read(path, size=None):
-    with (gzip.open if path.endswith(".gz") else open)(path, "rt", encoding="utf-8") as file:
+    """Return the words and tags of a column file's first sentences."""
+    opener = gzip.open if path.endswith(".gz") else open
+    with opener(path, "rt", encoding="utf-8") as file:
         blocks = file.read().strip().split("\n\n")[:size]
     rows = [[line.split("\t") for line in block.split("\n")] for block in blocks]
     return [([row[0] for row in block], [row[-1] for row in block]) for block in rows]
 
 
 def encode(tokenizer, sentences):
-    """A padded batch, and for each sentence the first piece of each word that has one."""
+    """Return a padded batch, and for each sentence the first piece of each word that has one."""
     batch = tokenizer(
         [words for words, _ in sentences],
         is_split_into_words=True,
@@ -29,6 +31,7 @@ def encode(tokenizer, sentences):
         truncation=True,
         return_tensors="pt",
     )
+
     firsts = [{} for _ in sentences]
     for row, places in enumerate(firsts):
         for piece, word in enumerate(batch.word_ids(row)):
@@ -48,10 +51,13 @@ def train(arguments, sentences, labels):
         arguments.encoder, num_labels=len(labels), ignore_mismatched_sizes=True
     ).train()
     model.classifier.reset_parameters()
+
     starts = range(0, len(sentences), arguments.batch)
-    steps, rng = arguments.epochs * len(starts), random.Random(0)
+    steps = arguments.epochs * len(starts)
     optimiser = torch.optim.AdamW(model.parameters(), arguments.rate, fused=True)
     schedule = transformers.get_linear_schedule_with_warmup(optimiser, steps // 10, steps)
+
+    rng = random.Random(0)
     for _ in range(arguments.epochs):
         # Batches of about one length spare the baseline most of its padding.
         order = sorted(sentences, key=lambda sentence: len(sentence[0]) * rng.uniform(0.8, 1.2))
@@ -62,6 +68,7 @@ def train(arguments, sentences, labels):
             for row, (places, (_, tags)) in enumerate(zip(firsts, some, strict=True)):
                 for word, piece in places.items():
                     gold[row, piece] = labels.index(tags[word])
+
             model(**batch, labels=gold).loss.backward()
             optimiser.step()
             schedule.step()
@@ -70,7 +77,8 @@ def train(arguments, sentences, labels):
 
 
 def score(tokenizer, model, sentences, labels):
-    sentences, predicted = sorted(sentences, key=lambda sentence: len(sentence[0])), []
+    sentences = sorted(sentences, key=lambda sentence: len(sentence[0]))
+    predicted = []
     for start in range(0, len(sentences), 16):
         some = sentences[start : start + 16]
         batch, firsts = encode(tokenizer, some)
@@ -93,7 +101,9 @@ if __name__ == "__main__":
     parser.add_argument("--batch", type=int, default=4)
     parser.add_argument("--threads", type=int, default=2)
     arguments = parser.parse_args()
-    started, cpu = time.perf_counter(), time.process_time()
+
+    started = time.perf_counter()
+    cpu = time.process_time()
     sentences = read(arguments.train, arguments.size)
     labels = sorted({tag for _, tags in sentences for tag in tags})
     trained = train(arguments, sentences, labels)

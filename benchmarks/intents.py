@@ -7,22 +7,29 @@ import json
 import os
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
-from corpora import Corpora, command_line
-from measure import Command, Measure, run, script
+from corpora import MINILM, Corpora, command_line
+from measure import run, script
 
-MINILM = "sentence-transformers/all-MiniLM-L6-v2"
-BANKING, CLINC, NONE = "intents/nlupp-banking", "intents/clinc", "intents/clinc-none"
+BANKING = "intents/nlupp-banking"
+CLINC = "intents/clinc"
+NONE = "intents/clinc-none"
 N_INTENTS = 150  # each run of so many lines of CLINC has every class once
 
 
-def texts_and_labels(path: str) -> tuple[list[str], list]:
-    records = [json.loads(line) for line in Path(path).read_text("utf-8").splitlines()]
-    return [record["text"] for record in records], [record["label"] for record in records]
+class Texts(NamedTuple):
+    texts: list[str]
+    labels: list
+
+    @classmethod
+    def read(cls, path: str) -> "Texts":
+        records = [json.loads(line) for line in Path(path).read_text("utf-8").splitlines()]
+        return cls([record["text"] for record in records], [record["label"] for record in records])
 
 
-def linear_svc(train: tuple[list[str], list], test: tuple[list[str], list]) -> float:
-    """One against all, on tf-idf of words, pairs of words and characters."""
+def linear_svc(train: Texts, test: Texts) -> float:
+    """Return the micro F1 of one against all, on tf-idf of words, pairs of words and characters."""
     from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.metrics import f1_score
     from sklearn.multiclass import OneVsRestClassifier
@@ -34,53 +41,61 @@ def linear_svc(train: tuple[list[str], list], test: tuple[list[str], list]) -> f
         TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True),
         TfidfVectorizer(analyzer="char_wb", ngram_range=(4, 4), sublinear_tf=True),
     )
-    flags = MultiLabelBinarizer().fit(train[1] + test[1]).transform
-    model = make_pipeline(features, OneVsRestClassifier(LinearSVC())).fit(train[0], flags(train[1]))
-    return f1_score(flags(test[1]), model.predict(test[0]), average="micro")
+    flags = MultiLabelBinarizer().fit(train.labels + test.labels).transform
+    model = make_pipeline(features, OneVsRestClassifier(LinearSVC()))
+    model.fit(train.texts, flags(train.labels))
+    return f1_score(flags(test.labels), model.predict(test.texts), average="micro")
 
 
-def setfit(train: tuple[list[str], list], test: tuple[list[str], list]) -> float:
-    """With the library's defaults."""
+def setfit(train: Texts, test: Texts) -> float:
+    """Return the accuracy of SetFit with the library's defaults."""
     from tempfile import TemporaryDirectory
 
     from datasets import Dataset
     from setfit import SetFitModel, Trainer, TrainingArguments
 
-    model, data = SetFitModel.from_pretrained(MINILM), {"text": train[0], "label": train[1]}
+    model = SetFitModel.from_pretrained(MINILM)
+    data = Dataset.from_dict({"text": train.texts, "label": train.labels})
     with TemporaryDirectory() as folder:
         arguments = TrainingArguments(folder, save_strategy="no", report_to="none")
-        Trainer(model, arguments, train_dataset=Dataset.from_dict(data)).train()
-    return sum(a == b for a, b in zip(model.predict(test[0]), test[1], strict=True)) / len(test[1])
+        Trainer(model, arguments, train_dataset=data).train()
+
+    pairs = zip(model.predict(test.texts), test.labels, strict=True)
+    return sum(answer == label for answer, label in pairs) / len(test.labels)
 
 
-def in_cpu_seconds(command: Command) -> Measure:
-    before, result = sum(os.times()[2:4]), run(command)
-    return result._replace(seconds=sum(os.times()[2:4]) - before)
+def about_cards(lines: list[str]) -> list[str]:
+    labels = [json.loads(line)["label"] for line in lines]
+    return [
+        x for x, label in zip(lines, labels, strict=True) if "card" in label or "credit" in label
+    ]
 
 
 class Bench(Corpora):
-    def commands(self, train: Path, test: Path, *options: object) -> list[Command]:
+    def _compare(
+        self, name: str, train: Path, test: Path, *options: object, peer: str | None = None
+    ) -> None:
+        """Print our score and time, and then the peer's if there is one."""
         model = self.work / "model"
-        return [
-            ["ssvm-learn", "--threads", 1, *options, train, model],
-            ["ssvm-classify", "--threads", 1, test, model],
-        ]
-
-    def compare(self, name: str, commands: list[Command]) -> None:
-        learn, classify, *peers = map(in_cpu_seconds, commands)
+        learn = run(["ssvm-learn", "--threads", 1, *options, train, model])
+        classify = run(["ssvm-classify", "--threads", 1, test, model])
         measure = "Micro F1" if "Micro F1" in classify.output else "Accuracy"
-        rows = [(classify.value(f"{measure} on test set:"), learn.seconds + classify.seconds)]
-        rows += [(peer.value("score:"), peer.seconds) for peer in peers]
-        print(f"{name:<40}", *(f"{score:9.2f} {time:8.2f}" for score, time in rows), flush=True)
+        seconds = learn.cpu_seconds + classify.cpu_seconds
+        results = [(classify.value(f"{measure} on test set:"), seconds)]
+
+        if peer:
+            theirs = run(script("intents.py", "--peer", peer, train, test))
+            results.append((theirs.value("score:"), theirs.cpu_seconds))
+        print(f"{name:<40}", *(f"{score:9.2f} {time:8.2f}" for score, time in results), flush=True)
 
     def multilabel(self) -> None:
         print(f"\n{'NLU++ banking, micro F1':<40}      ours  seconds LinearSVC  seconds")
-        test, lines = self.write("test", self.examples(BANKING)), self.examples(BANKING, "train")
+        test = self.write("test", self.examples(BANKING))
+        lines = self.examples(BANKING, "train")
         for size in (len(lines), 200):
             train = self.write("train", lines[:size])
-            peer = script("intents.py", "--peer", "linear_svc", train, test)
-            self.compare(f"{size} examples", [*self.commands(train, test), peer])
-            self.compare("  with MiniLM", self.commands(train, test, "--encoder", MINILM))
+            self._compare(f"{size} examples", train, test, peer="linear_svc")
+            self._compare("  with MiniLM", train, test, "--encoder", MINILM)
 
     def few(self) -> None:
         print(f"\n{'CLINC, accuracy':<40}      ours  seconds")
@@ -91,38 +106,34 @@ class Bench(Corpora):
             ("10 a class", 10, ()),
             ("10 a class, MiniLM", 10, encoder),
         ):
-            commands = self.commands(
-                self.sample(CLINC, size * N_INTENTS), self.file(CLINC), *options
-            )
-            self.compare(name, commands)
-            for corpus in (CLINC, NONE) if size > 1 else ():
-                result = run(
-                    ["ssvm-classify", "--reject", 0.05, self.file(corpus), self.work / "model"]
-                )
-                rejected = 100 - result.value("Coverage on test set:")
-                print(f"  --reject 0.05 rejects {rejected:.2f}% of {corpus}", flush=True)
+            self._compare(name, self.sample(CLINC, size * N_INTENTS), self.file(CLINC), *options)
+            if size > 1:
+                self._show_rejected(CLINC)
+                self._show_rejected(NONE)
+
+    def _show_rejected(self, corpus: str) -> None:
+        result = run(["ssvm-classify", "--reject", 0.05, self.file(corpus), self.work / "model"])
+        rejected = 100 - result.value("Coverage on test set:")
+        print(f"  --reject 0.05 rejects {rejected:.2f}% of {corpus}", flush=True)
 
     def setfit(self) -> None:
-        """It trains on every pair of examples, so only the classes of cards and credit are used."""
+        """Compare on a few classes only, since SetFit trains on every pair of examples."""
+        lines = about_cards(self.examples(CLINC, "train")[: 10 * N_INTENTS])
+        train = self.write("train", lines)
+        test = self.write("test", about_cards(self.examples(CLINC)))
 
-        def chosen(lines: list[str]) -> list[str]:
-            labels = (json.loads(line)["label"] for line in lines)
-            return [x for x, y in zip(lines, labels, strict=True) if "card" in y or "credit" in y]
-
-        lines = chosen(self.examples(CLINC, "train")[: 10 * N_INTENTS])
-        train, test = self.write("train", lines), self.write("test", chosen(self.examples(CLINC)))
         print(f"\n{'CLINC, accuracy':<40}      ours  seconds    SetFit  seconds")
-        peer = script("intents.py", "--peer", "setfit", train, test)
-        commands = [*self.commands(train, test, "--encoder", MINILM), peer]
-        self.compare(f"{len(lines) // 10} classes, 10 a class, MiniLM", commands)
+        name = f"{len(lines) // 10} classes, 10 a class, MiniLM"
+        self._compare(name, train, test, "--encoder", MINILM, peer="setfit")
 
 
 if __name__ == "__main__":
     os.environ["OMP_NUM_THREADS"] = "1"
     if sys.argv[1:2] == ["--peer"]:
         peer = {"linear_svc": linear_svc, "setfit": setfit}[sys.argv[2]]
-        print(f"score: {100 * peer(*map(texts_and_labels, sys.argv[3:]))}")
+        print(f"score: {100 * peer(*map(Texts.read, sys.argv[3:]))}")
         sys.exit()
+
     arguments = command_line(__doc__, "intents", ("multilabel", "few", "setfit")).parse_args()
     bench = Bench(arguments.data, arguments.work, arguments.split)
     for job in arguments.jobs:

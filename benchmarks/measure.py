@@ -21,25 +21,28 @@ class Measure(NamedTuple):
     output: str
 
     def value(self, after: str) -> float:
-        """The number that follows some text in the output."""
+        """Return the number that follows some text in the output."""
         return float(self.output.split(after, 1)[1].split()[0].rstrip("%,"))
 
     def report(self) -> dict[str, float]:
-        """What a peer in peers.py printed last."""
+        """Return the JSON that a peer printed last."""
         return json.loads(self.output.splitlines()[-1])
 
 
 def script(name: str, *arguments: object) -> Command:
+    """Return the command that runs a script of this folder."""
     return [sys.executable, HERE / name, *arguments]
 
 
 def run(command: Command) -> Measure:
+    """Run a command and measure it, or exit with its output if it fails."""
     with tempfile.TemporaryFile("w+") as output:
         started = time.perf_counter()
         process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=output)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started
         process.returncode = os.waitstatus_to_exitcode(status)
+
         output.seek(0)
         if process.returncode:
             sys.exit(f"{' '.join(map(str, command))} failed:\n{output.read()}")
@@ -48,7 +51,7 @@ def run(command: Command) -> Measure:
 
 
 def in_turn(commands: dict[str, Command], repeats: int) -> dict[str, Measure]:
-    """Medians of alternating runs, so that a busy spell slows all alike.
+    """Return the medians of alternating runs, so that a busy spell slows all alike.
 
     For a peer in peers.py, the time is that of the call that it reports.
     """
@@ -59,6 +62,7 @@ def in_turn(commands: dict[str, Command], repeats: int) -> dict[str, Measure]:
             if HERE / "peers.py" in command:
                 result = result._replace(seconds=result.report()["seconds"])
             runs[name].append(result)
+
     return {
         name: Measure(
             statistics.median(r.seconds for r in results),

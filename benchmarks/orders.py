@@ -18,10 +18,12 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=len(JOBS), help="run only so many of them")
     arguments, _ = parser.parse_known_args()
     train, test = (arguments.data / f"chunking/conll2000.{x}.conll.gz" for x in ("train", "test"))
+
     with tempfile.TemporaryDirectory() as folder:
         models = {job: Path(folder, str(i)) for i, job in enumerate(JOBS[: arguments.jobs])}
         commands = {job: ["ssvm-learn", *job.split(), train, path] for job, path in models.items()}
         times = in_turn(commands, arguments.repeats)
+
         print(f"{'ssvm-learn':<14}{'seconds':>8}{'ratio':>7}{'MiB':>6}{'passes':>7}{'F1':>7}")
         for job, result in times.items():
             f1 = run(["ssvm-classify", test, models[job]]).value("Entity F1 on test set:")
@@ -30,7 +32,8 @@ def main() -> None:
                 f"{result.seconds / times[''].seconds:7.1f}{result.mib:6.0f}"
                 f"{result.value('Number of iterations:'):7.0f}{f1:7.2f}"
             )
-    if times["--t 2"].seconds > SECOND_ORDER_LIMIT * times[""].seconds:
+
+    if "--t 2" in times and times["--t 2"].seconds > SECOND_ORDER_LIMIT * times[""].seconds:
         sys.exit(f"--t 2 takes over {SECOND_ORDER_LIMIT} times as long as first order")
 
 

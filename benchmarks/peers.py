@@ -33,11 +33,14 @@ def crfsuite_train(path: str, model: str) -> dict[str, float]:
 def crfsuite_tag(path: str, model: str) -> dict[str, float]:
     import pycrfsuite
 
-    sentences, tagger = list(crfsuite_sentences(path)), pycrfsuite.Tagger()
+    sentences = list(crfsuite_sentences(path))
+    tagger = pycrfsuite.Tagger()
     tagger.open(model)
+
     started = time.perf_counter()
     tagged = [tagger.tag(features) for features, _ in sentences]
     seconds = time.perf_counter() - started
+
     hits = [
         a == b
         for (_, gold), tags in zip(sentences, tagged, strict=True)
@@ -47,7 +50,7 @@ def crfsuite_tag(path: str, model: str) -> dict[str, float]:
 
 
 def liblinear_train(path: str, options: str) -> dict[str, float]:
-    """Reading counts here, as it does for us. train_seconds leaves it out."""
+    """Time reading and training, as we are timed. train_seconds leaves out the reading."""
     from liblinear import liblinearutil
 
     started = time.perf_counter()

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from corpora import Corpora, command_line
 from featurize import token_features
 from measure import in_turn, run
-from raw_text import entities, joined
+from spans import entities, joined
 
 NOTES = "clinical/meddocan"
 NEWS = "ner-en/conll2003"

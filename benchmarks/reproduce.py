@@ -62,8 +62,10 @@ if __name__ == "__main__":
     arguments = parser.parse_intermixed_args()
     if not set(arguments.studies) <= set(STUDIES):
         parser.error(f"the studies are {', '.join(STUDIES)}")
+
     for name in arguments.studies or STUDIES:
         print(f"\n== {STUDIES[name].title}", flush=True)
-        started, output = time.perf_counter(), arguments.output / name
+        output = arguments.output / name
+        started = time.perf_counter()
         compare(STUDIES[name], arguments.data, output, arguments.seeds)
         print(f"({time.perf_counter() - started:.0f} s; results in {output})", flush=True)

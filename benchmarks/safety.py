@@ -7,22 +7,17 @@ import json
 import random
 import statistics
 import subprocess
-import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from corpora import Corpora, Sentence, command_line
+from corpora import MINILM, Corpora, Sentence, column_means, command_line
 from measure import run
-from raw_text import calibration_error
+from spans import calibration_error
 
 NEWS = "ner-en/conll2003-nomisc"
 SAMPLES = 3
 Record = dict[str, Any]
-
-
-def column_means(rows: Iterable[Iterable[float]]) -> list[float]:
-    return [statistics.mean(column) for column in zip(*rows, strict=True)]
 
 
 def slot_tags(record: Record) -> Sentence:
@@ -47,12 +42,7 @@ def only(kinds: set[str], sentences: Iterable[Sentence]) -> list[Sentence]:
 class Bench(Corpora):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self.misses: list[str] = []
         self.kept: list[tuple[str, float, float]] = []  # the job, the estimate and the truth
-
-    def require(self, holds: bool, bound: str) -> None:
-        if not holds:
-            self.misses.append(bound)
 
     def records(self, corpus: str, split: str | None = None) -> list[Record]:
         return [json.loads(line) for line in self.examples(corpus, split)]
@@ -215,11 +205,12 @@ class Bench(Corpora):
 
     def encoder(self) -> None:
         job = "a class and --encoder in one step"
-        encoder = "--encoder", "sentence-transformers/all-MiniLM-L6-v2"
+        encoder = "--encoder", MINILM
         rows = []
         for seed in range(SAMPLES):
             labels, some = self._intents(seed)
-            old, new = some("test", labels[:20]), some("test", labels[20:21])
+            old = some("test", labels[:20])
+            new = some("test", labels[20:21])
             prior = self.learn("prior", some("train", labels[:20]))
             both = self.learn("both", some("train", labels[:21]), *encoder)
             model = self.adapt(job, prior, some("train", labels[20:21]), old, *encoder)
@@ -294,7 +285,8 @@ class Bench(Corpora):
         """Adapt news to tweets, and to types that replace its own, with and without -c."""
         tweets = self.sample("ner-en/btc", 500)
         model = self.adapt("500 tweets", self.source_model(NEWS), tweets, self.file(NEWS))
-        news, own = self.score(model, NEWS), self.score(model, "ner-en/btc")
+        news = self.score(model, NEWS)
+        own = self.score(model, "ner-en/btc")
         print(f"{'500 tweets':<44}news {news:.1f}, tweets {own:.1f}")
         self.require(news >= 83 and own >= 61, "500 tweets")
 
@@ -321,5 +313,4 @@ if __name__ == "__main__":
     for name in arguments.jobs:
         getattr(bench, name)()
     bench.report_kept()
-    if bench.misses:
-        sys.exit(f"short of its bound: {'; '.join(bench.misses)}")
+    bench.exit_if_missed()

@@ -15,7 +15,10 @@ import spacy
 from spacy.tokens import Doc
 from spacy.training import Example
 
-VECTORS, EPOCHS, BATCH, DROPOUT = "en_core_web_lg", 30, 8, 0.2
+VECTORS = "en_core_web_lg"
+EPOCHS = 30
+BATCH = 8
+DROPOUT = 0.2
 
 
 def examples(nlp: spacy.Language, path: str) -> list[Example]:
@@ -26,23 +29,35 @@ def examples(nlp: spacy.Language, path: str) -> list[Example]:
     return found
 
 
-def main(train: str, test: str, raw: str) -> None:
+def trained(path: str) -> spacy.Language:
     spacy.util.fix_random_seed(0)
-    nlp, has_vectors = spacy.blank("en"), spacy.util.is_package(VECTORS)
+    nlp = spacy.blank("en")
+    has_vectors = spacy.util.is_package(VECTORS)
     if has_vectors:
         nlp.vocab.vectors = spacy.load(VECTORS, vocab=nlp.vocab).vocab.vectors
     nlp.add_pipe("ner", config={"model": {"tok2vec": {"pretrained_vectors": has_vectors or None}}})
-    known = examples(nlp, train)
+
+    known = examples(nlp, path)
     optimiser = nlp.initialize(lambda: known)
     for _ in range(EPOCHS):
         random.shuffle(known)
         for batch in spacy.util.minibatch(known, BATCH):
             nlp.update(batch, drop=DROPOUT, sgd=optimiser)
-    f1, started = 100 * nlp.evaluate(examples(nlp, test))["ents_f"], time.process_time()
-    lines = Path(raw).read_text("utf-8").splitlines()
+    return nlp
+
+
+def tokens_per_second(nlp: spacy.Language, path: str) -> float:
+    started = time.process_time()
+    lines = Path(path).read_text("utf-8").splitlines()
     for _ in nlp.pipe(lines, batch_size=256):
         pass
-    speed = sum(len(line.split()) for line in lines) / (time.process_time() - started)
+    return sum(len(line.split()) for line in lines) / (time.process_time() - started)
+
+
+def main(train: str, test: str, raw: str) -> None:
+    nlp = trained(train)
+    f1 = 100 * nlp.evaluate(examples(nlp, test))["ents_f"]
+    speed = tokens_per_second(nlp, raw)
     print(json.dumps({"f1": f1, "speed": speed, "vectors": nlp.vocab.vectors.shape[0]}))
 
 

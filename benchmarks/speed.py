@@ -18,11 +18,13 @@ from timing import CORPORA, TINY, elsewhere, ratio, show
 
 
 class Jobs(Corners, Tagging):
+    """The docstring of each job is the title that is printed for it."""
+
     def accuracy(self, test: Path, model: str) -> float:
         return run(["ssvm-classify", test, self.work / model]).value("Accuracy on test set:")
 
     def _tagger(self, corpus: str, others: dict[str, Command]) -> list[Measure]:
-        """Returns CRFsuite's measure, and then those of the others."""
+        """Train beside CRFsuite. Return its measure, and then those of the other commands."""
         folder = self.featurised(corpus)
         train = self.learn(folder / "train.dat", f"{corpus}.model")
         crfsuite = script("peers.py", "crfsuite_train", folder / "train.crf", folder / "crf")
@@ -32,6 +34,7 @@ class Jobs(Corners, Tagging):
         if shutil.which("svm_hmm_learn"):  # minutes a run, so once
             hmm = ["svm_hmm_learn", "-c", 1000, "-e", 0.1, folder / "train.dat", folder / "hmm"]
             show("svm_hmm_learn", run(hmm))
+
         peer = run(script("peers.py", "crfsuite_tag", folder / "test.crf", folder / "crf")).report()
         ratio("times faster than CRFsuite", rest[0].seconds / ours.seconds)
         ratio("test accuracy", self.accuracy(folder / "test.dat", f"{corpus}.model"))
@@ -55,7 +58,7 @@ class Jobs(Corners, Tagging):
         ratio("-w 4 / CRFsuite", slow.seconds / peer.seconds)
 
     def _on_one_thread_and_two(self, program: str, *arguments: object) -> None:
-        """By Amdahl's law, two threads take (1 + serial share) / 2 of the time of one."""
+        """Find the serial share s. By Amdahl's law, two threads take (1 + s) / 2 of one's time."""
         models = [self.work / f"threads{n}.model" for n in (1, 2)]
         one, two = self.timed(
             {
@@ -76,37 +79,37 @@ class Jobs(Corners, Tagging):
 
     def adapt(self) -> None:
         """Defaults: ssvm-learn on conll2003, then ssvm-adapt to crossner-science"""
-        source, science = self.file("ner-en/conll2003", "train"), "ner-en/crossner-science"
+        science = "ner-en/crossner-science"
         target = self.file(science, "train")
-        prior, model = self.work / "source.model", self.work / "target.model"
-        for folder in (self.against, None) if self.against else (None,):  # each with its own prior
-            learn, adapt = (
-                elsewhere(command, folder) if folder else command
-                for command in (
-                    ["ssvm-learn", source, prior],
-                    ["ssvm-adapt", "--prior", prior, target, model],
-                )
-            )
-            results = in_turn({"ssvm-learn": learn, "ssvm-adapt": adapt}, self.repeats)
+        prior = self.work / "source.model"
+        model = self.work / "target.model"
+        commands = {
+            "ssvm-learn": ["ssvm-learn", self.file("ner-en/conll2003", "train"), prior],
+            "ssvm-adapt": ["ssvm-adapt", "--prior", prior, target, model],
+        }
+
+        def compare(commands: dict[str, Command]) -> None:
+            results = in_turn(commands, self.repeats)
             for name, result in results.items():
-                show(f"{name} (other)" if folder else name, result)
+                show(name, result)
             trained, adapted = results.values()
             ratio("adapting / training the source", adapted.seconds / trained.seconds)
             ratio("test F1", self.score(model, science))
+
+        if self.against:  # Each installation adapts a prior of its own.
+            compare({f"{name} (other)": elsewhere(x, self.against) for name, x in commands.items()})
+        compare(commands)
         self._on_one_thread_and_two("ssvm-adapt", "--prior", prior, target)
 
     def documents(self) -> None:
         """700 sentences of POS, apart and joined, -c 100 -e 0.1"""
         raw = self.file(*CORPORA["pos"][0])
-        apart, *joined = self.timed(
-            {
-                f"sequences: {n}": self.learn(
-                    self.generated(f"joined-{n}.conll", "join", raw, 700, n), "joined.model", c=100
-                )
-                for n in (700, 50, 1)
-            }
-        )
-        ratio("50 documents / the sentences", joined[0].seconds / apart.seconds)
+        commands = {}
+        for n in (700, 50, 1):
+            path = self.generated(f"joined-{n}.conll", "join", raw, 700, n)
+            commands[f"sequences: {n}"] = self.learn(path, "joined.model", c=100)
+        apart, fifty, _ = self.timed(commands)
+        ratio("50 documents / the sentences", fifty.seconds / apart.seconds)
 
     def dense(self) -> None:
         """Dense blocks: 7,000 generated tokens, 768 columns, 3 views, 35 labels, one thread"""
@@ -119,26 +122,33 @@ class Jobs(Corners, Tagging):
         run(self.learn(TINY, "tiny.model", c=10))
         if not (folder / "crf").exists():
             run(script("peers.py", "crfsuite_train", folder / "train.crf", folder / "crf"))
+
         long = self.generated("pos10.dat", "repeat", folder / "train.dat", 10)
-        rest = (self.work / "pos.model", self.work / "out")
+        model = self.work / "pos.model"
+        out = self.work / "out"
+        peer_tags = script("peers.py", "crfsuite_tag", folder / "train.crf", folder / "crf")
         ours, peer, longer = self.timed(
             {
-                "ssvm-classify, its training file": ["ssvm-classify", folder / "train.dat", *rest],
-                "python-crfsuite tag()": script(
-                    "peers.py", "crfsuite_tag", folder / "train.crf", folder / "crf"
-                ),
-                "ssvm-classify, 10 times as long": ["ssvm-classify", long, *rest],
+                "ssvm-classify, its training file": [
+                    "ssvm-classify",
+                    folder / "train.dat",
+                    model,
+                    out,
+                ],
+                "python-crfsuite tag()": peer_tags,
+                "ssvm-classify, 10 times as long": ["ssvm-classify", long, model, out],
             }
         )
         ratio("times faster than CRFsuite", peer.seconds / ours.seconds)
         ratio("memory, long / short", longer.mib / ours.mib)
+
         sentence = self.work / "sentence.dat"
         with open(folder / "test.dat", encoding="utf-8") as file:
             sentence.write_text("".join(takewhile(lambda line: " qid:1 " in line, file)))
         one, tiny = self.timed(
             {
-                "ssvm-classify, one sentence": ["ssvm-classify", sentence, *rest],
-                "a tiny file and model": ["ssvm-classify", TINY, self.work / "tiny.model", rest[1]],
+                "ssvm-classify, one sentence": ["ssvm-classify", sentence, model, out],
+                "a tiny file and model": ["ssvm-classify", TINY, self.work / "tiny.model", out],
             },
             3 * self.repeats,
         )
@@ -156,9 +166,11 @@ class Jobs(Corners, Tagging):
         }
         if program := shutil.which("liblinear-train"):
             peers["liblinear-train"] = [program, "-s", 4, "-c", 0.01, path, self.work / "liblinear"]
+
         # At this ε our dual passes the one at which LIBLINEAR stops, as the last line shows.
         train = self.learn(path, "usps.model", "-e", 0.002, c=c)
         ours, *others = self.timed({"ssvm-learn -e 0.002": train} | peers)
+
         report = others[0].report()
         print(f"  liblinear-official's train() alone: {report['train_seconds']:.3f} s")
         solver = run(script("dense.py", path, c, 0.002)).value("solver:")
@@ -190,11 +202,10 @@ class Jobs(Corners, Tagging):
             self.generated(f"usps.{part}", "repeat", self.file("digits/usps", part), 1)
             for part in ("train", "test")
         )
-        options, ours, theirs = (
-            "-t 2 -g 0.008 -c 10",
-            self.work / "kernel.model",
-            self.work / "libsvm",
-        )
+        options = "-t 2 -g 0.008 -c 10"
+        ours = self.work / "kernel.model"
+        theirs = self.work / "libsvm"
+
         trained, peer_trained, used, peer_used = self.timed(
             {
                 "ssvm-kernel": ["ssvm-kernel", *options.split(), train, ours],
@@ -205,6 +216,7 @@ class Jobs(Corners, Tagging):
                 "libsvm-official svm_predict()": script("peers.py", "libsvm_predict", test, theirs),
             }
         )
+
         print(
             f"  accuracy {used.value('Accuracy on test set:'):.2f}; "
             f"LIBSVM's {peer_used.report()['accuracy']:.2f}"
@@ -272,7 +284,9 @@ if __name__ == "__main__":
     arguments = parser.parse_intermixed_args()
     if not set(arguments.jobs) <= set(JOBS):
         parser.error(f"the jobs are {', '.join(JOBS)}")
+
     jobs = Jobs(arguments.data, arguments.work, arguments.repeats, arguments.against)
-    for job in (getattr(jobs, name) for name in arguments.jobs or JOBS):
+    for name in arguments.jobs or JOBS:
+        job = getattr(jobs, name)
         print(job.__doc__, flush=True)
         job()

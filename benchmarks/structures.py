@@ -8,13 +8,12 @@ import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from corpora import Corpora, command_line
+from corpora import MINILM, Corpora, command_line
 from measure import run
 
 SNIPS = "intents/snips"
 LITBANK = "nested/litbank"
 FLAT = ("ner-en/conll2003", "ner-en/btc", "ner-en/wnut17", "ner-en/bc5cdr", "ner-ko/sports")
-MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 TAGGER = ("--structure", "chain")
 CLASSIFIER = ("--format", "documents")
 N_INTENTS = 7  # each run of so many lines of SNIPS has every intent once

@@ -14,7 +14,8 @@ from typing import NamedTuple
 from measure import HERE, Command, in_turn, run
 from timing import Timer, elsewhere, ratio, show
 
-NEWS, POS = "ner-en/conll2003-nomisc", "pos/general"
+NEWS = "ner-en/conll2003-nomisc"
+POS = "pos/general"
 TEXTS = (
     *("pos/craft-large", "pos/ewt", "pos/gum", "chunking/conll2000"),
     *("ner-en/btc", "ner-en/wnut17", "ner-en/bc5cdr"),
@@ -70,7 +71,8 @@ class Tagging(Timer):
         millions = sum(sentence.count("\n") for sentence in self._sentences) / 1e6
         rates = []
         for name in jobs:
-            whole, start = results[name], results[f"{name}, start-up"]
+            whole = results[name]
+            start = results[f"{name}, start-up"]
             rates.append(Rate(whole.seconds - start.seconds, whole.cpu_seconds - start.cpu_seconds))
             show(name, whole)
             ratio(f"{name}, millions of tokens a CPU second", millions / rates[-1].cpu_seconds)

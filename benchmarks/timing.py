@@ -23,6 +23,7 @@ def ratio(claim: str, value: float) -> None:
 
 
 def elsewhere(command: Command, folder: Path) -> Command:
+    """Return the command as the installation in that folder would run it."""
     return ["env", "-u", "PYTHONPATH", folder / str(command[0]), *command[1:]]
 
 
@@ -34,9 +35,11 @@ def objective(measure: Measure) -> str:
 class Timer(Corpora):
     def __init__(self, data: Path, work: Path, repeats: int, against: Path | None) -> None:
         super().__init__(data, work)
-        self.repeats, self.against = repeats, against
+        self.repeats = repeats
+        self.against = against  # the folder of another installation's commands
 
     def featurised(self, corpus: str) -> Path:
+        """Return the folder with a corpus's features for us and for CRFsuite, made once."""
         folder = self.work / corpus
         if not (folder / "labels.txt").exists():
             train, test = (self.file(*name) for name in CORPORA[corpus])
@@ -44,6 +47,7 @@ class Timer(Corpora):
         return folder
 
     def generated(self, name: str, kind: str, *arguments: object) -> Path:
+        """Return a file of generate.py's, made once."""
         path = self.work / name
         if not path.exists():
             run(script("generate.py", kind, f"{path}.part", *arguments))
@@ -54,14 +58,17 @@ class Timer(Corpora):
         return ["ssvm-learn", "-c", c, "-e", 0.1, *options, data, self.work / model]
 
     def timed(self, commands: dict[str, Command], repeats: int | None = None) -> list[Measure]:
-        """Shows them all, and returns those that were asked for. The other installation goes
-        first, so that the files which are left are ours."""
+        """Time and show the commands, beside the other installation's, and return our measures.
+
+        The other installation goes first, so that the files which are left are ours.
+        """
         others = {
             f"{name} (other)": elsewhere(command, self.against)
             for name, command in commands.items()
             if self.against and str(command[0]).startswith(("ssvm-learn", "ssvm-kernel"))
         }
         results = in_turn(others | commands, repeats or self.repeats)
+
         for name in commands:
             show(name, results[name])
             if other := results.get(f"{name} (other)"):
