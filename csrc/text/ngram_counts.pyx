@@ -15,9 +15,19 @@ import numpy as np
 cdef enum:
     LONGEST_WORD = 100  # bytes; a longer word gives no character n-grams
 
+cdef enum:  # the groups of n-grams
+    WORDS
+    PHRASES
+    CHARACTERS
+    N_GROUPS
+
 
 cdef struct Entry:
     int32_t id, count
+
+
+cdef bint rises_to(offsets, Py_ssize_t total) except -1:
+    return offsets[0] == 0 and offsets[len(offsets) - 1] == total and (np.diff(offsets) >= 0).all()
 
 
 @cython.final
@@ -25,7 +35,8 @@ cdef class NgramCounter:
     """Names are w:WORD, w:WORD WORD, and c:CHARACTERS of a word that has a space at each end."""
 
     cdef Names words, found
-    cdef int longest_phrase, shortest, longest
+    cdef int longest_phrase  # in words
+    cdef int shortest, longest  # in characters
     cdef Buffer name, padded, entries
     cdef Buffer of_words  # int32: for each word in turn, the ids of itself and of its pieces
     cdef Buffer places  # int64 by id: where in entries it was last put, or −1
@@ -33,8 +44,11 @@ cdef class NgramCounter:
 
     def __cinit__(self, Names words not None, Names found not None, int longest_phrase,
                   int shortest, int longest):
-        self.words, self.found, self.longest_phrase = words, found, longest_phrase
-        self.shortest, self.longest = max(shortest, 1), longest
+        self.words = words
+        self.found = found
+        self.longest_phrase = longest_phrase
+        self.shortest = max(shortest, 1)
+        self.longest = longest
 
     def __dealloc__(self):
         free(self.name.data)
@@ -44,43 +58,49 @@ cdef class NgramCounter:
         free(self.places.data)
 
     def count(self, const int32_t[::1] tokens not None, const int64_t[::1] firsts not None):
-        """(starts, ids, counts) for documents of the tokens from firsts[i] to firsts[i + 1]."""
-        ids, edges = np.asarray(tokens), np.asarray(firsts)
+        """Return (starts, ids, counts). Document i has the tokens from firsts[i] to the next."""
+        ids = np.asarray(tokens)
         if ids.min(initial=0) < 0 or ids.max(initial=-1) >= self.words.count or self.entries.size:
             raise ValueError("the tokens must be numbered by the words, and counted once")
-        if edges[0] != 0 or edges[len(edges) - 1] != len(ids) or (np.diff(edges) < 0).any():
+        if not rises_to(np.asarray(firsts), len(ids)):
             raise ValueError("firsts must rise from 0 to the number of tokens")
-        array = np.zeros(len(edges), np.int64)
-        cdef int64_t[::1] starts = array, word_starts = np.zeros(self.words.count + 1, np.int64)
+
+        cdef int64_t[::1] starts = np.zeros(firsts.shape[0], np.int64)
+        cdef int64_t[::1] word_starts = np.zeros(self.words.count + 1, np.int64)  # in of_words
         cdef int64_t i, t, j
         with nogil:
             for i in range(self.words.count):
                 self.list_pieces(i)
                 word_starts[i + 1] = self.of_words.size // sizeof(int32_t)
+
             for i in range(firsts.shape[0] - 1):
                 self.row_start = starts[i]
                 for t in range(firsts[i], firsts[i + 1]):
                     for j in range(word_starts[tokens[t]], word_starts[tokens[t] + 1]):
                         self.add((<int32_t*> self.of_words.data)[j])
+
                     self.start_name(b"w:", tokens[t])
                     for j in range(t + 1, min(t + self.longest_phrase, firsts[i + 1])):
                         append_byte(&self.name, c' ')
                         self.append_word(&self.name, tokens[j])
                         self.add(self.number())
                 starts[i + 1] = self.entries.size // sizeof(Entry)
+
         found = self.entries.data[:self.entries.size] if self.entries.size else b""
         entries = np.frombuffer(found, np.int32).reshape(-1, 2)
-        return array, entries[:, 0].copy(), entries[:, 1].astype(float)
+        return starts.base, entries[:, 0].copy(), entries[:, 1].astype(float)
 
     cdef inline int append_word(self, Buffer* out, int64_t word) except -1 nogil:
         return append(out, name_text(self.words, word), name_size(self.words, word))
 
     cdef inline int start_name(self, const char* prefix, int64_t word) except -1 nogil:
+        """Begin a name with the prefix and the word, or with the prefix alone for word −1."""
         self.name.size = 0
         append(&self.name, prefix, 2)
         return self.append_word(&self.name, word) if word >= 0 else 0
 
     cdef inline int32_t number(self) except -1 nogil:
+        """Return the id of the present name, and make sure that it has a place."""
         cdef int64_t unplaced = -1
         cdef int32_t i = number_of(self.found, self.name.data, self.name.size, True)
         while <size_t> self.places.size <= i * sizeof(int64_t):
@@ -88,6 +108,7 @@ cdef class NgramCounter:
         return i
 
     cdef inline int add(self, int32_t i) except -1 nogil:
+        """Count an id once more in the present row."""
         cdef int64_t* place = <int64_t*> self.places.data + i
         cdef Entry entry = Entry(i, 1)
         if place[0] >= self.row_start:
@@ -97,6 +118,7 @@ cdef class NgramCounter:
         return append(&self.entries, &entry, sizeof(Entry))
 
     cdef int list_pieces(self, int64_t word) except -1 nogil:
+        """Append to of_words the id of a word, and those of its character n-grams."""
         cdef Py_ssize_t start = 0, size, rest
         cdef const char* text
         cdef int32_t i
@@ -106,12 +128,14 @@ cdef class NgramCounter:
         append(&self.of_words, &i, sizeof(int32_t))
         if name_size(self.words, word) > LONGEST_WORD:
             return 0
+
         self.padded.size = 0
         append_byte(&self.padded, c' ')
         self.append_word(&self.padded, word)
         append_byte(&self.padded, c' ')
         while start < self.padded.size:
-            text, rest = self.padded.data + start, self.padded.size - start
+            text = self.padded.data + start
+            rest = self.padded.size - start
             size = prefix_size(text, rest, self.shortest - 1)
             for n in range(self.shortest, self.longest + 1):
                 if size == rest:
@@ -126,39 +150,45 @@ cdef class NgramCounter:
 
 
 def groups_of(Names found not None):
-    """For each name: 0 for a word, 1 for a phrase, 2 for a character n-gram."""
-    array = np.zeros(found.count, np.uint8)
-    cdef unsigned char[::1] groups = array
+    """Return each name's group: 0 for a word, 1 for a phrase, 2 for a character n-gram."""
+    cdef unsigned char[::1] groups = np.zeros(found.count, np.uint8)
     cdef int32_t i
     with nogil:
         for i in range(found.count):
             if name_size(found, i) and name_text(found, i)[0] == c'c':
-                groups[i] = 2
+                groups[i] = CHARACTERS
+            elif memchr(name_text(found, i), c' ', name_size(found, i)) != NULL:
+                groups[i] = PHRASES
             else:
-                groups[i] = memchr(name_text(found, i), c' ', name_size(found, i)) != NULL
-    return array
+                groups[i] = WORDS
+    return groups.base
 
 
 def weigh(const unsigned char[::1] groups not None, const int64_t[::1] starts not None,
           const int32_t[::1] ids not None, double[::1] values not None,
           const double[::1] idf not None, const double[::1] squares not None):
-    """Turn counts into (1 + log count) × idf, scaled so that in each row the words, the phrases
-    and the character n-grams have the three squared lengths that are given."""
-    edges, numbers = np.asarray(starts), np.asarray(ids)
-    if (edges[0] != 0 or edges[len(edges) - 1] != len(numbers) or (np.diff(edges) < 0).any()
-            or values.shape[0] != ids.shape[0] or idf.shape[0] != groups.shape[0]
-            or squares.shape[0] != 3 or numbers.min(initial=0) < 0
-            or numbers.max(initial=-1) >= groups.shape[0] or np.max(groups, initial=0) > 2):
+    """Turn counts into (1 + log count) × idf, in place.
+
+    Each row is scaled so that its three groups have the squared lengths in `squares`.
+    """
+    numbers = np.asarray(ids)
+    rows_fit = rises_to(np.asarray(starts), len(numbers)) and values.shape[0] == ids.shape[0]
+    ids_fit = numbers.min(initial=0) >= 0 and numbers.max(initial=-1) < groups.shape[0]
+    groups_fit = squares.shape[0] == N_GROUPS and np.max(groups, initial=0) < N_GROUPS
+    if not (rows_fit and ids_fit and groups_fit and idf.shape[0] == groups.shape[0]):
         raise ValueError("the counts do not fit the names")
-    cdef double sums[3]
+
+    cdef double sums[N_GROUPS]
+    cdef double scales[N_GROUPS]
     cdef int64_t i, j
     with nogil:
         for i in range(starts.shape[0] - 1):
-            sums[0] = sums[1] = sums[2] = 0
+            sums[WORDS] = sums[PHRASES] = sums[CHARACTERS] = 0
             for j in range(starts[i], starts[i + 1]):
                 values[j] = idf[ids[j]] * (1 + log(values[j]) if values[j] > 1 else 1)
                 sums[groups[ids[j]]] += values[j] * values[j]
-            for j in range(3):
-                sums[j] = sqrt(squares[j] / sums[j]) if sums[j] > 0 else 0
+
+            for j in range(N_GROUPS):
+                scales[j] = sqrt(squares[j] / sums[j]) if sums[j] > 0 else 0
             for j in range(starts[i], starts[i + 1]):
-                values[j] *= sums[groups[ids[j]]]
+                values[j] *= scales[groups[ids[j]]]

@@ -46,16 +46,22 @@ cdef class Block:
 
     def __cinit__(self, bytes text):
         cdef int64_t line, n_lines = count_lines(text)
-        cdef const char* p = text
-        cdef const char* end = p + len(text)
-        self.label_names, self.all_ones = Names(), True
+        self.label_names = Names()
+        self.all_ones = True
         self.row_starts = np.zeros(n_lines + 1, np.int64)
         self.row_lines = np.empty(n_lines, np.int64)
-        self.row_labels, self.row_qids = np.empty(n_lines, np.int32), np.zeros(n_lines, np.uint64)
-        self.row_has_qid, self.row_after_blank = np.zeros((2, n_lines + 1), np.uint8)
+        self.row_labels = np.empty(n_lines, np.int32)
+        self.row_qids = np.zeros(n_lines, np.uint64)
+        self.row_has_qid = np.zeros(n_lines, np.uint8)
+        self.row_after_blank = np.zeros(n_lines + 1, np.uint8)
         self.row_costs = np.ones(n_lines)
+
         cdef double[::1] storage = np.empty(2 * (len(text) // 4 + 1))  # "1:1 " is the shortest pair
-        self.storage, self.pairs = storage, <Pair*> &storage[0]
+        self.storage = storage
+        self.pairs = <Pair*> &storage[0]
+
+        cdef const char* p = text
+        cdef const char* end = p + len(text)
         with nogil:
             for line in range(n_lines):
                 p = skip_blanks(p)
@@ -66,6 +72,7 @@ cdef class Block:
                 p = find_byte(p, end, c'\n') + 1
 
     cdef const char* read_row(self, const char* p, int64_t line) except NULL nogil:
+        """Store the row that starts at p, and return where its comment or its line feed is."""
         cdef const char* item = p
         cdef int64_t row = self.n_rows
         cdef bint has_cost = False, ascending = True, ones = True
@@ -73,12 +80,15 @@ cdef class Block:
         cdef Pair* pair = first
         cdef uint64_t index = 0, previous = 0
         cdef double value = 0
+
         while not ends_item(p) and p[0] != c':':
             p += 1
-        if p[0] == c':':
-            self.row_labels[row], p = -1, item
+        if p[0] == c':':  # The row has no label.
+            self.row_labels[row] = -1
+            p = item
         else:
             self.row_labels[row] = number_of(self.label_names, item, p - item, True)
+
         while True:
             item = p = skip_blanks(p)
             if is_digit(p[0]):
@@ -87,25 +97,32 @@ cdef class Block:
                     refuse(line, "the index of {} does not fit in 64 bits", item, word_end(item))
                 if p[0] != c':':
                     refuse(line, "expected index:value, found {}", item, word_end(item))
-                if p[1] == c'1' and p[2] == c' ':
-                    value, p = 1, p + 2
+
+                if p[1] == c'1' and p[2] == c' ':  # by far the commonest value
+                    value = 1
+                    p += 2
                 else:
                     p = read_double(p + 1, &value)
                     if not ends_item(p) or fabs(value) > LARGEST_VALUE:
                         refuse(line, "the value of {} is not a number like -1.5 or 2e-3, "
                                "within ±1e38", item, word_end(item))
                     ones &= value == 1
+
                 ascending &= (index > previous) | (pair == first)
-                pair.index, pair.value, previous = index, value, index
+                previous = index
+                pair.index = index
+                pair.value = value
                 pair += 1
             elif p[0] == c'\n' or p[0] == c'#':
                 break
             elif starts_with(p, b"qid:") and not self.row_has_qid[row]:
-                p, self.row_has_qid[row] = read_unsigned(p + 4, &self.row_qids[row]), True
+                self.row_has_qid[row] = True
+                p = read_unsigned(p + 4, &self.row_qids[row])
                 if not ends_item(p):
                     refuse(line, "{} is not a whole number below 2^64", item, word_end(item))
             elif starts_with(p, b"cost:") and not has_cost:
-                p, has_cost = read_double(p + 5, &self.row_costs[row]), True
+                has_cost = True
+                p = read_double(p + 5, &self.row_costs[row])
                 if not ends_item(p) or not 0 <= self.row_costs[row] <= LARGEST_VALUE:
                     refuse(line, "{} is not a number of 0 or more", item, word_end(item))
             elif starts_with(p, b"sid:") and ends_item(read_unsigned(p + 4, &index)):
@@ -113,14 +130,18 @@ cdef class Block:
             else:
                 refuse(line, "expected index:value, or one each of qid: and cost:, found {}",
                        item, word_end(item))
-        self.n_pairs += pair - first if ascending and ones else self.tidy(first, pair - first,
-                                                                          ascending, line)
-        self.row_lines[row], self.row_starts[row + 1] = line, self.n_pairs
+
+        if ascending and ones:
+            self.n_pairs += pair - first
+        else:
+            self.n_pairs += self.tidy(first, pair - first, ascending, line)
+        self.row_lines[row] = line
+        self.row_starts[row + 1] = self.n_pairs
         self.n_rows += 1
         return p
 
     cdef int64_t tidy(self, Pair* pairs, int64_t n, bint ascending, int64_t line) except -1 nogil:
-        """Sort a row and drop its zeros. Returns the number of pairs left."""
+        """Sort a row and drop its zeros. Return the number of pairs left."""
         cdef int64_t i, kept = 0
         cdef char digits[NUMBER_ROOM]
         cdef bint ones = True
@@ -130,6 +151,7 @@ cdef class Block:
                 if pairs[i].index == pairs[i - 1].index:
                     refuse(line, "index {} occurs twice; give it one value", digits,
                            write_unsigned(digits, pairs[i].index, 1))
+
         for i in range(n):
             if pairs[i].value != 0:
                 pairs[kept] = pairs[i]
@@ -139,15 +161,20 @@ cdef class Block:
         return kept
 
     def rows(self):
-        """(starts, lines, labels, qids, has_qid, after_blank, costs). No label gives −1.
+        """Return (starts, lines, labels, qids, has_qid, after_blank, costs). No label gives −1.
 
         starts and after_blank have one more item, for what follows the last row.
         """
         n = self.n_rows
-        return (np.asarray(self.row_starts)[:n + 1], np.asarray(self.row_lines)[:n],
-                np.asarray(self.row_labels)[:n], np.asarray(self.row_qids)[:n],
-                np.asarray(self.row_has_qid)[:n].view(bool),
-                np.asarray(self.row_after_blank)[:n + 1].view(bool), np.asarray(self.row_costs)[:n])
+        return (
+            np.asarray(self.row_starts)[:n + 1],
+            np.asarray(self.row_lines)[:n],
+            np.asarray(self.row_labels)[:n],
+            np.asarray(self.row_qids)[:n],
+            np.asarray(self.row_has_qid)[:n].view(bool),
+            np.asarray(self.row_after_blank)[:n + 1].view(bool),
+            np.asarray(self.row_costs)[:n],
+        )
 
     def values(self):
         return np.asarray(self.storage)[1:2 * self.n_pairs:2].copy()
@@ -162,10 +189,12 @@ cdef class IndexNumbering:
     cdef int32_t[::1] known  # id + 2 by index, or 0: a short cut for indices that are not huge
 
     def __cinit__(self, Names features not None, bint grow):
-        self.features, self.grow, self.known = features, grow, np.zeros(4096, np.int32)
+        self.features = features
+        self.grow = grow
+        self.known = np.zeros(4096, np.int32)
 
     def ids(self, Block block not None):
-        """An id for each pair of the block; −1 if it is new and the names may not grow."""
+        """Return an id for each pair of the block, or −1 if it is new and names may not grow."""
         ids = np.empty(block.n_pairs, np.int32)
         cdef int32_t[::1] out = ids
         cdef const Pair* pairs = block.pairs
@@ -173,8 +202,10 @@ cdef class IndexNumbering:
         cdef int64_t i, j, n_unseen = 0
         cdef uint64_t index, reach = self.known.shape[0], largest = 0
         cdef char digits[NUMBER_ROOM]
-        cdef Names names = Names()
+        cdef Names names = Names()  # of the unseen indices
+
         with nogil:
+            # Look up the indices that are known, and give the others an id among `names`.
             for j in range(out.shape[0]):
                 if j + 32 < out.shape[0] and pairs[j + 32].index < reach:
                     prefetch(&self.known[pairs[j + 32].index])
@@ -187,6 +218,8 @@ cdef class IndexNumbering:
                 largest = max(largest, index)
                 out[unseen[i]] = number_of(names, digits, write_unsigned(digits, index, 1) - digits,
                                            True)
+
+        # Turn those into the features' ids, and remember them in a table of a bounded size.
         cdef const int32_t[::1] found = self.features.ids_of(names, self.grow)
         if largest >= reach and reach < 8 * <uint64_t> self.features.count:
             reach = min(2 * min(largest, 1ULL << 40), 16 * <uint64_t> self.features.count)

@@ -13,7 +13,7 @@ cdef inline bint is_blank(char c) noexcept nogil:
 
 
 cdef inline bint ends_word(char c) noexcept nogil:
-    return c == c' ' or <unsigned char> (c - 9) < 4
+    return c == c' ' or <unsigned char> (c - 9) < 4  # a tab, a line feed, \v or \f
 
 
 cdef inline const char* skip_blanks(const char* p) noexcept nogil:
@@ -35,12 +35,13 @@ cdef inline const char* word_end(const char* p) noexcept nogil:
 
 
 cdef inline const char* find_byte(const char* p, const char* end, char byte) noexcept nogil:
-    """The first such byte before end, or end."""
+    """Return the first such byte before `end`, or else `end`."""
     cdef const char* found = <const char*> memchr(p, byte, end - p)
     return end if found == NULL else found
 
 
 cdef inline bint starts_with(const char* p, const char* prefix) noexcept nogil:
     while prefix[0] and p[0] == prefix[0]:
-        p, prefix = p + 1, prefix + 1
+        p += 1
+        prefix += 1
     return prefix[0] == 0

@@ -6,12 +6,15 @@ class LineError(ValueError):
 
     def __init__(self, line, cause):
         super().__init__(line, cause)
-        self.line, self.cause = line, cause
+        self.line = line
+        self.cause = cause
 
 
 cdef int refuse(int64_t line, str cause, const char* start, const char* end) except -1 with gil:
     """Raise LineError, with the text from start to end in place of {} in the cause."""
-    shown = start[:min(end - start, 60)].decode(errors="ignore") + "..." * (end - start > 60)
+    shown = start[:min(end - start, 60)].decode(errors="ignore")
+    if end - start > 60:
+        shown += "..."
     raise LineError(line, cause.replace("{}", repr(shown), 1))
 
 
@@ -22,7 +25,7 @@ cdef int64_t count_lines(bytes block) except -1:
 
 
 def survey(bytes block not None):
-    """(number of line feeds, whether every byte is ASCII)."""
+    """Return the number of line feeds, and whether every byte is ASCII."""
     cdef const unsigned char* p = block
     cdef Py_ssize_t size = len(block), at = 0, i, n_lines = 0
     cdef unsigned char bits = 0, count
@@ -31,11 +34,11 @@ def survey(bytes block not None):
         while at + 128 <= size:
             count = 0
             for i in range(128):
-                count += p[at + i] == 10
+                count += p[at + i] == c'\n'
                 bits |= p[at + i]
             n_lines += count
             at += 128
         for i in range(at, size):
-            n_lines += p[i] == 10
+            n_lines += p[i] == c'\n'
             bits |= p[i]
     return n_lines, bits < 128

@@ -11,15 +11,23 @@ cdef extern from "Python.h" nogil:
 
 
 cdef inline bint continues(char byte) noexcept nogil:
+    """Tell whether a byte is part of a character that began before it."""
     return (byte & 0xC0) == 0x80
 
 
 cdef inline uint32_t read_character(const char* text, Py_ssize_t size,
                                     Py_ssize_t* at) noexcept nogil:
+    """Return the code point at text[at], and move `at` past it."""
     cdef uint32_t code = <unsigned char> text[at[0]]
     at[0] += 1
     if code >= 0x80:
-        code &= 0x1F if code < 0xE0 else 0x0F if code < 0xF0 else 0x07
+        # The first of two, three or four bytes holds five, four or three of the bits.
+        if code < 0xE0:
+            code &= 0x1F
+        elif code < 0xF0:
+            code &= 0x0F
+        else:
+            code &= 0x07
         while at[0] < size and continues(text[at[0]]):
             code = code << 6 | (text[at[0]] & 0x3F)
             at[0] += 1
@@ -27,6 +35,7 @@ cdef inline uint32_t read_character(const char* text, Py_ssize_t size,
 
 
 cdef inline int write_character(char* out, uint32_t code) noexcept nogil:
+    """Write a code point as UTF-8, and return its size."""
     if code < 0x80:
         out[0] = <char> code
         return 1
@@ -44,7 +53,7 @@ cdef inline Py_ssize_t to_lower(const char* text, Py_ssize_t size, char* out) no
     while at < size:
         code = read_character(text, size, &at)
         if code < 0x80:
-            code += 32 * (code - 65u < 26u)
+            code += 32 * (code - 65u < 26u)  # A to Z, without a branch
         else:
             code = Py_UNICODE_TOLOWER(code)
         n += write_character(out + n, code)
@@ -58,11 +67,11 @@ cdef inline Py_ssize_t to_shape(const char* text, Py_ssize_t size, char* out) no
     while at < size:
         code = read_character(text, size, &at)
         if Py_UNICODE_ISUPPER(code):
-            code = 65
+            code = c'A'
         elif Py_UNICODE_ISDIGIT(code):
-            code = 48
+            code = c'0'
         elif Py_UNICODE_ISALPHA(code):
-            code = 97
+            code = c'a'
         if code != previous:
             n += write_character(out + n, code)
         previous = code
@@ -70,6 +79,7 @@ cdef inline Py_ssize_t to_shape(const char* text, Py_ssize_t size, char* out) no
 
 
 cdef inline Py_ssize_t prefix_size(const char* text, Py_ssize_t size, int count) noexcept nogil:
+    """Return the bytes that the first `count` characters take."""
     cdef Py_ssize_t at = 0
     while at < size and count > 0:
         at += 1
@@ -78,6 +88,7 @@ cdef inline Py_ssize_t prefix_size(const char* text, Py_ssize_t size, int count)
 
 
 cdef inline Py_ssize_t suffix_start(const char* text, Py_ssize_t size, int count) noexcept nogil:
+    """Return where the last `count` characters begin."""
     while size > 0 and count > 0:
         size -= 1
         count -= not continues(text[size])
