@@ -37,10 +37,7 @@ def find_joining(labels: Iterable[str], known: Collection[str] = ()) -> Joining 
 
     doubtful = None
     for sign in _USUAL_SIGNS + _RARER_SIGNS:
-        parts_of = {x: [part.strip().lower() for part in x.split(sign)] for x in new if sign in x}
-        parts_of = {
-            x: parts for x, parts in parts_of.items() if all(parts) and not _ONE_NAME.search(x)
-        }
+        parts_of = _parts(new, sign)
         if sign in _RARER_SIGNS:
             joined = [label for label, parts in parts_of.items() if alone.issuperset(parts)]
         else:
@@ -50,6 +47,16 @@ def find_joining(labels: Iterable[str], known: Collection[str] = ()) -> Joining 
         if joined and doubtful is None:
             doubtful = Joining(sign, joined[0], is_plain=False)
     return doubtful
+
+
+def _parts(labels: list[str], sign: str) -> dict[str, list[str]]:
+    """Return the parts, in small letters, of each label that the sign may join."""
+    parts_of = {}
+    for label in labels:
+        parts = [part.strip().lower() for part in label.split(sign)]
+        if len(parts) > 1 and all(parts) and not _ONE_NAME.search(label):
+            parts_of[label] = parts
+    return parts_of
 
 
 def _joined(parts_of: dict[str, list[str]], alone: set[str]) -> list[str]:

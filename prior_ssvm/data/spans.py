@@ -36,12 +36,7 @@ def span_fields(item: Any) -> tuple[int, int, str | int] | None:
     """Take [start, end, label] as doccano and spaCy write it, or an object with such fields."""
     if isinstance(item, dict):
         item = [item[key] for key in span_keys(tuple(item)) or ()]
-        if (
-            item
-            and isinstance(item[0], str)
-            and all(isinstance(x, str) and x.isdecimal() and len(x) < 19 for x in item[:2])
-        ):
-            item[:2] = map(int, item[:2])
+        item[:2] = map(_as_offset, item[:2])
     if not isinstance(item, list | tuple) or len(item) != 3:
         return None
 
@@ -53,6 +48,12 @@ def span_fields(item: Any) -> tuple[int, int, str | int] | None:
     if isinstance(start, int) and isinstance(end, int) and isinstance(label, str | int):
         return start, end, label
     return None
+
+
+def _as_offset(value: Any) -> Any:
+    """Read digits in quotes as their number."""
+    is_digits = isinstance(value, str) and value.isdecimal() and len(value) < 19
+    return int(value) if is_digits else value
 
 
 class SpanReader:

@@ -175,6 +175,20 @@ def test_entities_inside_others_train_a_nested_model(ssvm, name):
         assert_scores_in_full(ssvm, "data", 12, *options)
 
 
+@pytest.mark.parametrize("span", [[1, 2, "LOC"], [2, 4, "LOC"]])
+def test_tokens_show_how_spans_count_in_a_script_without_spaces(span):
+    words = ["昨日", "東京", "へ", "行っ", "た"]
+    write("data", json_lines([{"text": "".join(words), "tokens": words, "entities": [span]}] * 6))
+    assert prior_ssvm.read("data").y == [["O", "B-LOC", "O", "O", "O"]] * 6
+
+
+def test_a_class_that_many_texts_lack_costs_no_spans(ssvm):
+    tasks = json.loads(studio_tasks())
+    for task in tasks[:5]:
+        task["annotations"][0]["result"].pop()
+    assert " 12 sequences" in ssvm("learn", write("data", json.dumps(tasks)), "model").err
+
+
 def test_python_chooses_a_nested_model_for_columns_that_it_has_read():
     data = prior_ssvm.read(write("data", tag_columns(OUTER, INNER)), label_column=[2, 3])
     assert len(prior_ssvm.train(data).tag(["Ask the Bank of Keld"])[0]["entities"]) == 2

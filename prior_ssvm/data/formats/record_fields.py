@@ -12,6 +12,7 @@ from ..reading import Reading
 from ..sources.records import Fields
 from ..spans import span_fields
 from ..tags.spelling import marks_entities
+from ..thresholds import MOST
 from ..tools.exports import Export
 from .token_counting import Marked, TokenCounting
 
@@ -234,14 +235,16 @@ class RecordFields:
         if not named and not self._export.tool.knows_answers:
             named = [key for key in keys if is_heading(key, CLASS_HEADINGS)]
 
-        # In an export, texts that nobody has reached may outnumber the rest.
+        # An export's texts without a class are left out, so those that have spans must be few.
+        least_share = 0.5
         if self._export.tool.ANNOTATES:
             records = [record for record in records if any(map(record.get, named))]
+            least_share = MOST
         found = [
             key
             for key in named
             if key not in (self.label_key, self.text_key, self.token_key)
-            and share([record.get(key) for record in records], one_class) > 0.5
+            and share([record.get(key) for record in records], one_class) > least_share
         ]
         # A joint model's own answer is in "label", beside whatever class its record came with.
         is_answer = any(key == "confidence" or key.startswith("given_") for key in keys)

@@ -4,12 +4,14 @@
 """
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from ..spans import span_fields
 from ..thresholds import A_FEW_ROWS, NEARLY_ALL
 
 Extent = tuple[int, int]
+_UNSPACED = "\u0e00"  # Scripts that put no spaces between their words begin here.
 
 
 class Marked(NamedTuple):
@@ -32,7 +34,7 @@ class TokenCounting(NamedTuple):
             return None
 
         # Where there is a text, characters are expected, unless they make no sense of it.
-        in_texts = [(record.text, start, end) for record, start, end in spans if record.text]
+        in_texts = [(record, start, end) for record, start, end in spans if record.text]
         if in_texts:
             n_misfits = sum(not _is_whole_words(*span) for span in in_texts)
             if len(in_texts) < A_FEW_ROWS or 2 * n_misfits <= len(in_texts):
@@ -60,8 +62,15 @@ class TokenCounting(NamedTuple):
         return [tokens[first][0], tokens[last][1], label]
 
 
-def _is_whole_words(text: str, start: int, end: int) -> bool:
+def _is_whole_words(record: Marked, start: int, end: int) -> bool:
+    """Tell whether the offsets, taken for characters, lie at the edges of words."""
+    text = record.text or ""
     covered = text[start:end]
-    edges = (text[max(0, edge - 1) : edge + 1] for edge in (start, end))
-    cuts_word = any(len(pair) == 2 and pair.isalnum() and max(pair) < "\u0e00" for pair in edges)
-    return bool(covered) and covered == covered.strip() and not cuts_word
+    if not covered or covered != covered.strip():
+        return False
+
+    if " " not in text and len(record.words) > 1:  # Only the tokens show the words of this script.
+        edges = set(accumulate((len(str(word)) for word in record.words), initial=0))
+        return start in edges and end in edges
+    pairs = (text[max(0, edge - 1) : edge + 1] for edge in (start, end))
+    return not any(len(pair) == 2 and pair.isalnum() and max(pair) < _UNSPACED for pair in pairs)

@@ -6,7 +6,7 @@ T2<TAB>LOC 14 17;18 23<TAB>Oak Mills
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from ...system.errors import DataError, warn
@@ -109,12 +109,7 @@ def _placed(entities: list[_Entity], marked: str, path: str) -> list[_Entity]:
     for unit in UNITS:
         place = places_in(text, unit)
         for shift in shifts:
-            moved = [
-                x._replace(
-                    fragments=[(place(max(0, a - shift)), place(b - shift)) for a, b in x.fragments]
-                )
-                for x in entities
-            ]
+            moved = [_moved(entity, place, shift) for entity in entities]
             misfit = next((x for x in moved if not _fits(x, text)), None)
             if misfit is None:
                 return moved
@@ -125,6 +120,11 @@ def _placed(entities: list[_Entity], marked: str, path: str) -> list[_Entity]:
     covered = " ".join(text[start:end] for start, end in furthest.fragments)
     cause = f"the entity says {furthest.quoted[:60]!r}, but its offsets cover {covered[:60]!r}"
     raise DataError(cause, path, furthest.line, remedy="was the text changed after it was marked?")
+
+
+def _moved(entity: _Entity, place: Callable[[int], int], shift: int) -> _Entity:
+    fragments = [(place(max(0, a - shift)), place(b - shift)) for a, b in entity.fragments]
+    return entity._replace(fragments=fragments)
 
 
 def _fits(entity: _Entity, text: str) -> bool:

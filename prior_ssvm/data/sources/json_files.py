@@ -40,11 +40,10 @@ def _unless_rasa(source: Records) -> Records:
     """Return the examples in Rasa's JSON, which is a single object, or else the source."""
     match source.head:
         case [{"rasa_nlu_data": {"common_examples": list(examples)}}] if not source.is_awaited:
-            filled = (
-                x | {"entities": x.get("entities") or []} if isinstance(x, dict) else x
-                for x in examples
-            )
-            return plain_records(source.path, filled)
+            for example in examples:
+                if isinstance(example, dict) and not example.get("entities"):
+                    example["entities"] = []
+            return plain_records(source.path, examples)
     return source
 
 

@@ -202,15 +202,11 @@ class Export:
         """
         kept = []
         for record in self._records(batch, reading, label_key):
-            is_empty = label_key in record.fields and record.fields[str(label_key)] in no_answers
-            if record.left_out is None and is_empty:
-                record = record._replace(left_out=f'its "{label_key}" is empty')
-            if (
-                record.left_out is None
-                and class_key
-                and record.fields.get(class_key) in (None, "", [])
-            ):
-                record = record._replace(left_out=f'its "{class_key}" is empty')
+            if record.left_out is None:
+                if label_key in record.fields and record.fields[str(label_key)] in no_answers:
+                    record = record._replace(left_out=f'its "{label_key}" is empty')
+                elif class_key and record.fields.get(class_key) in (None, "", []):
+                    record = record._replace(left_out=f'its "{class_key}" is empty')
 
             reading.are_examples.append(record.left_out is None)
             if record.left_out and record.left_out != _REPEATED:

@@ -213,9 +213,8 @@ def _holds_remarks(sample: list[Fields], key: str) -> bool:
 
 def _may_hold_classes(sample: list[Fields], key: str) -> bool:
     values = [record.get(key) for record in sample]
-    column = Column(
-        0, [str(x) for x in values if isinstance(x, str | int | float) and x != ""], (), key
-    )
+    cells = [str(x) for x in values if isinstance(x, str | int | float) and x != ""]
+    column = Column(0, cells, heading=key)
     if column.is_headed(CLASS_HEADINGS):
         return bool(column.cells)
     return 1 < len(column.counts) < len(column.cells) and not column.holds_dates
