@@ -7,6 +7,17 @@ import re
 from hypothesis import strategies as st
 
 MASK = 2**64 - 1
+VARIANTS = {
+    **dict.fromkeys("‘’‚‛ʼ", "'"),
+    **dict.fromkeys("“”„‟", '"'),
+    **{chr(code + 0xFEE0): chr(code) for code in range(0x21, 0x7F)},
+    **dict.fromkeys("🏻🏼🏽🏾🏿\ufe0e\ufe0f", ""),
+}
+
+
+def folded(text):
+    first = VARIANTS.get(text[:1]) or text[:1]
+    return first + "".join(VARIANTS.get(character, character) for character in text[1:])
 
 
 def siphash(message):
@@ -126,6 +137,7 @@ CELLS = (
     st.text("aA|1", max_size=3)
     | st.text("aZ9-ßİǅΣ٣²한😀\t\n\\#_B+", max_size=6)
     | st.text(st.characters(codec="utf-8"), max_size=4)
+    | st.text("aN’“Ａｂ．👍🏽\ufe0f", max_size=4)
     | st.sampled_from(["_B-1", "_x+1", "é" * 40, "Long" * 150])
 )
 _FUNCTIONS = st.sampled_from(["lower", "shape", "prefix1", "prefix3", "suffix1", "suffix2"])

@@ -43,6 +43,7 @@ cdef class CompiledTemplate:
     cdef Names texts  # those around the macros
     cdef Names outside
     cdef list callbacks
+    cdef bint folds
     cdef Place* places
     cdef View* views
     cdef Macro* macros

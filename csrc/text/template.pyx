@@ -8,6 +8,7 @@ is a function of that cell alone, and any other is a conjunction. Threads may sh
 cimport cython
 
 from .digest cimport fingerprint_of
+from .folding cimport fold
 from .memory cimport append, release, reserve, zeroed
 from .names cimport name_size, name_text
 from .word_functions cimport prefix_size, suffix_start, to_lower, to_shape
@@ -28,10 +29,11 @@ cdef class CompiledTemplate:
     """Each rule is given as (texts, macros), with a text on either side of every macro.
 
     A macro is (row, column, functions, addressing). A function is (name, number), or else a
-    hashable callable from bytes to bytes of UTF-8.
+    hashable callable from bytes to bytes of UTF-8. If folds is set, each cell is first folded.
     """
 
-    def __cinit__(self, rules):
+    def __cinit__(self, rules, bint folds):
+        self.folds = folds
         self.texts = Names([""])
         self.outside = Names(OUTSIDE)
         self.callbacks = []
@@ -74,7 +76,11 @@ cdef class CompiledTemplate:
         # View 0 is the spelling that the template sees. All else derives from it, in training
         # and in tagging alike, and this runs once for each distinct cell.
         text.size = 0
-        append(text, cell, size)
+        if self.folds:
+            reserve(text, size)
+            text.size = fold(cell, size, text.data)
+        else:
+            append(text, cell, size)
         spans[0] = Span(0, text.size)
 
         cdef View view

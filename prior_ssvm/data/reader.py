@@ -156,7 +156,7 @@ class Reader:
             cause = f"this is {schema.structure} data, but the model is a {model.structure} model"
             remedy = "--structure says how to read a file"
             raise DataError(cause, self.path, self._source.first_line, remedy=remedy)
-        return schema
+        return replace(schema, folds=model.folds) if model else schema
 
     @property
     def is_recut(self) -> bool:

@@ -32,6 +32,7 @@ class Schema:
     bias: bool = False  # every token has the constant feature BIAS
     extractors: tuple[Any, ...] = ()  # of features/extractors.py, applied in order after the rest
     more_columns: bool = False  # n_columns counts only the first ones, which the template reads
+    folds: bool = True  # features see curly quotes, wide letters and emoji in their plain forms
     joiner: str = field(default="=", compare=False)  # of a key and its value, in a dict of features
     # How a file was laid out. Other files for the same model may differ in these.
     roles: tuple[str, ...] = ()  # of each column, if any is neither a feature nor the label

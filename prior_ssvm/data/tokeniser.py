@@ -1,5 +1,6 @@
 """Running text to tokens and sentences, with their offsets."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -7,12 +8,18 @@ from itertools import pairwise
 
 import numpy as np
 
+from .._native.folding import folded
 from .._native.names import Names
 from .._native.segmentation import Segmenter
 from .characters import characters_of
 from .conventions import Conventions
 from .dataset import Flags, Ids, Offsets, offsets_of
-from .tokens import Tokens, pack_cells
+from .tokens import Tokens, code_point_offsets, pack_cells
+
+# A run of full-width characters that opens with a letter or a digit. Before Chinese or Japanese
+# it also ends with one, since a wide stop there ends a sentence with no space after it.
+_WIDE_LETTERS = "０-９Ａ-Ｚａ-ｚ"
+_WIDE_RUN = rf"[{_WIDE_LETTERS}](?:[！-～]*(?:[{_WIDE_LETTERS}]|(?=\s)))?|(?<=\s)[＃＠＇．]"
 
 
 @dataclass(eq=False)
@@ -117,9 +124,10 @@ def _encoded(text: str) -> bytes:
 
 
 class Tokeniser:
-    """It serves one thread at a time."""
+    """It serves one thread at a time. If folds is set, it cuts wide words as it does plain ones."""
 
-    def __init__(self, conventions: Conventions | None = None) -> None:
+    def __init__(self, conventions: Conventions | None = None, folds: bool = False) -> None:
+        self._folds = folds
         rules = conventions or Conventions()
         self._segmenter = Segmenter(
             Names(rules.joins),
@@ -150,6 +158,21 @@ class Tokeniser:
     def _split(
         self, text: bytes, lengths: Iterable[int] | None, may_be_tokenised: bool
     ) -> Passages:
-        characters, is_composed = characters_of(text)
+        narrow = _narrowed(text) if self._folds else text
+        characters, is_composed = characters_of(narrow)
         found = self._segmenter.run(characters, lengths, may_be_tokenised)
-        return Passages(text, *found, is_composed)
+        passages = Passages(text, *found, is_composed)
+        if len(narrow) < len(text):
+            own_offsets = np.zeros(len(narrow) + 1, np.int32)
+            own_offsets[code_point_offsets(narrow)] = code_point_offsets(text)
+            passages.text_starts = own_offsets[passages.text_starts]
+            passages.byte_spans = own_offsets[passages.byte_spans]
+        return passages
+
+
+def _narrowed(text: bytes) -> bytes:
+    """Return the text with its full-width words in ASCII, code point for code point."""
+    if b"\xef" not in text:  # the first byte of each
+        return text
+    decoded = text.decode(errors="surrogatepass")
+    return _encoded(re.sub(_WIDE_RUN, lambda run: folded(run[0]), decoded))

@@ -84,6 +84,11 @@ def _count_other_pieces(network: Network, pooling: Pooling | None) -> int:
     return len(network.opening + prompt_pieces(network, pooling) + network.closing)
 
 
+def _text_for(network: Network, data: Dataset) -> Text:
+    """Return the tokens. A network with a head gets them as typed, and so keeps its answers."""
+    return tokens_of(data, may_fold=network.head_input != data.schema.input)
+
+
 def _sample(text: Text) -> Text:
     n_examples = len(text.bounds) - 1
     chosen = np.unique(np.linspace(0, n_examples - 1, _SAMPLE_EXAMPLES).astype(int))
@@ -117,7 +122,7 @@ class Encoder:
         """
         middle = network.n_layers // 2
         is_chain = data.schema.structure.is_sequence
-        text = tokens_of(data)
+        text = _text_for(network, data)
         declared = declared_text_settings(network.checkpoint)
         encoder = cls(
             name=network.checkpoint.name,
@@ -201,7 +206,8 @@ class Encoder:
         return data
 
     def added_to(self, data: Dataset, grow: bool) -> Dataset:
-        matrices = self._matrices(self.network(), tokens_of(data), data.path)
+        network = self.network()
+        matrices = self._matrices(network, _text_for(network, data), data.path)
         return self._attached(data, matrices, grow)
 
     def sections(self, name: str) -> Iterator[bytes]:

@@ -7,6 +7,7 @@ from .._native.expansion import Expander
 from .._native.names import Names
 from ..data.dataset import Offsets
 from ..data.examples import Sparse
+from ..data.schema import Schema
 from ..data.tokens import Tokens, Words
 from .templates import compiled
 
@@ -14,10 +15,10 @@ _CACHED_CELLS = 100_000  # past which an expander that adds no features starts a
 
 
 class TemplateExpander:
-    """Applies a template to sentences, and remembers the work on each distinct cell."""
+    """Applies a schema's template to sentences, and remembers the work on each distinct cell."""
 
-    def __init__(self, lines: tuple[str, ...], features: Names, grow: bool) -> None:
-        self._template = compiled(lines)
+    def __init__(self, schema: Schema, features: Names, grow: bool) -> None:
+        self._template = compiled(schema.template, schema.folds)
         self._features = features
         self._grow = grow
         self._expander = Expander(self._template, features, grow)

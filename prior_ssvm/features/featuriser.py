@@ -35,7 +35,7 @@ class Featuriser:
         self._schema = schema
         self._features = features
         self._grow = grow
-        self._expander = TemplateExpander(schema.template, features, grow)
+        self._expander = TemplateExpander(schema, features, grow)
 
     def apply(self, tokens: Tokens, bounds: Offsets) -> tuple[Sparse, Words | None]:
         if self._schema.input == "strings":
@@ -95,7 +95,7 @@ def expanded(data: Dataset) -> Dataset:
     """Return the data with its template's features listed first. Its table of features grows."""
     if data.unexpanded is None:
         return data
-    expander = TemplateExpander(data.schema.template, data.features, True)
+    expander = TemplateExpander(data.schema, data.features, True)
     own, words = expander.expand(data.unexpanded, data.bounds)
 
     places = np.repeat(data.starts[:-1], np.diff(own.starts))
@@ -161,6 +161,11 @@ def conformed(data: Dataset, like: Schema) -> Dataset:
         raise DataError(
             "its features were not made as the model's are; read it with like=model", data.path
         )
+    if own.folds != like.folds:
+        from .refolding import refolded
+
+        data = refolded(data, like.folds)
+        own = data.schema
     if (own.bias or not like.bias) and all(each in own.extractors for each in like.extractors):
         return data
     return completed(replace(data, features=data.features.copy()), like, True)

@@ -15,6 +15,7 @@ from ..data.dataset import Dataset, Flags, Ids, Offsets, Reals, offsets_of
 from ..data.sections import Sections, matrix_section, number_within, settings_section
 from ..data.tokeniser import Tokeniser
 from ..system.errors import DataError
+from .words import tokens_of
 
 # Models depend on these two: never change them. Every sign but an inner apostrophe stands alone.
 _WORDS = Conventions(joins=frozenset(), clitics=frozenset(), words=frozenset(), urls=False)
@@ -42,8 +43,7 @@ def idf(n_documents: int, frequencies: Reals) -> Reals:
 
 def _texts(data: Dataset) -> list[str]:
     """Return each example's text. That of a sequence is its tokens, with spaces between."""
-    assert data.words
-    words = data.words.texts()
+    words = tokens_of(data).words()
     if len(words) == len(data):
         return words
     return [" ".join(words[first:end]) for first, end in pairwise(data.bounds.tolist())]

@@ -64,7 +64,7 @@ def recasings(data: Dataset) -> tuple[Recasing, Recasing]:
     word_ids = data.words.ids
     words = list(data.words.vocabulary)
     lines = cased_lines(data.schema.template)
-    expander = TemplateExpander(lines, data.features, True)
+    expander = TemplateExpander(replace(data.schema, template=lines), data.features, True)
 
     def features_of(spellings: Iterable[str]) -> Ids:
         text, spans = pack_cells(list(spellings))

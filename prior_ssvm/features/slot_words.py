@@ -15,6 +15,7 @@ from .._native.names import Names
 from ..data.dataset import Dataset, Flags, Ids, offsets_of
 from ..data.sections import Sections, settings_section
 from .ngrams import with_ngrams
+from .words import tokens_of
 
 _SLOT_PREFIXES = ("slot:", "slot0:", "slot-1:")
 _TEXT_PREFIXES = ("text:", "w:", "c:")
@@ -36,9 +37,8 @@ class SlotWords:
     HEADS: ClassVar[tuple[str, ...]] = (*_SLOT_PREFIXES, TEXT_CONSTANT)
 
     def added_to(self, data: Dataset, grow: bool) -> Dataset:
-        assert data.words
-        used, places = np.unique(data.words.ids, return_inverse=True)
-        words = [data.words.vocabulary[i].lower() for i in used.tolist()]
+        distinct, places, _ = tokens_of(data)
+        words = [word.lower() for word in distinct]
         before = np.roll(places, 1)
         before[data.bounds[:-1]] = len(words)
 

@@ -39,8 +39,8 @@ def feature_rules(lines: Sequence[str]) -> list[Rule]:
 
 
 @lru_cache(16)
-def compiled(lines: tuple[str, ...]) -> CompiledTemplate:
-    return CompiledTemplate(feature_rules(lines))
+def compiled(lines: tuple[str, ...], folds: bool) -> CompiledTemplate:
+    return CompiledTemplate(feature_rules(lines), folds)
 
 
 def rule_heads(lines: Sequence[str]) -> Names:

@@ -55,7 +55,7 @@ class LinearModel(BaseModel):
     @cached_property
     def _word_scorers(self) -> WordScorers:
         table = decoders.first_order(self._cache)
-        return WordScorers(self.schema.template, self.features, table)
+        return WordScorers(self.schema, self.features, table)
 
     @cached_property
     def scores_by_word(self) -> bool:

@@ -17,7 +17,9 @@ from ..features.templates import Template
 _DIGEST = "[A-Za-z0-9_-]{11}"
 
 
-def _normalisation(input_kind: str) -> str:
+def _normalisation(input_kind: str, folds: bool) -> str:
+    if folds and input_kind in ("columns", "documents"):
+        return "folded"
     return "none" if input_kind == "indices" else "nfc"
 
 
@@ -25,7 +27,7 @@ def schema_settings(schema: Schema) -> dict[str, object]:
     return {
         "structure": schema.structure.name,
         "input": schema.input,
-        "normalisation": _normalisation(schema.input),
+        "normalisation": _normalisation(schema.input, schema.folds),
         "columns": schema.n_columns or None,
         "label-column": schema.label_column,
         "conllu-label": schema.conllu_label,
@@ -70,7 +72,8 @@ def _bracketed(text: str) -> str:
 def read_schema(sections: Sections, prefix: str, settings: Settings) -> Schema:
     structure = STRUCTURES[settings.required("structure", one_of(*STRUCTURES))]
     kind = settings.required("input", one_of(*INPUT_KINDS))
-    settings.required("normalisation", one_of(_normalisation(kind)))
+    folds_by_name = {_normalisation(kind, folds): folds for folds in (False, True)}
+    folds = folds_by_name[settings.required("normalisation", one_of(*folds_by_name))]
     template: tuple[str, ...] = ()
     n_columns = kmer = 0
     if kind == "columns":
@@ -92,6 +95,7 @@ def read_schema(sections: Sections, prefix: str, settings: Settings) -> Schema:
         bool(settings.optional("bias", _flag)),
         read_extractors(sections, prefix),
         more_columns=bool(settings.optional("more-columns", _flag)),
+        folds=folds,
         joiner=settings.optional("joiner", one_of("=", ":")) or "=",
         roles=roles,
         headings=headings,

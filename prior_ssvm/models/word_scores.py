@@ -5,6 +5,7 @@ from .._native.names import Names
 from .._native.table import Table
 from .._native.word_scores import WordScorer
 from ..data.dataset import Offsets, Reals
+from ..data.schema import Schema
 from ..data.tokens import Tokens
 from ..features.templates import compiled
 
@@ -14,8 +15,8 @@ CACHE_BYTES = 32 << 20  # for each thread; only what its words need is ever touc
 class WordScorers:
     """Lends each caller a scorer that no other is using, so that its cache needs no lock."""
 
-    def __init__(self, template: tuple[str, ...], features: Names, table: Table) -> None:
-        self._template = compiled(template)
+    def __init__(self, schema: Schema, features: Names, table: Table) -> None:
+        self._template = compiled(schema.template, schema.folds)
         self._weights = FeatureSums(features, table)
         self._idle: list[WordScorer] = []
 

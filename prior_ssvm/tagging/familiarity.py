@@ -26,7 +26,7 @@ def count_known_features(model: BaseModel, examples: Examples, most_tokens: int)
     tokens = examples.content
     assert isinstance(tokens, Tokens)
     sample = Tokens(tokens.text, [spans[:most_tokens] for spans in tokens.columns])
-    expander = TemplateExpander(model.schema.template, model.features, False)
+    expander = TemplateExpander(model.schema, model.features, False)
     rows, _ = expander.expand(sample, examples.bounds.clip(max=most_tokens))
     return int((rows.ids >= 0).sum()), len(rows.ids)
 

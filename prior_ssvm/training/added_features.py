@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from .._native.folding import folded
 from ..adaptation.heads import head_as_model, require_head
 from ..data.dataset import Dataset
 from ..data.schema import INPUT_KINDS, Schema
@@ -93,6 +94,8 @@ def _with_word_lists(config: Config, data: Dataset) -> Dataset:
         from ..features.gazetteer import Gazetteer
 
         gazetteer = Gazetteer.from_files(config.gazetteer)
+        if data.schema.folds:
+            gazetteer = Gazetteer.of(map(folded, gazetteer.entries))
         if not gazetteer.occurs_in(data):
             cause = "none of its phrases occurs in the training data, so nothing is learnt of them"
             warn(cause, ", ".join(config.gazetteer))

@@ -37,6 +37,30 @@ def test_a_file_gives_the_model_of_its_clean_twin(ssvm, name):
     assert weights("model") and weights("model") == weights("twin")
 
 
+def test_names_are_found_in_text_with_no_capitals(ssvm):
+    def n_found(*options):
+        ssvm("learn", *options, PITFALLS / "many-names.conll", "model")
+        ssvm("classify", "--format", "text", PITFALLS / "small-letters.txt", "model", "out")
+        return text("out").count('"start"')
+
+    assert n_found() >= 30
+    assert n_found("--no-safeguards") == 0
+
+
+@pytest.mark.parametrize("options", [(), ("-c", 10_000)])
+@pytest.mark.parametrize(
+    ("name", "plain"),
+    [
+        ("curly.conll", "contractions.conll"),
+        ("skin-tones.csv", "replies.csv"),
+        ("wide-letters.csv", "messages.csv"),
+    ],
+)
+def test_characters_match_their_plain_forms_also_with_c(ssvm, name, plain, options):
+    ssvm("learn", *options, PITFALLS / plain, "model")
+    assert ssvm("classify", PITFALLS / name, "model").value("Accuracy on test set:") == 100
+
+
 def test_copies_stay_in_one_fold(ssvm):
     ssvm("learn", "--json", "run", PITFALLS / "oversampled.csv", "model")
     scores = [trial["score"] for trial in json.loads(text("run"))["scores"]["trials"]]

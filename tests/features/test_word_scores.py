@@ -13,6 +13,8 @@ from prior_ssvm._native.feature_sums import FeatureSums
 from prior_ssvm._native.names import Digest, Names
 from prior_ssvm._native.word_scores import WordScorer
 from prior_ssvm.data.dataset import offsets_of
+from prior_ssvm.data.schema import Schema
+from prior_ssvm.data.structures import CHAIN
 from prior_ssvm.data.tokens import Tokens
 from prior_ssvm.features.expansion import TemplateExpander
 from prior_ssvm.features.templates import Template, compiled
@@ -58,19 +60,22 @@ def scores_of(scorer, sequences):
 @given(oracle.templates_and_sentences(), st.sampled_from([1, 7, 9, 50]), st.integers(0, 99))
 def test_any_template_gives_the_oracles_names_and_scores(case, n_labels, seed):
     template, sequences = case
-    names = all_names(template, sequences)
+    folds = seed % 2 == 1
+    plain = [[list(map(oracle.folded, row)) for row in rows] for rows in sequences]
+    names = all_names(template, plain if folds else sequences)
 
     features = Names()
-    rows, _ = TemplateExpander(template, features, True).expand(*packed(sequences))
+    schema = Schema("columns", CHAIN, template=template, folds=folds)
+    rows, _ = TemplateExpander(schema, features, True).expand(*packed(sequences))
     assert [features[i] for i in rows.ids] == list(itertools.chain(*names))
 
     weights, sums = random_model(np.random.default_rng(seed), names, n_labels)
     expected = [sum(weights.get(name, np.zeros(n_labels)) for name in own) for own in names]
-    found = scores_of(WordScorer(compiled(template), sums, ROOMY), sequences)
+    found = scores_of(WordScorer(compiled(template, folds), sums, ROOMY), sequences)
     assert found[:, :n_labels] == pytest.approx(np.array(expected), abs=1e-5)
 
     # The least cache is emptied every few tokens, and has seen the sentences in another order.
-    cramped = WordScorer(compiled(template), sums, 0)
+    cramped = WordScorer(compiled(template, folds), sums, 0)
     apart = [scores_of(cramped, [rows]) for rows in reversed(sequences)]
     assert np.array_equal(np.concatenate(apart[::-1]), found)
 
@@ -83,16 +88,16 @@ def test_no_bit_of_a_score_depends_on_the_cache_or_the_batch(n_copies):
     names = all_names(template, sequences[:8])
     _, sums = random_model(np.random.default_rng(0), names, 100)
 
-    whole = scores_of(WordScorer(compiled(template), sums, 8 * ROOMY), sequences)
+    whole = scores_of(WordScorer(compiled(template, False), sums, 8 * ROOMY), sequences)
     for size in (0, ROOMY // 4):
-        scorer = WordScorer(compiled(template), sums, size)
+        scorer = WordScorer(compiled(template, False), sums, size)
         assert np.array_equal(scores_of(scorer, sequences), whole)
         assert np.array_equal(np.concatenate([scores_of(scorer, [x]) for x in sequences]), whole)
 
 
 def test_the_cache_holds_each_word_once_and_stays_within_its_size():
     _, sums = random_model(np.random.default_rng(0), [["Ub"]] * 9, 7)
-    scorer = WordScorer(compiled(DEFAULT), sums, ROOMY)
+    scorer = WordScorer(compiled(DEFAULT, False), sums, ROOMY)
     scores_of(scorer, [[[f"w{i % 100}"] for i in range(5000)]])
     assert scorer.n_cached == 100
 
@@ -102,7 +107,7 @@ def test_the_cache_holds_each_word_once_and_stays_within_its_size():
 
 def test_spans_and_bounds_are_checked_before_the_unchecked_loops():
     _, sums = random_model(np.random.default_rng(0), [["Ub"]], 2)
-    scorer = WordScorer(compiled(("U%x[0,0]%x[0,1]",)), sums, 0)
+    scorer = WordScorer(compiled(("U%x[0,0]%x[0,1]",), False), sums, 0)
     fits, bounds = np.array([[0, 1]], np.int32), np.array([0, 1])
     for columns, edges in (
         ([fits], bounds),

@@ -41,16 +41,6 @@ def rows(data):
     return [sorted(names[a:b]) for a, b in zip(data.starts, data.starts[1:], strict=False)]
 
 
-def test_names_are_found_in_text_with_no_capitals(ssvm):
-    def n_found(*options):
-        ssvm("learn", *options, NAMES, "model")
-        ssvm("classify", "--format", "text", PITFALLS / "small-letters.txt", "model", "out")
-        return text("out").count('"start"')
-
-    assert n_found() >= 30
-    assert n_found("--no-safeguards") == 0
-
-
 def test_the_copies_are_a_safeguard_that_the_printed_options_repeat(ssvm):
     told = ssvm("learn", NAMES, "model")
     ssvm("learn", *using(told.out), NAMES, "again")

@@ -37,7 +37,7 @@ class JsonLinesParser(SentenceParser):
 
         self._fields = RecordFields(reading, self._export, source.first_line)
         self._has_tokens = bool(self._fields.token_key or self._fields.token_pattern)
-        self._tokeniser = Tokeniser(self.schema.conventions)
+        self._tokeniser = Tokeniser(self.schema.conventions, self.schema.folds)
         self._span_reader = SpanReader(reading.path, self._export.tool.UNIT)
 
     @property
@@ -72,7 +72,7 @@ class JsonLinesParser(SentenceParser):
         )
         self.schema = replace(self.schema, conventions=conventions, is_cut_by_conventions=is_raw)
 
-        tokeniser = Tokeniser(conventions)
+        tokeniser = Tokeniser(conventions, self.schema.folds)
         for examples in batches:
             assert examples.passages is not None
             yield examples.with_passages(tokeniser.split(examples.passages.texts()))

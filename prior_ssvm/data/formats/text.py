@@ -45,7 +45,9 @@ class TextCutter:
     """Makes passages of texts as a model needs them: in tokens, or whole."""
 
     def __init__(self, model: Schema) -> None:
-        self._tokeniser = None if model.input == "documents" else Tokeniser(model.conventions)
+        self._tokeniser = None
+        if model.input != "documents":
+            self._tokeniser = Tokeniser(model.conventions, model.folds)
 
     def cut_lines(self, block: Block, path: str | None) -> Passages:
         """Make a passage of each line."""

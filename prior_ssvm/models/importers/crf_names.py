@@ -54,7 +54,7 @@ def template_schema(lines: Sequence[bytes], first_line: int | None, path: str) -
         checked = template.for_columns(min(n_columns, limits.COLUMNS))
     except DataError as error:
         raise DataError(error.cause, path, error.line if first_line else None) from None
-    return Schema("columns", CHAIN, n_columns, checked, more_columns=True)
+    return Schema("columns", CHAIN, n_columns, checked, more_columns=True, folds=False)
 
 
 def numbered_features(names: Sequence[bytes], may_be_cut: bool, path: str) -> tuple[Names, Offsets]:
