@@ -16,10 +16,13 @@ def common_input(given: Sequence[object], structure: str | None = None) -> Expec
     priors = [prior for prior in given if isinstance(prior, BaseModel)]
     if not priors:
         return None
-    if lifted := _input_to_lift(priors, structure):
-        return lifted
 
-    schema = priors[0].schema
+    # A prior that does not fold characters may have weights for the forms that folding removes.
+    folds = all(prior.schema.folds for prior in priors)
+    if lifted := _input_to_lift(priors, structure):
+        return lifted._replace(schema=replace(lifted.schema, folds=folds))
+
+    schema = replace(priors[0].schema, folds=folds)
     for prior in priors[1:]:
         if _kind_of_input(prior.schema) != _kind_of_input(schema):
             raise DataError(f"it reads another kind of input than {priors[0].path}", prior.path)

@@ -30,7 +30,7 @@ def student_schema(teacher: Schema, priors: Priors, template: str | None) -> Sch
         raise OptionError("--template is for taggers, and this teacher reads whole texts")
 
     expected = common_input(priors)
-    schema = expected.schema if expected else replace(teacher.plain(), template=())
+    schema = expected.schema if expected else replace(teacher.plain(), template=(), folds=True)
     if teacher.conventions:  # which cut the pile
         schema = replace(schema, conventions=teacher.conventions, is_cut_by_conventions=True)
     return with_template(schema, Template.read(template) if template else None)

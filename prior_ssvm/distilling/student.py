@@ -31,6 +31,7 @@ from .word_prior import word_prior, word_vectors
 # A student gets these shares of the usual C, so as not to learn the teacher's noise.
 _TAGGER_C = 0.2
 _CLASSIFIER_C = 0.6
+_CASE_WEIGHT_FACTOR = 4  # which gives the copies in other letter cases nearly their usual C
 _LEAST_EXAMPLES = 50  # of the pile, to hold any out
 _RUNS = 50  # that a pile of sentences is cut into, so that a document's names stay on one side
 
@@ -130,6 +131,7 @@ class Lessons:
             method="prior" if priors else "tgt",
             prior_weights=tuple(shares) if len(priors) > 1 else (),
             calibrate=truth is not None,
+            case_weight_factor=_CASE_WEIGHT_FACTOR,
             # The teacher has answered for every label, in the pile's own proportions.
             marks_everything=True,
             follows_target=True,

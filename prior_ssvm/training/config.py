@@ -65,6 +65,7 @@ class Config:
 
     machine: Literal["structural", "kernel"] = "structural"
     search: bool = False  # whether an open C is searched for, or scaled to the data
+    case_weight_factor: float = 1  # for the copies in other letter cases, where C is held low
 
     c: tuple[float, ...] = _option("-c", (), _POSITIVE)
     epsilon: float | None = _option("-e", None, _POSITIVE)

@@ -46,12 +46,13 @@ def with_case_copies(config: Config, domains: Domains) -> tuple[Domains, CaseCop
         is_new &= prior.features.ids_of(features) < 0
 
     weight = max(np.interp(data.n_tokens, *_WEIGHT_BY_TOKENS), _inherited_weight(domains.priors))
+    weight = min(weight, rules_for(data).most_case_weight)
     copies = CaseCopies(
         lower=lower,
         capitals=capitals,
         is_new=is_new,
         share=min(1, max(_LEAST_SHARE, _COPIED_TOKENS / data.n_tokens)),
-        weight=two_digits(min(weight, rules_for(data).most_case_weight)),
+        weight=two_digits(config.case_weight_factor * weight),
     )
     return replace(domains, target=replace(target, features=features)), copies
 

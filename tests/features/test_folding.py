@@ -10,8 +10,6 @@ from support import ROOT, sentences, settings, text, weights, write
 
 import prior_ssvm
 from prior_ssvm._native.folding import folded
-from prior_ssvm.data.schema import Expected, Schema
-from prior_ssvm.data.structures import CHAIN
 from prior_ssvm.data.tokeniser import Tokeniser
 
 PITFALLS = ROOT / "tests/fixtures/pitfalls"
@@ -23,8 +21,9 @@ LINE = "Mr. Corin Kesson's club didn't pay 3.5 million to U.S. firms in Selton. 
 
 def older_tagger():
     """Write a model that does not fold, and has weights for curly forms."""
-    like = Expected(Schema("columns", CHAIN, 1, folds=False), ())
-    prior_ssvm.train(prior_ssvm.read(CURLY, like=like), C=1000, keep_words=True).save("older")
+    prior_ssvm.train(PITFALLS / "curly-clean.conll", C=1e-9).save("blank")
+    write("blank", text("blank").replace("normalisation\tfolded", "normalisation\tnfc"))
+    prior_ssvm.adapt("blank", CURLY, C=1000, prior_scale=0, keep_words=True).save("older")
     return "older"
 
 
@@ -82,6 +81,16 @@ def test_an_older_model_and_its_descendants_keep_their_own_features(ssvm):
     assert settings("adapted", "model")["normalisation"] == "nfc"
     assert ("UW:’ll", "MODAL") in weights("adapted")
     assert not any("'" in name for name, _ in weights("adapted"))
+
+
+def test_one_older_prior_decides_for_all_but_an_older_teacher_does_not():
+    older = older_tagger()
+    newer = prior_ssvm.train(CURLY, C=100)
+    prior_ssvm.adapt([newer, older], CURLY, C=1).save("adapted")
+    assert settings("adapted", "model")["normalisation"] == "nfc"
+
+    prior_ssvm.distill(older, sentences(CURLY)[0]).save("student")
+    assert prior_ssvm.load("student").score(PITFALLS / "curly-clean.conll") == 1
 
 
 def test_data_that_was_read_for_no_model_suits_an_older_tagger():

@@ -217,6 +217,7 @@ def test_explanations_name_the_rule_and_the_likely_entities_that_were_not_found(
     (miss,) = answer["near_misses"]
     assert (miss["text"], miss["explanation"]) == ("Fenby", {"rule": "Fenby"})
 
+    news = prior_ssvm.train(DEMO / "news.conll", safeguards=False)  # which needs its capitals
     tokens = ["Police", "in", "tarnley", "questioned", "3", "fans", "."]
     miss = news.tag(" ".join(tokens), explain=True)["near_misses"][0]
     ranked = news.nbest([tokens], 200)[0]

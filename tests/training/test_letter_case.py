@@ -146,7 +146,7 @@ def test_adapted_models_and_students_learn_from_copies():
     assert (
         lower_case_f1(prior_ssvm.adapt(prior, WORDS[60:], TAGS[60:], C=100, safeguards=True)) > 30
     )
-    assert lower_case_f1(prior_ssvm.distill(prior, WORDS)) > 15
+    assert lower_case_f1(prior_ssvm.distill(prior, WORDS)) > 40
 
 
 def test_corrections_leave_what_a_prior_knows_of_case(ssvm):
