@@ -70,7 +70,7 @@ class StandIn:
 def folder(name, labels=(), weights="weights", task="Token", **more):
     """With labels it is a tagger, or for the task "Sequence" a classifier."""
     Path(name).mkdir(exist_ok=True)
-    architectures = [f"StandInFor{task}Classification"] * bool(labels)
+    architectures = [f"StandInFor{task}Classification"] if labels else []
     config = {"labels": labels, "architectures": architectures, "words": [], **more}
     Path(name, "config.json").write_text(json.dumps(config))
     Path(name, "model.safetensors").write_text(weights)

@@ -228,7 +228,8 @@ cdef class Segmenter:
         for t in range(first + 1, self.tokens.size // <Py_ssize_t> sizeof(Token)):
             if tokens[t].start == tokens[last].end and (
                     tokens[t].end - tokens[last].start <= LONGEST_TOKEN):
-                tokens[last].end, tokens[last].end_byte = tokens[t].end, tokens[t].end_byte
+                tokens[last].end = tokens[t].end
+                tokens[last].end_byte = tokens[t].end_byte
             else:
                 last += 1
                 tokens[last] = tokens[t]
@@ -259,7 +260,8 @@ cdef class Segmenter:
         if size > 8:
             return False
         if is_alphanumeric(left):
-            key[0], n = c'0' if left == DIGIT else c'a', 1
+            key[0] = c'0' if left == DIGIT else c'a'
+            n = 1
         memcpy(key + n, self.text + self.at[p], size)
         n += size
         if is_alphanumeric(right):
@@ -280,7 +282,8 @@ cdef class Segmenter:
             if not is_alphanumeric(self.kinds[q]):
                 while (self.kinds[q] == left and q - start < LONGEST_TOKEN
                        and self.is_joined(SPACE, p, self.after(q), SPACE)):
-                    p, q = q, self.after(q)
+                    p = q
+                    q = self.after(q)
                 return q
             # The hyphen of a-b is no prefix of b, but the degree of 37°C is one of C.
             if (is_alphanumeric(self.kind_before(p)) and self.at[q] == self.at[p] + 1) or (
@@ -292,7 +295,8 @@ cdef class Segmenter:
             while is_alphanumeric(self.kinds[p]):
                 if p - start >= LONGEST_TOKEN:
                     return p
-                left, p = self.kinds[p], self.after(p)
+                left = self.kinds[p]
+                p = self.after(p)
             if self.kinds[p] == SPACE:
                 return p
             q = self.after(p)

@@ -58,7 +58,10 @@ cdef int append_escaped(Buffer* out, const char* name, Py_ssize_t size) except -
     for i in range(n_plain):
         byte = name[i]
         if byte < 32 or byte == 127 or (i == 0 and byte == c'['):
-            p[0], p[1], p[2], p[3] = c'\\', c'x', HEX[byte >> 4], HEX[byte & 15]
+            p[0] = c'\\'
+            p[1] = c'x'
+            p[2] = HEX[byte >> 4]
+            p[3] = HEX[byte & 15]
             p += 4
         else:
             p[0] = p[1] = byte

@@ -40,7 +40,6 @@ def require_head(prior: Checkpoint, labels: tuple[str, ...], target: Dataset) ->
     """Refuse a transformer whose head, with those labels, cannot answer the target."""
     kind = prior.head_input
     structure = target.schema.structure
-    gives_sets = prior.json("config.json").get("problem_type") == "multi_label_classification"
     if len(set(labels)) < len(labels):
         raise DataError("its config.json gives two labels one name", prior.name)
 
@@ -52,7 +51,7 @@ def require_head(prior: Checkpoint, labels: tuple[str, ...], target: Dataset) ->
         cause = "a tagger is a prior only for sequences of words"
     elif target.schema.input != kind:
         cause = "a classifier is a prior only for whole texts, as --format documents reads them"
-    elif structure is MULTILABEL and not gives_sets:
+    elif structure is MULTILABEL and not prior.gives_sets:
         cause = "it gives each text one class, so it is no prior for sets of labels"
     elif structure is not MULTILABEL and len(labels) < 2:
         cause = "its head gives one number, and not a score for each class"

@@ -35,7 +35,8 @@ def _have_room(found: SpanRows, marked: SpanRows, target: Dataset) -> Flags:
     outer = marked[marked[:, -1] == 0]
     if not len(outer):
         return np.zeros(len(found), bool)
-    firsts, lasts = found[:, 0], found[:, 1]
+    firsts = found[:, 0]
+    lasts = found[:, 1]
     around = outer[np.maximum(outer[:, 0].searchsorted(firsts, "right") - 1, 0)]
     is_within = (around[:, 0] <= firsts) & (lasts <= around[:, 1])
     is_shorter = lasts - firsts < around[:, 1] - around[:, 0]

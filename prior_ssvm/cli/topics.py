@@ -25,7 +25,7 @@ _TOPICS = {
 def write_options(
     ctx: click.Context, formatter: click.HelpFormatter, everyday: Sequence[str]
 ) -> None:
-    """`everyday` has the flags that this command takes out of their topics."""
+    """Write the options by topic. The command takes the flags in `everyday` out of theirs."""
     records = {
         flag: record
         for option in ctx.command.get_params(ctx)
@@ -35,6 +35,7 @@ def write_options(
     sections = {heading: flags.split() for heading, flags in _TOPICS.items()}
     placed = {records.get(flag) for flags in sections.values() for flag in flags}
     others = [flag for flag, record in records.items() if record not in placed]
+
     written: set[tuple[str, str]] = set()
     for heading, flags in {"Everyday options": [*everyday, *others], **sections}.items():
         found = dict.fromkeys(records[flag] for flag in flags if flag in records)

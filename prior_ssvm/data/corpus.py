@@ -16,13 +16,16 @@ def unlabelled_corpus(data: Dataset, table: Table, given: Reals | None = None) -
 def labelled_corpus(
     data: Dataset, table: Table, loss: float, allowed: Flags | None, losses: Reals | None = None
 ) -> Corpus:
-    """allowed: the labels that cost nothing at the data's unknown tokens.
+    """Return the corpus with its gold labels, and what each mistake costs.
 
-    losses[gold, other] multiplies the loss of each mistake at the other tokens.
+    The labels in `allowed` cost nothing at the data's unknown tokens. At the other tokens,
+    losses[gold, other] multiplies the loss.
     """
     flags = unknown_loss = None
     if allowed is not None and data.unknown is not None:
-        flags, unknown_loss = data.unknown.view(np.uint8), np.where(allowed, 0.0, loss)
+        flags = data.unknown.view(np.uint8)
+        unknown_loss = np.where(allowed, 0.0, loss)
+
     arrays = data.starts, data.ids, data.values, data.bounds
     shape = table.n_features, table.n_labels
     return Corpus(*arrays, *shape, data.gold, loss, flags, unknown_loss, data.dense, losses)

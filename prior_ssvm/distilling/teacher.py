@@ -53,6 +53,7 @@ class Answers(NamedTuple):
 
 
 def input_of(teacher: BaseModel | Checkpoint) -> Schema:
+    """Return the schema of what a teacher reads, or refuse one that cannot teach."""
     if not isinstance(teacher, Checkpoint):
         if teacher.schema.input not in ("columns", "documents"):
             cause = f"a teacher must read text, and this reads {INPUT_KINDS[teacher.schema.input]}"
@@ -63,8 +64,7 @@ def input_of(teacher: BaseModel | Checkpoint) -> Schema:
         raise DataError(cause, teacher.name, remedy="train a teacher with it as --encoder")
     if teacher.head_input == "columns":
         return with_template(Schema("columns", CHAIN, 1), None)
-    gives_sets = teacher.json("config.json").get("problem_type") == "multi_label_classification"
-    return Schema("documents", MULTILABEL if gives_sets else MULTICLASS)
+    return Schema("documents", MULTILABEL if teacher.gives_sets else MULTICLASS)
 
 
 def head_of(checkpoint: Checkpoint, pile: list[bytes], known: Labelled | None) -> BaseModel:

@@ -84,6 +84,11 @@ class Checkpoint(NamedTuple):
     def is_regression(self) -> bool:
         return self.json("config.json").get("problem_type") == "regression"
 
+    @property
+    def gives_sets(self) -> bool:
+        """Whether its head gives each text a set of labels."""
+        return self.json("config.json").get("problem_type") == "multi_label_classification"
+
     def digest(self) -> str:
         """Return the SHA-256 of the files that decide its output."""
         names = self.files(_DIGESTED)

@@ -66,5 +66,9 @@ def _pairs_section(prefix: str, every_feature: bool) -> str:
 
 def run_names(labels: Sequence[str], length: int) -> Names:
     """Name every run of so many labels, oldest first, with spaces between."""
-    words = [label.replace("%", "%25").replace(" ", "%20") for label in labels]
-    return Names(" ".join(run) for run in product(words, repeat=length))
+    return Names(" ".join(run) for run in product(as_words(labels), repeat=length))
+
+
+def as_words(labels: Sequence[str]) -> list[str]:
+    """Escape the labels' spaces, so that a space can stand between two of them."""
+    return [label.replace("%", "%25").replace(" ", "%20") for label in labels]

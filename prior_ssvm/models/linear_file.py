@@ -107,6 +107,7 @@ def read(sections: Sections, settings: Settings, prefix: str = "") -> LinearMode
         statistics = _read_statistics(sections, prefix, features)
     if f"{prefix}means" in sections:
         means = sections.matrix(f"{prefix}means", features, True, labels)
+
     if structure.has_own_search:
         _check_span_model(header, transitions, sections.path)
         if transitions is not None and f"{prefix}links" in sections:

@@ -15,6 +15,7 @@ from .._native.table import Table
 from ..data.dataset import Offsets
 from ..data.sections import Sections, matrix_section
 from ..system.errors import DataError
+from .history_file import as_words
 from .weights import History, Weights
 
 SECTION = "links"
@@ -102,16 +103,12 @@ class LinkedTable:
         self.links.round_changed(_compact(shared, self.pairs).table(), digits, threads)
 
 
-def _words(labels: Sequence[str]) -> list[str]:
-    return [label.replace("%", "%25").replace(" ", "%20") for label in labels]
-
-
 def link_sections(
     links: History, prefix: str, features: Names, labels: Sequence[str], threads: int
 ) -> Iterator[bytes]:
     assert links.pairs is not None
     pairs = np.unique(links.pairs.labels)
-    words = _words(labels)
+    words = as_words(labels)
     classes, tags = np.divmod(pairs, len(labels))
     names = Names(f"{words[c]} {words[tag]}" for c, tag in zip(classes, tags, strict=True))
     rows = _compact(links.pairs, pairs).arrays
@@ -122,7 +119,7 @@ def read_links(sections: Sections, prefix: str, features: Names, labels: Sequenc
     """Read the links. They may add to the features, and have a row for each that there is then."""
     names = Names()
     entries = sections.matrix(prefix + SECTION, features, True, names, True)
-    place = {word: k for k, word in enumerate(_words(labels))}
+    place = {word: k for k, word in enumerate(as_words(labels))}
     columns = []
     for name in names:
         first, _, second = name.partition(" ")

@@ -92,25 +92,29 @@ class Task:
         return replace(self, data=data, w0=w0, coordinates=coordinates)
 
     def problem(self, threads: int) -> Problem:
+        """Return the solver's view of the task, which must have been transformed already."""
         assert not self.is_transformed
-        parts = self.data, self.w0, self.loss_scale, threads, self.allowed, self.losses
+        common = self.data, self.w0, self.loss_scale, threads
         structure = self.data.schema.structure
         if structure.has_own_search:
-            return import_module(f".{structure.name}", __package__).PROBLEM(*parts[:5], self.limits)
+            module = import_module(f".{structure.name}", __package__)
+            return module.PROBLEM(*common, self.allowed, self.limits)
+
         if structure is MULTILABEL:
             from .multilabel import MultilabelProblem
 
             # An open label is still learnt from the examples that have it.
             is_open = None if self.allowed is None else self.allowed & ~self.data.gold
-            return MultilabelProblem(self.data, self.w0, self.loss_scale, threads, is_open)
+            return MultilabelProblem(*common, is_open)
+
         if self.formulation.is_plain:
-            return ChainProblem(*parts)
+            return ChainProblem(*common, self.allowed, self.losses)
         from .general_chain import GeneralChainProblem  # its native modules would slow every start
 
-        return GeneralChainProblem(self.formulation, *parts)
+        return GeneralChainProblem(self.formulation, *common, self.allowed, self.losses)
 
     def model(self, weights: Weights) -> LinearModel:
-        data, margin = self.data, self.margin
+        data = self.data
         return LinearModel(
             schema=data.schema,
             labels=data.labels,
@@ -118,7 +122,7 @@ class Task:
             scheme=self.scheme,
             weights=weights,
             loss_scale=self.loss_scale,
-            margin=None if margin == self.loss_scale else margin,
+            margin=None if self.margin == self.loss_scale else self.margin,
             constraints=self.constraints,
         )
 

@@ -45,7 +45,8 @@ class AlternatingSolver:
                 break
 
             gain = solution.dual - better.dual
-            self.imputed, solution = task, better
+            self.imputed = task
+            solution = better
             rounds += 1
             if gain < c * epsilon / 10:
                 break

@@ -57,26 +57,33 @@ def in_columns(corpus, rng):
         "by": lambda s, t: "-" if corpus[s][t][2] == "O" else f"user{s % 2}",
         "score": lambda s, t: f"{rng.random():.3f}",
     }
-    needed = {"word", "ner", *["pos"] * with_class}
+    needed = {"word", "ner", "pos"} if with_class else {"word", "ner"}
     names = [x for x in fields if x in needed or (x != "pos" and rng.random() < 0.2)]
     if rng.random() < 0.15:
         names.insert(names.index("word"), names.pop(names.index("ner")))
         names = [name for name in names if name not in ("by", "score")]
+
     style = rng.choice(["tabs", "tabs", "spaces", "csv"])
     has_breaks = not {"sentence_id", "id"} & set(names) or rng.random() < 0.5
     comment = rng.choice(["", "", "", "# sent_id = {}", "## {} {}", "#\t{}\t{}\t" * 4, "; {1}"])
-    comment *= has_breaks and style != "csv"
-    marker = rng.choice(["", "", "-DOCSTART-", "###DOC:{}", '<doc id="{}">']) * (style != "csv")
-    rows = [names] * (rng.random() < 0.4)
+    marker = rng.choice(["", "", "-DOCSTART-", "###DOC:{}", '<doc id="{}">'])
+    if style == "csv":
+        comment = marker = ""
+    if not has_breaks:
+        comment = ""
+
+    breaks = [[]] if has_breaks else []
+    rows = [names] if rng.random() < 0.4 else []
     if rows and rng.random() < 0.3:
         rows = [["Exported on a rainy day"], *[[]] * rng.randint(0, 1), *rows]
     for s, sentence in enumerate(corpus):
         if marker and s % 5 == 0:
-            rows += [[marker.format(s)], *[[]] * has_breaks]
+            rows += [[marker.format(s)], *breaks]
         if comment:
             rows.append([comment.format(*[s, " ".join(token[0] for token in sentence)] * 4)])
         rows += [[fields[name](s, t) for name in names] for t in range(len(sentence))]
-        rows += [[]] * has_breaks
+        rows += breaks
+
     if style == "csv":
         return _delimited(rows, rng), [0, 1][: 1 + with_class]
     separator = "\t" if style == "tabs" else " "
@@ -92,7 +99,8 @@ def inline(corpus, rng):
 def paired(corpus, rng):
     join = rng.choice([" ".join, " ".join, repr])
     rows = [[join([token[c] for token in sentence]) for c in (0, 2)] for sentence in corpus]
-    rows = [["text", "labels"]] * (rng.random() < 0.5) + rows
+    if rng.random() < 0.5:
+        rows.insert(0, ["text", "labels"])
     if rng.random() < 0.5:
         rows = [[str(n or "id"), *row] for n, row in enumerate(rows, rows[0][0] != "text")]
     if rng.random() < 0.5:

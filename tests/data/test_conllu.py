@@ -84,7 +84,7 @@ def as_conllu(ssvm, model, content):
     )
     sentences = conllu.parse(text("out"))
     for number, sentence in enumerate(sentences, 1):
-        spaced = (x["form"] + " " * ("SpaceAfter" not in (x["misc"] or ())) for x in sentence)
+        spaced = (x["form"] + ("" if "SpaceAfter" in (x["misc"] or ()) else " ") for x in sentence)
         assert sentence.metadata == {"sent_id": str(number), "text": "".join(spaced).strip()}
     assert all(line.count("\t") == 9 for line in text("out").split("\n") if line[:1].isdigit())
     return sentences

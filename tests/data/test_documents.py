@@ -189,7 +189,7 @@ def test_a_late_field_that_only_began_as_a_flag_is_refused(ssvm):
 
 @pytest.mark.parametrize("key", ["label", "labels"])
 def test_one_label_and_empty_lists_are_sets(ssvm, key):
-    sets = [["deny"] * (label == "bad") for label in LABELS]
+    sets = [["deny"] if label == "bad" else [] for label in LABELS]
     write("json", json_lines({"text": a, key: b} for a, b in zip(TEXTS, sets, strict=True)))
     write("csv", table([("text", key), *zip(TEXTS, sets, strict=True)]))
     for name in ("json", "csv"):

@@ -229,7 +229,7 @@ def test_crfsuite_values_escapes_and_weights(ssvm, learnt):
     ]
 
 
-SWAPPED = "".join(f"{'AB'[i % 2]}\tword{i}\n" + "\n" * (i % 9 == 0) for i in range(400))
+SWAPPED = "".join(f"{'AB'[i % 2]}\tword{i}\n" + ("\n" if i % 9 == 0 else "") for i in range(400))
 REFUSED = [
     ("1 1:1\n2 1:1e999\n", 2, "not a number"),
     ("1 1:1\n2 -1:1\n", 2, "expected index:value"),

@@ -82,7 +82,7 @@ def test_a_poor_target_gets_a_warning(ssvm, learn, path, twin):
 
 @cases("entities")
 def test_tags_keep_their_spelling_and_mark_entities(ssvm, learn, path, twin):
-    options = ["--scheme", "io"] * (path.name in MESSAGES)
+    options = ["--scheme", "io"] if path.name in MESSAGES else []
     assert MESSAGES.get(path.name, "") in learn(path).err
     assert not learn(*options, path).err
     assert set(section("model", "labels")) == set(text(path).split()[1::2])

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support import INTEROP, text, write
+from template_oracle import shape
 
 import prior_ssvm
 from prior_ssvm._native import svmlight, weight_text
@@ -85,10 +86,7 @@ def test_svmlight_rows_match_the_twin(items, separator):
 
 
 def twin_shape(word):
-    kinds = (
-        "A" if c.isupper() else "0" if c.isdigit() else "a" if c.isalpha() else c for c in word
-    )
-    return re.sub(r"(?s)(.)\1+", r"\1", "".join(kinds))
+    return re.sub(r"(?s)(.)\1+", r"\1", "".join(map(shape, word)))
 
 
 def column_sentences(width):

@@ -37,7 +37,8 @@ def spelt(runs, scheme, spelling="{p}-{t}", outside="O"):
             prefixes[0] = "B"
         if scheme == "ioe1" and runs[n + 1 :] and runs[n + 1][0] == kind:
             prefixes[-1] = "E"
-        form = outside if kind is None else "{t}" if scheme == "io" else spelling
+        inside = "{t}" if scheme == "io" else spelling
+        form = outside if kind is None else inside
         tags += [form.format(p=p, l=p.lower(), t=kind) for p in prefixes]
     return tags
 
@@ -142,4 +143,5 @@ def test_other_tagsets_mark_no_entities(labels):
 )
 def test_a_slip_is_told_from_a_rare_label(recwarn, common, rare, is_slip):
     check_labels(dataset([common.split() * 20 + [rare]]), {}, False)
-    assert [repr(rare) in str(warning.message) for warning in recwarn] == [True] * is_slip
+    assert len(recwarn) == (1 if is_slip else 0)
+    assert all(repr(rare) in str(warning.message) for warning in recwarn)

@@ -67,7 +67,10 @@ TABLES = {
     ),
     "spare columns": (
         saved(
-            [("v1", "v2", "", ""), *((y, x, "so" * (n == 3), "") for n, (x, y) in enumerate(ROWS))]
+            [
+                ("v1", "v2", "", ""),
+                *((y, x, "so" if n == 3 else "", "") for n, (x, y) in enumerate(ROWS)),
+            ]
         ),
         ROWS,
     ),
@@ -92,7 +95,8 @@ def test_scoring_reads_the_columns_that_training_was_given(ssvm, learn, has_head
         (x, f"Dear all, I write to you for the {n}th time today", y, n % 2)
         for n, (x, y) in enumerate(ROWS)
     ]
-    write("data", saved([("subject", "text", "queue", "label")] * has_header + rows))
+    header = [("subject", "text", "queue", "label")] if has_header else []
+    write("data", saved(header + rows))
     learn("-c", 1000, "--word-column", 1, "--label-column", 3, "data")
     assert ssvm("classify", "data", "model").value("Accuracy on test set:") == 100
     assert "1 text" in ssvm("inspect", "--model", "model", "data").out.replace(" (subject)", "")

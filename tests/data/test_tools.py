@@ -231,7 +231,8 @@ def test_offsets_in_any_unit_give_the_same_tags(seed):
         line, spans = "", []
         for _ in range(8):
             line += rng.choice(["🙂 ", "𝒜𝒜 ", own_end, "went ", "to ", ""])
-            spans += [[len(line), len(line) + 5, "PER"]] * (rng.random() < 0.4)
+            if rng.random() < 0.4:
+                spans.append([len(line), len(line) + 5, "PER"])
             line += "Mirra" + rng.choice([" ", ", "])
         records.append({"text": line, "label": spans})
 

@@ -38,7 +38,7 @@ def _section_of(key):
     feature, run = key
     if feature is not None:
         return ("weights", "emissions.1")[len(run) - 1], feature, " ".join(run)
-    name = "transitions" + f".{len(run) - 1}" * (len(run) > 2)
+    name = f"transitions.{len(run) - 1}" if len(run) > 2 else "transitions"
     return name, " ".join(run[:-1]), run[-1]
 
 

@@ -17,7 +17,7 @@ SHAPES = [(1, 1), (2, 0), (2, 1), (3, 0), (3, 1)]
 def model_and_data(rng, order, pairs, lengths, labels=LABELS, draw=lambda r: r.integers(-3, 4)):
     """Small whole numbers give exact sums and many ties."""
     weights = oracle.random_weights(rng, FEATURES, labels, order, pairs, draw)
-    scheme = ["scheme\tiob2"] * (labels == LABELS)
+    scheme = ["scheme\tiob2"] if labels == LABELS else []
     model = prior_ssvm.load(write("model", oracle.model_text(weights, labels, settings=scheme)))
     xs = [[{f: int(rng.integers(-2, 3)) for f in FEATURES} for _ in range(n)] for n in lengths]
     return weights, model._model, xs, prior_ssvm.read(xs, like=model)._dataset

@@ -112,7 +112,7 @@ def test_a_model_without_counts_holds_only_its_weights(ssvm):
 
 def test_the_tolerance_follows_the_length_of_the_sequences(ssvm):
     def tolerance(length):
-        tokens = [f"w{t % 7}\tT{t % 3}\n" + "\n" * ((t + 1) % length == 0) for t in range(600)]
+        tokens = [f"w{t % 7}\tT{t % 3}\n" + ("" if (t + 1) % length else "\n") for t in range(600)]
         ssvm("learn", "-v", 0, write("data", "".join(tokens)), "model")
         return float(settings("model")["epsilon"])
 

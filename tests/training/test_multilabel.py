@@ -59,7 +59,7 @@ SPELLINGS = {
     "tuples": (as_csv(ROWS, lambda x: [tuple(x)], "labels"),),
     "sets": (as_csv(ROWS, lambda x: [set(x)], "labels"),),
     "flags": (as_csv(ROWS, lambda x: [int(k in x) for k in LABELS], *LABELS),),
-    "crosses": (as_csv(ROWS, lambda x: ["x" * (k in x) for k in LABELS], *LABELS),),
+    "crosses": (as_csv(ROWS, lambda x: ["x" if k in x else "" for k in LABELS], *LABELS),),
     "chosen flags": (
         as_csv(ROWS, lambda x: [len(x) % 2, *(k in x for k in LABELS)], "seen", *LABELS),
         *("--label-column", ",".join(LABELS)),
@@ -390,7 +390,7 @@ def test_a_flag_does_not_silently_displace_a_column_of_sets(ssvm):
 
 def test_a_label_that_is_first_marked_late_is_kept():
     rows = [
-        (f"this is the weather on day {n}", "x" * (n % 2), "x" * (n % 3 > 0), "")
+        (f"this is the weather on day {n}", "x" if n % 2 else "", "x" if n % 3 else "", "")
         for n in range(1200)
     ]
     rows = [("text", "hot", "wet", "windy"), *rows, ("it is blowing a gale", "", "", "x")]

@@ -25,7 +25,8 @@ def refuse_wrapped(whole: Fields, path: str, line: int) -> None:
         longest = max(places, key=lambda place: len(places[place]))
         command = f"{longest}[]{_as_record(places[longest][0])}"
     elif len(whole) > 1 and all(isinstance(value, dict) for value in whole.values()):
-        how, command = "with a record under each key", ".[]"
+        how = "with a record under each key"
+        command = ".[]"
     else:
         return
 
