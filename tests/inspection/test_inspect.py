@@ -70,7 +70,7 @@ def test_pruning_drops_exactly_the_small_weights(ssvm, news_model):
     assert weights("small") == {
         key: value for key, value in weights(news_model).items() if abs(value) >= 0.01
     }
-    assert len(text("small")) < len(text(news_model)) / 2
+    assert len(weights("small")) < len(weights(news_model)) / 2
     assert ssvm("classify", DEMO / "news.conll", "small").value("Accuracy on test set:") > 95
 
 
