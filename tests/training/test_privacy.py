@@ -7,7 +7,7 @@ import pytest
 import template_oracle as oracle
 from hypothesis import given
 from hypothesis import strategies as st
-from support import DEMO, ROOT, section, sentences, settings, text, weights, write
+from support import DEMO, ROOT, section, sentences, settings, started, text, weights, write
 
 import prior_ssvm
 from prior_ssvm._native.names import Digest, Names
@@ -199,6 +199,17 @@ def test_adapting_merges_the_two_forms_and_reveals_only_what_the_target_has_five
     trained("rare-words", 2, "--keep-words")
     twin = trained("twin", 5, "--prior", "rare-words")
     assert trained("model", 5, "--prior", "rare") == pytest.approx(twin)
+
+
+def test_a_model_that_a_signal_cuts_short_holds_no_text():
+    # Two taggings of one sentence, with a huge C, keep the solver busy.
+    data = write("data", columns([*WORDS, SECRET, SECRET], [*TAGS, SECRET_TAGS, ["O"] * 7]))
+    with started(["ssvm-learn", "-v", 2, "-c", "1e12", "-e", "1e-9", data, "model"]) as process:
+        assert any("solving: pass" in line for line in process.stderr)
+        process.terminate()
+        process.communicate(timeout=60)
+    assert "Uw0:" + oracle.digest("Uw0:quillonby") in stored_names("model.partial")
+    assert not leaks(text("model.partial"))
 
 
 def test_a_student_and_its_work_hold_no_text(ssvm, news_model):
