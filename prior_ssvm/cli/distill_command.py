@@ -78,7 +78,8 @@ def _log_pile(console: Console, pile: Pile) -> None:
     console.log(f"{pile.path}: {pile.n_read:,} examples, with {taken} to label")
 
 
-def _save(report: Report, pile: Pile, path: str, threads: int, is_signalled: bool) -> None:
+def _save(report: Report, pile: Pile, path: str, threads: int, is_signalled: bool) -> str:
+    """Save the student, and return where it went."""
     if report.n_left:
         cause = "a signal" if is_signalled else "--max-time"
         warn(f"stopped by {cause}, with {report.n_left:,} examples left to label", pile.path)
@@ -86,6 +87,7 @@ def _save(report: Report, pile: Pile, path: str, threads: int, is_signalled: boo
         warn(f"wrote {path}.partial, and left {path} as it was")
         path += ".partial"
     save_model(report.outcome.model, path, threads)
+    return path
 
 
 @click.command("ssvm-distill", cls=Command, everyday="--labelled --dev --prior --max-time")
@@ -162,10 +164,11 @@ def command(**options: Any) -> None:
                     raise
                 return  # to die of the signal, which came too early for a student
 
-        _save(report, job.pile, options["student"], threads, request.number is not None)
+        is_signalled = request.number is not None
+        written = _save(report, job.pile, options["student"], threads, is_signalled)
         console.write_json(
             options["json"], as_json(report.outcome) | {"distilling": _facts(report)}
         )
         console.result(*_lines(report))
-        print_outcome(console, report.outcome)
+        print_outcome(console, report.outcome, config, written)
         sys.stdout.flush()

@@ -42,7 +42,7 @@ def _kernel_name(ctx: click.Context, param: click.Parameter, value: str | None) 
     return name
 
 
-@click.command("ssvm-kernel", cls=Command, everyday="-c --prior")
+@click.command("ssvm-kernel", cls=Command, everyday="-t -c -g -e --prior")
 @click.argument("train")
 @click.argument("model", default="svm_model")
 @click.option(

@@ -11,7 +11,11 @@ from .structural_options import structural_config, structural_options
 from .training_run import Files, train
 
 
-@click.command("ssvm-learn", cls=Command, everyday="-c --dev --prior --encoder --calibrate")
+@click.command(
+    "ssvm-learn",
+    cls=Command,
+    everyday="-c -e --dev --prior --encoder --label-column --label-separator",
+)
 @click.argument("train")
 @click.argument("model", default="svm_struct_model")
 @click.option(

@@ -30,7 +30,9 @@ reading_options = group(
     click.option(
         "--format",
         type=click.Choice(list(FORMATS)),
-        help="Format of the data. Raw text needs --format text.  [default: from its content]",
+        metavar="NAME",
+        help=f"One of {', '.join(sorted(FORMATS))}. Raw text needs --format text.  "
+        "[default: from the content]",
     ),
     click.option(
         "--structure",

@@ -42,6 +42,13 @@ def _say(line: str) -> None:
             print(printable(line), file=sys.stderr)
 
 
+def _show_all_help(ctx: click.Context, param: click.Parameter, is_given: bool) -> None:
+    if is_given:
+        ctx.meta["help_all"] = True
+        click.echo(ctx.get_help())
+        ctx.exit()
+
+
 class Command(click.Command):
     """A command that heeds signals, and turns our errors into a line and an exit status."""
 
@@ -52,9 +59,17 @@ class Command(click.Command):
         names = [name for name in ("-h", "-?", "--help") if name not in taken]
         self.context_settings = {"help_option_names": names, "max_content_width": 100}
         click.version_option(__version__, message="%(prog)s %(version)s")(self)
+        click.option(
+            "--help-all",
+            is_flag=True,
+            is_eager=True,
+            expose_value=False,
+            callback=_show_all_help,
+            help="Show every option and exit.",
+        )(self)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        write_options(ctx, formatter, self._everyday)
+        write_options(ctx, formatter, self._everyday, ctx.meta.get("help_all", False))
 
     def invoke(self, ctx: click.Context) -> Any:
         for stream in (sys.stdout, sys.stderr):

@@ -1,4 +1,4 @@
-"""The headings of --help. An option that no topic names is an everyday one, and comes first."""
+"""The headings of --help-all. An option that no topic names is an everyday one, and in --help."""
 
 from collections.abc import Sequence
 
@@ -18,28 +18,48 @@ _TOPICS = {
     "The paper's baselines": "--method --source --lambda",
     "The solver": "-c -e --solver -w --loss-scale --max-passes -m --retime",
     "Other orders and objectives, as in SVM-hmm": "--t --e -o -p -l --label-costs",
-    "Running": "--max-time --threads --scheduler --seed --json -v --version --help",
+    "Running": "--max-time --threads --scheduler --seed --json -v --version --help --help-all",
 }
 
 
-def write_options(
-    ctx: click.Context, formatter: click.HelpFormatter, everyday: Sequence[str]
-) -> None:
-    """Write the options by topic. The command takes the flags in `everyday` out of theirs."""
-    records = {
-        flag: record
-        for option in ctx.command.get_params(ctx)
-        if isinstance(option, click.Option) and (record := option.get_help_record(ctx))
-        for flag in option.opts
-    }
-    sections = {heading: flags.split() for heading, flags in _TOPICS.items()}
-    placed = {records.get(flag) for flags in sections.values() for flag in flags}
-    others = [flag for flag, record in records.items() if record not in placed]
+_EVERYDAY = "Everyday options"
 
-    written: set[tuple[str, str]] = set()
-    for heading, flags in {"Everyday options": [*everyday, *others], **sections}.items():
-        found = dict.fromkeys(records[flag] for flag in flags if flag in records)
-        if rows := [row for row in found if row not in written]:
+Row = tuple[str, str]  # an option's flags, and what it does
+
+
+def write_options(
+    ctx: click.Context, formatter: click.HelpFormatter, everyday: Sequence[str], shows_all: bool
+) -> None:
+    """Write the everyday options, or all by topic. Those in `everyday` leave their own topics."""
+    sections = _sections(ctx, everyday)
+    for heading, rows in sections.items():
+        if shows_all or heading == _EVERYDAY:
             with formatter.section(heading):
                 formatter.write_dl(rows)
-            written.update(rows)
+
+    if not shows_all:
+        n_others = sum(map(len, sections.values())) - len(sections[_EVERYDAY])
+        formatter.write_paragraph()
+        formatter.write_text(f"--help-all lists {n_others} more options.")
+
+
+def _sections(ctx: click.Context, everyday: Sequence[str]) -> dict[str, list[Row]]:
+    """Return the command's options under their headings, each once."""
+    row_of: dict[str, Row] = {}
+    for option in ctx.command.get_params(ctx):
+        if isinstance(option, click.Option) and (row := option.get_help_record(ctx)):
+            row_of.update(dict.fromkeys(option.opts, row))
+
+    topics = {heading: flags.split() for heading, flags in _TOPICS.items()}
+    placed = {row_of.get(flag) for flags in topics.values() for flag in flags}
+    unplaced = [flag for flag, row in row_of.items() if row not in placed]
+
+    sections: dict[str, list[Row]] = {}
+    taken: set[Row] = set()
+    for heading, flags in {_EVERYDAY: [*everyday, *unplaced], **topics}.items():
+        for flag in flags:
+            row = row_of.get(flag)
+            if row and row not in taken:
+                sections.setdefault(heading, []).append(row)
+                taken.add(row)
+    return sections

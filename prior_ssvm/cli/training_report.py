@@ -9,6 +9,7 @@ from ..solvers.control import Progress
 from ..system.errors import warn
 from ..training.choice import Choice
 from ..training.config import Config
+from ..training.recipe import is_automatic
 from ..training.run import Outcome
 from .shell import Console
 
@@ -27,7 +28,14 @@ def show_progress(update: Callable[..., None], now: Progress) -> None:
         )
 
 
-def print_outcome(console: Console, outcome: Outcome) -> None:
+def print_outcome(console: Console, outcome: Outcome, given: Config, path: str | None) -> None:
+    """Lead with what the user asked for. `path` is where the model went, if it was written."""
+    console.result(*_expectations(outcome.choice))
+    if is_automatic(given):
+        if path is not None:
+            console.result(f"Wrote the model to {path}")
+        console.result(_convergence(outcome), "")
+
     config = outcome.config
     if config.machine == "kernel":
         _print_kernel(console, outcome.choice, outcome.model, outcome.solution)
@@ -36,18 +44,32 @@ def print_outcome(console: Console, outcome: Outcome) -> None:
     console.result(f"Runtime in cpu-seconds: {time.process_time():.2f}")
 
 
+def _expectations(choice: Choice) -> list[str]:
+    """Return the lines that say how well the model should do, on new text and on the old."""
+    lines = []
+    if estimate := choice.estimate:
+        scores = ", ".join(f"{name} {score:.2f}" for name, score in choice.estimates.items())
+        lines.append(
+            f"Estimated {choice.measure}: {scores or format(estimate.score, '.2f')} "
+            f"(give or take {estimate.standard_error:.1f}, on held-out examples)"
+        )
+    lines += [f"Left out of every estimate: {examples}" for examples in choice.left_out]
+    if choice.kept is not None:
+        lines.append(f"Kept: {choice.kept:.1%} of the prior's estimated score on its own domain")
+    return lines
+
+
+def _convergence(outcome: Outcome) -> str:
+    if cause := outcome.solution.stopped_by:
+        return f"The fit was stopped by {cause} before it converged."
+    return "The fit converged, and needs no more training. Its details follow."
+
+
 def _print_choice(console: Console, choice: Choice, folds: str, remark: str) -> None:
-    for examples in choice.left_out:
-        console.result(f"Left out of every estimate: {examples}")
     if choice.trials:
         where = "on the dev file" if choice.basis == "dev" else f"by {folds}cross-validation"
         console.result(f"Tried, with {choice.measure} {where}:")
         console.result(*(f"  {t.score:6.2f}  {t.candidate.as_options()}" for t in choice.trials))
-    if choice.estimates:
-        listed = ", ".join(f"{name} {score:.2f}" for name, score in choice.estimates.items())
-        console.result(f"Estimated {choice.measure}: {listed}")
-    if choice.kept is not None:
-        console.result(f"Kept: {choice.kept:.1%} of the prior's estimated score on its own domain")
     options = " ".join([choice.candidate.as_options(), *choice.options])
     console.result(f"Using: {options} ({remark})")
 
@@ -124,6 +146,7 @@ def as_json(outcome: Outcome) -> dict[str, Any]:
             "c_from": choice.basis,
             "measure": choice.measure,
             "trials": trials,
+            "estimate": choice.estimate._asdict() if choice.estimate else None,
             "estimates": choice.estimates,
             "left_out": choice.left_out,
             "kept": choice.kept,

@@ -126,11 +126,11 @@ def train(
 
     with click.get_current_context().obj.deferred(control.interrupt):
         outcome = _complete(console, run, control, config)
-        _save(console, outcome, files.model)
+        written = _save(console, outcome, files.model)
         if files.suspects and outcome.suspects is not None:
             write_text(files.suspects, outcome.suspects)
         console.write_json(files.json, as_json(outcome))
-        print_outcome(console, outcome)
+        print_outcome(console, outcome, config, written)
         sys.stdout.flush()
 
 
@@ -166,11 +166,18 @@ def _complete(console: Console, run: Run, control: Control, config: Config) -> O
     return outcome
 
 
-def _save(console: Console, outcome: Outcome, path: str) -> None:
-    """Save the model, as MODEL.partial if a signal cut it short, since it may be far from done."""
+def _save(console: Console, outcome: Outcome, path: str) -> str | None:
+    """Save the model, and return where it went.
+
+    If a signal cut it short it may be far from done, so it goes to MODEL.partial.
+    """
     if outcome.solution.stopped_by != "signal":
         with console.timing("write"):
             save_model(outcome.model, path, outcome.config.threads)
-    elif not is_stream(path):
-        save_model(outcome.model, f"{path}.partial", outcome.config.threads)
-        warn(f"stopped by a signal; wrote {path}.partial and left {path} as it was")
+        return path
+    if is_stream(path):
+        return None
+
+    save_model(outcome.model, f"{path}.partial", outcome.config.threads)
+    warn(f"stopped by a signal; wrote {path}.partial and left {path} as it was")
+    return f"{path}.partial"

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ..data.dataset import Reals
 from ..models.calibration import Calibration
 from ..models.recall import RecallCurve
@@ -24,6 +26,19 @@ class Trial(NamedTuple):
     influences: Reals  # of each example on the score; their norm is its standard error
 
 
+class Estimate(NamedTuple):
+    """The score to expect on new text like the target, in percent."""
+
+    score: float
+    standard_error: float
+
+    @classmethod
+    def of(cls, trial: Trial) -> "Estimate":
+        """Take a trial's score. Even a perfect one is unsure by one example's share."""
+        error = float(np.linalg.norm(trial.influences))
+        return cls(trial.score, max(error, 100 / len(trial.influences)))
+
+
 @dataclass
 class Choice:
     candidate: Candidate
@@ -31,7 +46,8 @@ class Choice:
     trials: list[Trial] = field(default_factory=list)
     n_folds: int = 0
     measure: str = "accuracy"
-    estimates: dict[str, float] = field(default_factory=dict)
+    estimate: Estimate | None = None  # of the chosen candidate
+    estimates: dict[str, float] = field(default_factory=dict)  # source-only, target-only, adapted
     kept: float | None = None  # the share of the prior's score on its own domain
     left_out: tuple[str, ...] = ()  # the examples that no estimate rests on, in words
     options: list[str] = field(default_factory=list)  # further flags that repeat the run

@@ -32,6 +32,8 @@ if TYPE_CHECKING:
 
 Report = Callable[[int], None]  # called after each trial fit, with the number of them to be made
 _SEARCH_TIME = 0.5  # the share of a time limit that the search may take
+# Holding out one of fewer examples costs their class so much that an estimate is far too low.
+_LEAST_SHOTS = 5
 
 
 class Learner(Protocol):
@@ -172,7 +174,11 @@ class Run:
             choice = learner.choose(HeldOut(learner.target, unseen.dev, folds, part, report))
         if choice is None and not control.abort.requested:
             warn("the time limit left no room to compare the choices", learner.target.path)
-        return replace(choice, left_out=unseen.left_out) if choice else fallback
+        if choice is None:
+            return fallback
+        if folds and self._has_few_shots(_LEAST_SHOTS):
+            choice = replace(choice, estimate=None, estimates={})
+        return replace(choice, left_out=unseen.left_out)
 
     def _folds(self, unseen: "Unseen") -> "list[Fold]":
         """Return the folds of the target, or none if too little can be held out."""
@@ -185,7 +191,7 @@ class Run:
         if unseen.n_distinct < (2 if has_lists else LEAST_EXAMPLES):
             kind = "examples" if unseen.n_distinct == len(target) else "distinct new examples"
             cause = f"{unseen.n_distinct} {kind} are too few to cross-validate"
-        elif self._is_one_shot() and not has_lists:
+        elif self._has_few_shots(2) and not has_lists:
             cause = "most classes have one example, so none can be held out"
         if cause:
             if has_lists or self._given.calibrate or self._given.search:
@@ -198,12 +204,16 @@ class Run:
         count = learner.config.folds or fold_count(target, learner.search.has_lists)
         return make_folds(target, seed, count, unseen.originals)
 
-    def _is_one_shot(self) -> bool:
-        """Tell whether most examples are the only one of a class that no prior knows."""
+    def _has_few_shots(self, least: int) -> bool:
+        """Tell whether most examples are of classes that are new, and have fewer than so many."""
         target = self.learner.target
+        if target.schema.structure is not MULTICLASS:
+            return False
+
         known = {label for prior in self._priors for label in prior.labels}
-        single = {target.labels[k] for k in np.flatnonzero(target.label_counts() == 1)}
-        return target.schema.structure is MULTICLASS and 2 * len(single - known) > len(target)
+        counts = target.label_counts()
+        is_new = np.array([label not in known for label in target.labels])
+        return 2 * counts[is_new & (counts < least)].sum() > len(target)
 
     def _finished(self, model: BaseModel, choice: Choice) -> BaseModel:
         """Add what a model has besides its fit: confidences, rules, a memory and a tokeniser."""

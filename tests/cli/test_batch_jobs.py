@@ -28,12 +28,10 @@ NEWS = DEMO / "news.conll"
 def test_a_failed_write_harms_nothing(news_model, command):
     for name in ("out", "out.gz", "prior"):
         write(name, news_model.read_bytes())
-    result = shell(f"ulimit -f 4; {command}")
-    assert (
-        result.returncode == 1
-        and "cannot write" in result.stderr
-        and "Traceback" not in result.stderr
-    )
+    # Under this limit Python would cache a module cut short, and fail on it in every later test.
+    result = shell(f"ulimit -f 4; PYTHONDONTWRITEBYTECODE=1 {command}")
+    assert result.returncode == 1
+    assert "cannot write" in result.stderr and "Traceback" not in result.stderr
     assert text("out") == text("out.gz") == text(news_model) and len(os.listdir()) == 3
 
 

@@ -10,7 +10,7 @@ from ...data.dataset import Dataset
 from ...data.joining import joined
 from ...solvers.control import Control
 from ...system.resources import ordered_map
-from ..choice import Candidate, Choice, Trial
+from ..choice import Candidate, Choice, Estimate, Trial
 from ..scoring import Scorer
 from .folds import Fold
 
@@ -75,4 +75,7 @@ class HeldOut:
         return [Trial(each, *scorer.score(self.examples, self.answers(each))) for each in done]
 
     def choice(self, best: Trial, scorer: Scorer) -> Choice:
-        return Choice(best.candidate, self.basis, self.trials(scorer), len(self.folds), scorer.name)
+        trials = self.trials(scorer)
+        return Choice(
+            best.candidate, self.basis, trials, len(self.folds), scorer.name, Estimate.of(best)
+        )

@@ -1,7 +1,7 @@
 """Picks one of a structural SVM's candidates, and sets it beside the source's own model."""
 
 from ...system.errors import listed, warn
-from ..choice import Choice, Trial
+from ..choice import Candidate, Choice, Estimate, Trial
 from . import policy
 from .candidates import Candidates
 from .trials import Trials
@@ -10,24 +10,35 @@ from .trials import Trials
 def choose(trials: Trials, candidates: Candidates) -> Choice | None:
     """Return the choice, or None if the time ran out before any candidate had a score."""
     search = trials.recipe.search
-    if len(candidates.preferred) == 1:  # the folds are for the calibration alone
-        choice = Choice(candidates.preferred[0], search.basis)
+    if len(candidates.preferred) == 1:
+        return _only_choice(trials, candidates.preferred[0])
+
+    rivals = [candidates.alone] if candidates.alone else []
+    tried = trials.run([*candidates.preferred, *rivals])
+    preferred = [tried[each] for each in candidates.preferred if each in tried]
+    if not preferred:
+        return None
+
+    if candidates.unchanged:
+        alone = tried.get(candidates.alone) if candidates.alone else None
+        choice = _adapted(trials, candidates, preferred, alone)
     else:
-        rivals = [candidates.alone] if candidates.alone else []
-        tried = trials.run([*candidates.preferred, *rivals])
-        preferred = [tried[each] for each in candidates.preferred if each in tried]
-        if not preferred:
-            return None
-        if candidates.unchanged:
-            alone = tried.get(candidates.alone) if candidates.alone else None
-            choice = _adapted(trials, candidates, preferred, alone)
-        else:
-            noise = policy.NOISE if search.is_automatic else 0  # of the user's own, the best wins
-            best = policy.first_of_the_best(preferred, noise=noise)
-            choice = trials.held_out.choice(best, trials.scorer)
+        noise = policy.NOISE if search.is_automatic else 0  # Of the user's own, the best wins.
+        best = policy.first_of_the_best(preferred, noise=noise)
+        choice = trials.held_out.choice(best, trials.scorer)
 
     if search.calibrate:
         trials.calibrate(choice)
+    return choice
+
+
+def _only_choice(trials: Trials, candidate: Candidate) -> Choice:
+    """Calibrate a candidate that has no rival, and estimate its score from the same fits."""
+    choice = Choice(candidate, trials.recipe.search.basis, measure=trials.scorer.name)
+    if trials.recipe.search.calibrate:
+        trials.calibrate(choice)
+        for trial in trials.held_out.trials(trials.scorer):
+            choice.estimate = Estimate.of(trial)
     return choice
 
 
