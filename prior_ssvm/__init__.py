@@ -11,7 +11,7 @@ from .system.errors import DataError, DataWarning
 if TYPE_CHECKING:
     from .api import Data, Model, adapt, distill, load, read, train, train_kernel
 
-__version__ = "1.2.0"
+__version__ = "2.0.0"
 __all__ = [
     "Data",
     "DataError",

@@ -1,4 +1,4 @@
-"""Runs the manual's examples, page by page, in a folder that holds only the sample data."""
+"""Runs the examples of each page, in a folder that holds only the manual and its samples."""
 
 import re
 import shutil
@@ -8,9 +8,10 @@ import sys
 import pytest
 from support import ENVIRONMENT, ROOT, text
 
-PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("data_formats/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("data_formats/*.md")])
 # What a page tells its reader to expect.
 OUTCOMES = {
+    "python.md": [r"source: [67]\d% right", r"adapted: 9\d% right"],
     "guide-redaction.md": [
         r"Rang \[NAME\] about Parkinson, and wrote to \[EMAIL\]\.",
         "Entities that leak on test set: 0",
@@ -26,7 +27,8 @@ EXAMPLES = {page: re.findall(r"```(sh|python)\n(.*?)```", text(page), re.DOTALL)
     "page", [page for page in PAGES if EXAMPLES[page]], ids=lambda page: page.name
 )
 def test_examples_run(page):
-    shutil.copytree(ROOT / "data_formats", "data_formats")
+    for folder in ("data_formats", "docs"):
+        shutil.copytree(ROOT / folder, folder)
     output = ""
     for language, command in (("sh", ["bash", "-e", "-c"]), ("python", [sys.executable, "-c"])):
         script = "".join(code for kind, code in EXAMPLES[page] if kind == language)

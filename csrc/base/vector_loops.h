@@ -1,4 +1,8 @@
-/* The body of one vector path. vector.h includes it once for each width. */
+/* The body of one vector path. vector.h includes it once for each width.
+ *
+ * Rows are prefetched well before they are added, and bit masks sort the dense from the sparse:
+ * branches there are unpredictable, and stores to addresses that depend on the data stall the loads
+ * behind them. Viterbi skips the previous labels that cannot win, and keeps no back-pointers. */
 
 #define JOIN_(a, b) a##_##b
 #define JOIN(a, b) JOIN_(a, b)

@@ -47,6 +47,7 @@ def pooled(parts: Iterable[Fingerprints | None]) -> Fingerprints:
 
 
 def fingerprints_section(name: str, fingerprints: Fingerprints) -> bytes:
+    """Write the hashes, which are in rising order, as 8 hexadecimal digits each."""
     digits = fingerprints.astype(">u4").tobytes().hex("\n", -4 * _IN_A_LINE)
     return f"[{name}]\n{digits}\n".encode()
 

@@ -3,7 +3,10 @@
 words     the mean of the upper layers, over a word's pieces
 sentence  a sentence encoder's own vector for a document
 context   the mean of the lower layers over the words around it, which tells the topic
-head      a tagger's or a classifier's own scores
+head      a tagger's scores at a word's first piece, or a classifier's
+
+The model file's [encoder.N] has the name, revision and digest, and every choice that changes the
+rows. Each [encoder.N.BLOCK] is a Projection.
 """
 
 from collections.abc import Iterator
@@ -24,6 +27,7 @@ from .runtime import FLOAT_CPU, current_runtime, encoding
 from .words import Text, tokens_of
 
 # Each block's squared norm, as a share of the sparse features'.
+# Each block's squared norm, over that of the sparse features.
 _SHARES = {"words": 1.0, "sentence": 1.0, "context": 0.5, "head": 0.1}
 _REACH = 40  # words on each side, that make a context
 _USUAL_ROW = 128  # pieces; taggers are trained on little more

@@ -1,4 +1,8 @@
-"""The sections that open the file of every kind of model."""
+"""The sections that open the file of every kind of model.
+
+Most settings of [model] are fields of its Schema, which schema_text.py spells. The rest are
+`kind`, the tags' `scheme`, `rare-names` if training hid those, and the kind's own.
+"""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace

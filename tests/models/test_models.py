@@ -39,6 +39,22 @@ def test_released_models_open_whole(ssvm, path):
     assert model_lines(text("again")) == model_lines(text(path))
 
 
+@pytest.mark.parametrize("path", FROZEN, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_released_models_can_be_priors(ssvm, path):
+    is_unlabelled = path.stem in ("digests", "folded", "rules", "seeded")
+    target = path.with_suffix(".pred" if is_unlabelled else ".test")
+    if path.stem == "pred":
+        assert "its source model" in ssvm("adapt", "--prior", path, target, "new", status=1).err
+        return
+
+    ssvm("adapt", "--prior", path, target, "new")
+    old = prior_ssvm.load(path)
+    assert set(prior_ssvm.load("new").labels) >= set(old.labels)
+
+    ssvm("adapt", "-c", 1e-12, "--prior", path, target, "unmoved")
+    assert prior_ssvm.load("unmoved").predict(target) == old.predict(target)
+
+
 def test_tokeniser_settings_move_to_their_own_section(ssvm):
     old = ROOT / "tests/fixtures/models/1/misc-key.model"
     prior_ssvm.load(old).save("new")

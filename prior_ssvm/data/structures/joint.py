@@ -1,6 +1,7 @@
 """A class for each text together with a tag for each of its tokens, as an intent with its slots.
 
 The labels are IOB2 tags, and the classes under a prefix. Targets are [token, (tag, class)].
+A model's [exceptions] list the tags that each class allows.
 """
 
 from collections.abc import Sequence

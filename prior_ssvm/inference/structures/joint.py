@@ -88,6 +88,7 @@ class JointDecoder(SpanDecoder):
         wider = margins_in_context(answers.tag_margins, slots, bounds)
         x = predictors_of(model.unit, np.append(of_classes, own), np.append(of_classes, wider))
         is_class = np.arange(len(x)) < len(of_classes)
+        # The calibration has `margin` for classes and `context` for slots, each times √m + √n.
         x[:, 1:] = x[:, 1:].sum(axis=1, keepdims=True) * np.column_stack([is_class, ~is_class])
 
         names = [CLASS_PREFIX if name.startswith(CLASS_PREFIX) else name for name in marked.names]
