@@ -30,8 +30,7 @@ feature_options = group(
     click.option(
         "--name-prior/--no-name-prior",
         default=None,
-        help="With an encoder, start each new class from its name.  "
-        "[default: without -c, if it helps]",
+        help="Start each new class of texts from its name.  [default: without -c, if it helps]",
     ),
     list_options,
     device_option,

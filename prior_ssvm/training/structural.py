@@ -15,7 +15,7 @@ from ..system.errors import OptionError
 from .checks import check_c, check_scaling, check_skew
 from .choice import Candidate, Choice
 from .config import Config
-from .domains import aligned_domains
+from .domains import Domains, aligned_domains
 from .fitting import FinalSolver
 from .inputs import Inputs
 from .memory import with_memory
@@ -48,6 +48,10 @@ class StructuralLearner:
             objective = replace(self.recipe.objective, case_copies=copies)
             self.recipe = replace(self.recipe, objective=objective)
 
+        self._class_names = self._names_to_use(domains)  # now, while the run's device is set
+        if self._class_names:
+            domains = replace(domains, target=self._class_names.with_features(domains.target))
+
         self._sources: Sources | None = None
         if domains.priors:
             from . import sources
@@ -62,7 +66,6 @@ class StructuralLearner:
         self._domains = domains
         self.target = domains.target
         self.dev = domains.dev
-        self._class_names = self._encoded_class_names()  # now, while the run's device is set
 
     @property
     def _remedy_for_scaling(self) -> str:
@@ -72,15 +75,19 @@ class StructuralLearner:
             return "add --standardise"
         return "add --standardise, or leave out -c"
 
-    def _encoded_class_names(self) -> "ClassNames | None":
+    def _names_to_use(self, domains: Domains) -> "ClassNames | None":
+        """Return the classes' names, if they were asked for or seem to help."""
+        is_asked = self.config.name_prior
         names = None
-        if self.config.name_prior is not False and self.target.dense:
-            from ..adaptation.class_names import ClassNames
+        if is_asked is not False and domains.target.schema.input == "documents":
+            from ..adaptation.class_names import class_names, names_suit
 
-            known = {label for prior in self._domains.priors for label in prior.labels}
-            names = ClassNames.of(self.target, known)
-        if names is None and self.config.name_prior:
-            raise OptionError("--name-prior needs texts, an encoder and new classes with names")
+            known = {label for prior in domains.priors for label in prior.labels}
+            names = class_names(domains.target, known)
+            if names and not (is_asked or names_suit(names, domains.target)):
+                names = None
+        if is_asked and names is None:
+            raise OptionError("--name-prior needs texts, and new classes whose names are words")
         return names
 
     def _setting_for(self, data: Dataset) -> Setting:

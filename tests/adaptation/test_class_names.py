@@ -9,8 +9,11 @@ import prior_ssvm
 NAMES = ["kitten", "rocket", "violin", "turnip", "marble", "spider", "candle", "walrus"]
 
 
-@pytest.fixture
-def encoder(monkeypatch):
+@pytest.fixture(params=["encoder", "n-grams"])
+def encoder(request, monkeypatch):
+    """Return the options for each way to read a name."""
+    if request.param == "n-grams":
+        return ()
     stand_in.install(monkeypatch)
     return "--encoder", stand_in.folder("encoder")
 
@@ -19,7 +22,7 @@ def one_each(labels, header="text,label\n"):
     return header + "".join(f"{name} is it,{x}\n" for name, x in zip(NAMES, labels, strict=True))
 
 
-def test_a_class_starts_from_its_encoded_name(ssvm, encoder):
+def test_a_class_starts_from_its_name(ssvm, encoder):
     """With so small a C the model is its prior, and a class's one example is another's name."""
     rows = "".join(f"{NAMES[n - 1]},{name}\n" for n, name in enumerate(NAMES))
     options = "-c", 1e-6, "--format", "documents", *encoder
@@ -54,6 +57,14 @@ def test_a_priors_classes_keep_their_own_weights(ssvm, encoder):
     before, after = weights("prior"), weights("model")
     assert [after[key] for key in before] == pytest.approx(list(before.values()), abs=1e-3)
     assert max(value for (_, label), value in after.items() if label == "banjo") > 10
+
+
+@pytest.mark.parametrize("is_set", [False, True])
+def test_a_word_that_only_a_name_has_leads_to_its_class(is_set):
+    classes = [f"{name}_{name[::-1]}" for name in NAMES]
+    labels = [[x] for x in classes] if is_set else classes
+    model = prior_ssvm.train([f"{name} is it" for name in NAMES], labels)
+    assert model.predict([f"{name[::-1]}" for name in NAMES]) == labels
 
 
 @pytest.mark.parametrize("header", ["label\tdescription\n", ""])

@@ -120,9 +120,7 @@ def _variants(config: Config, target: Dataset, setting: Setting) -> list[Variant
     if config.takes("source_shares"):
         return [Variant(source_share=share) for share in config.source_shares or _SOURCE_SHARES]
 
-    names = setting.class_names
-    uses_names = names is not None and (bool(config.name_prior) or names.suit(target))
-    plain = Variant(name_prior=uses_names)
+    plain = Variant(name_prior=setting.class_names is not None)
     if not config.takes("stiffness"):
         return [plain]
     from .ladder import usual_scale
