@@ -33,7 +33,7 @@ def print_outcome(console: Console, outcome: Outcome, given: Config, path: str |
     console.result(*_expectations(outcome.choice))
     if is_automatic(given):
         if path is not None:
-            console.result(f"Wrote the model to {path}")
+            console.result(f"Wrote the model to {'standard output' if path == '-' else path}")
         console.result(_convergence(outcome), "")
 
     config = outcome.config
