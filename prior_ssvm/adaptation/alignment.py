@@ -57,6 +57,32 @@ def in_same_scheme(prior: LinearModel, scheme: str | None, target: Dataset) -> L
     )
 
 
+def likely_renaming(prior: LinearModel, target: Dataset) -> dict[str, str]:
+    """Return the target's name for each of a classifier's classes, if all seem to be renamed.
+
+    They do if there are as many new classes as old, and the prior's answers pair them off well
+    beyond chance.
+    """
+    counts = target.label_counts()
+    used = np.flatnonzero(counts)
+    names = [target.labels[k] for k in used]
+    if len(names) != len(prior.labels) or not set(names).isdisjoint(prior.labels):
+        return {}
+    from scipy.optimize import linear_sum_assignment
+
+    confusion = np.zeros((len(prior.labels), len(counts)), int)
+    np.add.at(confusion, (prior.predict(target), target.gold), 1)
+    confusion = confusion[:, used]
+    old, new = linear_sum_assignment(confusion, maximize=True)
+
+    agreement = confusion[old, new].sum() / len(target)
+    chance = counts.max() / len(target)
+    deviation = np.sqrt(chance * (1 - chance) / len(target))
+    if agreement < max(0.5, chance + 2 * deviation):
+        return {}
+    return {prior.labels[i]: names[j] for i, j in zip(old, new, strict=True)}
+
+
 def check_prior_suits(
     prior: BaseModel, target: Dataset, threads: int, is_skewed: bool = False
 ) -> None:

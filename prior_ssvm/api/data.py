@@ -30,7 +30,7 @@ from ..features.reader import FeatureReader
 from ..features.templates import Template
 from ..inference.predictor import matcher_for
 from ..models.base import BaseModel
-from ..system.errors import DataError, OptionError
+from ..system.errors import DataError, OptionError, gathered_warnings
 from ..system.resources import default_threads
 from .rows import Rows
 
@@ -112,6 +112,7 @@ class Data:
         return self._dataset.known(cut)
 
 
+@gathered_warnings()
 def read(
     x: Any,
     y: Iterable[Any] | None = None,

@@ -17,7 +17,7 @@ from ..distilling.examples import Labelled, packed
 from ..distilling.pile import Files, Part, cut, examples_in, read_labelled
 from ..distilling.run import Distillation, Options
 from ..solvers.control import Control
-from ..system.errors import DataError, warn
+from ..system.errors import DataError, gathered_warnings, warn
 from ..system.resources import default_threads
 from ..training.config import Config
 from .data import Path
@@ -82,6 +82,7 @@ def _lists(items: Iterator[Any]) -> Iterator[list[Any]]:
         yield part
 
 
+@gathered_warnings()
 def distill(
     teacher: Model | Path,
     unlabelled: Path | Iterable[Any],

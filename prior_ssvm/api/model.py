@@ -26,7 +26,7 @@ from ..inference.predictor import Predictor
 from ..inference.probabilities import class_probabilities
 from ..models.base import BaseModel
 from ..models.files import load_model, save_model
-from ..system.errors import DataError, OptionError
+from ..system.errors import DataError, OptionError, gathered_warnings
 from ..system.resources import default_threads
 from ..tagging.in_memory import redact_objects, tag_objects
 from .data import Data, Path, read_to_answer, read_to_score
@@ -92,6 +92,7 @@ class Model:
         matches = data._matches_of(self._model.rules)
         return predictor.predict_data(data._dataset, ids, default_threads(), matches)
 
+    @gathered_warnings()
     def predict(
         self,
         x: Any,
@@ -114,6 +115,7 @@ class Model:
         found = self._predictions(data, pins, constrain=constrain, beam=beam)
         return data._shaped(self._model.schema.structure.named(found.labels, found.names))
 
+    @gathered_warnings()
     def tag(
         self,
         x: Any,
@@ -163,6 +165,7 @@ class Model:
             found = tag_objects(self._model, data._dataset, options, default_threads(), matches)
         return found if least_sure else _for_every_row(found, data)
 
+    @gathered_warnings()
     def redact(
         self,
         x: Any,
@@ -185,6 +188,7 @@ class Model:
                 raise DataError('the DataFrame needs a column of texts, such as "text"')
             return redact_objects(self._model, list(items), options, default_threads())
 
+    @gathered_warnings()
     def nbest(
         self,
         x: Any,
@@ -215,6 +219,7 @@ class Model:
         sentences = iter(ranked)
         return [_best_of(sentences, length, k) for length in answer_lengths or data._nesting]
 
+    @gathered_warnings()
     def margins(
         self,
         x: Any,
@@ -230,6 +235,7 @@ class Model:
         assert found.margins is not None
         return data._shaped(found.margins.tolist())
 
+    @gathered_warnings()
     def decision_function(
         self, x: Any, *, lengths: Sequence[int] | None = None
     ) -> NDArray[np.float64]:
@@ -237,6 +243,7 @@ class Model:
         data = read_to_answer(x, lengths, self._model)
         return data._by_row(self._model.scores(data._dataset, default_threads()))
 
+    @gathered_warnings()
     def predict_proba(self, x: Any) -> NDArray[np.float64]:
         """Return example × label probabilities, from a classifier with a calibration.
 
@@ -255,6 +262,7 @@ class Model:
         assert predictions.scores is not None and classes.confidences is not None
         return data._by_row(class_probabilities(predictions.scores, classes.confidences))
 
+    @gathered_warnings()
     def score(
         self,
         x: Any,

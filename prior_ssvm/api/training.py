@@ -12,7 +12,7 @@ from ..features.checkpoint import Checkpoint
 from ..features.runtime import encoding
 from ..models.base import BaseModel
 from ..solvers.control import Control
-from ..system.errors import warn
+from ..system.errors import gathered_warnings, warn
 from ..system.output import check_outputs, write_text
 from ..system.resources import default_threads
 from ..training.config import Config
@@ -105,6 +105,7 @@ def _beside(other: Any, target: Dataset, config: Config, is_scored: bool) -> Dat
     return read_beside(x, y, target, config.unknown_label, is_scored)
 
 
+@gathered_warnings()
 def train(
     x: Any,
     y: Iterable[Any] | None = None,
@@ -163,6 +164,7 @@ def train(
     return _train(locals(), load_priors(prior), method="prior" if prior else "tgt")
 
 
+@gathered_warnings()
 def adapt(
     prior: Priors,
     x: Any,
@@ -226,6 +228,7 @@ def adapt(
     return _train(locals(), priors, machine=machine, search=True)
 
 
+@gathered_warnings()
 def train_kernel(
     x: Any,
     y: Iterable[Any] | None = None,

@@ -14,7 +14,7 @@ from ..solvers.registry import SOLVERS
 from ..study import runner, summary
 from ..study.design import METHODS, Cell, Result, Study
 from ..system.cluster import Cluster, cluster_at
-from ..system.errors import warn
+from ..system.errors import give_warnings, warn
 from ..system.output import check_outputs, write_text
 from .feature_options import feature_options
 from .options import (
@@ -69,8 +69,6 @@ def _methods(given: tuple[str, ...] | None, study: Study) -> list[str]:
 
 def _sizes(given: list[int] | None, study: Study) -> list[int]:
     n = len(study.target)
-    if given and max(given) > n:
-        warn(f"sizes above its {n} examples are cut to that", study.target.path)
     sizes = given or [max(n // 16, 10), max(n // 4, 10), n]
     return sorted({min(size or n, n) for size in sizes})
 
@@ -216,6 +214,7 @@ def command(**options: Any) -> None:
         seeds = range(options["seed"], options["seed"] + options["seeds"])
 
         store = runner.Store(folder, study)
+        give_warnings()
         console.log("preparing the source model")
         study = runner.with_source_model(study, store, options["threads"])
         cells = [Cell(*cell) for cell in product(methods, sizes, seeds) if cell[0] != "src"]

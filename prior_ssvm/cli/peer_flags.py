@@ -7,13 +7,14 @@ import click
 from ..system.errors import warn
 from .options import Decorator, group
 
-_INNER_SOLVER = "only tunes the inner solver of SVM-light and SVM-struct"
-_OF_KERNELS = "is a kernel parameter, which a linear model does not use"
+_INNER_SOLVER = "flags that only tune the inner solver of SVM-light and SVM-struct are ignored"
+_OF_KERNELS = "a linear model has no kernel, whose parameters are ignored"
+_OF_TAGGING = "training always decodes exactly, so the beam of ssvm-classify is ignored"
 
 
-def _note_ignored(ctx: click.Context, notice: str) -> None:
+def _note_ignored(ctx: click.Context, flag: str, reason: str) -> None:
     """Keep a warning for report_ignored, since none can be shown while options are parsed."""
-    ctx.meta.setdefault("ignored", []).append(f"{notice}; ignored")
+    ctx.meta.setdefault("ignored", []).append((flag, reason))
 
 
 def ignored(flags: str, reason: str = _INNER_SOLVER) -> Decorator:
@@ -21,7 +22,7 @@ def ignored(flags: str, reason: str = _INNER_SOLVER) -> Decorator:
 
     def notice(ctx: click.Context, param: click.Parameter, value: str | None) -> None:
         if value is not None:
-            _note_ignored(ctx, f"{param.opts[0]} {reason}")
+            _note_ignored(ctx, param.opts[0], reason)
 
     return group(*(_hidden(flag, notice) for flag in flags.split()))
 
@@ -48,12 +49,12 @@ def _shrinking_or_help(ctx: click.Context, param: click.Parameter, value: str | 
     if not value.isdecimal():
         click.echo(ctx.get_help())
         ctx.exit()
-    _note_ignored(ctx, f"-h {_INNER_SOLVER}")
+    _note_ignored(ctx, "-h", _INNER_SOLVER)
 
 
 def _beam_in_training(ctx: click.Context, param: click.Parameter, width: int | None) -> None:
     if width:
-        _note_ignored(ctx, "--b is for ssvm-classify, since training always decodes exactly")
+        _note_ignored(ctx, "--b", _OF_TAGGING)
 
 
 _shrinking = _hidden("-h", _shrinking_or_help, is_flag=False, flag_value="help", is_eager=True)
@@ -114,5 +115,5 @@ svm_learn_flags = group(
 
 
 def report_ignored() -> None:
-    for notice in click.get_current_context().meta.get("ignored", ()):
-        warn(notice)
+    for flag, reason in click.get_current_context().meta.get("ignored", ()):
+        warn(reason, names=[flag])

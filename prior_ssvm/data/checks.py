@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..system.errors import warn
+from ..system.errors import DataError, warn
 from .dataset import Dataset, Ids
 from .slips import find_slips
 from .tags.spelling import marks_entities, outside_label
@@ -18,7 +18,7 @@ _UNUSUAL_LENGTH = 10_000
 # So many rows with no break are likelier a table than a sentence.
 _TABLE_ROWS_WITH_HEADER = 12
 _TABLE_ROWS = 24
-_MOST_SLIPS = 10
+_LEAST_TOKENS = 50  # to judge a column of labels by how seldom they recur
 
 
 def check_labels(data: Dataset, first_lines: Mapping[str, int], has_model: bool) -> None:
@@ -26,18 +26,33 @@ def check_labels(data: Dataset, first_lines: Mapping[str, int], has_model: bool)
     is_sequence = data.schema.structure.is_sequence
     counts = dict(zip(data.labels, data.label_counts().tolist(), strict=True))
 
-    for label, meant in list(find_slips(counts).items())[:_MOST_SLIPS]:
-        times = "only here" if counts[label] == 1 else f"{counts[label]} times"
-        cause = f"the label {label!r} occurs {times}; is it a slip for {meant!r}?"
-        warn(cause, data.path, first_lines.get(label))
+    slips = find_slips(counts)
+    n_slips = sum(counts[label] for label in slips)
+    for label in sorted(slips, key=lambda label: first_lines.get(label, 0)):
+        cause = "a rare label may be a slip"
+        pair = f"{label!r} for {slips[label]!r}"
+        warn(cause, data.path, first_lines.get(label), names=[pair], count=n_slips)
 
-    if is_sequence and not has_model:
-        if len(counts) > max(10, 0.8 * data.n_tokens):
-            warn("nearly every token has a label of its own; check --label-column", data.path)
-        if not data.schema.scheme:
-            offer_io_scheme(data.labels, data.gold, data.path)
+    if is_sequence and not has_model and not data.schema.scheme:
+        offer_io_scheme(data.labels, data.gold, data.path)
     if data.schema.scheme == "io" and not outside_label(data.labels) and len(counts) > 1:
-        warn("no label is O, so under --scheme io every token lies in an entity", data.path)
+        _check_for_other_outside(counts, data.path)
+
+
+def _check_for_other_outside(counts: Mapping[str, int], path: str | None) -> None:
+    """Warn of a label that is so common that it may stand for O. Segments need no such label."""
+    commonest = max(counts, key=lambda label: counts[label])
+    if 2 * counts[commonest] > sum(counts.values()):
+        cause = "no label is O, so under --scheme io every token lies in an entity"
+        warn(cause, path, remedy=f"if {commonest!r} marks the others, rename it O")
+
+
+def require_recurring_labels(data: Dataset) -> None:
+    """Refuse a column of words or ids that was taken for a tagger's labels."""
+    if data.n_tokens >= _LEAST_TOKENS and len(data.labels) > 0.8 * data.n_tokens:
+        cause = "nearly every token has a label of its own"
+        remedy = "name the column of tags with --label-column, or another layout with --format"
+        raise DataError(cause, data.path, remedy=remedy)
 
 
 def check_first_line(data: Dataset, first_lines: Mapping[str, int], line: int) -> None:
@@ -47,9 +62,8 @@ def check_first_line(data: Dataset, first_lines: Mapping[str, int], line: int) -
         return
     if np.count_nonzero(data.gold == 0) == 1:
         cause = f"the label {label!r} occurs only here"
-        warn(
-            f"{cause}; if this line is a title or header, use --skip-lines {line}", data.path, line
-        )
+        remedy = f"if this line is a title or header, use --skip-lines {line}"
+        warn(cause, data.path, line, remedy=remedy, kind="header")
 
 
 def offer_io_scheme(labels: Sequence[str], tags: Ids, path: str | None) -> None:
@@ -75,11 +89,13 @@ def check_lengths(data: Dataset, sample: Tokens | None, is_split: bool, is_heade
 
     if longest > _UNUSUAL_LENGTH:
         cause = f"a sequence of {longest:,} tokens starts here; are separators missing?"
-        warn(f"{cause} {_ways_to_part(is_split)}" if sample else cause, data.path, line)
+        if sample:
+            cause = f"{cause} {_ways_to_part(is_split)}"
+        warn(cause, data.path, line, kind="no breaks")
     elif sample and _lacks_breaks(data, sample, is_headed):
         mean = data.n_tokens / len(data)
         cause = f"no blank lines part its sentences: a sequence has about {mean:,.0f} tokens."
-        warn(f"{cause} {_ways_to_part(is_split)}", data.path, line)
+        warn(f"{cause} {_ways_to_part(is_split)}", data.path, line, kind="no breaks")
 
 
 def _lacks_breaks(data: Dataset, sample: Tokens, is_headed: bool) -> bool:

@@ -20,7 +20,7 @@ from .examples import Examples, Sparse
 from .formats.registry import FORMATS, open_parser
 from .joining import DatasetBuilder
 from .options import ReadOptions
-from .reading import Reading, Reports
+from .reading import Reading
 from .schema import Schema
 from .sequences import sequence_too_long
 from .sources import Lines, Records, Source
@@ -109,7 +109,7 @@ class Reader:
             unknown_label,
             features=Names() if features is None else features,
             grow=features is None,
-            reports=Reports(self.path, source.place if _is_by_file(source) else None),
+            place=source.place if _is_by_file(source) else None,
             are_examples=bytearray(),
             may_be_joint=asked is JOINT or (may_choose and asked is None),
             keeps_rows=not keeps_labels,
@@ -133,7 +133,6 @@ class Reader:
         self._for_tagging = for_tagging or is_for_model
         self._keeps_labels = keeps_labels
         self._span_tagger: SpanTagger | None = None
-        self._told_of_costs = False
         self.are_examples = self._reading.are_examples
         self.first: Chunk | None = None  # once the file is read
         self.spans: TokenSpans | None = None  # likewise, if its gold answers are spans
@@ -197,7 +196,6 @@ class Reader:
                 raise DataError(error.cause, *self._source.place(error.line)) from None
             raise self._with_title_remedy(error) from None
 
-        self._reading.reports.sum_up()
         if not n_tokens and not self._is_filter:
             raise DataError("the file holds no examples", self.path)
 
@@ -214,7 +212,6 @@ class Reader:
                 yield part
             else:
                 yield from self._around_faults(part)
-        self._reading.reports.sum_up()
 
     def _around_faults(self, block: Block) -> Iterator[Chunk | DataError]:
         source = self.parser.source
@@ -322,10 +319,6 @@ class Reader:
 
         cause = "the cost differs within a sequence; give every line of it the same cost"
         self.parser.refuse_first((costs[1:] != costs[:-1]) & ~examples.opens[1:], lines[1:], cause)
-        if self.format == "svmlight" and self._reading.needs_labels and not self._told_of_costs:
-            self._told_of_costs = True
-            line = int(lines[np.argmax(costs != 1)])
-            warn("cost: weights its example; SVM-hmm and SVM-multiclass ignore it", self.path, line)
         return costs[examples.opens]
 
     def read(self, observe: Callable[[Chunk], object] | None = None) -> Dataset:
@@ -349,11 +342,8 @@ class Reader:
         if data.schema.structure.has_own_search:
             data = self._with_one_spelling(data, self._own_model_labels)
 
-        reports = self._reading.reports
         if self._span_tagger and data.schema.structure is not NESTED:
-            for cause, line in self._span_tagger.inner_reports:
-                reports.add(cause, line)
-        reports.sum_up()
+            self._span_tagger.warn_of_inner_spans()
         return data
 
     def _joined(self, observe: Callable[[Chunk], object] | None) -> Dataset:
@@ -404,12 +394,15 @@ class Reader:
         data = data.without_unused_labels()
         if data.unknown is not None:
             gap = str(self._gap(data))
-            n_gaps = np.count_nonzero(data.unknown)
-            cause = f"{gap} is no label, so tokens with it are left out ({n_gaps:,} in all)"
-            warn(cause, self.path, first_lines.get(gap))
+            cause = f"{gap} is no label, so tokens with it are left out"
+            warn(cause, self.path, first_lines.get(gap), count=int(data.unknown.sum()))
 
         data = self._with_one_spelling(data, self._reading.model_labels)
-        checks.check_labels(data.known(), first_lines, bool(self._reading.model_labels))
+        has_model = bool(self._reading.model_labels)
+        is_settled = has_model or self._reading.options.label_column
+        if data.schema.structure.is_sequence and not is_settled:
+            checks.require_recurring_labels(data)
+        checks.check_labels(data.known(), first_lines, has_model)
         return data
 
     def _with_one_spelling(self, data: Dataset, known: tuple[str, ...]) -> Dataset:

@@ -1,44 +1,14 @@
 """What a file is read for, which a parser knows beside the file itself."""
 
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from .._native.names import Names
 from ..system.errors import warn
 from .options import ReadOptions
 from .schema import Schema
 from .structures import STRUCTURES, Structure
-
-_MOST_REPORTS = 10
-
-
-class Reports:
-    """Warnings by line, of which only the first few are given in full.
-
-    place gives the file and the line to name, where those are not the path and the line itself.
-    """
-
-    def __init__(self, path: str, place: Callable[[int], tuple[str, int | None]] | None) -> None:
-        self._path = path
-        self._place = place
-        self._n_told = 0
-        self._untold_lines: list[int] = []
-
-    def add(self, cause: str, line: int) -> None:
-        if self._n_told < _MOST_REPORTS:
-            self._n_told += 1
-            warn(cause, *(self._place(line) if self._place else (self._path, line)))
-        else:
-            self._untold_lines.append(line)
-
-    def sum_up(self) -> None:
-        if lines := self._untold_lines:
-            listed = ", ".join(map(str, list(dict.fromkeys(lines))[:200]))
-            cause = f"{len(lines):,} more spans or answers like those"
-            if not self._place:
-                cause += f", from lines {listed}"
-            warn(cause, self._path)
-        self._untold_lines = []
 
 
 @dataclass(eq=False, repr=False)
@@ -51,13 +21,21 @@ class Reading:
     unknown_label: str | None  # a spelling to leave as it is
     features: Names
     grow: bool  # whether new features join the table
-    reports: Reports
+    place: Callable[[int], tuple[str, int | None]] | None  # for records that are files of their own
     are_examples: bytearray  # by record read so far; one that nobody answered is none
     may_be_joint: bool = False  # so that a text with spans needs a class too, if most have one
     # For a caller who expects an answer to each record, though it be no example:
     keeps_rows: bool = False  # of a table
     keeps_left_out: bool = False  # records
     keeps_blank_lines: bool = False
+    _n_warnings: Counter[tuple[str, str]] = field(default_factory=Counter)  # by kind and file
+
+    def warn(self, cause: str, line: int, kind: str = "") -> None:
+        """Count one more record or span with this fault."""
+        path, own_line = self.place(line) if self.place else (self.path, line)
+        kind = kind or cause
+        self._n_warnings[kind, path] += 1
+        warn(cause, path, own_line, kind=kind, count=self._n_warnings[kind, path])
 
     @property
     def wanted_structure(self) -> Structure | None:

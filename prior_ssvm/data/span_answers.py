@@ -95,7 +95,7 @@ class SpanAnswers:
             self.structure = NESTED
             for (_, _, name), line in left_out:
                 cause = f"a span of {name[:40]} crosses another or has its tokens, and is left out"
-                self._reading.reports.add(cause, line)
+                self._reading.warn(cause, line, kind="overlapping span")
             return self.nested(data)
         return data
 

@@ -49,12 +49,12 @@ class SpanTagger:
     """
 
     def __init__(self, reading: Reading, for_tagging: bool, may_nest: bool) -> None:
-        self.inner_reports: list[tuple[str, int]] = []  # which matter only if the data stays flat
-        self._reports = reading.reports
+        self._reading = reading
+        self._inner_warnings: list[tuple[str, int]] = []  # each with its line
         self._cuts_tokens = reading.grow and not for_tagging
         self._joins_sentences = not for_tagging
         self._tokens_matter = reading.grow or for_tagging  # ssvm-eval compares offsets alone.
-        self._holds_inner = may_nest or not self._cuts_tokens  # Scoring counts them anyway.
+        self._may_nest = may_nest
         self._outside = outside_label(reading.model_labels) or "O"
         # A span may also be one token with its whole tag, as a model without a scheme writes it.
         self._types_are_tags: bool | None = None
@@ -94,39 +94,38 @@ class SpanTagger:
 
         for span in flat:
             if not text.tokens_in(span):
-                self._report(text, span, "holds no token, and is left out")
+                cause = f"the span {span.shown(text.text)} holds no token, and is left out"
+                self._reading.warn(cause, text.line, kind="empty span")
         return flat
 
     def _without_overlaps(self, text: _Text, spans: list[Span]) -> list[Span]:
         """Return the spans that stay, in order. Of two that overlap, the longer stays."""
-        if self._cuts_tokens:
-            outcome = "and is left out"
-        else:
-            outcome = "so it has no tags, but counts in entity scores"
-
         kept: list[Span] = []
         for span in sorted(spans, key=lambda span: (span.start - span.end, span)):
             place = bisect_left(kept, span)
             neighbours = kept[max(0, place - 1) : place + 1]
             other = next((x for x in neighbours if x.start < span.end and span.start < x.end), None)
             if other:
-                is_inside = other.start <= span.start and span.end <= other.end
-                what = f"overlaps {other.shown(text.text)}, {outcome}"
-                self._report(text, span, what, is_held=is_inside and self._holds_inner)
+                self._warn_of_overlap(text, span, other)
             else:
                 kept.insert(place, span)
         return kept
 
     def _on_whole_tokens(self, text: _Text, span: Span) -> Span:
-        """Where the span's edge is inside a token, cut the token, or else widen the span."""
+        """Where the span's edge is inside a token, cut the token, or else widen the span.
+
+        Only an edge within a word or a number suggests a slip that the user could mend.
+        """
         outcome = "which is split there" if self._cuts_tokens else "so no entity can match it"
         for offset in (span.start, span.end):
             token = text.token_around(offset)
             if token is None:
                 continue
             word = text.text[text.starts[token] : text.ends[token]]
-            if self._tokens_matter:
-                self._report(text, span, f"cuts the token {word[:60]!r}, {outcome}")
+            around = text.text[offset - 1 : offset + 1]
+            if self._tokens_matter and (around.isalpha() or around.isdigit()):
+                cause = f"the span {span.shown(text.text)} cuts the token {word[:60]!r}, {outcome}"
+                self._reading.warn(cause, text.line, kind="span in a token")
             if self._cuts_tokens:
                 text.cut(token, offset)
         return text.widened(span)
@@ -147,12 +146,20 @@ class SpanTagger:
                 tags[token] = span.label if self._types_are_tags else prefix + span.label
         return tags
 
-    def _report(self, text: _Text, span: Span, what: str, is_held: bool = False) -> None:
-        cause = f"the span {span.shown(text.text)} {what}"
-        if not is_held:
-            self._reports.add(cause, text.line)
-        elif self._cuts_tokens:
-            self.inner_reports.append((cause, text.line))
+    def _warn_of_overlap(self, text: _Text, span: Span, other: Span) -> None:
+        if not self._cuts_tokens:  # The text is only scored, and every span counts in that.
+            return
+        overlap = f"the span {span.shown(text.text)} overlaps {other.shown(text.text)}"
+        cause = f"{overlap}, and is left out"
+        if self._may_nest and other.start <= span.start and span.end <= other.end:
+            self._inner_warnings.append((cause, text.line))
+        else:
+            self._reading.warn(cause, text.line, kind="overlapping span")
+
+    def warn_of_inner_spans(self) -> None:
+        """Warn of the spans that lie inside others, once it is known that the data stays flat."""
+        for cause, line in self._inner_warnings:
+            self._reading.warn(cause, line, kind="overlapping span")
 
 
 def _texts(passages: Passages, lines: list[int]) -> list[_Text]:

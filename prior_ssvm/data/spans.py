@@ -62,7 +62,7 @@ class SpanReader:
     def __init__(self, path: str, unit: str) -> None:
         self._path = path
         self._units = UnitFinder(unit)
-        self._told_units = {unit}
+        self._expected_unit = unit
 
     def read(self, lists: list[list[Any]], passages: Passages, lines: list[int]) -> Spans:
         """Return the spans of some texts, from the list that each one's record has."""
@@ -77,8 +77,7 @@ class SpanReader:
 
         by_text = []
         for text, line, (spans, unit) in zip(texts, lines, counted, strict=True):
-            if unit not in self._told_units:
-                self._told_units.add(unit)
+            if unit != self._expected_unit:
                 cause = f"the offsets fit only when counted in {unit}, and are read so"
                 warn(cause, self._path, line)
             by_text.append(sorted({self._checked(span, text, line) for span in spans}))

@@ -1,7 +1,6 @@
 """One distillation from start to end: check, label, try out, fit, and measure."""
 
 import time
-import warnings
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
@@ -21,7 +20,7 @@ from ..models.base import BaseModel
 from ..models.files import digest_of
 from ..solvers.control import Control
 from ..system.cluster import cluster_at
-from ..system.errors import DataError, DataWarning, OptionError, OutOfTime, listed, warn
+from ..system.errors import DataError, OptionError, OutOfTime, ignored_warnings, listed, warn
 from ..training.choice import Choice
 from ..training.config import Config
 from ..training.inputs import Priors
@@ -251,9 +250,8 @@ class Distillation:
         least_time = (1 - _LABELLING) * (config.max_time or 0)
         control = Control(None, max(end - time.monotonic(), least_time))
         trial = agreement = None
-        with control.timed(), warnings.catch_warnings():
-            # A run's warnings are about labels and options that a user gave it.
-            warnings.simplefilter("ignore", DataWarning)
+        # A run's warnings are about labels and options that a user gave it.
+        with control.timed(), ignored_warnings():
             with control.part(_TRIALS) as part, suppress(OutOfTime):
                 trial, agreement = lessons.trial(part, self._truth, is_labelled=self._dev is None)
             outcome = lessons.run(np.arange(len(lessons.data))).complete(control)

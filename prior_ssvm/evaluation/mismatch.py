@@ -9,6 +9,7 @@ from .metrics import Tally
 _LEAST_OVERLAP = 0.2
 _LEAST_TOKENS = 20  # below this, chance explains too much
 _LEAST_F1 = 5
+MISMATCH = "mismatch"  # All these signs are one kind of warning, so only the first is given.
 
 
 def check_overlap(
@@ -49,4 +50,4 @@ def check_shared_labels(tally: Tally, path: str | None) -> None:
 def _warn(cause: str, path: str | None, numbered: bool) -> None:
     if numbered:
         cause += "; were their features or labels numbered separately, or from another base?"
-    warn(cause, path)
+    warn(cause, path, kind=MISMATCH)

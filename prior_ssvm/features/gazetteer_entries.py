@@ -8,7 +8,7 @@ from .._native.weight_text import unescape
 from ..data.blocks import Block, display_name, located, utf8_blocks
 from ..data.sources import Lines
 from ..data.tables.phrases import phrase_rows
-from ..system.errors import DataError, warn
+from ..system.errors import DataError
 
 LONGEST_PHRASE = 200  # characters
 # Nearly every line is an entry as it stands. One search for the rest spares a loop over them all.
@@ -35,7 +35,7 @@ def entries_in_file(path: str) -> list[str]:
 
     phrases = {entry.split("\t")[0] for entry in entries}
     if len(types_of(entries)) > max(10, len(phrases)):
-        warn("it has more types than phrases; the phrase should come first", name)
+        raise DataError("it has more types than phrases", name, remedy="put the phrase first")
     return entries
 
 

@@ -9,7 +9,7 @@ from ..data.examples import Examples, Sparse
 from ..data.reader import Chunk, Reader
 from ..data.structures import JOINT
 from ..data.tokens import Tokens, Words
-from ..system.errors import OptionError, warn
+from ..system.errors import DataError, OptionError
 from .featuriser import CellKeeper, Featuriser, completed, with_own_extractors, with_template
 from .templates import Template, pair_lines
 
@@ -65,9 +65,6 @@ class FeatureReader(Reader):
         return replace(data, schema=schema)
 
     def _check_features(self, data: Dataset) -> None:
-        if len(data.ids) or data.unexpanded or data.schema.input == "documents":
-            return
-        cause = "no example has a feature"
-        if data.schema.input == "strings":
-            cause += "; is every string shorter than --kmer?"
-        warn(cause, self.path)
+        if data.schema.input == "strings" and self._reading.needs_labels and not len(data.ids):
+            cause = "no example has a feature, as every string is shorter than --kmer"
+            raise DataError(cause, self.path)

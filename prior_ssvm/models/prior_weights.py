@@ -16,7 +16,7 @@ import numpy as np
 
 from .._native.names import Names
 from ..data.dataset import Dataset, Ids, label_order
-from ..system.errors import DataError, warn
+from ..system.errors import DataError
 from .base import BaseModel
 from .files import digest_of
 from .linear import LinearModel
@@ -247,6 +247,4 @@ def _recorded_start(model: LinearModel) -> tuple[float, dict[str, float], Origin
     except (ValueError, TypeError, AttributeError):
         raise DataError("its record of its priors is damaged", model.path) from None
 
-    if "prior-labels" not in record and "seed-labels" in record:
-        warn("it does not record how new labels began, so they show no prior", model.path)
     return scale, share_by_digest, origins

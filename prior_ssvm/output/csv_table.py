@@ -32,8 +32,6 @@ _INNER_FORMULA = re.compile(rf'[;\t\n](?=(?:"|[^\S\t\n])*{_SIGN})')
 
 
 class CsvWriter(Writer):
-    SHOWS_CONFIDENCES = True
-
     def __init__(self, job: Job, send: Callable[[bytes], object]) -> None:
         super().__init__(job, send)
         if job.options.explain:
@@ -43,7 +41,6 @@ class CsvWriter(Writer):
 
         self._separator = separator_of(job.model.schema, job.model.labels)
         self._headings: Sequence[str] = ()
-        self._late_fields: set[str] = set()
         self._n_sentences = 0
         self._wrote_header = False
         self._output = _MarkedOutput(send, may_wait=not job.is_awaited)
@@ -111,9 +108,9 @@ class CsvWriter(Writer):
         keys = list({key: None for record in records for key in record})
         if not self._headings:
             return keys
-        if late := set(keys) - set(self._headings) - self._late_fields:
-            warn(f"the field {min(late)!r} first occurs too late to get a column", self._job.path)
-            self._late_fields |= late
+        if late := [repr(key) for key in keys if key not in self._headings]:
+            cause = "these fields first occur too late to get a column"
+            warn(cause, self._job.path, names=late, remedy="--output-format jsonl keeps them")
         return self._headings
 
     def _labels(self, predictions: Predictions) -> list[str]:

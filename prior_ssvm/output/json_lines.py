@@ -30,8 +30,6 @@ def json_line(fields: Fields) -> bytes:
 
 
 class JsonLinesWriter(Writer):
-    SHOWS_CONFIDENCES = True
-
     def answers(self, examples: Examples, predictions: Predictions) -> list[bytes]:
         return self.text(examples, predictions).splitlines(keepends=True)
 

@@ -15,7 +15,7 @@ from ..inference.options import TaggingOptions
 from ..inference.predictions import Decisions, Predictions, Wanted
 from ..models.base import BaseModel
 from ..system.discretion import discreet
-from ..system.errors import DataError, OptionError, listed, warn
+from ..system.errors import DataError, OptionError, warn
 from .json_lines import json_line
 from .placing import extents
 from .redacted_fields import RedactedText, fields_with_prose, redacted_record
@@ -82,13 +82,6 @@ def _decoded(text: bytes) -> str:
     return text.decode(errors="surrogatepass")
 
 
-def warn_of_prose(keys: set[str], path: str | None) -> None:
-    if keys:
-        names = listed([f'"{key}"' for key in sorted(keys)])
-        cause = f"the words in {names} are passed on, less only the entities of the text"
-        warn(f"{cause}; to redact such a field, run again with --word-column", path)
-
-
 class RedactedWriter(Writer):
     def __init__(self, job: Job, send: Callable[[bytes], object]) -> None:
         super().__init__(job, send)
@@ -97,7 +90,6 @@ class RedactedWriter(Writer):
             cause = f"it is read as {job.input_format}, which holds no running text to redact"
             remedy = "raw text needs --format text, and a table a header and --word-column"
             raise DataError(cause, job.path, remedy=remedy)
-        self._prose_keys: set[str] = set()
 
     @property
     def wanted(self) -> Wanted:
@@ -110,7 +102,10 @@ class RedactedWriter(Writer):
             return redaction.lines()
 
         records = redaction.records(list(examples.records))
-        self._prose_keys.update(fields_with_prose(examples.records, records, examples.passages))
+        if keys := set(fields_with_prose(examples.records, records, examples.passages)):
+            cause = "the words of other fields are passed on, less only the entities of the text"
+            remedy = "to redact such a field, run again with --word-column"
+            warn(cause, self._job.path, names=[f'"{key}"' for key in sorted(keys)], remedy=remedy)
         return b"".join(map(json_line, records))
 
     def fault(self, error: DataError) -> bytes:
@@ -118,6 +113,3 @@ class RedactedWriter(Writer):
         if self._job.input_format == "text":
             return super().fault(error)
         return json_line({"line": error.line, "error": error.cause})
-
-    def finish(self) -> None:
-        warn_of_prose(self._prose_keys, self._job.path)

@@ -28,8 +28,6 @@ class Writer:
     text() or answers() spells out a batch, and write() is then given those bytes in order.
     """
 
-    SHOWS_CONFIDENCES: ClassVar[bool] = False
-
     def __init__(self, job: Job, send: Callable[[bytes], object]) -> None:
         self._job = job
         self._send = send

@@ -7,6 +7,7 @@ from threading import Thread, Timer
 from typing import Any, NamedTuple, TypeVar
 
 from .._native.stop import Stop
+from ..system.errors import give_warnings, sharing_warnings
 from ..system.resources import start_thread
 
 Result = TypeVar("Result")
@@ -104,7 +105,8 @@ class Control:
             except BaseException as error:
                 outcome["error"] = error
 
-        thread = Thread(target=work, daemon=True)
+        give_warnings()
+        thread = Thread(target=sharing_warnings(work), daemon=True)
         with self.timed():
             start_thread(thread)
             try:

@@ -31,7 +31,6 @@ class Cluster:
     def __init__(self, client: Any, address: str) -> None:
         self._client = client
         self._address = address
-        self._said_it_waits = False
 
     def map(
         self,
@@ -94,9 +93,8 @@ class Cluster:
     def _count_threads(self) -> int:
         with self._failures():
             n_threads = sum(self._client.nthreads().values())
-        if not (n_threads or self._said_it_waits):
-            warn("the cluster has no workers; waiting for one", self._address)
-            self._said_it_waits = True
+        if not n_threads:
+            warn("the cluster has no workers; waiting for one", self._address, at_once=True)
         return n_threads
 
     def _wait_for(

@@ -10,6 +10,8 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import Any, TypeVar
 
+from .errors import sharing_warnings
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -102,7 +104,7 @@ def ordered_map(
             raise error
         return result
 
-    workers = [Thread(target=work, daemon=True) for _ in head]
+    workers = [Thread(target=sharing_warnings(work), daemon=True) for _ in head]
     for worker in workers:
         start_thread(worker)
     try:

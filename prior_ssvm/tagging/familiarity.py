@@ -10,6 +10,7 @@ from collections import Counter
 from ..data.examples import Examples
 from ..data.tokens import Tokens
 from ..features.expansion import TemplateExpander
+from ..evaluation.mismatch import MISMATCH
 from ..models.base import BaseModel
 from ..models.linear import LinearModel
 from ..models.statistics import column
@@ -48,7 +49,8 @@ def check_words_are_familiar(model: BaseModel, examples: Examples, path: str) ->
     overlap = _count_shared(model, rule["prefix"], words, len(sample)) / words.total()
     if overlap < _LEAST_OVERLAP:
         cause = f"its words are unlike any that the model has seen (they overlap by {overlap:.0%})"
-        warn(f"{cause}; check its language and its columns, or adapt the model", path)
+        remedy = "check its language and its columns, or adapt the model"
+        warn(cause, path, remedy=remedy, kind=MISMATCH, at_once=True)
 
 
 def _count_shared(model: LinearModel, prefix: str, words: Counter[str], n_tokens: int) -> float:

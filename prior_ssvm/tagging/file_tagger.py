@@ -21,7 +21,7 @@ from ..data.options import ReadOptions
 from ..data.reader import Chunk, Reader
 from ..evaluation.mismatch import check_overlap
 from ..features.runtime import current_runtime, encoding
-from ..inference.options import TaggingOptions, no_calibration
+from ..inference.options import TaggingOptions
 from ..inference.parts import has_encoder
 from ..inference.paths import FREE
 from ..inference.predictions import Predictions, Wanted
@@ -29,7 +29,7 @@ from ..inference.predictor import Predictor, matcher_for
 from ..models.base import BaseModel
 from ..output.registry import writer_for
 from ..output.writer import Job
-from ..system.errors import DataError, warn
+from ..system.errors import DataError, give_warnings
 from ..system.resources import ordered_map
 from .familiarity import check_words_are_familiar, count_known_features
 from .scoring import Scorer
@@ -117,11 +117,7 @@ class FileTagger:
         self, report: Callable[[int], object] | None = None, cluster: "Cluster | None" = None
     ) -> None:
         """Tag the whole file. `report` gets the number of tokens that are done."""
-        model = self._model
-        shows_confidences = self._writes and self._writer.SHOWS_CONFIDENCES
-        if shows_confidences and model.calibration is None and not self._selection:
-            warn(no_calibration(model), model.path)
-
+        give_warnings()
         for tagged in self._all_tagged(cluster):
             if isinstance(tagged, DataError):
                 self._answer_fault(tagged)
@@ -139,7 +135,7 @@ class FileTagger:
 
         path = self._reader.path
         if not self.reads_text or self.n_tokens >= _LEAST_RAW_TOKENS:
-            numbered = model.schema.input == "indices"
+            numbered = self._model.schema.input == "indices"
             check_overlap(self._n_known_features, self._n_features, path, "model", numbered)
         self.scorer.finish(path, self._reader.format)
 

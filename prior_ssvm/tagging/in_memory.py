@@ -11,12 +11,12 @@ from ..data.examples import Examples, Fields, Matches, Sparse
 from ..data.formats.text import check_reads_text
 from ..data.schema import INPUT_KINDS
 from ..data.tokeniser import Passages
-from ..inference.options import TaggingOptions, no_calibration
+from ..inference.options import TaggingOptions
 from ..inference.predictions import Predictions
 from ..inference.predictor import Predictor
 from ..models.base import BaseModel
 from ..output.objects import tagged_objects
-from ..system.errors import DataError, warn
+from ..system.errors import DataError
 from .selection import LeastSure
 
 _BATCH = 1000  # texts
@@ -31,8 +31,6 @@ def tag_objects(
 ) -> list[Fields]:
     """Return an object for each example of data, each text, or each dict with a text."""
     predictor = Predictor(model, options)
-    if model.calibration is None and not options.least_sure:
-        warn(no_calibration(model), model.path)
 
     batches: Iterable[tuple[Examples, Predictions]]
     if isinstance(x, Dataset):

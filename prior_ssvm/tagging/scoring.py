@@ -5,6 +5,7 @@ import numpy as np
 from ..data.dataset import Dataset
 from ..data.examples import Examples, Labels
 from ..data.tags.matching import TagMatcher
+from ..data.tags.schemes import Tagset
 from ..data.token_spans import TokenSpans
 from ..evaluation.coverage import Coverage
 from ..evaluation.leaks import Leaks
@@ -12,7 +13,9 @@ from ..evaluation.metrics import ABSENT, LEFT_OUT, Tags, Tally
 from ..evaluation.mismatch import check_skill
 from ..inference.predictions import Predictions
 from ..models.base import BaseModel
-from ..system.errors import listed, warn
+from ..system.errors import warn
+
+_FEW_NEW_LABELS = 0.01  # as a share of the gold ones
 
 
 class Scorer:
@@ -70,10 +73,20 @@ class Scorer:
                 self.coverage.tally = self.tally
             return
 
-        predicted = {label for _, label in self.tally.confusions}  # perhaps by rules
-        if unseen := sorted(given - labels - predicted):
-            warn(f"labels that the model lacks count as errors: {listed(unseen)}", path)
+        self._check_for_new_labels(labels, path)
         check_skill(self.tally, path, "model", numbered)
+
+    def _check_for_new_labels(self, labels: set[str], path: str) -> None:
+        """Warn of gold labels that the model lacks, if they are enough to move its score."""
+        known = labels | set(Tagset(list(labels)).types)
+        by_type = self.tally.by_type()
+        new = {
+            label: counts.gold
+            for label, counts in by_type.items()
+            if label not in known and not counts.predicted  # as a rule's type is
+        }
+        if sum(new.values()) > _FEW_NEW_LABELS * sum(each.gold for each in by_type.values()):
+            warn("labels that the model lacks count as errors", path, names=sorted(new))
 
 
 def _with_classes(tags: Tags, examples: Examples, predictions: Predictions) -> Tags:

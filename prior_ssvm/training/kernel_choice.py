@@ -40,7 +40,7 @@ def given_kernel(config: Config, prior: BaseModel | None) -> Kernel:
     }
     given = {name: value for name, value in parameters.items() if value is not None}
     for name in sorted(given.keys() - kernel.parameters().keys()):
-        warn(f"the {kernel.kind} kernel has no {name}; ignored")
+        warn(f"parameters that the {kernel.kind} kernel lacks are ignored", names=[name])
         del given[name]
     return replace(kernel, **given)
 

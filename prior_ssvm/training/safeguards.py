@@ -4,8 +4,11 @@ Each step is a guess at what the annotators did, and `--complete-types all` over
 """
 
 from dataclasses import replace
+from shlex import quote
 from typing import TYPE_CHECKING
 
+from ..adaptation.alignment import likely_renaming
+from ..data.structures import MULTICLASS
 from ..system.errors import DataError, listed, warn
 from .config import Config
 from .domains import Domains
@@ -35,6 +38,7 @@ def safeguarded(config: Config, domains: Domains) -> tuple[Config, Domains, "Gap
         _warn_of_forgetting(config, domains)
         return config, domains, None
 
+    _check_classes_are_not_renamed(config, domains)
     if may_guess:
         domains = _with_inner_spans(domains)
     gaps = rules.gaps(domains.target, domains.priors)
@@ -62,6 +66,19 @@ def _check_marks_something(config: Config, domains: Domains, may_guess: bool) ->
     if may_guess:
         raise DataError(cause, target.path, remedy=remedy)
     warn(f"{cause}; {remedy}", target.path)
+
+
+def _check_classes_are_not_renamed(config: Config, domains: Domains) -> None:
+    """Refuse to put new names beside the old ones, which would split each class's answers."""
+    target = domains.target
+    is_settled = config.c or config.seed_labels is not None
+    if is_settled or target.schema.structure is not MULTICLASS or target.unknown is not None:
+        return
+    if renaming := likely_renaming(domains.priors[0], target):
+        pairs = ",".join(f"{old}={new}" for old, new in renaming.items())
+        cause = "its classes look like the prior's under other names"
+        remedy = f"if so, use --label-map {quote(pairs)}, and if they are new, --seed-labels"
+        raise DataError(cause, target.path, remedy=remedy)
 
 
 def _with_inner_spans(domains: Domains) -> Domains:

@@ -477,6 +477,18 @@ def label_costs(data, path, seed, rng):
 
 
 @target(
+    2,
+    "\ufeff# ids\r\nID\t\\b[A-Z]{2}\\d{3,6}\\b\r\nO\t(?i)the\r\n".encode(),
+    b"PER\t(?<=Dr\\. )\\p{Lu}\\w+\nMAIL\t[\\w.]+@\\w+(\\.\\w+)+\nLOC\te|n.\n",
+)
+def rules_files(data, path, seed, rng):
+    model = _model_of("exports/clean.conll").with_rules(path)
+    texts = ["Dr. Médlin sent AB1234 to o.m@keld.example, and the 東京 office. Then left.", ""]
+    assert saved_and_loaded(model, path).tag(texts) == model.tag(texts)
+    model.redact(texts)
+
+
+@target(
     1,
     b"New York\tLOC\nthe\nOak Mills\tORG\n",
     b'name,type\n"Oak, Mills",ORG\nFenby,LOC\n',

@@ -109,8 +109,6 @@ class ConllParser(Parser):
         tags = sample.columns[layout.label]
         if tags.entity_types and tags.share_in([""]) > 0.3 and not outside_label(tags.counts):
             self._blank_label = "O"
-            cause = f"an empty cell in column {layout.label + 1} is read as the outside tag, O"
-            warn(cause, reading.path)
         if not self.schema.more_columns:
             self._record_layout(layout, layout.label)
         return layout
@@ -192,6 +190,7 @@ class ConllParser(Parser):
                     f"{seen[1][:60]!r}; --ignore-columns none keeps it",
                     self.reading.path,
                     int(cells.lines[varies.argmax()]),
+                    kind=f"filler in column {place}",
                 )
 
     def _has_no_quotes_yet(self) -> bool:

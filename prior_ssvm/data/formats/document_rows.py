@@ -88,7 +88,7 @@ class DocumentRows:
         reading.are_examples.append(is_example)
         if not is_example:
             outcome = "not scored" if reading.keeps_rows else "left out"
-            reading.reports.add(f"its class is empty, so it is {outcome}", row[0])
+            reading.warn(f"its class is empty, so it is {outcome}", row[0])
         return is_example or reading.keeps_rows
 
     def _examples(self, rows: list[Row], is_labelled: bool) -> Examples:

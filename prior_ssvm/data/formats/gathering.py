@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
-from ...system.errors import warn
 from ..examples import Examples, TableRows
 from ..label_sets import split_labels
 from ..reading import Reading
@@ -27,7 +26,6 @@ def gathered(batches: list[Examples], reading: Reading, separator: str) -> Itera
         yield from batches
         return
 
-    warn(f"its {len(rows):,} rows are read as the labels of {len(sets):,} texts", reading.path)
     places = (place for place, is_example in enumerate(reading.are_examples) if is_example)
     for examples in batches:
         own = [sets.pop(text, None) for text, _ in _labelled_texts(examples, separator)]

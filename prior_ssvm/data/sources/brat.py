@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from ...system.errors import DataError, warn
+from ...system.errors import DataError
 from ..blocks import read_blocks, whole_text
 from ..offsets import UNITS, places_in
 from .records import Fields, Records, file_name
@@ -40,18 +40,12 @@ def open_brat(folder: str, files: Sequence[str], encoding: str | None) -> Record
             raise DataError(f"its text, {os.path.basename(stem)}.txt, is missing", path)
 
     def records() -> Iterator[tuple[int, Fields]]:
-        broken: list[tuple[str, int]] = []
         for number, (stem, path) in enumerate(texts.items(), 1):
             marked = whole_text(path, encoding)
             record: Fields = {"file": file_name(path, folder), "text": marked.removeprefix(_MARK)}
             if stem in annotations:
-                record["entities"], lines = _spans(annotations[stem], marked, encoding)
-                broken += [(annotations[stem], line) for line in lines]
+                record["entities"] = _spans(annotations[stem], marked, encoding)
             yield number, record
-
-        if broken:
-            cause = "each part of a discontinuous entity is read as an entity"
-            warn(f"{cause} ({len(broken):,} in all)", *broken[0])
 
     source = Records(folder, records())
     source.files = list(texts.values())
@@ -84,17 +78,14 @@ def _entities(path: str, encoding: str | None) -> list[_Entity]:
     return entities
 
 
-def _spans(path: str, marked: str, encoding: str | None) -> tuple[list[Fields], list[int]]:
-    """Return the spans in the text less its byte-order mark, and the lines of broken entities."""
+def _spans(path: str, marked: str, encoding: str | None) -> list[Fields]:
+    """Return the spans in the text less its byte-order mark. A broken entity gives several."""
     text = marked.removeprefix(_MARK)
     spans = []
-    broken = []
     for entity in _placed(_entities(path, encoding), marked, path):
         extents = _joined(entity.fragments, text)
         spans += [{"start": start, "end": end, "label": entity.label} for start, end in extents]
-        if len(extents) > 1:
-            broken.append(entity.line)
-    return spans, broken
+    return spans
 
 
 def _placed(entities: list[_Entity], marked: str, path: str) -> list[_Entity]:

@@ -3,13 +3,14 @@
 import os
 from collections.abc import Iterator
 
-from ...system.errors import DataError, warn
+from ...system.errors import DataError
 from ..blocks import read_blocks
 from .records import Fields, Records, file_name
 from .table import Table
 
 _HIDDEN = (".", "__MACOSX", "Thumbs.db", "desktop.ini")
 _DEEPEST = 8  # subfolders, since a link may lead back up
+_SPLITS = {"train", "test", "validation", "valid", "val", "dev"}
 _KINDS = (
     "a folder must hold a folder for each class with a file for each text, "
     "or brat's .txt and .ann files, or Parquet files"
@@ -34,7 +35,9 @@ def open_folder(path: str, encoding: str | None) -> Records | Table:
     files = [file for folder in classes for file in _entries(folder)]
     if not files or not all(map(os.path.isfile, files)):
         raise DataError(_KINDS, path)
-    warn(f"each of its {len(classes)} folders is read as a class, and each file as one text", path)
+    if {os.path.basename(folder).lower() for folder in classes} <= _SPLITS:
+        cause = "its folders are the parts of a corpus, and would be read as classes"
+        raise DataError(cause, path, remedy="name one part, or one of its files")
     return Records(path, enumerate((_record(file, path, encoding) for file in files), 1))
 
 

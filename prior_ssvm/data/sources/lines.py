@@ -102,5 +102,5 @@ class Lines:
         places = [place for place, line in enumerate(doubtful) if line.strip(" \t,;")]
         if places:
             title = " ".join(doubtful[places[-1]].split())
-            cause = f"skipped as a title or header: {title[:60]!r}"
-            warn(cause, self.path, self.first_line + places[-1])
+            line = self.first_line + places[-1]
+            warn("skipped as a title or header", self.path, line, names=[repr(title[:60])])

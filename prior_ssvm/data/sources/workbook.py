@@ -117,7 +117,8 @@ def _without_title(rows: list[Row], path: str) -> list[Row]:
         )
         if count:
             title = " ".join(shown[count - 1].split())
-            warn(f"skipped as a title or header: {title[:60]!r}", path, rows[count - 1][0])
+            line = rows[count - 1][0]
+            warn("skipped as a title or header", path, line, names=[repr(title[:60])])
         rows = rows[count:]
 
     filled = [row for row in rows if row[1]]

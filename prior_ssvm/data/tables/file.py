@@ -112,7 +112,7 @@ class ColumnFile:
         if not text.startswith("#"):
             what = "the line" if count == 1 else f"the {count} lines"
             cause = f"skipped as text or comment: {what} before each sentence, as in {text[:60]!r}"
-            warn(cause, self.path, line)
+            warn(cause, self.path, line, kind="preamble")
 
 
 class LineFile(ColumnFile):

@@ -26,6 +26,7 @@ class TokenSniffer(Sniffer):
         super().__init__(reading, sample)
         self._is_chain = (reading.wanted_structure or CHAIN).is_sequence
         self._has_word = "word" in self._given.values()
+        self._leaks: set[int] = set()  # the columns that give the label away
 
         # Examples that are sorted by class come in runs too, and so do the ids of entities.
         for column in self._columns:
@@ -119,7 +120,8 @@ class TokenSniffer(Sniffer):
         if "word" not in roles:
             self._refuse("no column is left for the word; check --ignore-columns")
 
-        guessed = [roles[column.place] for column in self._free if column.place != label]
+        untold = [x.place for x in self._free if x.place != label and x.place not in self._leaks]
+        guessed = [roles[place] for place in untold]
         is_label_moved = label not in (None, len(roles) - 1, *self._given)
         if is_label_moved or set(guessed) - {"word", "feature"} or "word" in guessed[1:]:
             listed = Layout(roles, self._headings).describe()
@@ -161,6 +163,7 @@ class TokenSniffer(Sniffer):
             self._warn(
                 f"{column} gives the label away, and is left out; --ignore-columns none keeps it"
             )
+            self._leaks.add(column.place)
             return "ignored"
         return "feature"
 

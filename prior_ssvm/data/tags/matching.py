@@ -20,35 +20,32 @@ def match_tags(
     if not exact:
         data = merge_twins(data, labels)
     data, changes = _matched_tags(data, labels, scheme, exact=exact)
-    for change in changes:
-        warn(f"{change}, to match the model's", data.path)
+    _tell_of_changes(changes, data.path)
     return data
 
 
+def _tell_of_changes(changes: list[str], path: str | None) -> None:
+    if changes:
+        warn("its labels are matched to the model's", path, names=changes)
+
+
 class TagMatcher:
-    """Does as match_tags for a file that comes in parts. Each change is reported once."""
+    """Does as match_tags for a file that comes in parts."""
 
     def __init__(self, labels: Sequence[str], scheme: str | None) -> None:
         self._labels = labels
         self._scheme = scheme
         self._own_scheme = scheme  # the file's, as far as it is known
-        self._told: set[str] = set()
-        self._told_twins: set[str] = set()
 
     def __call__(self, data: Dataset) -> Dataset:
         data, twins = without_twins(data, self._labels)
-        tell_of_twins({x: twins[x] for x in twins if x not in self._told_twins}, data.path)
-        self._told_twins.update(twins)
+        tell_of_twins(twins, data.path)
         if self._scheme is None:
             return data
 
         self._own_scheme = scheme_of(data, self._own_scheme) or self._own_scheme
         data, changes = _matched_tags(data, self._labels, self._scheme, self._own_scheme)
-        for change in changes:
-            kind = change.partition(",")[0]  # its example may differ from part to part
-            if kind not in self._told:
-                self._told.add(kind)
-                warn(f"{change}, to be scored against the model's", data.path)
+        _tell_of_changes(changes, data.path)
         return data
 
 
@@ -77,23 +74,22 @@ def _matched_tags(
     own = _outside(data.labels)
     wanted = _outside(labels)
     if own and wanted and own not in labels and wanted not in data.labels:
-        changes.append(f"its outside label {own!r} is read as {wanted!r}")
+        changes.append(f"the outside label {own!r} as {wanted!r}")
         data = relabelled(data, [wanted if label == own else label for label in data.labels])
     if own_scheme is None:
         return data, changes
 
     if own_scheme != scheme:
-        changes.append(f"its {own_scheme} tags are converted to {scheme}")
+        changes.append(f"{own_scheme} tags are converted to {scheme}")
         data = in_scheme(data, scheme, Tagset(labels).spelling)
     elif labels and _differ_in_bare_tags(data, labels):
-        changes.append("its tags inside entities are respelt")
+        changes.append("tags inside entities are respelt")
         data = in_scheme(data, scheme, Tagset(labels).spelling)
 
     names = _in_spelling(data, labels, scheme, exact) if labels else data.labels
     renamed = [(old, new) for old, new in zip(data.labels, names, strict=True) if old != new]
     if renamed:
-        old, new = renamed[0]
-        changes.append(f"its tags are respelt, {old!r} as {new!r}")
+        changes += [f"{old!r} as {new!r}" for old, new in renamed]
         data = relabelled(data, names)
 
     if scheme == "io":

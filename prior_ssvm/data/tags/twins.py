@@ -9,7 +9,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from ...system.errors import listed, warn
+from ...system.errors import warn
 from ..dataset import Dataset, label_order
 from ..structures import SpanStructure
 from ..structures.joint import CLASS_PREFIX, class_name
@@ -158,4 +158,4 @@ def merge_twins(data: Dataset, known: Sequence[str] = ()) -> Dataset:
 def tell_of_twins(respellings: Respellings, path: str | None, line: int | None = None) -> None:
     if respellings:
         pairs = [f"{old[:60]!r} as {new[:60]!r}" for old, new in respellings.items()]
-        warn(f"spellings of one label are merged, reading {listed(pairs)}", path, line)
+        warn("spellings of one label are merged", path, line, names=pairs)

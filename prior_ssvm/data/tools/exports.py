@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from itertools import chain, groupby, islice
 from typing import Any, NamedTuple
 
-from ...system.errors import DataError, warn
+from ...system.errors import DataError
 from .. import limits
 from ..headings import is_given
 from ..options import ReadOptions
@@ -108,9 +108,6 @@ class Export:
                     tasks.setdefault(task, []).append(annotation)
 
         self._combined = self.tool.combined(tasks)
-        if self._combined:
-            cause = "the records of one task are joined, and where they disagree they vote"
-            warn(f"{cause} ({len(self._combined):,} tasks in all)", self._source.path)
 
     def _outcome(self, record: Fields, found: Answered) -> Answered:
         """Return what all the annotations of the record's task come to."""
@@ -211,7 +208,7 @@ class Export:
             reading.are_examples.append(record.left_out is None)
             if record.left_out and record.left_out != _REPEATED:
                 outcome = "not scored" if reading.keeps_left_out else "left out"
-                reading.reports.add(f"{record.left_out}, so it is {outcome}", record.line)
+                reading.warn(f"{record.left_out}, so it is {outcome}", record.line)
             if not record.left_out or reading.keeps_left_out:
                 kept.append(record)
 

@@ -11,7 +11,7 @@ from ...data.label_sets import check_size
 from ...evaluation.metrics import Tags
 from ...models.base import BaseModel
 from ...models.linear import LinearModel
-from ...system.errors import OptionError, listed, warn
+from ...system.errors import DataError, OptionError, listed
 from ..config import Config
 from .rules import Rules
 
@@ -47,9 +47,11 @@ class MultilabelRules(Rules):
         labels = set(target.labels).union(*(prior.labels for prior in priors))
         check_size(len(labels), len(target), "examples", target.path)
         check_size(len(labels), len(target.features), "features", target.path)
-        if len(target.labels) > 1 and target.gold.all():
+        is_new = not any(set(target.labels) <= set(prior.labels) for prior in priors)
+        if is_new and len(target.labels) > 1 and target.gold.all():
             cause = f"every example has the same labels, {listed(target.labels)}"
-            warn(f"{cause}; if the lists are rows of flags, give each flag a column", target.path)
+            remedy = "if the lists are rows of flags, give each flag a column"
+            raise DataError(cause, target.path, remedy=remedy)
 
     def rare_share(self, data: Dataset) -> float:
         """Count the labels that an example has, since the common answer is to leave one out."""
