@@ -30,7 +30,7 @@ from ..features.reader import FeatureReader
 from ..features.templates import Template
 from ..inference.predictor import matcher_for
 from ..models.base import BaseModel
-from ..system.errors import DataError, OptionError, gathered_warnings
+from ..system.errors import DataError, OptionError, gathered_warnings, ignored_warnings
 from ..system.resources import default_threads
 from .rows import Rows
 
@@ -77,7 +77,10 @@ class Data:
     @property
     def _answerable(self) -> "Data":
         """Return the data with its texts cut as a model gets them, whatever their labels are."""
-        return self._uncut.data if self._uncut else self
+        if self._uncut is None:
+            return self
+        with ignored_warnings():  # The first reading gave them.
+            return self._uncut.data
 
     @property
     def _answer_lengths(self) -> Sequence[int] | None:

@@ -14,7 +14,7 @@ from typing import Any
 import click
 
 from .. import __version__
-from ..system.errors import DataError, DataWarning, OptionError
+from ..system.errors import DataError, DataWarning, OptionError, gathered_warnings
 from ..system.output import is_standard_output, write_text
 from .signals import EndRequest, die_of
 from .topics import write_options
@@ -81,8 +81,9 @@ class Command(click.Command):
             with ctx.obj.heeded(), warnings.catch_warnings():
                 warnings.simplefilter("default", DataWarning)
                 warnings.showwarning = _show_warning
-                super().invoke(ctx)
-                sys.stdout.flush()
+                with gathered_warnings():
+                    super().invoke(ctx)
+                    sys.stdout.flush()
                 return
         except OptionError as error:
             raise click.UsageError(printable(str(error)), ctx) from None

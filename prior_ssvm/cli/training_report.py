@@ -24,7 +24,8 @@ def show_progress(update: Callable[..., None], now: Progress) -> None:
     if now.passes == _MANY_PASSES:
         warn(
             f"not converged after {_MANY_PASSES:,} passes, as happens with unscaled "
-            "features or a huge C; --max-time bounds a run"
+            "features or a huge C; --max-time bounds a run",
+            at_once=True,
         )
 
 

@@ -63,6 +63,14 @@ def _parsed(text: str, path: str, line: int) -> Rule:
     return Rule(FORBIDS if kind == "o" else kind, expression.strip(), path, line)
 
 
+def _check_is_unquoted(rule: Rule) -> None:
+    """Refuse a spreadsheet's quotes, with which the rule would silently never match."""
+    if re.fullmatch(r'"([^"]|"")*"', rule.expression):
+        cause = "the expression is in quotes, as a spreadsheet saves it"
+        remedy = r"remove them, or write \" for a quote that is to match"
+        raise DataError(cause, rule.path, rule.line, remedy=remedy)
+
+
 def read_rules(path: str | os.PathLike[str] | None) -> tuple[Rule, ...]:
     """Read and check a file of rules. It may have blank lines, and comments that start with #."""
     if path is None:
@@ -75,6 +83,7 @@ def read_rules(path: str | os.PathLike[str] | None) -> tuple[Rule, ...]:
         for line, text in enumerate(block.lines(), block.first_line):
             if text.strip() and not text.lstrip().startswith("#"):
                 rules.append(_parsed(text, name, line))
+                _check_is_unquoted(rules[-1])
                 rules[-1].compiled()
     if not rules:
         raise DataError("the file holds no rules", name)

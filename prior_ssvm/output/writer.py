@@ -1,7 +1,7 @@
 """What the writers of all output formats have in common."""
 
 from collections.abc import Callable
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 from ..data.dataset import Offsets
 from ..data.examples import Examples

@@ -9,8 +9,8 @@ from collections import Counter
 
 from ..data.examples import Examples
 from ..data.tokens import Tokens
-from ..features.expansion import TemplateExpander
 from ..evaluation.mismatch import MISMATCH
+from ..features.expansion import TemplateExpander
 from ..models.base import BaseModel
 from ..models.linear import LinearModel
 from ..models.statistics import column

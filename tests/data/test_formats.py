@@ -194,7 +194,7 @@ def test_no_span_or_answer_is_dropped_unseen(ssvm):
     write(
         "data",
         json_lines(
-            {"text": "a Fenby-based firm", "spans": [[2, 7, "LOC"]], "answer": "accept"},
+            {"text": "a Fenbybased firm", "spans": [[2, 7, "LOC"]], "answer": "accept"},
             {
                 "text": "Fenby Mills shut",
                 "spans": [[0, 5, "LOC"], [0, 11, "ORG"]],
@@ -208,13 +208,13 @@ def test_no_span_or_answer_is_dropped_unseen(ssvm):
         found = sentences_in("data")
     assert [joined(each, 1) for each in found] == ["O B-LOC O O", "B-ORG I-ORG O", "O O"]
     assert sorted(str(warning.message) for warning in caught) == [
-        "data:1: the span 'Fenby' (LOC, 2-7) cuts the token 'Fenby-based', which is split there",
+        "data:1: the span 'Fenby' (LOC, 2-7) cuts the token 'Fenbybased', which is split there",
         "data:2: the span 'Fenby' (LOC, 0-5) overlaps 'Fenby Mills' (ORG, 0-11), and is left out",
         'data:3: its "answer" is reject, so it is left out',
     ]
     ssvm("learn", "-c", 1, LAYOUTS / "clean.conll", "model")
     assert "no entity can match it" in ssvm("classify", "data", "model", "out").err
-    assert "Fenby-based\tB-LOC\t" in text("out")
+    assert "Fenbybased\tB-LOC\t" in text("out")
 
 
 def test_numbered_tags_are_read_with_a_warning():

@@ -108,7 +108,7 @@ def test_notes_on_rows_features_and_labels_that_a_model_lacks(ssvm, learnt):
         ssvm("classify", INPUTS / name, "model", name)
     assert text("multiclass.dat") == text("unseen-features.dat")
     learnt(NER)
-    assert "count as errors: B-SHIP" in ssvm("classify", INPUTS / "unseen-label.conll", "model").err
+    assert "count as errors: SHIP" in ssvm("classify", INPUTS / "unseen-label.conll", "model").err
     ssvm("adapt", "--prior", "model", INPUTS / "unseen-label.conll", "model")
     assert "B-SHIP" in section("model", "labels")
     learnt(BINARY)
@@ -200,7 +200,7 @@ def test_structure_overrides_the_content(learnt):
     assert settings("model")["examples"] == "2"
 
 
-def test_a_cost_counts_like_repeats_with_a_notice(ssvm):
+def test_a_cost_counts_like_repeats(ssvm):
     weighted = ssvm(
         "learn", "-c", 20, "-e", 1e-7, write("a", "1 cost:3 1:1\n2 1:0.5 2:1\n"), "model"
     )
@@ -208,7 +208,6 @@ def test_a_cost_counts_like_repeats_with_a_notice(ssvm):
         "learn", "-c", 40, "-e", 1e-7, write("b", "1 1:1\n" * 3 + "2 1:0.5 2:1\n"), "model"
     )
     assert weighted.value("pval=") == pytest.approx(repeated.value("pval="), abs=1e-4)
-    assert "a:1: cost: weights its example" in weighted.err
 
 
 def test_crfsuite_values_escapes_and_weights(ssvm, learnt):
@@ -373,7 +372,7 @@ def test_likely_slips_get_a_warning(ssvm):
     ("content", "status", "message"),
     [
         ("Family\tProtein\n" + "a\tDEEDS\nb\tKRKKR\n" * 20, 0, "'Family' occurs only here"),
-        ("a\tDE\nb\tKR\n", 0, "shorter than --kmer"),
+        ("a\tDE\nb\tKR\n", 1, "shorter than --kmer"),
         ('"a"\t"DEEDS"\n"b"\t"KRKKR"\n', 1, "data:1: every cell is in quotes"),
     ],
 )

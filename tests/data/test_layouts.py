@@ -16,9 +16,9 @@ MESSAGES = {
     "word-before-label.crfsuite": "field 2 holds the tags",
     "label-leak.conll": "gives the label away, and is left out",
     "io-tags.conll": "--scheme io",
-    "outside-spelling.conll": "outside label '0' is read as 'O'",
+    "outside-spelling.conll": "outside label '0' as 'O'",
     "all-outside.conll": "no entity is marked",
-    "mistyped-label.conll": ":44: the label '0' occurs only here; is it a slip for 'O'?",
+    "mistyped-label.conll": ":44: a rare label may be a slip: '0' for 'O'",
     "no-sentence-breaks.conll": "--split-sentences",
     "language-prefix.conll": "every word starts with 'zz:'",
     "webanno.tsv": "WebAnno TSV, which is not read; export it",
@@ -195,7 +195,7 @@ def test_constraints_allow_a_schemes_own_tags(ssvm, learn, name, scheme, count):
     assert f"{count} correct, {count} predicted, {count} gold" in found
     assert ssvm("eval", "--strict", "out").value("Entity F1:") == 100
     learn(EDGES / "iob2.conll")
-    assert "to match the model's" in ssvm("adapt", "-c", 10, "--prior", "model", path, "new").err
+    assert "matched to the model" in ssvm("adapt", "-c", 10, "--prior", "model", path, "new").err
     assert {label[:2] for label in section("new", "labels")} == {"B-", "I-", "O"}
 
 

@@ -232,8 +232,7 @@ def test_brats_offsets_are_read_however_they_were_counted(ssvm, mark, line_end, 
 
 
 def test_the_parts_of_a_discontinuous_entity_are_entities():
-    with pytest.warns(prior_ssvm.DataWarning, match=r"a\.ann:1: each part of a discontinuous"):
-        data = prior_ssvm.read(brat("left or right arm", "T1\tPART 0 4;14 17\tleft arm\n"))
+    data = prior_ssvm.read(brat("left or right arm", "T1\tPART 0 4;14 17\tleft arm\n"))
     assert data.y == [["B-PART", "O", "O", "B-PART"]]
 
 

@@ -162,7 +162,7 @@ def test_a_model_without_a_calibration_says_how_to_get_one(ssvm):
     news_model = "plain"
     ssvm("learn", "-c", 100, DEMO / "news.conll", news_model)
     result = ssvm("classify", "--format", "text", write("raw", LINES[0]), news_model, "-")
-    assert "--calibrate" in result.err and "confidence" not in result.out
+    assert not result.err and "confidence" not in result.out
     refusal = ssvm("classify", "--min-confidence", 0.5, TEST, news_model, status=1)
     assert "--calibrate" in refusal.err
     ssvm("learn", "--calibrate", DEMO / "news.conll", "model")

@@ -94,7 +94,7 @@ def test_a_tables_rows_become_records_and_other_prose_is_pointed_out(redact):
         "text": REDACTED,
         "remark": "seen by the night shift",
     }
-    assert done.err.count('the words in "remark" are passed on') == 1
+    assert done.err.count('less only the entities of the text: "remark";') == 1
 
 
 @pytest.mark.parametrize(

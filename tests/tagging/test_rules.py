@@ -120,6 +120,8 @@ def test_the_sample_rules(words, expected):
         ("\\d+\tID", "type must come first"),
         ("B-PER\tMirra", "not a tag"),
         ("ID\t\\d+\ta note", "third field"),
+        ('ID\t"\\d{3,6}"', "in quotes"),
+        ('"ID"\t"\\d+"', "in quotes"),
     ],
 )
 def test_a_bad_line_is_named(ssvm, news_model, line, cause):

@@ -412,8 +412,8 @@ def test_labels_that_will_be_unlearnt_are_named(ssvm, trained, options, warning)
     assert warning in printed if warning else "warning" not in printed
 
 
-@pytest.mark.parametrize(("lists", "warns"), [([[0, 1], [1, 0]], True), ([[0, 1], [1]], False)])
-def test_two_flags_in_a_list_do_not_pass_for_two_labels(ssvm, lists, warns):
+@pytest.mark.parametrize(("lists", "status"), [([[0, 1], [1, 0]], 1), ([[0, 1], [1]], 0)])
+def test_two_flags_in_a_list_do_not_pass_for_two_labels(ssvm, lists, status):
     records = ({"text": f"it is {x[0]}", "labels": x} for x in lists * 5)
     write("data", json_lines(records))
-    assert ("the same labels" in ssvm("learn", "data", "model").err) == warns
+    assert ("the same labels" in ssvm("learn", "data", "model", status=status).err) == bool(status)

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from ...system.errors import DataError
+from ...system.errors import DataError, warn
 from ..headings import LABEL_HEADINGS, ROW_HEADINGS, is_heading
 from ..sources import Lines, Records
 from ..sources.dialect import Row, find_dialect
@@ -40,9 +40,7 @@ def phrase_rows(lines: Lines) -> Iterator[Row] | None:
     # A phrase may hold a comma, as in Paris, Texas, but then a space follows it.
     if all(f"{dialect.separator} " in lines.head[place] for place, _ in rows):
         if 2 * len({cells[1] for cells in below}) <= len(rows):
-            cause = f"what follows {dialect.separator!r} may be a type, or a part of the phrase"
-            remedy = "end each line with a tab and its type"
-            raise DataError(cause, lines.path, lines.first_line + top_place, remedy=remedy)
+            warn("each whole line is read as a phrase; a tab must come before a type", lines.path)
         return None
     return _rows(CsvTable(lines, dialect), list(range(dialect.width)))
 
