@@ -10,6 +10,7 @@ from ..data.dataset import Dataset, Reals, label_order
 from ..data.tags.schemes import split_tag
 from ..data.tags.spelling import outside_label, with_type
 from ..models.constraints import Constraints
+from ..models.findings import Findings
 from ..models.linear import LinearModel
 from ..models.weights import Mixture
 from ..system.errors import DataError
@@ -134,4 +135,16 @@ def with_renamed_types(
     for name, offset in model.calibration.offsets.items():
         if name not in dropped and label_map.get(name) != DROP:
             offsets.setdefault(label_map.get(name, name), offset)
-    return replace(model, calibration=model.calibration._replace(offsets=offsets))
+    held_out = _renamed_findings(model.calibration.held_out, label_map, dropped)
+    calibration = model.calibration._replace(offsets=offsets, held_out=held_out)
+    return replace(model, calibration=calibration)
+
+
+def _renamed_findings(
+    findings: Findings | None, label_map: LabelMap, dropped: Collection[str]
+) -> Findings | None:
+    """Forget them where types are merged or dropped, since the model then finds other things."""
+    if findings is None or dropped or DROP in label_map.values():
+        return None
+    counts = {label_map.get(name, name): count for name, count in findings.counts.items()}
+    return findings._replace(counts=counts) if len(counts) == len(findings.counts) else None

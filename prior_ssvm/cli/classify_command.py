@@ -79,6 +79,12 @@ def _report(
         facts["scores"]["leaks"] = asdict(leaks)
     if coverage:
         facts["kept"] = coverage.as_dict()
+    if model.calibration:
+        usual = model.calibration.held_out
+        facts["findings"] = {
+            "file": tagger.findings.as_dict(),
+            "held_out": usual.as_dict() if usual else None,
+        }
     console.write_json(options["json"], facts)
 
     if tally.tokens:

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..data.dataset import Flags, Ids, Offsets, Reals, gather
 from ..data.tags.schemes import Entities
+from ..models.findings import Findings
 
 Explanation = dict[str, Any]
 NO_LABEL = -1
@@ -22,6 +23,7 @@ class Wanted(NamedTuple):
     decisions: bool = True  # the classes and spans
     confidences: bool = True  # of those
     scores: bool = False  # of every class, from a classifier
+    findings: bool = False  # in all of the batch or a sample, from a model with a calibration
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -108,6 +110,7 @@ class Predictions:
     # The labels without the decisions that were left out. A token or a class becomes NO_LABEL.
     sure_labels: np.ndarray | None = None
 
+    findings: Findings | None = None
     n_features: int = 0  # in the batch, counting repeats
     n_known_features: int = 0  # those of them that the model has
 

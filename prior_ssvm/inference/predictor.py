@@ -17,7 +17,9 @@ from ..data.schema import Schema
 from ..data.tokens import Tokens
 from ..features.featuriser import Featuriser, completed, expanded, unexpanded
 from ..models.base import BaseModel
+from ..models.findings import Findings
 from ..models.linear import LinearModel
+from .findings import findings_in, findings_of, sampling_step
 from .options import TaggingOptions
 from .parts import schema_to_read
 from .predictions import Decisions, Explanation, Predictions, Wanted
@@ -215,6 +217,7 @@ class Predictor:
         return completed(data, schema_to_read(self.model.schema, self._options.explain), grows)
 
     def _answer(self, batch: Batch) -> Predictions:
+        given = batch
         if self._ruler:
             batch = self._ruler.pinned(batch, self._path)
         unleant = batch
@@ -226,6 +229,8 @@ class Predictor:
         predictions = self._decoder.decode(batch._replace(data=data))
         if self._leaner and predictions.spans is not None:
             predictions.spans = self._leaner.with_true_confidences(predictions.spans, unleant)
+        if self._wanted.findings and self.model.calibration and data.n_tokens:
+            predictions.findings = self._findings(given, predictions)
         if data.unexpanded is None:
             predictions.n_features = len(data.ids)
             predictions.n_known_features = int(np.count_nonzero(data.ids < len(data.features)))
@@ -246,6 +251,14 @@ class Predictor:
         if self._options.declines:
             predictions.sure_labels = self._decoder.sure_labels(predictions)
         return predictions
+
+    def _findings(self, batch: Batch, predictions: Predictions) -> Findings:
+        """Use the answers if they are the model's own and have confidences, or else a sample."""
+        is_steered = self.reads_texts or batch.pins is not None
+        if self._wanted.decisions and self._wanted.confidences and not is_steered:
+            return findings_in(predictions)
+        step = 1 if batch.lines is None else sampling_step(batch.lines)
+        return findings_of(self.model, batch.data, step)
 
     def _reviewed(self, found: Decisions, batch: Batch, predictions: Predictions) -> Decisions:
         """Leave out the decisions that the options decline, and explain the rest."""

@@ -8,6 +8,7 @@ import numpy as np
 from .._native.names import Names
 from ..data.sections import Sections, matrix_section, number_within, settings_section
 from ..system.errors import DataError
+from .findings import Findings
 
 _COLUMN = "offset"
 _LARGEST = 1e6
@@ -25,18 +26,21 @@ class Calibration(NamedTuple):
     context: float
     decisions: int  # the held-out ones that it was fitted to
     offsets: Mapping[str, float]  # 0 if not listed
+    held_out: Findings | None = None  # with these confidences, in held-out training text
 
     def section(self, prefix: str) -> bytes:
-        """Return [calibration], and the section of its offsets if it has any."""
+        """Return [calibration], and the sections of any offsets and held-out findings."""
         name = f"{prefix}calibration"
-        settings = settings_section(name, self._asdict() | {"offsets": None})
+        text = settings_section(name, self._asdict() | {"offsets": None, "held_out": None})
+        if self.held_out:
+            text += self.held_out.section(f"{prefix}held-out")
         if not self.offsets:
-            return settings
+            return text
 
         values = np.array(list(self.offsets.values()), float)
         column = np.arange(len(values) + 1), np.zeros(len(values), np.int32), values
         offsets = matrix_section(f"{name}.offsets", Names(self.offsets), Names([_COLUMN]), *column)
-        return b"".join([settings, *offsets])
+        return b"".join([text, *offsets])
 
     @classmethod
     def read(cls, sections: Sections, prefix: str) -> "Calibration | None":
@@ -51,9 +55,10 @@ class Calibration(NamedTuple):
         context = settings.required("context", coefficient)
         decisions = settings.required("decisions", number_within(int, 0, 1e18))
         settings.finish()
-        return cls(
-            intercept, margin, context, decisions, _read_offsets(sections, f"{name}.offsets")
-        )
+
+        offsets = _read_offsets(sections, f"{name}.offsets")
+        held_out = Findings.read(sections, f"{prefix}held-out")
+        return cls(intercept, margin, context, decisions, offsets, held_out)
 
 
 def _read_offsets(sections: Sections, name: str) -> dict[str, float]:

@@ -27,6 +27,7 @@ from ..inference.paths import FREE
 from ..inference.predictions import Predictions, Wanted
 from ..inference.predictor import Predictor, matcher_for
 from ..models.base import BaseModel
+from ..models.findings import NO_FINDINGS
 from ..output.registry import writer_for
 from ..output.writer import Job
 from ..system.errors import DataError, give_warnings
@@ -34,6 +35,7 @@ from ..system.resources import ordered_map
 from .familiarity import check_words_are_familiar, count_known_features
 from .scoring import Scorer
 from .selection import LeastSure
+from .staleness import check_is_fresh
 
 if TYPE_CHECKING:
     from ..system.cluster import Cluster
@@ -103,10 +105,11 @@ class FileTagger:
         self._is_coprocess = reader.answer_every_line(answers_all) and may_be_awaited
 
         wanted = self._writer.wanted if self._writes else Wanted(decisions=False)
-        self._predictor = Predictor(model, options, wanted, reader.path)
+        self._predictor = Predictor(model, options, wanted._replace(findings=True), reader.path)
         self._selection = LeastSure[bytes](options.least_sure) if options.least_sure else None
 
         self.scorer = Scorer(model, reading.scheme, options.declines)
+        self.findings = NO_FINDINGS
         self.n_tokens = 0
         self._n_features = 0
         self._n_known_features = 0
@@ -137,6 +140,7 @@ class FileTagger:
         if not self.reads_text or self.n_tokens >= _LEAST_RAW_TOKENS:
             numbered = self._model.schema.input == "indices"
             check_overlap(self._n_known_features, self._n_features, path, "model", numbered)
+        check_is_fresh(self._model, self.findings, path)
         self.scorer.finish(path, self._reader.format)
 
     def _all_tagged(self, cluster: "Cluster | None") -> Iterator[_Tagged | DataError]:
@@ -241,6 +245,8 @@ class FileTagger:
             self._n_features += n_features
 
         self.scorer.add(tagged.question.gold, examples, predictions)
+        if predictions.findings:
+            self.findings = self.findings.plus(predictions.findings)
         self.n_tokens += examples.n_tokens
         self._n_features += predictions.n_features
         self._n_known_features += predictions.n_known_features

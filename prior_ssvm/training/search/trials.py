@@ -10,6 +10,8 @@ from ...adaptation.setting import Setting
 from ...adaptation.variant import Variant
 from ...data.dataset import Dataset
 from ...data.structures import MULTICLASS
+from ...inference.findings import findings_of
+from ...models.findings import NO_FINDINGS, Findings
 from ...models.linear import LinearModel
 from ...system.resources import memory_limit
 from ..calibration import pooled_with
@@ -23,6 +25,7 @@ from .held_out import HeldOut
 
 _LOOSER = 5
 _MOST_COLD = 2  # Cs of one variant; more are climbed by warm starts
+_MEASURED_TOKENS = 20_000  # of one fold, for its findings
 _KEPT_BYTES = 600 << 20  # of fits whose models wait to see whether their candidate is chosen
 
 
@@ -141,6 +144,23 @@ class Trials:
         if self.data.is_known.mean() < 0.5:  # nor can it judge the types that it leaves open
             old = self.setting.priors[0].calibration
         choice.calibration, choice.threshold = self.scorer.calibrated(evidence, old)
+
+        # Examples of a few classes cannot show what is usual for all of them.
+        if choice.calibration and not (rehearsal and self.setting.lacking(self.data)):
+            findings = self._findings(self._models[candidate], choice)
+            choice.calibration = choice.calibration._replace(held_out=findings)
+
+    def _findings(self, models: dict[int, LinearModel], choice: Choice) -> Findings | None:
+        """Return what each fold's model finds in its held-out text, with the new confidences."""
+        total = NO_FINDINGS
+        for number, model in sorted(models.items()):
+            model = replace(model, calibration=choice.calibration)
+            if choice.threshold is not None:
+                model = replace(model, threshold=choice.threshold)
+            rest = self.data.take(self.held_out.folds[number].held_out)
+            step = min(len(rest), 1 + rest.n_tokens // _MEASURED_TOKENS)
+            total = total.plus(findings_of(model, rest, step))
+        return total if total.counts else None
 
 
 def _in_order(candidates: Sequence[Candidate]) -> list[Variant]:
