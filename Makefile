@@ -73,12 +73,12 @@ bench: needs-data install $(VENV)/.extra-bench
 
 accuracy: needs-data install
 	$(WITH_VENV) python benchmarks/accuracy.py "$(DATA)" $(ARGS)
-	$(if $(ARGS),,$(MAKE) --keep-going sweep bench-safety bench-privacy bench-forgetting bench-raw_text bench-redaction bench-crf_prior bench-encoders bench-distilling bench-intents bench-structures)
+	$(if $(ARGS),,$(MAKE) --keep-going sweep bench-safety bench-privacy bench-robustness bench-forgetting bench-raw_text bench-redaction bench-crf_prior bench-encoders bench-distilling bench-intents bench-structures)
 
 sweep: install $(VENV)/.extra-test
 	$(WITH_VENV) python benchmarks/defaults.py $(ARGS)
 
-BENCHMARKS := bench-safety bench-orders bench-privacy bench-forgetting bench-raw_text bench-redaction bench-crf_prior bench-encoders bench-distilling bench-intents bench-structures
+BENCHMARKS := bench-safety bench-orders bench-privacy bench-robustness bench-forgetting bench-raw_text bench-redaction bench-crf_prior bench-encoders bench-distilling bench-intents bench-structures
 .PHONY: sweep $(BENCHMARKS)
 bench-encoders bench-distilling bench-structures: $(VENV)/.extra-encoder
 bench-intents: $(VENV)/.extra-encoder $(VENV)/.extra-setfit
