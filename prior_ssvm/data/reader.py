@@ -343,7 +343,7 @@ class Reader:
             data = self._with_one_spelling(data, self._own_model_labels)
 
         if self._span_tagger and data.schema.structure is not NESTED:
-            self._span_tagger.warn_of_overlaps()
+            self._span_tagger.warn_of_inner_spans()
         return data
 
     def _joined(self, observe: Callable[[Chunk], object] | None) -> Dataset:

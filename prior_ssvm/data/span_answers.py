@@ -194,11 +194,11 @@ def as_nested(data: Dataset, inner: Sequence[Span] = ()) -> Dataset:
     kept = nested.with_depths(*rows[is_short].T)
     n_lost = len(rows) - np.count_nonzero(kept[:, -1] < nested.DEEPEST)
     if n_lost:
-        warn(
-            f"spans of over {nested.LONGEST_SPAN} tokens, or inside {nested.DEEPEST} others, are "
-            f"left out ({n_lost:,} in all)",
-            data.path,
+        spans_lost = (
+            f"spans of over {nested.LONGEST_SPAN} tokens, or inside {nested.DEEPEST} others"
         )
+        remedy = "--structure chain learns the outer ones, however long"
+        warn(f"{spans_lost}, are left out", data.path, remedy=remedy, count=int(n_lost))
     targets = nested.layers_of(kept, labels, data.n_tokens)
     return replace(_with_structure(data, NESTED), labels=labels, targets=targets)
 

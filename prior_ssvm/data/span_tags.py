@@ -50,7 +50,7 @@ class SpanTagger:
 
     def __init__(self, reading: Reading, for_tagging: bool, may_nest: bool) -> None:
         self._reading = reading
-        self._held_overlaps: list[tuple[str, int]] = []  # each with its line
+        self._inner_warnings: list[tuple[str, int]] = []  # each with its line
         self._cuts_tokens = reading.grow and not for_tagging
         self._joins_sentences = not for_tagging
         self._tokens_matter = reading.grow or for_tagging  # ssvm-eval compares offsets alone.
@@ -151,14 +151,14 @@ class SpanTagger:
             return
         overlap = f"the span {span.shown(text.text)} overlaps {other.shown(text.text)}"
         cause = f"{overlap}, and is left out"
-        if self._may_nest:
-            self._held_overlaps.append((cause, text.line))
+        if self._may_nest and other.start <= span.start and span.end <= other.end:
+            self._inner_warnings.append((cause, text.line))
         else:
             self._reading.warn(cause, text.line, kind="overlapping span")
 
-    def warn_of_overlaps(self) -> None:
-        """Warn of the spans that overlap others, once it is known that the data stays flat."""
-        for cause, line in self._held_overlaps:
+    def warn_of_inner_spans(self) -> None:
+        """Warn of the spans that lie inside others, once it is known that the data stays flat."""
+        for cause, line in self._inner_warnings:
             self._reading.warn(cause, line, kind="overlapping span")
 
 

@@ -63,6 +63,7 @@ class SpanReader:
         self._path = path
         self._units = UnitFinder(unit)
         self._expected_unit = unit
+        self._n_in_other_units = 0
 
     def read(self, lists: list[list[Any]], passages: Passages, lines: list[int]) -> Spans:
         """Return the spans of some texts, from the list that each one's record has."""
@@ -79,7 +80,8 @@ class SpanReader:
         for text, line, (spans, unit) in zip(texts, lines, counted, strict=True):
             if unit != self._expected_unit:
                 cause = f"the offsets fit only when counted in {unit}, and are read so"
-                warn(cause, self._path, line)
+                self._n_in_other_units += 1
+                warn(cause, self._path, line, kind="units", count=self._n_in_other_units)
             by_text.append(sorted({self._checked(span, text, line) for span in spans}))
         return Spans.of(by_text)
 

@@ -77,11 +77,11 @@ def matched(given: Labelled, teacher: BaseModel, exact: bool, must_fit: bool) ->
     known = _types(teacher.labels, teacher)
 
     if unknown := [name for name in own if name not in known]:
-        cause = f"the teacher lacks the labels {listed(unknown)}"
         if must_fit or len(unknown) == len(own):
             remedy = "adapt it to the labelled examples first, with ssvm-adapt"
-            raise DataError(f"{cause}, and has {listed(known)}", gold.path, remedy=remedy)
-        warn(f"{cause}, which count as errors", gold.path)
+            cause = f"the teacher lacks the labels {listed(unknown)}, and has {listed(known)}"
+            raise DataError(cause, gold.path, remedy=remedy)
+        warn("labels that the teacher lacks count as errors", gold.path, names=unknown)
     return replace(given, gold=gold)
 
 

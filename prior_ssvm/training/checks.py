@@ -15,6 +15,7 @@ from .structures import rules_for
 _SAFE_SKEW = 8  # the commonest class over the mean of the others
 _LEAST_TOKENS = 20  # below this, chance explains too much
 _SMALL_C = 0.1  # of the usual one
+_POOR_FIT = "poor fit"  # a kind of warning
 _WELL_FITTED = 90
 _SAMPLE_VALUES = 200_000
 _LEAST_SAMPLE = 500  # examples
@@ -58,6 +59,7 @@ def check_c(model: BaseModel, data: Dataset, c: float, usual: float) -> None:
             f"-c {c:g} is far below the {usual:g} that suits this data, and the model scores only "
             f"{score:.1f} on its own training data; leave out -c, or raise it",
             data.path,
+            kind=_POOR_FIT,
         )
 
 
@@ -69,4 +71,4 @@ def check_learning(model: BaseModel, data: Dataset, config: Config, search: Sear
     if cause and search.is_automatic:
         warn(f"{cause}; the features may say nothing of the labels", data.path)
     elif cause:
-        warn(f"{cause}; leave out -c", data.path)
+        warn(f"{cause}; leave out -c", data.path, kind=_POOR_FIT)

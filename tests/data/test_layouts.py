@@ -14,7 +14,7 @@ with open(LAYOUTS / "cases.tsv", encoding="utf-8") as file:
 MESSAGES = {
     "two-label-columns.conll": "--label-column 2 or --label-column 3",
     "word-before-label.crfsuite": "field 2 holds the tags",
-    "label-leak.conll": "gives the label away, and is left out",
+    "label-leak.conll": "gives the label away is left out: column ",
     "io-tags.conll": "--scheme io",
     "outside-spelling.conll": "outside label '0' as 'O'",
     "all-outside.conll": "no entity is marked",

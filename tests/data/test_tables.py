@@ -128,7 +128,7 @@ def test_ids_at_entities_alone_are_left_out(learn, learnt, blank, skipped):
     after = write("after", columns(lambda w, y, n: f"{w}\t{y}\t{entity(w, y, n)}"))
     assert learnt(after) == learnt(CLEAN)
     before = write("before", columns(lambda w, y, n: f"{w}\t{entity(w, y, n)}\t{y}"))
-    assert "gives the label away, and is left out" in learn(before).err
+    assert "gives the label away is left out: column " in learn(before).err
     assert learnt(before) == learnt(CLEAN)
 
 

@@ -234,7 +234,8 @@ def test_peers_command_lines_run_or_are_refused_by_name(ssvm):
     ssvm("learn", "-c", 10, data, "plain")
     tuned = "-c 10 -v 1 -w 0 -o 2 -p 1 -l 1 -t 0 --t 1 --e 0 --b 0"
     tuned += " -k 50 -h 100 -f 5 -b 100 -y 0 -m 40 -q 10 -n 5 -# 99"
-    assert ssvm("learn", *tuned.split(), data).err.count("; ignored") == 9
+    told = ssvm("learn", *tuned.split(), data).err
+    assert "are ignored: -h, -k, -f, -b, -y, -m, -q, -n and 1 more" in told
     assert text("svm_struct_model") == text("plain")
     for flag in ("-l 0", "-t 2", "-w 9", "-a alphas"):
         assert (

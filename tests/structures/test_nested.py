@@ -39,8 +39,8 @@ def test_of_spans_that_cross_the_longer_stays_and_the_other_is_reported(ssvm):
     crossing = {"text": "aaa bbb ccc ddd eee", "entities": spans}
     save("train.jsonl", [*stories(12), *[crossing] * 3])
     warnings = ssvm("learn", "train.jsonl", "model").err
-    assert "train.jsonl:13: a span of Z crosses another" in warnings
-    assert "(3 in all, first at lines 13, 14, 15)" in warnings
+    assert "train.jsonl:13: the span 'ddd eee' (Z, 12-19) overlaps" in warnings
+    assert "(6 in all, first at lines 13, 14, 15)" in warnings
     assert spans_in(prior_ssvm.load("model").tag(crossing["text"])) == [[0, 7, "Y"], [0, 15, "X"]]
 
 

@@ -131,6 +131,9 @@ class Sniffer:
     def _warn(self, cause: str) -> None:
         warn(cause, self._reading.path)
 
+    def _warn_of(self, column: Column, cause: str, remedy: str) -> None:
+        warn(cause, self._reading.path, names=[str(column)], remedy=remedy)
+
     def _index(self, choice: str, option: str) -> int:
         return column_index(choice, len(self._columns), self._reading.path, self._headings, option)
 

@@ -160,9 +160,8 @@ class TokenSniffer(Sniffer):
         if self._annotates(column, self._columns[label], word):
             return "ignored"
         if not self._model and column.cells and column.gives_away(self._columns[label], word):
-            self._warn(
-                f"{column} gives the label away, and is left out; --ignore-columns none keeps it"
-            )
+            cause = "what gives the label away is left out"
+            self._warn_of(column, cause, "--ignore-columns none keeps it")
             self._leaks.add(column.place)
             return "ignored"
         return "feature"
@@ -204,7 +203,5 @@ class TokenSniffer(Sniffer):
         word, *features = (self._columns[place] for place in layout.features)
         for column in features:
             if label.cells and column.gives_away(label, word):
-                self._warn(
-                    f"{column} gives the label away, so scores will not hold on new text; "
-                    f"leave it out with --ignore-columns {column.place + 1}"
-                )
+                cause = "scores will not hold on new text, as a feature gives the label away"
+                self._warn_of(column, cause, "leave it out with --ignore-columns")
