@@ -241,6 +241,6 @@ def test_peers_command_lines_run_or_are_refused_by_name(ssvm):
         assert (
             f"{flag} is not supported" in ssvm("learn", *flag.split(), data, "model", status=2).err
         )
-    assert "--b is for ssvm-classify" in ssvm("learn", "--b", 5, data).err
+    assert "the beam of ssvm-classify is ignored: --b" in ssvm("learn", "--b", 5, data).err
     ssvm("classify", "--b", 0, "-v", 0, INTEROP / "seq.test", "plain", "out")
     assert len(first_fields("out")) == 73
