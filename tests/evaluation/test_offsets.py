@@ -19,7 +19,7 @@ def spans_of(answer):
 def disturbed(answer, rng):
     """Some spans stay. Others cut a token, nest, cross a sentence break, or change their type."""
     line, spans = answer["text"], set()
-    for start, end, label in spans_of(answer):
+    for start, end, label in sorted(spans_of(answer)):
         choices = [(start, end, label)] * 4 + [(start + 1, end, label), (start, end, "NEW")]
         choices += [(start, end - 1, label), (start, len(line), label)]
         spans.update(choices[i] for i in rng.choice(len(choices), 2))
