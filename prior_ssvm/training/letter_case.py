@@ -21,7 +21,7 @@ from .structures import rules_for
 
 _METHODS = ("tgt", "prior", "all")  # the other baselines add features that cannot be recased
 _LEAST_CASED = 0.5  # of the words
-_WEIGHT_BY_TOKENS = ((30_000, 200_000), (0.07, 0.15))
+_WEIGHT_BY_TOKENS = ((30_000, 200_000), (0.07, 0.11))
 _MOST_INHERITED_WEIGHT = 0.12
 _COPIED_TOKENS = 150_000
 _LEAST_SHARE = 0.25
