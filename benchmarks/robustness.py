@@ -1,6 +1,7 @@
 """True estimates, other letter cases, stale models, class names, and the cost of confidences."""
 
 import json
+import statistics
 from collections.abc import Callable
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from measure import in_turn, run
 
 NEWS = "ner-en/conll2003-nomisc"
 TWEETS = "ner-en/btc"
+KITCHEN = "sentiment-5k/kitchen"
 CLINC = "intents/clinc"
 N_INTENTS = 150  # each run of so many lines of CLINC has every class once
 JOBS = "estimates", "case", "stale", "names", "cost"
@@ -27,35 +29,41 @@ class Bench(Corpora):
         return model
 
     def estimates(self) -> None:
-        print(f"\n{'':<44}estimate   score")
-        corpus = "sentiment-5k/kitchen"
-        lines = self.examples(corpus, "train")
-        first_class = lines[0].split()[0]
-        common = [line for line in lines if line.split()[0] == first_class]
-        rare = [line for line in lines if line.split()[0] != first_class]
-        copied = self.write("copied.dat", common[:700] + 7 * rare[:100])
-        self._check_estimate("a rare class copied seven times", corpus, "learn", copied)
-
+        print(f"\n{'':<48}estimate   score")
+        self._copies()
         for corpus, before, after in (
-            ("sentiment-5k/kitchen", 1200, 1600),
-            ("sentiment-5k/kitchen", 1200, 1205),
+            (KITCHEN, 1200, 1600),
+            (KITCHEN, 1200, 1205),
             ("pos/craft", 500, 600),
             ("ner-ko/sports", 1500, 2000),
         ):
             prior = self._train("prior", "learn", self.sample(corpus, before))
+            model = self._train("grown", "adapt", "--prior", prior, self.sample(corpus, after))
             name = f"{corpus} grown from {before} to {after}"
-            self._check_estimate(
-                name, corpus, "adapt", "--prior", prior, self.sample(corpus, after)
-            )
+            self.require(self._error(name, corpus, model) <= MOST_ERROR, f"the estimate for {name}")
 
-    def _check_estimate(self, name: str, corpus: str, command: str, *arguments: object) -> None:
-        model = self._train("estimated", command, *arguments)
+    def _copies(self) -> None:
+        """Take the mean error of eight samples, since 100 reviews alone move it by 3 points."""
+        lines = self.examples(KITCHEN, "train")
+        errors = []
+        for rare_class in ("-1", "+1"):
+            rare = [line for line in lines if line.split()[0] == rare_class]
+            common = [line for line in lines if line.split()[0] != rare_class]
+            for start in range(0, 400, 100):
+                copied = self.write("copied.dat", common[:700] + 7 * rare[start : start + 100])
+                name = f"100 of class {rare_class}, copied seven times"
+                errors.append(self._error(name, KITCHEN, self._train("copied", "learn", copied)))
+
+        print(f"  mean error {statistics.mean(errors):.2f}, and at worst {max(errors):.2f}")
+        self.require(statistics.mean(errors) <= MOST_ERROR, "the estimates with copies")
+
+    def _error(self, name: str, corpus: str, model: Path) -> float:
+        """Print a model's estimate and its score, and return their distance, or 0 with none."""
         estimate = json.loads(model.with_suffix(".json").read_text())["scores"]["estimate"]
         score = self.score(model, corpus)
         shown = f"{estimate['score']:.2f}" if estimate else "none"
-        print(f"{name:<44}{shown:>8}{score:8.2f}", flush=True)
-        if estimate:
-            self.require(abs(estimate["score"] - score) <= MOST_ERROR, f"the estimate for {name}")
+        print(f"{name:<48}{shown:>8}{score:8.2f}", flush=True)
+        return abs(estimate["score"] - score) if estimate else 0
 
     def case(self) -> None:
         """Set each model beside one with no safeguards, and so no copies in other cases."""

@@ -3,8 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from ..data.dataset import Reals
 from ..models.calibration import Calibration
 from ..models.recall import RecallCurve
@@ -31,12 +29,6 @@ class Estimate(NamedTuple):
 
     score: float
     standard_error: float
-
-    @classmethod
-    def of(cls, trial: Trial) -> "Estimate":
-        """Take a trial's score. Even a perfect one is unsure by one example's share."""
-        error = float(np.linalg.norm(trial.influences))
-        return cls(trial.score, max(error, 100 / len(trial.influences)))
 
 
 @dataclass

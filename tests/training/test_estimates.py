@@ -35,6 +35,13 @@ def test_copies_stay_in_one_fold(ssvm):
     assert max(trial["score"] for trial in scores("run")["trials"]) < 65
 
 
+def test_copies_do_not_make_an_estimate_surer(ssvm):
+    ssvm("learn", "--json", "run", write("data", json_lines(9 * noise(60, 0, ["a", "b"]))), "m")
+    estimate = scores("run")["estimate"]
+    binomial = (estimate["score"] * (100 - estimate["score"]) / 60) ** 0.5
+    assert estimate["standard_error"] == pytest.approx(binomial)
+
+
 def test_what_the_prior_was_trained_on_is_left_out(ssvm):
     records = noise(200, 0)
     ssvm("learn", "-c", 100_000, write("old", json_lines(records[:140])), "prior")

@@ -7,6 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from ...data.dataset import Dataset
+from ...data.fingerprints import fingerprints_of
 from ...data.joining import joined
 from ...solvers.control import Control
 from ...system.resources import ordered_map
@@ -74,8 +75,18 @@ class HeldOut:
         done = [each for each, parts in self._answers.items() if len(parts) == len(self.folds)]
         return [Trial(each, *scorer.score(self.examples, self.answers(each))) for each in done]
 
+    def estimate(self, trial: Trial) -> Estimate:
+        """Return a trial's score and its error. Even a perfect one is unsure by one text's share.
+
+        The copies of a text are right or wrong together, and so have one influence.
+        """
+        _, texts = np.unique(fingerprints_of(self.data)[self.examples], return_inverse=True)
+        influences = np.bincount(texts, trial.influences)
+        error = float(np.linalg.norm(influences))
+        return Estimate(trial.score, max(error, 100 / len(influences)))
+
     def choice(self, best: Trial, scorer: Scorer) -> Choice:
         trials = self.trials(scorer)
         return Choice(
-            best.candidate, self.basis, trials, len(self.folds), scorer.name, Estimate.of(best)
+            best.candidate, self.basis, trials, len(self.folds), scorer.name, self.estimate(best)
         )

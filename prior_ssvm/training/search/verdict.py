@@ -1,7 +1,7 @@
 """Picks one of a structural SVM's candidates, and sets it beside the source's own model."""
 
 from ...system.errors import listed, warn
-from ..choice import Candidate, Choice, Estimate, Trial
+from ..choice import Candidate, Choice, Trial
 from . import policy
 from .candidates import Candidates
 from .trials import Trials
@@ -38,7 +38,7 @@ def _only_choice(trials: Trials, candidate: Candidate) -> Choice:
     if trials.recipe.search.calibrate:
         trials.calibrate(choice)
         for trial in trials.held_out.trials(trials.scorer):
-            choice.estimate = Estimate.of(trial)
+            choice.estimate = trials.held_out.estimate(trial)
     return choice
 
 
