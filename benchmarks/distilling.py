@@ -81,7 +81,7 @@ class Bench(Corpora):
 
     def bc5cdr(self) -> None:
         corpus = "ner-en/bc5cdr"
-        job = self._distil(corpus, 200, 1.5, "adapt", "--prior", TAGGER)
+        job = self._distil(corpus, 200, -1, "adapt", "--prior", TAGGER, "--complete-types", "all")
         spacy = self._spacy(corpus, job.labelled)
 
         texts = self._texts(corpus)

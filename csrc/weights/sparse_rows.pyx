@@ -7,6 +7,10 @@ import numpy as np
 cdef extern from * nogil:
     int lowest_bit "__builtin_ctzll"(unsigned long long bits)
 
+ctypedef fused entry:
+    int32_t
+    double
+
 
 def check_rows(starts, columns, values, int64_t n_rows, int64_t n_columns):
     """Raise ValueError unless these are compressed rows of that shape. `values` may be None."""
@@ -34,16 +38,19 @@ def take_rows(matrix, const int64_t[::1] rows not None):
     """Return those rows of (starts, columns, values), in that order.
 
     Row −1 is an empty one, and so is the row just past the last, the id of unknown features.
+    The values may be None.
     """
     cdef const int64_t[::1] old_starts
     cdef const int32_t[::1] old_columns
     cdef const double[::1] old_values
     old_starts, old_columns, old_values = matrix
     cdef int64_t n_rows = old_starts.shape[0] - 1
-    cdef int64_t n_entries = min(old_columns.shape[0], old_values.shape[0])
+    cdef int64_t n_entries = old_columns.shape[0]
+    if old_values is not None:
+        n_entries = min(n_entries, old_values.shape[0])
 
     cdef int64_t[::1] starts = np.zeros(rows.shape[0] + 1, np.int64)
-    cdef int64_t i, j, row
+    cdef int64_t i, row
     with nogil:
         for i in range(rows.shape[0]):
             row = rows[i]
@@ -56,14 +63,22 @@ def take_rows(matrix, const int64_t[::1] rows not None):
                 raise ValueError("the starts of a matrix must rise, within its entries")
             starts[i + 1] += old_starts[row + 1] - old_starts[row]
 
-    cdef int32_t[::1] columns = np.empty(starts[rows.shape[0]], np.int32)
-    cdef double[::1] values = np.empty(starts[rows.shape[0]])
+    columns = np.empty(starts[rows.shape[0]], np.int32)
+    copy_rows[int32_t](old_starts, old_columns, rows, starts, columns)
+    if old_values is None:
+        return np.asarray(starts), columns, None
+    values = np.empty(len(columns))
+    copy_rows[double](old_starts, old_values, rows, starts, values)
+    return np.asarray(starts), columns, values
+
+
+cdef void copy_rows(const int64_t[::1] old_starts, const entry[::1] old, const int64_t[::1] rows,
+                    const int64_t[::1] starts, entry[::1] out) noexcept:
+    cdef int64_t i, j
     with nogil:
         for i in range(rows.shape[0]):
             for j in range(starts[i + 1] - starts[i]):
-                columns[starts[i] + j] = old_columns[old_starts[rows[i]] + j]
-                values[starts[i] + j] = old_values[old_starts[rows[i]] + j]
-    return np.asarray(starts), np.asarray(columns), np.asarray(values)
+                out[starts[i] + j] = old[old_starts[rows[i]] + j]
 
 
 def multiply_add(a, b, c, int n_columns):

@@ -68,10 +68,10 @@ class Block(NamedTuple):
         line = self.first_line
         while start < len(text):
             end = text.find(b"\n", start + most_bytes) + 1 or len(text)
-            n_lines = text.count(b"\n", start, end)
-            yield Block(text[start:end], line, n_lines, self.is_ascii)
+            part = Block(text[start:end], line, *survey(text[start:end]))
+            yield part
             start = end
-            line += n_lines
+            line += part.n_lines
 
     def composed(self) -> bytes:
         """Return the text in Unicode NFC, which leaves its lines and separators where they are."""

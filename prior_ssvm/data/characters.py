@@ -34,6 +34,7 @@ _OTHERS = {  # the first that matches
     Kind.CLOSING: r"[\p{Pe}\p{Pf}]",
     Kind.SYMBOL: r"(?s:.)",
 }
+_ANY_OTHER = "|".join(f"({source})" for source in _OTHERS.values())
 # A cluster of several code points holds at least one that has none of these break properties.
 _STANDS_ALONE = r"[\p{GCB=Other}\p{GCB=Control}\p{GCB=LV}\p{GCB=LVT}]"
 
@@ -57,7 +58,7 @@ def _pattern(source: str) -> Any:
 
 def _look_up(character: str) -> int:
     """Return a character's kind. It is IRREGULAR if it may join a cluster, or change under NFC."""
-    found = _pattern("|".join(f"({source})" for source in _OTHERS.values())).match(character)
+    found = _pattern(_ANY_OTHER).match(character)
     kind = list(_OTHERS)[found.lastindex - 1]
     is_stable = unicodedata.is_normalized("NFC", character) and not unicodedata.combining(character)
     if is_stable and _pattern(_STANDS_ALONE).match(character):

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._native.names import Names
-from .._native.sparse_rows import count_columns
+from .._native.sparse_rows import count_columns, take_rows
 from .dense import DenseBlock
 from .schema import Schema
 from .steering import Steering
@@ -117,12 +117,12 @@ class Dataset:
     def take(self, examples: NDArray[np.integer]) -> "Dataset":
         """Return those examples, in that order, with the same features and labels."""
         bounds, tokens = gather(self.bounds, examples)
-        starts, places = gather(self.starts, tokens)
+        starts, ids, values = take_rows((self.starts, self.ids, self.values), tokens)
         return replace(
             self,
             starts=starts,
-            ids=self.ids[places],
-            values=None if self.values is None else self.values[places],
+            ids=ids,
+            values=values,
             bounds=bounds,
             targets=None if self.targets is None else self.targets[tokens],
             costs=None if self.costs is None else self.costs[examples],

@@ -20,6 +20,7 @@ from .tokens import Tokens, code_point_offsets, pack_cells
 # it also ends with one, since a wide stop there ends a sentence with no space after it.
 _WIDE_LETTERS = "０-９Ａ-Ｚａ-ｚ"
 _WIDE_RUN = rf"[{_WIDE_LETTERS}](?:[！-～]*(?:[{_WIDE_LETTERS}]|(?=\s)))?|(?<=\s)[＃＠＇．]"
+_WIDE_BYTES = re.compile(rb"\xef[\xbc\xbd]")  # open the UTF-8 of every full-width character
 
 
 @dataclass(eq=False)
@@ -172,7 +173,7 @@ class Tokeniser:
 
 def _narrowed(text: bytes) -> bytes:
     """Return the text with its full-width words in ASCII, code point for code point."""
-    if b"\xef" not in text:  # the first byte of each
+    if not _WIDE_BYTES.search(text):
         return text
     decoded = text.decode(errors="surrogatepass")
     return _encoded(re.sub(_WIDE_RUN, lambda run: folded(run[0]), decoded))

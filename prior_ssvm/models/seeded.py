@@ -55,7 +55,10 @@ class SeededWeights:
         )
 
     def rows(self, features: Ids) -> "SeededWeights":
-        return replace(self, table=self.table.rows(features), change=self.change.rows(features))
+        taken = replace(self, table=self.table.rows(features), change=self.change.rows(features))
+        if "weights" in vars(self):  # Copying the product is quicker than working it out again.
+            vars(taken)["weights"] = self.weights.rows(features)
+        return taken
 
     def sections(
         self, prefix: str, features: Names, labels: Names, threads: int

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._native.decoding import emission_scores
 from ..data.corpus import unlabelled_corpus
-from ..data.dataset import Dataset, Reals
+from ..data.dataset import Dataset, Offsets, Reals
 from ..inference.rejection import Centroids, nearest_cosines
 from ..models.base import BaseModel
 from ..models.linear import LinearModel
@@ -25,14 +25,13 @@ def with_likeness(model: LinearModel, data: Dataset, priors: Sequence[BaseModel]
 
     known = np.flatnonzero(data.is_known)
     size = min(_MOST_EXAMPLES, max(200, _MOST_CELLS // len(model.labels)))
-    shuffled = np.random.PCG64(0).random_raw(len(known)).argsort()
-    sample = data.take(known[shuffled[:size]])
+    sample = data.take(_some_of(known, size))
     own = _left_out_likeness(model, sample.labelled_by(model.labels))
 
     parts = []  # of (percentiles, the number of examples that they stand for)
     if len(own):
         n_judged = len(own) * len(known) / len(sample)
-        parts.append((np.quantile(own, _SHARES, method="weibull"), n_judged))
+        parts.append((_percentiles(own), n_judged))
     shown = {data.labels[k] for k in np.flatnonzero(data.label_counts())}
     for prior in priors:
         means = prior.means_for(model.schema) if isinstance(prior, LinearModel) else None
@@ -44,6 +43,19 @@ def with_likeness(model: LinearModel, data: Dataset, priors: Sequence[BaseModel]
     if sum(n_examples for _, n_examples in parts) < _LEAST_EXAMPLES:
         return model
     return replace(model, likeness=tuple(_pooled(parts).clip(-1, 1).round(4).tolist()))
+
+
+def _some_of(examples: Offsets, size: int) -> Offsets:
+    if len(examples) <= size:  # which spares a small job the import of np.random
+        return examples
+    shuffled = np.random.PCG64(0).random_raw(len(examples)).argsort()
+    return examples[shuffled[:size]]
+
+
+def _percentiles(values: Reals) -> Reals:
+    """Return Weibull's percentiles. np.quantile would import np.ma, which is slow to load."""
+    shares_below = np.arange(1, len(values) + 1) / (len(values) + 1)
+    return np.interp(_SHARES, shares_below, np.sort(values))
 
 
 def _pooled(parts: Sequence[tuple[Reals, float]]) -> Reals:
