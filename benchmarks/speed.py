@@ -36,7 +36,7 @@ class Jobs(Corners, Tagging):
             show("svm_hmm_learn", run(hmm))
 
         peer = run(script("peers.py", "crfsuite_tag", folder / "test.crf", folder / "crf")).report()
-        ratio("times faster than CRFsuite", rest[0].seconds / ours.seconds)
+        self.check("trains times faster than CRFsuite", rest[0].seconds / ours.seconds, least=4)
         ratio("test accuracy", self.accuracy(folder / "test.dat", f"{corpus}.model"))
         ratio("CRFsuite's", peer["accuracy"])
         return rest
@@ -55,7 +55,7 @@ class Jobs(Corners, Tagging):
         """Chunking, -c 1000 -e 0.1"""
         paper = self.learn(self.featurised("chunking") / "train.dat", "paper.model", "-w", 4, c=100)
         peer, slow = self._tagger("chunking", {"-w 4 -c 100": paper})
-        ratio("-w 4 / CRFsuite", slow.seconds / peer.seconds)
+        self.check("-w 4 / CRFsuite", slow.seconds / peer.seconds, most=1.6)
 
     def _on_one_thread_and_two(self, program: str, *arguments: object) -> None:
         """Find the serial share s. By Amdahl's law, two threads take (1 + s) / 2 of one's time."""
@@ -68,8 +68,7 @@ class Jobs(Corners, Tagging):
         )
         ratio("one thread / two", one.seconds / two.seconds)
         ratio("serial share, in percent", 100 * (2 * two.seconds / one.seconds - 1))
-        if not filecmp.cmp(*models, shallow=False):
-            sys.exit("the models differ")
+        self.require(filecmp.cmp(*models, shallow=False), "the same model on one thread and on two")
 
     def threads(self) -> None:
         """POS tagging and then chunking, -c 1000 -e 0.1, on one thread and on two"""
@@ -140,7 +139,7 @@ class Jobs(Corners, Tagging):
             }
         )
         ratio("times faster than CRFsuite", peer.seconds / ours.seconds)
-        ratio("memory, long / short", longer.mib / ours.mib)
+        self.check("memory, long / short", longer.mib / ours.mib, most=1.2)
 
         sentence = self.work / "sentence.dat"
         with open(folder / "test.dat", encoding="utf-8") as file:
@@ -290,3 +289,4 @@ if __name__ == "__main__":
         job = getattr(jobs, name)
         print(job.__doc__, flush=True)
         job()
+    jobs.exit_if_missed()

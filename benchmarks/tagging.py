@@ -1,17 +1,19 @@
-"""Tagging jobs, each beside another installation such as release 1.2, with its own models.
+"""Tagging jobs, beside CRFsuite and any other installation, which trains its own models.
 
 The text is every distinct sentence of seven corpora: 1.35 million tokens, with 78,000 distinct
 words. Start-up is the time for three sentences, and is taken off. Run alone as
 `tagging.py MODEL TEXTS`, this times Model.tag.
 """
 
+import filecmp
+import gzip
 import sys
 import time
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from measure import HERE, Command, in_turn, run
+from measure import HERE, Command, in_turn, run, script
 from timing import Timer, elsewhere, ratio, show
 
 NEWS = "ner-en/conll2003-nomisc"
@@ -21,6 +23,13 @@ TEXTS = (
     *("ner-en/btc", "ner-en/wnut17", "ner-en/bc5cdr"),
 )
 _FEW = 3
+_LEAST_LEAD = 3  # over CRFsuite
+
+
+class Job(NamedTuple):
+    folder: Path | None  # of another installation's commands
+    model: Path
+    threads: int
 
 
 class Rate(NamedTuple):
@@ -48,6 +57,35 @@ class Tagging(Timer):
         lines = (sentence[:-1].replace("\n", " ") for sentence in sentences)
         return ["--format", "text", self.write(f"tagging-{count}.txt", lines)]
 
+    @cached_property
+    def _featurised_text(self) -> Path:
+        """Return the folder with CRFsuite's features for the text and both corpora, made once."""
+        folder = self.work / "tagging"
+        if not (folder / "labels.txt").exists():
+            text = self.work / "tagging.conll.gz"
+            columns = "\n".join(sentence.replace("\n", "\tO\n") for sentence in self._sentences)
+            text.write_bytes(gzip.compress(columns.encode(), 1))
+            corpora = (f"{Path(x).name}={self.file(x, 'train')}" for x in (NEWS, POS))
+            run(script("featurize.py", folder, *corpora, f"text={text}"))
+        return folder
+
+    def _crfsuite_seconds(self, corpus: str) -> float:
+        """Time CRFsuite on the text. It takes long enough for one run to do."""
+        folder = self._featurised_text
+        train = folder / f"{Path(corpus).name}.crf"
+        model = train.with_suffix(".model")
+        if not model.exists():
+            run(script("peers.py", "crfsuite_train", train, model))
+
+        tagged = run(script("peers.py", "crfsuite_tag", folder / "text.crf", model))
+        seconds = tagged.report()["seconds"]
+        ratio("python-crfsuite tag(), millions of tokens a second", self._millions / seconds)
+        return seconds
+
+    @property
+    def _millions(self) -> float:
+        return sum(sentence.count("\n") for sentence in self._sentences) / 1e6
+
     def _installations(self) -> dict[str, Path | None]:
         return {"ours": None, "the other": self.against} if self.against else {"ours": None}
 
@@ -56,36 +94,36 @@ class Tagging(Timer):
         run(_in(folder, ["ssvm-learn", *options, self.file(corpus, "train"), model]))
         return model
 
-    def _rates(self, jobs: dict[str, tuple[Path | None, Path, int]], as_text: bool) -> list[Rate]:
-        """Time each (installation, model, threads) on all of the text."""
+    def _rates(self, jobs: dict[str, Job], as_text: bool) -> list[Rate]:
+        """Time each job on all of the text. Its answers are left in the file of its name."""
         inputs = {"": self._input(as_text), ", start-up": self._input(as_text, _FEW)}
-        commands = {
-            name + kind: _in(
-                folder, ["ssvm-classify", "--threads", threads, *given, model, self.work / "out"]
-            )
-            for name, (folder, model, threads) in jobs.items()
-            for kind, given in inputs.items()
-        }
-        results = in_turn(commands, self.repeats)
+        commands = {}
+        for name, job in jobs.items():
+            for kind, given in inputs.items():
+                tag = ["ssvm-classify", "--threads", job.threads, *given, job.model]
+                commands[name + kind] = _in(job.folder, [*tag, self.work / (name + kind)])
+        results = in_turn(commands, 3 * self.repeats)
 
-        millions = sum(sentence.count("\n") for sentence in self._sentences) / 1e6
         rates = []
         for name in jobs:
             whole = results[name]
             start = results[f"{name}, start-up"]
-            rates.append(Rate(whole.seconds - start.seconds, whole.cpu_seconds - start.cpu_seconds))
+            rate = Rate(whole.seconds - start.seconds, whole.cpu_seconds - start.cpu_seconds)
             show(name, whole)
-            ratio(f"{name}, millions of tokens a CPU second", millions / rates[-1].cpu_seconds)
+            ratio(f"{name}, millions of tokens a CPU second", self._millions / rate.cpu_seconds)
+            rates.append(rate)
         return rates
 
     def _compare(self, as_text: bool, corpus: str, *options: object) -> None:
         jobs = {
-            name: (folder, self._model(folder, corpus, *options), 1)
+            name: Job(folder, self._model(folder, corpus, *options), 1)
             for name, folder in self._installations().items()
         }
         ours, *others = self._rates(jobs, as_text)
         for other in others:
             ratio("times faster than the other", other.cpu_seconds / ours.cpu_seconds)
+        faster = self._crfsuite_seconds(corpus) / ours.cpu_seconds
+        self.check("tags text times faster than CRFsuite", faster, least=_LEAST_LEAD)
 
     def entities(self) -> None:
         """Tagging entities, from raw text to JSON lines, on one thread"""
@@ -103,9 +141,11 @@ class Tagging(Timer):
         """Tagging entities with confidences, on one thread and on two"""
         for name, folder in self._installations().items():
             model = self._model(folder, NEWS, "-c", 1000, "--calibrate")
-            jobs = {f"{name}, --threads {n}": (folder, model, n) for n in (1, 2)}
+            jobs = {f"{name}, --threads {n}": Job(folder, model, n) for n in (1, 2)}
             one, two = self._rates(jobs, True)
             ratio(f"{name}, one thread / two", one.seconds / two.seconds)
+            is_same = filecmp.cmp(*(self.work / job for job in jobs), shallow=False)
+            self.require(is_same, "the same answers on one thread and on two")
 
     def few_lines(self) -> None:
         """Tagging three sentences with the default POS model: the whole process"""

@@ -1,5 +1,6 @@
 """What the timed jobs share: their inputs, and running them beside another installation."""
 
+import math
 import os
 from pathlib import Path
 
@@ -37,6 +38,11 @@ class Timer(Corpora):
         super().__init__(data, work)
         self.repeats = repeats
         self.against = against  # the folder of another installation's commands
+
+    def check(self, claim: str, value: float, least: float = 0, most: float = math.inf) -> None:
+        """Show a ratio, and hold it to the manual's, less a wide allowance for other machines."""
+        ratio(claim, value)
+        self.require(least <= value <= most, f"{claim}: {value:.2f}")
 
     def featurised(self, corpus: str) -> Path:
         """Return the folder with a corpus's features for us and for CRFsuite, made once."""

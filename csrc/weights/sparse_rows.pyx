@@ -2,7 +2,12 @@
 
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
+from .memory cimport prefetch
+
 import numpy as np
+
+cdef enum:
+    ROWS_AHEAD = 16  # at which rows that lie anywhere are fetched
 
 cdef extern from * nogil:
     int lowest_bit "__builtin_ctzll"(unsigned long long bits)
@@ -53,6 +58,7 @@ def take_rows(matrix, const int64_t[::1] rows not None):
     cdef int64_t i, row
     with nogil:
         for i in range(rows.shape[0]):
+            prefetch(&old_starts[0] + rows[min(i + ROWS_AHEAD, rows.shape[0] - 1)])
             row = rows[i]
             starts[i + 1] = starts[i]
             if row < 0 or row == n_rows:

@@ -173,7 +173,7 @@ class Tokeniser:
 
 def _narrowed(text: bytes) -> bytes:
     """Return the text with its full-width words in ASCII, code point for code point."""
-    if not _WIDE_BYTES.search(text):
+    if b"\xef" not in text or not _WIDE_BYTES.search(text):  # The first test is far quicker.
         return text
     decoded = text.decode(errors="surrogatepass")
     return _encoded(re.sub(_WIDE_RUN, lambda run: folded(run[0]), decoded))

@@ -21,3 +21,9 @@ def test_rows_are_taken_as_from_a_full_matrix():
     assert as_matrix(weights.rows(rows)).tolist() == expected.tolist()
     with pytest.raises(ValueError, match="out of range"):
         take_rows(weights.arrays, np.array([7]))
+
+
+def test_rows_of_ones_are_taken_without_values():
+    matrix = np.array([0, 2, 2, 3]), np.array([4, 7, 1], np.int32), None
+    starts, columns, values = take_rows(matrix, np.array([2, 1, 0]))
+    assert (starts.tolist(), columns.tolist(), values) == ([0, 1, 1, 3], [1, 4, 7], None)

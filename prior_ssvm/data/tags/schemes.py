@@ -131,7 +131,7 @@ class Tagset:
 
         if scheme in _PARTING_PREFIXES:
             touching = firsts[1:][(firsts[1:] == lasts[:-1] + 1) & (types[1:] == types[:-1])]
-            touching = touching[~np.isin(touching, bounds)]
+            touching = touching[bounds[bounds.searchsorted(touching)] != touching]  # in a sentence
             parting = touching if scheme == "iob1" else touching - 1
             places[parting] = PREFIXES.index(_PARTING_PREFIXES[scheme])
         return places
