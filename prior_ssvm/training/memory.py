@@ -28,16 +28,15 @@ def with_memory(
     data_rows = _rows_in(data, model)
     prior_rows = [prior.features.ids_of(model.features) for prior in priors]
 
-    columns = as_in_priors(Standardisation.none(len(model.features)), priors, prior_rows)
-    if config.standardise:
-        own = standardisation(data, setting.prior.weights if setting.prior else None)
-        is_own = data_rows >= 0
-        columns.centres[is_own] = own.centres[data_rows[is_own]]
-        columns.scales[is_own] = own.scales[data_rows[is_own]]
+    columns = None
+    if config.standardise or priors:
+        columns = as_in_priors(Standardisation.none(len(model.features)), priors, prior_rows)
+        if config.standardise:
+            _take_own_columns(columns, data, data_rows, setting)
 
     own_counts = data.feature_counts()
     counts = _counts(own_counts, data_rows, priors, prior_rows) if config.counts else None
-    if counts is not None or config.standardise or priors:
+    if counts is not None or columns is not None:
         model = replace(model, statistics=statistics_of(model.weights, counts, columns))
     if not config.counts:
         return model
@@ -49,6 +48,16 @@ def with_memory(
             means = means.plus(old.on(rows, prior.labels, model.labels))
     is_common = np.append(common_features(data, own_counts), False)[data_rows]
     return replace(model, means=means.largest(is_common))
+
+
+def _take_own_columns(
+    columns: Standardisation, data: Dataset, data_rows: Ids, setting: Setting
+) -> None:
+    """Overwrite the centres and scales of the features that the data has."""
+    own = standardisation(data, setting.prior.weights if setting.prior else None)
+    is_own = data_rows >= 0
+    columns.centres[is_own] = own.centres[data_rows[is_own]]
+    columns.scales[is_own] = own.scales[data_rows[is_own]]
 
 
 def _rows_in(data: Dataset, model: LinearModel) -> Ids:

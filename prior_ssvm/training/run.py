@@ -135,6 +135,7 @@ class Run:
         if not solution.stopped_by:
             check_learning(model, learner.target, learner.config, learner.search)
             learner.review(model, choice)
+            model = replace(model)  # which frees the native table that those two have cached
         fitted = time.perf_counter()
 
         suspects = None
@@ -161,6 +162,7 @@ class Run:
         # Where nothing can be held out, a single prior's confidences are the best there are.
         if learner.search.calibrate and len(self._priors) == 1 and self._given.takes("prior_scale"):
             fallback.calibration = self._priors[0].calibration
+        from .._native.heap import trim_heap
         from .search.held_out import HeldOut
         from .search.unseen import Unseen
 
@@ -172,6 +174,7 @@ class Run:
 
         with control.part(_SEARCH_TIME) as part:
             choice = learner.choose(HeldOut(learner.target, unseen.dev, folds, part, report))
+        trim_heap()
         if choice is None and not control.abort.requested:
             warn("the time limit left no room to compare the choices", learner.target.path)
         if choice is None:
