@@ -31,7 +31,7 @@ def crfsuite_train(path: str, model: str) -> dict[str, float]:
 
 
 def crfsuite_tag(path: str, model: str) -> dict[str, float]:
-    """Time the tagging alone, of features that are already in CRFsuite's own form."""
+    """Take the CPU time of tagging alone, of features that are already in CRFsuite's own form."""
     import pycrfsuite
 
     tagger = pycrfsuite.Tagger()
@@ -41,9 +41,9 @@ def crfsuite_tag(path: str, model: str) -> dict[str, float]:
     n_right = n_tokens = 0
     for features, gold in crfsuite_sentences(path):
         items = pycrfsuite.ItemSequence(features)
-        started = time.perf_counter()
+        started = time.process_time()
         tags = tagger.tag(items)
-        seconds += time.perf_counter() - started
+        seconds += time.process_time() - started
         n_right += sum(tag == label for tag, label in zip(tags, gold, strict=True))
         n_tokens += len(gold)
     return {"seconds": seconds, "accuracy": 100 * n_right / n_tokens}

@@ -79,7 +79,7 @@ class Tagging(Timer):
 
         tagged = run(script("peers.py", "crfsuite_tag", folder / "text.crf", model))
         seconds = tagged.report()["seconds"]
-        ratio("python-crfsuite tag(), millions of tokens a second", self._millions / seconds)
+        ratio("python-crfsuite tag(), millions of tokens a CPU second", self._millions / seconds)
         return seconds
 
     @property
