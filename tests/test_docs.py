@@ -35,6 +35,8 @@ def test_examples_run(page):
         result = subprocess.run([*command, script], env=ENVIRONMENT, capture_output=True, text=True)
         assert result.returncode == 0, result.stderr
         output += result.stdout
+        if page.name == "README.md" or page.name.startswith("guide-"):
+            assert "warning:" not in result.stderr.lower()
     for outcome in OUTCOMES.get(page.name, ()):
         assert re.search(outcome, output), outcome
 

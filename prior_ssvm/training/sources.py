@@ -21,6 +21,7 @@ from .retention import kept_share
 from .structures import rules_for
 
 _SAMPLE_SEED = 10_000  # added to the run's, so that what is measured was never rehearsed
+_LEAST_FOR_PROPORTIONS = 50  # examples; nobody would want to follow those of fewer
 _NOTABLE_LOSS = 0.1
 
 
@@ -80,7 +81,8 @@ class Sources:
     def review(self, model: LinearModel, choice: Choice) -> None:
         """Say what the model kept of the priors, and what it gave up."""
         target = self.domains.target
-        if self._proportions and not choice.candidate.variant.follows_target:
+        keeps_proportions = self._proportions and not choice.candidate.variant.follows_target
+        if keeps_proportions and len(target) >= _LEAST_FOR_PROPORTIONS:
             warn(
                 "its classes' proportions are not the source's, so the model keeps the prior's; "
                 "to follow this file's, use --class-weight none",
