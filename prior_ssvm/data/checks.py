@@ -51,7 +51,7 @@ def require_recurring_labels(data: Dataset) -> None:
     """Refuse a column of words or ids that was taken for a tagger's labels."""
     if data.n_tokens >= _LEAST_TOKENS and len(data.labels) > 0.8 * data.n_tokens:
         cause = "nearly every token has a label of its own"
-        remedy = "name the column of tags with --label-column, or another layout with --format"
+        remedy = "--label-column names the tags, and --format strings reads a class and a string"
         raise DataError(cause, data.path, remedy=remedy)
 
 

@@ -168,10 +168,14 @@ class Run:
 
         unseen = Unseen.of(learner.target, learner.dev, self._source, self._priors)
         fallback.left_out = unseen.left_out
-        folds = self._folds(unseen) if unseen.dev is None else []
-        if unseen.dev is None and not folds:
+        if unseen.dev is None and (obstacle := self._obstacle_to_folds(unseen)):
+            if self._has_lists or self._given.calibrate:
+                warn(obstacle, learner.target.path)
+            else:
+                fallback.left_out += (f"all, since {obstacle}",)
             return fallback
 
+        folds = self._folds(unseen) if unseen.dev is None else []
         with control.part(_SEARCH_TIME) as part:
             choice = learner.choose(HeldOut(learner.target, unseen.dev, folds, part, report))
         trim_heap()
@@ -183,24 +187,25 @@ class Run:
             choice = replace(choice, estimate=None, estimates={})
         return replace(choice, left_out=unseen.left_out)
 
+    @property
+    def _has_lists(self) -> bool:
+        return self.learner.search.has_lists or len(self._given.gamma) > 1
+
+    def _obstacle_to_folds(self, unseen: "Unseen") -> str | None:
+        """Return the reason, if too little of the target can be held out."""
+        if unseen.n_distinct < (2 if self._has_lists else LEAST_EXAMPLES):
+            is_whole = unseen.n_distinct == len(self.learner.target)
+            kind = "examples" if is_whole else "distinct new examples"
+            return f"{unseen.n_distinct} {kind} are too few to cross-validate"
+        if self._has_few_shots(2) and not self._has_lists:
+            return "most classes have one example, so none can be held out"
+        return None
+
     def _folds(self, unseen: "Unseen") -> "list[Fold]":
-        """Return the folds of the target, or none if too little can be held out."""
         from .search.folds import fold_count, make_folds, single_fold
 
         learner = self.learner
         target = learner.target
-        has_lists = learner.search.has_lists or len(self._given.gamma) > 1
-        cause = None
-        if unseen.n_distinct < (2 if has_lists else LEAST_EXAMPLES):
-            kind = "examples" if unseen.n_distinct == len(target) else "distinct new examples"
-            cause = f"{unseen.n_distinct} {kind} are too few to cross-validate"
-        elif self._has_few_shots(2) and not has_lists:
-            cause = "most classes have one example, so none can be held out"
-        if cause:
-            if has_lists or self._given.calibrate or self._given.search:
-                warn(cause, target.path)
-            return []
-
         seed = learner.config.seed
         if learner.holds_out_once:
             return single_fold(target, seed, unseen.originals)

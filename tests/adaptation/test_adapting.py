@@ -79,7 +79,7 @@ def test_a_list_is_chosen_from_on_dev_by_the_score_of_cold_models(ssvm, news_mod
 
 def test_a_handful_of_examples_gets_the_scaled_c(ssvm, news_model):
     result = ssvm("adapt", "--prior", news_model, write("few", "Fenby\tB-ORG\nwon\tO\n"), "model")
-    assert "(scaled to the data)" in result.out and "too few" in result.err
+    assert "(scaled to the data)" in result.out and "too few" in result.out
 
 
 def test_the_scaled_c_follows_the_data(ssvm):
