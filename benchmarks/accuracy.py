@@ -1,20 +1,23 @@
-"""Scores on real corpora with no options at all: each domain alone, both together, and adapted."""
+"""Scores on real corpora with no options at all: each domain alone, both together, and adapted.
+
+It exits with status 1 if an adapted model falls short of the manual's score.
+"""
 
 import itertools
 from pathlib import Path
 
-from corpora import CROSSNER, Corpora, column_means, command_line
+from corpora import CROSSNER, Corpora, column_means, command_line, only
 from measure import run
 
-# (source, target, target examples or None for all)
+# (source, target, target examples or None for all, the manual's score after adapting)
 PAIRS = [
-    ("pos/general", "pos/craft", 100),
-    ("pos/general", "pos/craft", None),
-    ("ner-ko/news", "ner-ko/sports", 100),
-    ("ner-ko/news", "ner-ko/sports", None),
-    ("ner-en/conll2003-nomisc", "ner-en/btc", 500),
-    ("sentiment-5k/books", "sentiment-5k/kitchen", 100),
-    ("sentiment-5k/books", "sentiment-5k/kitchen", None),
+    ("pos/general", "pos/craft", 100, 94.3),
+    ("pos/general", "pos/craft", None, 96.9),
+    ("ner-ko/news", "ner-ko/sports", 100, 78.0),
+    ("ner-ko/news", "ner-ko/sports", None, 85.2),
+    ("ner-en/conll2003-nomisc", "ner-en/btc", 500, 60.1),
+    ("sentiment-5k/books", "sentiment-5k/kitchen", 100, 82.8),
+    ("sentiment-5k/books", "sentiment-5k/kitchen", None, 86.0),
 ]
 REVIEWS = ("books", "dvd", "electronics")
 KITCHEN = "sentiment-5k/kitchen"
@@ -47,16 +50,15 @@ class Scorer(Corpora):
     def pairs(self) -> None:
         names = ("source", "target", "all", "adapted", "seconds", "growth")
         print(f"{'target':<28}{'size':>5}", *(f"{x:>8}" for x in names))
-        for source, target, size in PAIRS:
-            self.row(source, target, size)
-            if target.endswith("btc"):
-                before = self.score(self.source_model(source), source)
-                after = self.score(self.model, source)
-                print(f"  on the source's own domain: {before:.2f} before, {after:.2f} after")
+        for source, target, size, stated in PAIRS:
+            adapted = self.row(source, target, size)[-1]
+            self.require_stated(adapted, stated, f"{target}, {size or 'all'}")
 
     def crossner(self) -> None:
         rows = [self.row("ner-en/conll2003", target, None) for target in CROSSNER]
-        print(f"{'crossner, mean':<33}", *(f"{x:8.2f}" for x in column_means(rows)))
+        means = column_means(rows)
+        print(f"{'crossner, mean':<33}", *(f"{x:8.2f}" for x in means))
+        self.require_stated(means[-1], 51.9, "crossner")
 
     def reviews(self) -> None:
         priors = {name: self.source_model(f"sentiment-5k/{name}") for name in REVIEWS}
@@ -70,7 +72,9 @@ class Scorer(Corpora):
             options = [f"--prior={priors[name]}" for name in order]
             output = run(["ssvm-adapt", *options, train, self.model]).output
             shares = output.rpartition("--prior-weights ")[2].split()[0]
-            print(f"  {' '.join(order)}: {self.score(self.model, KITCHEN):.2f} at {shares}")
+            score = self.score(self.model, KITCHEN)
+            print(f"  {' '.join(order)}: {score:.2f} at {shares}")
+            self.require_stated(score, 87.8, f"the priors {' '.join(order)}")
 
     def _skewed_target(self, priors: dict[str, Path]) -> None:
         print("380 positive and 20 negative kitchen reviews")
@@ -83,46 +87,28 @@ class Scorer(Corpora):
             alone = self.score(prior, KITCHEN)
             run(["ssvm-adapt", "--prior", prior, train, self.model])
             adapted = self.score(self.model, KITCHEN)
-            run(["ssvm-adapt", "--prior", prior, "--class-weight", "balanced", train, self.model])
-            balanced = self.score(self.model, KITCHEN)
-            print(f"  {name}: alone {alone:.2f}, adapted {adapted:.2f}, balanced {balanced:.2f}")
+            print(f"  {name}: alone {alone:.2f}, adapted {adapted:.2f}")
+            self.require(adapted >= alone - 2.5, f"a skewed target, from {name}")
 
-    def partial(self) -> None:
-        self._partial_labels("ner-en/conll2003-nomisc", "ner-en/conll2003", "MISC")
-        self._partial_labels("ner-en/conll2003", "ner-en/wnut17", "group")
+    def rare_type(self) -> None:
+        """Adapt news to 1,000 sentences of WNUT-17 in which only the groups are marked."""
+        target = "ner-en/wnut17"
+        marked = only({"group"}, self.sentences(target, "train")[:1000])
+        prior = self.source_model("ner-en/conll2003")
+        run(["ssvm-adapt", "--prior", prior, self.as_columns("groups", marked), self.model])
 
-    def _partial_labels(self, source: str, target: str, kind: str) -> None:
-        """Adapt to 1,000 sentences in which only one entity type is marked."""
-        prior = self.source_model(source)
-        print(f"\n{source} to {target}, with only {kind} marked")
-        print(f"  source-only: {self.score(prior, target):.2f}")
-
-        options_by_filler = {"O": [], "?": ["--unknown-label", "?", "--complete-types", kind]}
-        for filler, options in options_by_filler.items():
-            train = self._with_one_type(target, kind, filler)
-            run(["ssvm-adapt", "--prior", prior, *options, train, self.model])
-            of_kind = self._f1_of_type(target, kind)
-            overall = self.score(self.model, target)
-            print(f"  the rest marked {filler}: F1 {overall:.2f}, and {of_kind} on {kind}")
-
-    def _with_one_type(self, corpus: str, kind: str, filler: str) -> Path:
-        lines = []
-        for line in "\n".join(self.examples(corpus, "train")[:1000]).split("\n"):
-            word, tab, tag = line.rpartition("\t")
-            lines.append(f"{word}\t{filler}" if tab and tag[2:] != kind else line)
-        return self.write("partial.conll", lines)
-
-    def _f1_of_type(self, corpus: str, kind: str) -> str:
-        predictions = self.work / "predictions"
-        run(["ssvm-classify", self.file(corpus), self.model, predictions])
-        report = run(["ssvm-eval", predictions]).output.splitlines()
-        return next(line for line in report if line.startswith(f"{kind} ")).split()[3]
+        before = self.score(prior, target)
+        after = self.score(self.model, target)
+        groups = self.scores_by_type(self.model, self.file(target))["group"]["f1"]
+        print(f"\nOnly groups marked: F1 {before:.2f} -> {after:.2f}, and {groups:.2f} on groups")
+        self.require(after >= before - 2.5, "only groups marked")
 
 
-JOBS = ("pairs", "crossner", "reviews", "partial")
+JOBS = ("pairs", "crossner", "reviews", "rare_type")
 
 if __name__ == "__main__":
     arguments = command_line(__doc__, "accuracy", JOBS).parse_args()
     scorer = Scorer(arguments.data, arguments.work, arguments.split)
     for job in arguments.jobs:
         getattr(scorer, job)()
+    scorer.exit_if_missed()

@@ -5,6 +5,7 @@ A corpus is named as in docs/study.md, such as "ner-en/btc".
 
 import argparse
 import gzip
+import json
 import statistics
 import sys
 from collections.abc import Iterable, Sequence
@@ -14,6 +15,7 @@ from measure import run
 
 CROSSNER = [f"ner-en/crossner-{x}" for x in ("ai", "literature", "music", "politics", "science")]
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+NOISE = 1  # points by which a score may fall short of the manual's
 Sentence = list[tuple[str, str]]
 
 
@@ -57,6 +59,10 @@ class Corpora:
         path.write_bytes("".join(f"{line}\n" for line in lines).encode())
         return path
 
+    def as_columns(self, name: str, sentences: Iterable[Sentence]) -> Path:
+        lines = ("".join(f"{word}\t{tag}\n" for word, tag in each) for each in sentences)
+        return self.write(f"{name}.conll", lines)
+
     def sample(self, corpus: str, size: int | None, start: int = 0) -> Path:
         """Write so many training examples to a file, or return the whole file for None."""
         whole = self.file(corpus, "train")
@@ -78,14 +84,30 @@ class Corpora:
         measure = "F1" if "F1 on test set:" in result.output else "Accuracy"
         return result.value(f"{measure} on test set:")
 
+    def scores_by_type(self, model: Path, test: Path) -> dict[str, dict[str, float]]:
+        """Return the counts and scores of each entity type or label."""
+        record = self.work / "scores.json"
+        run(["ssvm-classify", "--json", record, test, model])
+        return json.loads(record.read_text("utf-8"))["scores"]["by_type"]
+
     def require(self, holds: bool, claim: str) -> None:
         """Note a claim that does not hold, and let the other jobs run."""
         if not holds:
             self._missed.append(claim)
 
+    def require_stated(self, score: float, stated: float, job: str) -> None:
+        """Require about the score that the manual states, which is that of the test file."""
+        if self.split == "test":
+            self.require(score >= stated - NOISE, f"{job}: {score:.2f} for the manual's {stated}")
+
     def exit_if_missed(self) -> None:
         if self._missed:
             sys.exit("\n".join(f"MISSED {claim}" for claim in self._missed))
+
+
+def only(kinds: set[str], sentences: Iterable[Sentence]) -> list[Sentence]:
+    """Unmark every entity but those of these types."""
+    return [[(w, tag if tag[2:] in kinds else "O") for w, tag in each] for each in sentences]
 
 
 def column_means(rows: Iterable[Iterable[float]]) -> list[float]:

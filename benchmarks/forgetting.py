@@ -9,11 +9,13 @@ import random
 import statistics
 import warnings
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
 from corpora import Corpora, column_means, command_line
+from kept_lines import KeptLines
+from measure import run
 from spans import calibration_error
 
 import prior_ssvm
@@ -149,16 +151,6 @@ class Bench(Corpora):
         self.require(mean.adapted_old >= 75 and mean.adapted_new >= 45, "adding a third class")
 
     def rounds(self) -> None:
-        self._in_turn()
-
-        prior = self._prior(NEWS)
-        before = self._percent(prior, NEWS)
-        after = self._percent(prior_ssvm.adapt(prior, self.sample(TWEETS, 500)), NEWS)
-        scores = f"{before:.2f} before, {after:.2f} after"
-        print(f"500 tweets from all of the news, F1 on news: {scores}")
-        self.require(after >= 81, "news after 500 tweets")
-
-    def _in_turn(self) -> None:
         """Adapt to 400 tweets at once, and 20 at a time."""
         prior = prior_ssvm.train(self.sample(NEWS, 3000))
         rows = []
@@ -193,25 +185,34 @@ class Bench(Corpora):
         print("\nOnly MISC marked: F1 of all types, and calibration error of the old and of MISC")
         for kind in ("calibrated", "uncalibrated"):
             prior = prior_ssvm.train(source, calibrate=kind == "calibrated")
-            model = prior_ssvm.adapt(prior, x[-1000:], marked, complete_types=["MISC"])
+            model = prior_ssvm.adapt(prior, x[-1000:], marked)
             before = 100 * prior.score(words, gold)
             after = 100 * model.score(words, gold)
             old, new = calibration_errors(model, words, gold, "MISC")
             print(f"  {kind} prior {before:.2f}, adapted {after:.2f}; {old:.3f} and {new:.3f}")
+            self.require(after >= before + 2.5, f"adding MISC to the {kind} prior")
             self.require(max(old, new) <= 0.1, f"confidences from the {kind} prior")
 
-        plain = prior_ssvm.adapt(prior, x[-1000:], marked)
-        print(f"  without --complete-types {100 * plain.score(words, gold):.2f}")
+    def _gains(self, source: str, target: str, size: int, kept: KeptLines) -> Iterator[float]:
+        """Yield each sample's gain over the source model on the target, and note its Kept line."""
+        prior = self._prior(source)
+        path = self.work / "adapted"
+        for start in range(0, size * SAMPLES, size):
+            sample = self.sample(target, size, start)
+            result = run(["ssvm-adapt", "--prior", self.source_model(source), sample, path])
+            model = prior_ssvm.load(path)
+
+            if source not in REVIEWS or self.split == "test":  # the reviews have no dev files
+                before, after = (self._percent(each, source) for each in (prior, model))
+                kept.add(f"{source} to {target}", result, before, after)
+            yield self._percent(model, target) - self._percent(prior, target)
 
     def pairs(self) -> None:
         gains = defaultdict(list)
-        for source, target in PAIRS:
-            prior = self._prior(source)
-            test = prior_ssvm.read(self.file(target), like=prior)
+        kept = KeptLines()
+        for (source, target), size in itertools.product(PAIRS, (20, 100)):
             kind = "taggers" if ".conll" in self.file(target).suffixes else "classifiers"
-            for size, n in itertools.product((20, 100), range(SAMPLES)):
-                model = prior_ssvm.adapt(prior, self.sample(target, size, n * size))
-                gains[kind, size].append(100 * (model.score(test) - prior.score(test)))
+            gains[kind, size].extend(self._gains(source, target, size, kept))
 
         print(f"\nThe adapted model against its source, on the target, over {len(PAIRS)} pairs")
         for (kind, size), each in gains.items():
@@ -221,6 +222,9 @@ class Bench(Corpora):
                 f"{len(below)} of {len(each)}, by {statistics.mean(below or [0]):.1f} on average "
                 f"and {max(below, default=0):.1f} at most"
             )
+            holds = statistics.mean(each) > 0 and min(each) >= -2
+            self.require(holds, f"{kind}, {size} examples: a mean gain, and no loss of over 2")
+        kept.report(self)
 
 
 JOBS = ("classes", "rounds", "one_type", "pairs")

@@ -11,7 +11,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from corpora import MINILM, Corpora, Sentence, column_means, command_line
+from corpora import MINILM, Corpora, Sentence, column_means, command_line, only
+from kept_lines import KeptLines
 from measure import run
 from spans import calibration_error
 
@@ -34,22 +35,13 @@ def slot_tags(record: Record) -> Sentence:
     return tagged
 
 
-def only(kinds: set[str], sentences: Iterable[Sentence]) -> list[Sentence]:
-    """Unmark every entity but those of these types."""
-    return [[(w, tag if tag[2:] in kinds else "O") for w, tag in each] for each in sentences]
-
-
 class Bench(Corpora):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self.kept: list[tuple[str, float, float]] = []  # the job, the estimate and the truth
+        self.kept = KeptLines()
 
     def records(self, corpus: str, split: str | None = None) -> list[Record]:
         return [json.loads(line) for line in self.examples(corpus, split)]
-
-    def as_columns(self, name: str, sentences: Iterable[Sentence]) -> Path:
-        lines = ("".join(f"{word}\t{tag}\n" for word, tag in each) for each in sentences)
-        return self.write(f"{name}.conll", lines)
 
     def as_json(self, name: str, records: Iterable[Record]) -> Path:
         return self.write(f"{name}.jsonl", map(json.dumps, records))
@@ -72,9 +64,7 @@ class Bench(Corpora):
         """Adapt, and note how the Kept line compares with the truth on the old domain's file."""
         model = self.work / "adapted"
         result = run(["ssvm-adapt", "--prior", prior, *options, target, model])
-        if "Kept:" in result.output:
-            truth = 100 * self.measure(model, old) / self.measure(prior, old)
-            self.kept.append((job, result.value("Kept:"), truth))
+        self.kept.add(job, result, self.measure(prior, old), self.measure(model, old))
         return model
 
     def report(self, job: str, rows: list[list[float]]) -> None:
@@ -132,16 +122,14 @@ class Bench(Corpora):
         for start in range(0, len(unseen), 500):
             target = self.as_columns("target", only({"MISC"}, unseen[start : start + 500]))
             model = self.work / "adapted"
-            estimate = run(["ssvm-adapt", "--prior", prior, target, model]).value("Kept:")
+            result = run(["ssvm-adapt", "--prior", prior, target, model])
             before, after = (self._f1(each, test, lambda x: x != "MISC") for each in (prior, model))
-            self.kept.append((job, estimate, 100 * after / before))
+            self.kept.add(job, result, before, after)
             rows.append([before, after])
         self.report(job, rows)
 
     def _f1(self, model: Path, test: list[Sentence], is_counted: Callable[[str], bool]) -> float:
-        record = self.work / "scores.json"
-        run(["ssvm-classify", "--json", record, self.as_columns("test", test), model])
-        types = json.loads(record.read_text("utf-8"))["scores"]["by_type"]
+        types = self.scores_by_type(model, self.as_columns("test", test))
         rows = [row for name, row in types.items() if is_counted(name)]
         return 200 * sum(r["correct"] for r in rows) / sum(r["predicted"] + r["gold"] for r in rows)
 
@@ -185,9 +173,7 @@ class Bench(Corpora):
         self.report(job, rows)
 
     def _label_score(self, model: Path, test: list[Record], label: str, measure: str) -> float:
-        record = self.work / "scores.json"
-        run(["ssvm-classify", "--json", record, self.as_json("test", test), model])
-        return json.loads(record.read_text("utf-8"))["scores"]["by_type"][label][measure]
+        return self.scores_by_type(model, self.as_json("test", test))[label][measure]
 
     def _intents(self, seed: int) -> tuple[list[str], Callable[[str, Iterable[str]], Path]]:
         """Return the shuffled intents, and a writer of some of them from a split."""
@@ -295,15 +281,6 @@ class Bench(Corpora):
         self.adapt("music", prior, self.file("ner-en/crossner-music", "train"), old)
         self.adapt("500 tweets with -c", prior, tweets, old, "-c", 100)
 
-    def report_kept(self) -> None:
-        print("\nThe Kept line, and the truth")
-        for job in dict.fromkeys(job for job, _, _ in self.kept):
-            pairs = [(estimate, truth) for name, estimate, truth in self.kept if name == job]
-            worst = max(abs(estimate - min(truth, 100)) for estimate, truth in pairs)
-            estimate, truth = column_means(pairs)
-            print(f"  {job:<48}{estimate:5.1f} for {truth:5.1f}, at worst {worst:.1f} apart")
-            self.require(worst <= 10, f"Kept, in {job}")
-
 
 JOBS = ("skew", "slots", "one_type", "tail", "sets", "encoder", "in_turn", "corrections", "domains")
 
@@ -312,5 +289,5 @@ if __name__ == "__main__":
     bench = Bench(arguments.data, arguments.work, arguments.split)
     for name in arguments.jobs:
         getattr(bench, name)()
-    bench.report_kept()
+    bench.kept.report(bench)
     bench.exit_if_missed()
