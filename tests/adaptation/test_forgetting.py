@@ -40,6 +40,16 @@ def test_new_classes_join_many_old_ones(ssvm, n_new):
     assert text("again") == text("model")
 
 
+@pytest.mark.parametrize(
+    ("classes", "size", "n_steps"), [([0, 1], 150, 3), ([0, 1], 10, 2), ([0, 1, 2], 100, 2)]
+)
+def test_only_a_large_target_of_old_classes_may_take_a_long_step(ssvm, classes, size, n_steps):
+    ssvm("learn", "--no-calibrate", documents("source", [0, 1], 20), "prior")
+    result = ssvm("adapt", "--prior", "prior", documents("target", classes, size, 1), "model")
+    cs = re.findall(r"^ +[\d.]+ +-c (\S+) .*--stiffness 0.3", result.out, re.MULTILINE)
+    assert len(set(cs)) == n_steps
+
+
 def two_classes_and_a_third(ssvm, *options):
     ssvm("learn", *options, documents("source", [0, 1], 150, own_words=60), "prior")
     documents("target", [2], 30, own_words=60)

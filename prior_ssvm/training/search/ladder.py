@@ -16,6 +16,7 @@ from ..structures import rules_for
 
 _CRF_LEAD = 0.9  # the median lead, in margins, that a CRF adapts best from
 _SAMPLE = 300  # examples
+_LARGE = 300  # examples, from which a target can choose among more than three steps
 
 
 def adapting_steps(
@@ -29,8 +30,13 @@ def adapting_steps(
     """
     assert setting.prior is not None
     ladder = rules_for(target).ladder
+    has_new_labels = setting.prior.weights.has_new_labels
+    # A long step wins by chance on a small target, and suits new labels at any cost to the old.
+    if has_new_labels or len(target) < _LARGE:
+        ladder = [ladder[0], ladder[1], ladder[-1]]
+
     share = len(target) / (len(target) + setting.earlier_examples)
-    if setting.prior.weights.has_new_labels:  # which have nothing to start from, so need room
+    if has_new_labels:  # which have nothing to start from, so need room
         ladder = [ladder[1], ladder[0], *ladder[2:]]
         share = 1.0
 

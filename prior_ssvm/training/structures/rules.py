@@ -30,7 +30,7 @@ class Rules:
     c_without_prior: ClassVar[float] = 3  # for the target alone, as a rival of adapting
     # The steps of adapting, in the order of Σ count × (w − w0)², which follows the loss on the
     # source's own domain more closely than the plain norm does.
-    ladder: ClassVar[Ladder] = ((0.3, 0.3), (1, 0.3), (3, 0.0))
+    ladder: ClassVar[Ladder] = ((0.3, 0.3), (1, 0.3), (3, 0.3), (3, 0.0))
     seeds_labels: ClassVar[bool] = True  # whether a new label can start as a mix of old ones
     most_case_weight: ClassVar[float] = 0.15  # of the copies in other letter cases
 
