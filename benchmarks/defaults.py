@@ -55,23 +55,19 @@ def tables(seed):
 
 
 def compare(train, peer, x, y, size, splits, seed):
-    """Return our mean score, the peer's, our seconds, and whether we gave a warning."""
+    """Return our mean score, the peer's, and our seconds."""
     ours = []
     theirs = []
     seconds = []
-    warned = False
     splitter = StratifiedShuffleSplit(splits, train_size=size, random_state=seed)
     for part, rest in splitter.split(x, y):
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            started = time.perf_counter()
-            model = train(x[part], y[part])
-            seconds.append(time.perf_counter() - started)
-            warned |= any(each.category is prior_ssvm.DataWarning for each in caught)
-            rival = make_pipeline(StandardScaler(), peer).fit(x[part], y[part])
+        started = time.perf_counter()
+        model = train(x[part], y[part])
+        seconds.append(time.perf_counter() - started)
+        rival = make_pipeline(StandardScaler(), peer).fit(x[part], y[part])
         ours.append(100 * model.score(x[rest], y[rest]))
         theirs.append(100 * rival.score(x[rest], y[rest]))
-    return np.mean(ours), np.mean(theirs), np.mean(seconds), warned
+    return np.mean(ours), np.mean(theirs), np.mean(seconds)
 
 
 def main():
@@ -81,20 +77,18 @@ def main():
     parser.add_argument("--rbf", action="store_true", help="ssvm-kernel -t rbf beside SVC")
     arguments = parser.parse_args()
     train = partial(prior_ssvm.train_kernel, kernel="rbf") if arguments.rbf else prior_ssvm.train
+    warnings.simplefilter("ignore")
     peer = SVC() if arguments.rbf else LinearSVC(random_state=0)
 
     print(f"{'table':<30}{'ours':>8}{type(peer).__name__:>11}{'seconds':>9}")
     behind = []
     for name, *table in tables(arguments.seed):
-        ours, theirs, seconds, warned = compare(
-            train, peer, *table, arguments.splits, arguments.seed
-        )
-        note = "warned" if warned else ""
-        print(f"{name:<30}{ours:8.1f}{theirs:11.1f}{seconds:9.2f}", note, flush=True)
-        if ours < theirs - 3 and not warned:
+        ours, theirs, seconds = compare(train, peer, *table, arguments.splits, arguments.seed)
+        print(f"{name:<30}{ours:8.1f}{theirs:11.1f}{seconds:9.2f}", flush=True)
+        if ours < theirs - 3:
             behind.append(name)
 
-    print("More than 3 points behind without a warning:", ", ".join(behind) or "none")
+    print("More than 3 points behind:", ", ".join(behind) or "none")
     if behind:
         sys.exit(1)
 

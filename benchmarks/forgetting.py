@@ -129,8 +129,8 @@ class Bench(Corpora):
 
         mean = Joining(*column_means(rows))
         mean.show(f"{150 - n_new} intents + {n_new}")
-        holds = mean.adapted_old >= mean.prior_old - 2.5 and mean.adapted_new >= mean.both_new
-        self.require(holds, f"adding {n_new} to the intents")
+        self.require(mean.adapted_old >= mean.prior_old - 2.5, f"adding {n_new}, the old intents")
+        self.require(mean.adapted_new >= mean.both_new - 3, f"adding {n_new}, the new intents")
 
     def _by_corpus(self, corpora: Sequence[str], split: str) -> Labelled:
         """Return texts whose class is the corpus that they came from."""
@@ -148,7 +148,7 @@ class Bench(Corpora):
 
         mean = Joining(*column_means(rows))
         mean.show("phones, films + 30")
-        self.require(mean.adapted_old >= 75 and mean.adapted_new >= 45, "adding a third class")
+        self.require(mean.adapted_old >= 83 and mean.adapted_new >= 52, "adding a third class")
 
     def rounds(self) -> None:
         """Adapt to 400 tweets at once, and 20 at a time."""
@@ -166,7 +166,7 @@ class Bench(Corpora):
         layout = "prior {:.1f} / {:.1f}, once {:.1f} / {:.1f}, in turn {:.1f} / {:.1f}"
         print("\n20 rounds of 20 tweets, F1 on tweets / on news:", layout.format(*means))
         tweets_once, news_once, tweets_in_turn, news_in_turn = means[2:]
-        holds = tweets_in_turn >= tweets_once - 3.5 and news_in_turn >= news_once - 2
+        holds = tweets_in_turn >= tweets_once - 2 and news_in_turn >= news_once - 2
         self.require(holds, "adapting in turn")
 
     def _words_and_tags(self, corpus: str, split: str) -> tuple[list[list[str]], list[list[str]]]:

@@ -193,7 +193,7 @@ class Bench(Corpora):
         job = "a class and --encoder in one step"
         encoder = "--encoder", MINILM
         rows = []
-        for seed in range(SAMPLES):
+        for seed in range(8):  # a class has only 30 test examples
             labels, some = self._intents(seed)
             old = some("test", labels[:20])
             new = some("test", labels[20:21])
