@@ -1,6 +1,7 @@
 """Sets of labels, few examples a class and "none of these", beside LinearSVC and SetFit.
 
-Times are the CPU seconds of whole processes that train and test, on one thread.
+Times are the CPU seconds of whole processes that train and test, on one thread. It exits with
+status 1 if a score falls short of the manual's.
 """
 
 import json
@@ -73,7 +74,13 @@ def about_cards(lines: list[str]) -> list[str]:
 
 class Bench(Corpora):
     def _compare(
-        self, name: str, train: Path, test: Path, *options: object, peer: str | None = None
+        self,
+        name: str,
+        train: Path,
+        test: Path,
+        *options: object,
+        stated: float,
+        peer: str | None = None,
     ) -> None:
         """Print our score and time, and then the peer's if there is one."""
         model = self.work / "model"
@@ -81,7 +88,9 @@ class Bench(Corpora):
         classify = run(["ssvm-classify", "--threads", 1, test, model])
         measure = "Micro F1" if "Micro F1" in classify.output else "Accuracy"
         seconds = learn.cpu_seconds + classify.cpu_seconds
-        results = [(classify.value(f"{measure} on test set:"), seconds)]
+        ours = classify.value(f"{measure} on test set:")
+        self.require_stated(ours, stated, name)
+        results = [(ours, seconds)]
 
         if peer:
             theirs = run(script("intents.py", "--peer", peer, train, test))
@@ -92,21 +101,23 @@ class Bench(Corpora):
         print(f"\n{'NLU++ banking, micro F1':<40}      ours  seconds LinearSVC  seconds")
         test = self.write("test", self.examples(BANKING))
         lines = self.examples(BANKING, "train")
-        for size in (len(lines), 200):
+        for size, plain, encoded in ((len(lines), 87.8, 89.5), (200, 75.7, 78.4)):
             train = self.write("train", lines[:size])
-            self._compare(f"{size} examples", train, test, peer="linear_svc")
-            self._compare("  with MiniLM", train, test, "--encoder", MINILM)
+            name = f"{size} examples"
+            self._compare(name, train, test, stated=plain, peer="linear_svc")
+            self._compare(f"{name}, MiniLM", train, test, "--encoder", MINILM, stated=encoded)
 
     def few(self) -> None:
         print(f"\n{'CLINC, accuracy':<40}      ours  seconds")
         encoder = "--encoder", MINILM
-        for name, size, options in (
-            ("1 a class, MiniLM, no name prior", 1, (*encoder, "--no-name-prior")),
-            ("1 a class, MiniLM", 1, encoder),
-            ("10 a class", 10, ()),
-            ("10 a class, MiniLM", 10, encoder),
+        for name, size, options, stated in (
+            ("1 a class, MiniLM, no name prior", 1, (*encoder, "--no-name-prior"), 63.2),
+            ("1 a class, MiniLM", 1, encoder, 79.9),
+            ("10 a class", 10, (), 82.1),
+            ("10 a class, MiniLM", 10, encoder, 92.2),
         ):
-            self._compare(name, self.sample(CLINC, size * N_INTENTS), self.file(CLINC), *options)
+            train = self.sample(CLINC, size * N_INTENTS)
+            self._compare(name, train, self.file(CLINC), *options, stated=stated)
             if size > 1:
                 self._show_rejected(CLINC)
                 self._show_rejected(NONE)
@@ -124,7 +135,7 @@ class Bench(Corpora):
 
         print(f"\n{'CLINC, accuracy':<40}      ours  seconds    SetFit  seconds")
         name = f"{len(lines) // 10} classes, 10 a class, MiniLM"
-        self._compare(name, train, test, "--encoder", MINILM, peer="setfit")
+        self._compare(name, train, test, "--encoder", MINILM, stated=96.3, peer="setfit")
 
 
 if __name__ == "__main__":
@@ -138,3 +149,4 @@ if __name__ == "__main__":
     bench = Bench(arguments.data, arguments.work, arguments.split)
     for job in arguments.jobs:
         getattr(bench, job)()
+    bench.exit_if_missed()

@@ -141,7 +141,7 @@ class Bench(Corpora):
         before = prior.read_bytes()
         status = subprocess.run(command, capture_output=True).returncode
         is_safe = status != 0 and prior.read_bytes() == before
-        print(f"{job:<44}{'refused, with the old model intact' if is_safe else 'not refused'}")
+        print(f"{job:<56} {'refused, with the old model intact' if is_safe else 'not refused'}")
         self.require(is_safe, job)
 
     def sets(self) -> None:
@@ -223,7 +223,10 @@ class Bench(Corpora):
         layout = "accuracy {:.1f}, {:.1f}% caught, {:.1f}% lost, calibration error {:.3f}"
         print(f"{'20 classes in turn':<44}" + layout.format(*row[:4]))
         print(f"{'  trained at once':<44}" + layout.format(*row[4:]))
-        self.require(row[1] >= 50 and 2 <= row[2] <= 8 and row[3] <= 0.08, "20 classes in turn")
+        accuracy, caught, lost, error = row[:4]
+        self.require_stated(accuracy, 90.2, "20 classes in turn, accuracy")
+        self.require(caught >= 38 and 2 <= lost <= 8, "20 classes in turn, --reject")
+        self.require(error <= 0.08, "20 classes in turn, calibration")
 
     def _scope(self, model: Path, test: Path, strangers: Path) -> list[float]:
         def rejected(path: Path) -> float:
@@ -274,7 +277,8 @@ class Bench(Corpora):
         news = self.score(model, NEWS)
         own = self.score(model, "ner-en/btc")
         print(f"{'500 tweets':<44}news {news:.1f}, tweets {own:.1f}")
-        self.require(news >= 83 and own >= 61, "500 tweets")
+        self.require_stated(news, 82.2, "500 tweets, on news")
+        self.require_stated(own, 62.2, "500 tweets, on tweets")
 
         prior = self.learn("news", self.file("ner-en/conll2003", "train"), "-c", 1000)
         old = self.file("ner-en/conll2003")

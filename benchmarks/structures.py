@@ -1,6 +1,7 @@
 """Joint and nested models beside separate and flat ones, with no option but the structure.
 
 Times are the CPU seconds of whole processes on one thread. Tagging is timed on the training texts.
+It exits with status 1 if a plain model misses its bound.
 """
 
 import json
@@ -32,6 +33,11 @@ class Scores(NamedTuple):
 
     def __str__(self) -> str:
         return "".join(f"{score:9.2f}" for score in self)
+
+
+class Row(NamedTuple):
+    scores: Scores
+    seconds: list[float]  # of training, and of tagging if that was timed
 
 
 def scores_of(gold: list[Record], answers: list[Record]) -> Scores:
@@ -70,25 +76,38 @@ class Bench(Corpora):
                 answer.update(json.loads(line))
         return answers, seconds
 
-    def row(self, name: str, corpus: str, *models: Trained, is_timed: bool = True) -> None:
+    def row(self, name: str, corpus: str, *models: Trained, is_timed: bool = True) -> Row:
         gold = self.records(corpus)
         scores = scores_of(gold, self.tag(gold, *models)[0])
-        line = f"{name:<32}{scores}" if corpus == SNIPS else f"{name:<32}{scores.slots:9.2f}"
-        line += f"{sum(model.seconds for model in models):9.2f}"
+        seconds = [sum(model.seconds for model in models)]
         if is_timed:
-            line += f"{self.tag(self.records(corpus, 'train'), *models)[1]:9.2f}"
-        print(line, flush=True)
+            seconds.append(self.tag(self.records(corpus, "train"), *models)[1])
+
+        line = f"{name:<32}{scores}" if corpus == SNIPS else f"{name:<32}{scores.slots:9.2f}"
+        print(line + "".join(f"{x:9.2f}" for x in seconds), flush=True)
+        return Row(scores, seconds)
+
+    def _require_gain(self, name: str, ours: Row, rival: Row, least_f1: float) -> None:
+        """Require an F1, with intents no worse than the rival's, in at most 3 times its time."""
+        self.require(ours.scores.slots >= least_f1, f"{name}: an F1 of {least_f1}")
+        self.require(ours.scores.intents >= rival.scores.intents, f"{name}: intents no worse")
+        pairs = zip(ours.seconds, rival.seconds, strict=True)
+        self.require(all(own <= 3 * other for own, other in pairs), f"{name}: 3 times the time")
 
     def snips(self, *options: object) -> None:
         print(f"\n{'SNIPS':<32}  intents  slot F1    whole    train      tag")
-        for size in (10 * N_INTENTS, None):
+        for size, least_f1, least_whole in ((10 * N_INTENTS, 50.5, 20), (None, 94, 86)):
             train = self.sample(SNIPS, size)
             name = f"{size or 'all'} lines"
             tagger = self.learn("tagger", train, *TAGGER, *options)
             classifier = self.learn("classifier", train, *CLASSIFIER, *options)
-            self.row(f"{name}, separate", SNIPS, tagger, classifier, is_timed=not options)
-            joint = self.learn("joint", train, *options)
-            self.row(f"{name}, joint", SNIPS, joint, is_timed=not options)
+            apart = self.row(f"{name}, separate", SNIPS, tagger, classifier, is_timed=not options)
+            model = self.learn("joint", train, *options)
+            joint = self.row(f"{name}, joint", SNIPS, model, is_timed=not options)
+
+            if not options:
+                self._require_gain(name, joint, apart, least_f1)
+                self.require(joint.scores.whole >= least_whole, f"{name}: {least_whole}% whole")
 
     def seventh(self) -> None:
         """Add each intent in turn, with ten examples, to a model of the other six."""
@@ -106,6 +125,7 @@ class Bench(Corpora):
             pairs = list(zip(rows["old, before"], rows["old, after"], strict=True))
             intents, slots = (min(after[k] - before[k] for before, after in pairs) for k in (0, 1))
             print(f"{'  the worst change':<32}{intents:9.2f}{slots:9.2f}")
+            self.require(min(intents, slots) >= -3, f"six of {size}: the old within 3 points")
 
     def _added(
         self, intent: str, train: list[Record], size: int, test: list[Record]
@@ -127,9 +147,13 @@ class Bench(Corpora):
     def litbank(self, *options: object) -> None:
         print(f"\n{'LitBank, over all spans':<32}       F1    train      tag")
         train = self.file(LITBANK, "train")
+        rows = {}
         for name, structure in (("flat", TAGGER), ("nested", ())):
             model = self.learn(name, train, *structure, *options)
-            self.row(name, LITBANK, model, is_timed=not options)
+            rows[name] = self.row(name, LITBANK, model, is_timed=not options)
+
+        if not options:
+            self._require_gain("LitBank", rows["nested"], rows["flat"], 61)
 
     def flat(self) -> None:
         """See whether scoring whole spans helps entities that never nest."""
@@ -153,3 +177,4 @@ if __name__ == "__main__":
     bench = Bench(arguments.data, arguments.work, arguments.split)
     for job in arguments.jobs:
         getattr(bench, job)()
+    bench.exit_if_missed()
