@@ -268,7 +268,7 @@ def test_bad_costs_are_refused_by_line(ssvm, content, cause):
 
 
 def test_what_cannot_go_together_is_refused_by_name(ssvm, higher_model):
-    many = write("many", "".join(f"w T{i}\n" for i in range(54)))
+    many = write("many", "".join(f"w T{i % 54}\n" for i in range(108)))
     long = write("long", "".join(f"w T{i % 50}\n" for i in range(900)))
     for options, data, status, cause in (
         ("--t 3", many, 1, "54 labels are over the limit of 53"),
