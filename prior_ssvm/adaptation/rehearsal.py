@@ -82,7 +82,10 @@ class ClassRehearsal(Rehearsal):
             return None
 
         labels = np.repeat(np.arange(len(lacking), dtype=np.int32), n_draws)
-        made = self._examples(target, labels, seed, is_unseen)
+        # A target with no new class can only move the borders between old ones. Easy stand-ins lie
+        # too far from those to hold them.
+        is_hard = is_unseen or not self._new_classes(target).any()
+        made = self._examples(target, labels, seed, is_hard)
         return replace(made, costs=lacking[labels] / n_draws[labels])
 
     def source_sample(self, target: Dataset, seed: int) -> Dataset:
@@ -91,9 +94,12 @@ class ClassRehearsal(Rehearsal):
         labels = np.repeat(np.arange(len(counts), dtype=np.int32), n_draws)
         return self._examples(target, labels, seed, is_unseen=True)
 
+    def _new_classes(self, target: Dataset) -> Flags:
+        return (target.label_counts() > 0) & (self.means.counts == 0)
+
     def _lacking_examples(self, target: Dataset) -> Reals:
         counts = target.label_counts()
-        is_new = (counts > 0) & (self.means.counts == 0)
+        is_new = self._new_classes(target)
         level = counts[is_new].mean() if is_new.any() else counts.sum() / max(1, (counts > 0).sum())
         return np.minimum(level - counts, self.means.counts)
 

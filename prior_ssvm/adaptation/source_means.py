@@ -20,7 +20,10 @@ from .coordinates import standardisation
 from .stiffness import feature_counts
 
 _GUESSED_COUNT = 5000  # examples of each class, so that no target outweighs an unknown source
-_SHARED = 2.0  # median weights: what every class is taken to have of a feature, however unfavoured
+# In median weights: what every class is taken to have of a feature, however unfavoured. More of it
+# makes harder stand-ins, which hold the borders of the old classes but leave a new one less room.
+_SHARED = 30.0
+_SHARED_BESIDE_NEW_CLASS = 2.0
 _BETWEEN = 0.3  # of a row's squared length, that is taken to be its class's mean
 _MOST_GUESSED_TAGS = 1000
 _SCALING_ROUNDS = 30
@@ -60,7 +63,9 @@ def _guessed_means(prior: LinearModel, target: Dataset) -> ClassMeans:
     centred = weights.values - (np.bincount(owners, weights.values) / k)[owners]
     favour = np.maximum(centred, 0)
     if not prior.schema.structure.is_sequence:
-        favour += _SHARED * np.median(np.abs(np.append(centred, 1e-9)))
+        has_new_class = not set(target.labels) <= set(prior.labels)
+        shared = _SHARED_BESIDE_NEW_CLASS if has_new_class else _SHARED
+        favour += shared * np.median(np.abs(np.append(centred, 1e-9)))
     dealt = favour * (counts / (np.bincount(owners, favour, len(counts)) + 1e-300))[owners]
     totals = np.bincount(weights.labels, dealt, k) + 1e-300
 

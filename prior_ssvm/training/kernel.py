@@ -20,7 +20,7 @@ from ..models.kernel_function import Kernel, Points
 from ..problems.task import two_digits
 from ..solvers.control import Control
 from ..system.errors import DataError, OptionError, warn
-from .checks import check_scaling, check_skew
+from .checks import check_learning, check_scaling, check_skew
 from .choice import LEAST_EXAMPLES, Candidate, Choice
 from .config import Config
 from .inputs import Inputs
@@ -174,7 +174,7 @@ class KernelLearner:
         return search.choice(max(trials, key=lambda trial: trial.score), scorer)
 
     def review(self, model: BaseModel, choice: Choice) -> None:
-        pass
+        check_learning(model, self.target, self.config, self.search)
 
     def spelt_out(self, candidate: Candidate) -> Candidate:
         return candidate

@@ -16,7 +16,6 @@ from ..models.base import BaseModel
 from ..models.linear import LinearModel
 from ..solvers.control import Control
 from ..system.errors import OptionError, OutOfTime, warn
-from .checks import check_learning
 from .choice import LEAST_EXAMPLES, Candidate, Choice
 from .config import Config
 from .inputs import Inputs
@@ -133,7 +132,6 @@ class Run:
             raise OutOfTime(cause, learner.target.path, remedy="raise --max-time")
         model = self._finished(model, choice)
         if not solution.stopped_by:
-            check_learning(model, learner.target, learner.config, learner.search)
             learner.review(model, choice)
             model = replace(model)  # which frees the native table that those two have cached
         fitted = time.perf_counter()

@@ -12,7 +12,7 @@ from ..models.linear import LinearModel
 from ..solvers.certificate import Solution
 from ..solvers.control import Control
 from ..system.errors import OptionError
-from .checks import check_c, check_scaling, check_skew
+from .checks import check_c, check_learning, check_scaling, check_skew
 from .choice import Candidate, Choice
 from .config import Config
 from .domains import Domains, aligned_domains
@@ -134,6 +134,9 @@ class StructuralLearner:
         return choose(trials, self._candidates)
 
     def review(self, model: BaseModel, choice: Choice) -> None:
+        # A model that keeps other proportions than the target's is meant to score less on it.
+        if not self._setting.keeps_proportions(choice.candidate.variant):
+            check_learning(model, self.target, self.config, self.search)
         if not self.search.is_automatic and self.config.training_method.needs is None:
             usual = usual_c(self.config, self.target, self._setting)
             check_c(model, self.target, choice.candidate.c, usual)

@@ -55,6 +55,14 @@ def test_a_skewed_target_leaves_the_proportions_alone_unless_told_otherwise(ssvm
     assert "--class-weight none" in " ".join(using(moved.out))
 
 
+@pytest.mark.parametrize(("keeping", "most_lost"), [("--counts", 2.5), ("--no-counts", 5)])
+def test_a_target_of_one_old_class_leaves_the_other_its_share(ssvm, keeping, most_lost):
+    ssvm("learn", "-c", 30_000, keeping, reviews("source", 150, 150, 0), "prior")
+    test = reviews("test", 500, 500, 2)
+    ssvm("adapt", "--prior", "prior", reviews("target", 100, 0, 1), "model")
+    assert accuracy("model", test) > accuracy("prior", test) - most_lost
+
+
 def new_slots(n, seed):
     """Another kind of sentence, whose one type follows the prior's cues and looks like a name."""
     words, tags = sentences(n, 0, seed)

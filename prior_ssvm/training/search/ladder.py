@@ -15,6 +15,7 @@ from ..config import Config
 from ..structures import rules_for
 
 _CRF_LEAD = 0.9  # the median lead, in margins, that a CRF adapts best from
+_ONE_LABEL_SHARE = 1 / 3  # of the first step, for a target that has only one old label
 _SAMPLE = 300  # examples
 _LARGE = 300  # examples, from which a target can choose among more than three steps
 
@@ -39,6 +40,10 @@ def adapting_steps(
     if has_new_labels:  # which have nothing to start from, so need room
         ladder = [ladder[1], ladder[0], *ladder[2:]]
         share = 1.0
+    elif np.count_nonzero(target.label_counts()) == 1:
+        # Held-out examples of one label favour whichever step goes furthest toward a constant.
+        multiple, stiffness = ladder[0]
+        ladder = [(multiple * _ONE_LABEL_SHARE, stiffness)]
 
     steps: dict[Candidate, bool] = {}
     for variant in sorted(variants, key=lambda each: (-each.prior_scale, -each.stiffness)):
