@@ -71,8 +71,15 @@ def _check_is_unquoted(rule: Rule) -> None:
         raise DataError(cause, rule.path, rule.line, remedy=remedy)
 
 
+def _is_header(rule: Rule) -> bool:
+    words = f"{rule.type}\t{rule.expression}".lower()
+    return bool(
+        re.fullmatch(r"(type|label|entity)\t((regular )?expression|regexp?|pattern)", words)
+    )
+
+
 def read_rules(path: str | os.PathLike[str] | None) -> tuple[Rule, ...]:
-    """Read and check a file of rules. It may have blank lines, and comments that start with #."""
+    """Read and check a file of rules. It may have a header, blank lines and comments after #."""
     if path is None:
         return ()
 
@@ -85,6 +92,8 @@ def read_rules(path: str | os.PathLike[str] | None) -> tuple[Rule, ...]:
                 rules.append(_parsed(text, name, line))
                 _check_is_unquoted(rules[-1])
                 rules[-1].compiled()
+    if rules and _is_header(rules[0]):
+        del rules[0]
     if not rules:
         raise DataError("the file holds no rules", name)
     return tuple(rules)

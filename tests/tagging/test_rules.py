@@ -130,6 +130,10 @@ def test_a_bad_line_is_named(ssvm, news_model, line, cause):
     assert re.match(f"rules:3: .*{cause}", done.err)
 
 
+def test_a_header_is_no_rule():
+    assert read_rules(write("rules", "Type\tPattern\nPER\tMirra\n")) == (Rule("PER", "Mirra"),)
+
+
 def test_a_file_as_windows_saves_it_gives_the_same_rules():
     write("rules", "\ufeffper \t\tMirra \r\no\tFenby\t\r\n".encode("utf-16-le"))
     assert read_rules("rules") == (Rule("per", "Mirra"), Rule("O", "Fenby"))
