@@ -61,15 +61,14 @@ class ClassMeans:
         else:
             quotas = _shared_out(_TAGGER_ENTRIES, self.counts, least=_TAG_ENTRIES)
 
-        is_whole = whole[table.features]
-        order = np.lexsort((np.where(is_whole, 0, -np.abs(table.values)), table.labels))
-        sorted_labels = table.labels[order]
-        ranks = np.empty(len(order), np.int64)
-        ranks[order] = np.arange(len(order)) - np.searchsorted(sorted_labels, sorted_labels)
+        is_kept = whole[table.features]
+        sizes = np.where(is_kept, 0, np.abs(table.values))
+        by_label = np.argsort(table.labels.astype(np.uint16), kind="stable")
+        starts = offsets_of(np.bincount(table.labels, minlength=table.n_labels))
+        for entries, quota in zip(np.split(by_label, starts[1:-1]), quotas, strict=True):
+            is_kept[entries[_places_of_largest(sizes[entries], quota)]] = True
 
-        table = table.with_values(
-            np.where(is_whole | (ranks < quotas[table.labels]), table.values, 0)
-        )
+        table = table.with_values(np.where(is_kept, table.values, 0))
         return replace(self, table=table.with_values(_rounded(table.values)))
 
     def rows(self, features: Ids) -> "ClassMeans":
@@ -152,6 +151,14 @@ def _tokens_by_label(data: Dataset) -> tuple[Offsets, Offsets]:
     counts = np.bincount(labels, minlength=len(data.labels))
     order = np.argsort(labels.astype(np.uint16), kind="stable")  # which sorts 16 bits by radix
     return tokens[order], counts
+
+
+def _places_of_largest(sizes: Reals, count: int) -> Offsets:
+    """Return the places of so many of the largest sizes. A tie goes to the earlier."""
+    if len(sizes) <= count:
+        return np.arange(len(sizes))
+    least = np.partition(sizes, -count)[-count]
+    return np.append(np.flatnonzero(sizes > least), np.flatnonzero(sizes == least))[:count]
 
 
 def _shared_out(total: int, counts: np.ndarray, least: int) -> Offsets:

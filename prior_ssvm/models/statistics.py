@@ -3,6 +3,8 @@
 It is a table like Weights, with a column for each statistic. Predictions do not depend on it.
 """
 
+from functools import reduce
+
 import numpy as np
 
 from ..data.dataset import Reals
@@ -27,14 +29,19 @@ def statistics_of(
 
     Most features occur once, so a count of 1 goes without saying, as does a scale of 1.
     """
-    if counts is None and columns is None:
-        return None
-
-    table = np.zeros((weights.n_features, len(COLUMNS)))
+    by_name = {}
     if counts is not None:
-        table[:, COLUMNS.index("count")] = np.where((counts > 1) & weights.has_weights(), counts, 0)
+        by_name["count"] = np.where((counts > 1) & weights.has_weights(), counts, 0)
     if columns is not None:
         is_changed = (columns.scales != 1) | (columns.centres != 0)
-        table[:, COLUMNS.index("centre")] = columns.centres
-        table[:, COLUMNS.index("scale")] = np.where(is_changed, columns.scales, 0)
-    return Weights.from_dense(table) if table.any() else None
+        by_name["centre"] = columns.centres
+        by_name["scale"] = np.where(is_changed, columns.scales, 0)
+
+    parts = [_one_column(name, values) for name, values in by_name.items() if values.any()]
+    return reduce(Weights.plus, parts) if parts else None
+
+
+def _one_column(name: str, values: Reals) -> Weights:
+    features = np.flatnonzero(values)
+    labels = np.full(len(features), COLUMNS.index(name))
+    return Weights.from_entries((len(values), len(COLUMNS)), features, labels, values[features])

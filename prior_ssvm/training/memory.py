@@ -41,7 +41,9 @@ def with_memory(
     if not config.counts:
         return model
 
-    means = rules_for(data).means(data).rows(data_rows)
+    means = rules_for(data).means(data)
+    if data.features is not model.features:
+        means = means.rows(data_rows)
     for prior, rows in zip(priors, prior_rows, strict=True):
         old = prior.means_for(model.schema)
         if old and variant.prior_scale:
