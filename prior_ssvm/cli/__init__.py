@@ -52,6 +52,8 @@ def distill() -> None:
 
 
 def classify() -> None:
+    # A thread that needs the GIL between two native loops would wait for as long as a chunk takes.
+    sys.setswitchinterval(0.0005)
     _run("classify_command")
 
 
