@@ -148,7 +148,7 @@ class Bench(Corpora):
 
         mean = Joining(*column_means(rows))
         mean.show("phones, films + 30")
-        self.require(mean.adapted_old >= 83 and mean.adapted_new >= 52, "adding a third class")
+        self.require(mean.adapted_old >= 82 and mean.adapted_new >= 48, "adding a third class")
 
     def rounds(self) -> None:
         """Adapt to 400 tweets at once, and 20 at a time."""

@@ -41,13 +41,15 @@ def test_new_classes_join_many_old_ones(ssvm, n_new):
 
 
 @pytest.mark.parametrize(
-    ("classes", "size", "n_steps"), [([0, 1], 150, 3), ([0, 1], 10, 2), ([0, 1, 2], 100, 2)]
+    ("classes", "size", "multiples"),
+    [([0, 1], 150, [1, 3.3, 10]), ([0, 1], 10, [1, 3.3]), ([0, 1, 2], 10, [1, 10])],
 )
-def test_only_a_large_target_of_old_classes_may_take_a_long_step(ssvm, classes, size, n_steps):
+def test_a_long_step_needs_a_large_target_or_a_new_class(ssvm, classes, size, multiples):
     ssvm("learn", "--no-calibrate", documents("source", [0, 1], 20), "prior")
     result = ssvm("adapt", "--prior", "prior", documents("target", classes, size, 1), "model")
-    cs = re.findall(r"^ +[\d.]+ +-c (\S+) .*--stiffness 0.3", result.out, re.MULTILINE)
-    assert len(set(cs)) == n_steps
+    found = re.findall(r"^ +[\d.]+ +-c (\S+) .*--stiffness 0.3", result.out, re.MULTILINE)
+    cs = np.unique(np.array(found, float))
+    assert cs / cs[0] == pytest.approx(multiples, rel=0.1)
 
 
 def two_classes_and_a_third(ssvm, *options):

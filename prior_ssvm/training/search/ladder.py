@@ -31,19 +31,16 @@ def adapting_steps(
     """
     assert setting.prior is not None
     ladder = rules_for(target).ladder
-    has_new_labels = setting.prior.weights.has_new_labels
-    # A long step wins by chance on a small target, and suits new labels at any cost to the old.
-    if has_new_labels or len(target) < _LARGE:
-        ladder = [ladder[0], ladder[1], ladder[-1]]
-
     share = len(target) / (len(target) + setting.earlier_examples)
-    if has_new_labels:  # which have nothing to start from, so need room
-        ladder = [ladder[1], ladder[0], *ladder[2:]]
+    if setting.prior.weights.has_new_labels:  # which have nothing to start from, so need room
+        ladder = [ladder[-2], ladder[0], ladder[-1]]
         share = 1.0
     elif np.count_nonzero(target.label_counts()) == 1:
         # Held-out examples of one label favour whichever step goes furthest toward a constant.
         multiple, stiffness = ladder[0]
         ladder = [(multiple * _ONE_LABEL_SHARE, stiffness)]
+    elif len(target) < _LARGE:  # where a long step would win by chance
+        ladder = [ladder[0], ladder[1], ladder[-1]]
 
     steps: dict[Candidate, bool] = {}
     for variant in sorted(variants, key=lambda each: (-each.prior_scale, -each.stiffness)):
