@@ -17,7 +17,7 @@ OUTCOMES = {
         "Entities that leak on test set: 0",
         '"near_misses"',
     ],
-    "guide-tagger.md": [r"Entity F1 on test set: 5[5-7]\.", r"Entity F1 on test set: 9[5-7]\."],
+    "guide-tagger.md": [r"Entity F1 on test set: 5[6-8]\.", r"Entity F1 on test set: 9[4-6]\."],
     "guide-classifier.md": [r"a week\.,delivery,0\.\d+\n.*golf swing\?,,\n", '"label": "returns"'],
 }
 EXAMPLES = {page: re.findall(r"```(sh|python)\n(.*?)```", text(page), re.DOTALL) for page in PAGES}

@@ -299,7 +299,7 @@ def test_the_word_prior_is_ridge_regression_folded_into_the_words():
     z = (v - np.average(v[ids], 0, shares))[ids] * shares[:, None] ** 0.5
     y = (scores - scores.mean(1, keepdims=True)) * shares[:, None] ** 0.5
     penalty = np.eye(4) * np.sqrt(0.5 * np.square(z).sum() / 4)
-    b = np.linalg.lstsq(np.r_[z, penalty], np.r_[y, np.zeros((4, 3))])[0]
+    b = np.linalg.lstsq(np.r_[z, penalty], np.r_[y, np.zeros((4, 3))], rcond=None)[0]
     found = np.zeros((30, 3))
     found[prior.weights.features, prior.weights.labels] = prior.weights.values
     assert found == pytest.approx(0.7 * (v - np.average(v[ids], 0, shares)) @ b, abs=1e-3)

@@ -10,7 +10,7 @@ import prior_ssvm
 
 COMMANDS = ("learn", "adapt", "distill", "classify", "eval", "compare", "kernel", "inspect")
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("data_formats/*.md")]
-NOT_OURS = ("--protocol", "--me")  # of Dask and of Wapiti
+NOT_OURS = ("--split", "--me")  # of the benchmarks and of Wapiti
 NUMBER = r"[0-9]+(?:,[0-9]{3})*(?:\.[0-9]+)?"
 
 
