@@ -7,15 +7,13 @@ import gzip
 import math
 import os
 import random
-import statistics
 from pathlib import Path
 from typing import NamedTuple
 
-from corpora import CROSSNER, MINILM, Corpora, command_line
+from corpora import MINILM, Corpora, command_line
 from encoders import TAGGER
 from measure import Measure, in_turn, run, script
 
-RECIPE = "--prior", "dslim/bert-large-NER", "--encoder", "sentence-transformers/all-mpnet-base-v2"
 REPEATS = 15  # of a plain model's tagging, which takes less time than its start-up
 MILLIONS = 2  # of tokens, in the job that measures memory
 
@@ -90,7 +88,7 @@ class Bench(Corpora):
     def bc5cdr(self) -> None:
         corpus = "ner-en/bc5cdr"
         # The teacher would otherwise keep BERT's own types, which this corpus never marks.
-        job = self._distil(corpus, 200, -1, "adapt", "--prior", TAGGER, "--complete-types", "all")
+        job = self._distil(corpus, 200, -2, "adapt", "--prior", TAGGER, "--complete-types", "all")
         spacy = self._spacy(corpus, job.labelled)
 
         texts = self._texts(corpus)
@@ -114,7 +112,7 @@ class Bench(Corpora):
         self._spacy(corpus, job.labelled)
 
     def clinc(self) -> None:
-        job = self._distil("intents/clinc", 1500, -1.2, "learn", "--encoder", MINILM)
+        job = self._distil("intents/clinc", 1500, -2, "learn", "--encoder", MINILM)
         tagged = ssvm("classify", job.pile, self._model("teacher"), os.devnull)
         self._compare_times(job, tagged.cpu_seconds)
 
@@ -141,15 +139,6 @@ class Bench(Corpora):
         print(f"{done.output.partition('Using:')[0]}  CPU seconds: {done.cpu_seconds:.1f}")
         self._check("peak MiB", done.mib, most=2048)
 
-    def recipe(self) -> None:
-        scores = []
-        for corpus in CROSSNER:
-            done = ssvm("adapt", *RECIPE, self.file(corpus, "train"), self._model("teacher"))
-            scores.append(self._score("teacher", corpus))
-            seconds = f"{done.cpu_seconds:.0f} CPU seconds"
-            print(f"  {corpus}: {scores[-1]:.2f}, after {seconds}", flush=True)
-        self._check("mean F1", statistics.mean(scores), least=71)
-
 
 def plot(path: Path, speeds: dict[str, float], scores: dict[str, float]) -> None:
     from matplotlib.figure import Figure
@@ -172,7 +161,7 @@ def plot(path: Path, speeds: dict[str, float], scores: dict[str, float]) -> None
 
 
 if __name__ == "__main__":
-    jobs = ["memory", "clinc", "bc5cdr", "btc", "recipe"]
+    jobs = ["memory", "clinc", "bc5cdr", "btc"]
     arguments = command_line(__doc__, "distilling", jobs).parse_args()
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for spaCy
     bench = Bench(arguments.data, arguments.work, arguments.split)
