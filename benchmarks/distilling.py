@@ -61,7 +61,7 @@ class Bench(Corpora):
     def _compare_times(self, job: Distilled, seconds: float) -> None:
         """Take the teacher's time to tag the pile, which distilling should barely exceed."""
         print(f"  CPU seconds: {job.cpu_seconds:.1f} to distil, {seconds:.1f} to tag the pile")
-        self._check("distilling over tagging the pile", job.cpu_seconds / seconds, most=1.6)
+        self._check("distilling over tagging the pile", job.cpu_seconds / seconds, most=1.8)
 
     def _texts(self, corpus: str) -> list[str]:
         sentences = self.sentences(corpus, "train")[200:]

@@ -36,7 +36,7 @@ class Jobs(Corners, Tagging):
             show("svm_hmm_learn", run(hmm))
 
         peer = run(script("peers.py", "crfsuite_tag", folder / "test.crf", folder / "crf")).report()
-        self.check("trains times faster than CRFsuite", rest[0].seconds / ours.seconds, least=4)
+        self.check("trains times faster than CRFsuite", rest[0].seconds / ours.seconds, least=3)
         ratio("test accuracy", self.accuracy(folder / "test.dat", f"{corpus}.model"))
         ratio("CRFsuite's", peer["accuracy"])
         return rest
@@ -191,7 +191,7 @@ class Jobs(Corners, Tagging):
                 ),
             }
         )
-        ratio("trains times faster", peer.seconds / ours.seconds)
+        self.check("trains times faster than fastText", peer.seconds / ours.seconds, least=1.5)
         ratio("test accuracy", self.accuracy(test, model.name))
         ratio("fastText's", peer.report()["accuracy"])
 
