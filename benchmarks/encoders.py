@@ -1,11 +1,14 @@
-"""Scores and costs with an encoder and no other option, on one thread, beside fine-tuning."""
+"""Scores and costs with an encoder and no other option, on one thread, beside fine-tuning.
+
+It exits with status 1 if a score falls short of the manual's.
+"""
 
 import json
 import statistics
 from pathlib import Path
 from typing import NamedTuple
 
-from corpora import CROSSNER, MINILM, Corpora, command_line
+from corpora import CROSSNER, MINILM, NOISE, Corpora, command_line
 from measure import Measure, run, script
 
 TAGGER = "dslim/bert-base-NER"
@@ -69,10 +72,13 @@ class Bench(Corpora):
             if self.fine_tunes:
                 self._fine_tune(target, None, row)
         print(f"{'  mean':<33} {statistics.mean(scores):9.2f}")
+        self.require_stated(statistics.mean(scores), 69.1, f"CrossNER from {TAGGER}")
 
     def minilm(self) -> None:
         rows = [self._add_encoder(MINILM, "ner-en/conll2003", target) for target in CROSSNER]
-        print(f"{'  mean':<33} {statistics.mean(row.f1 for row in rows):9.2f}")
+        mean = statistics.mean(row.f1 for row in rows)
+        print(f"{'  mean':<33} {mean:9.2f}")
+        self.require_stated(mean, 58.9, "CrossNER with MiniLM")
 
     def tweets(self) -> None:
         self._add_encoder(MINILM, "ner-en/conll2003-nomisc", "ner-en/btc", 500)
@@ -135,8 +141,8 @@ class Bench(Corpora):
         train = self._by_topic("train", 20)
         test = self._by_topic(self.split, 200)
         new = self._gain_over_untouched("restaurant or phone", train, test)
-        if known < -0.5 or new < 10:
-            raise SystemExit("the first may lose only half a point, and the second must gain ten")
+        self.require(known >= -NOISE, "a task that the classifier knows")
+        self.require(new >= 10, "a task that is new to the classifier")
 
     def curve(self) -> None:
         target = "ner-en/crossner-ai"
@@ -175,3 +181,4 @@ if __name__ == "__main__":
     for job in arguments.jobs:
         print(f"{job}:", flush=True)
         getattr(bench, job)()
+    bench.exit_if_missed()

@@ -277,8 +277,8 @@ class Bench(Corpora):
         news = self.score(model, NEWS)
         own = self.score(model, "ner-en/btc")
         print(f"{'500 tweets':<44}news {news:.1f}, tweets {own:.1f}")
-        self.require_stated(news, 82.2, "500 tweets, on news")
-        self.require_stated(own, 62.2, "500 tweets, on tweets")
+        self.require_stated(news, 82.7, "500 tweets, on news")
+        self.require_stated(own, 62.3, "500 tweets, on tweets")
 
         prior = self.learn("news", self.file("ner-en/conll2003", "train"), "-c", 1000)
         old = self.file("ner-en/conll2003")
