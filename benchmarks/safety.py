@@ -224,7 +224,7 @@ class Bench(Corpora):
         print(f"{'20 classes in turn':<44}" + layout.format(*row[:4]))
         print(f"{'  trained at once':<44}" + layout.format(*row[4:]))
         accuracy, caught, lost, error = row[:4]
-        self.require_stated(accuracy, 90.2, "20 classes in turn, accuracy")
+        self.require_stated(accuracy, 90.4, "20 classes in turn, accuracy")
         self.require(caught >= 38 and 2 <= lost <= 8, "20 classes in turn, --reject")
         self.require(error <= 0.08, "20 classes in turn, calibration")
 
