@@ -28,7 +28,8 @@ class Privacy:
     def __init__(self, config: Config, inputs: Inputs) -> None:
         has_names = inputs.target.schema.input != "indices"
         self._hides = has_names and not config.keep_words
-        self._drops = has_names and config.machine == "structural" and has_safeguards(config)
+        has_text = has_names and not _has_numbered_attributes(inputs.target)
+        self._drops = has_text and config.machine == "structural" and has_safeguards(config)
         self._priors = inputs.models
         self._target_features = inputs.target.features
 
@@ -102,6 +103,12 @@ class Privacy:
                 features.ids_of(own_features, True)
                 words.ids_of(own_words, True)
         return features, words
+
+
+def _has_numbered_attributes(data: Dataset) -> bool:
+    """Tell whether every attribute is named by a number, which is then an index and no secret."""
+    names = (data.features[i] for i in range(len(data.features)))
+    return data.schema.input == "attributes" and all(name.isdecimal() for name in names)
 
 
 def _rare_numbers(names: Names, common: Names, heads: Names) -> Flags:

@@ -129,6 +129,13 @@ def test_a_rare_long_number_is_left_out_as_a_safeguard(ssvm):
         assert "Uw0:90210" in stored_names("model") and oracle.digest("Uw0:8675") in text("model")
 
 
+def test_attributes_that_are_all_numbers_are_no_secret(ssvm):
+    lines = (f"{'AB'[n % 2]}\t1\t{100000 + n}\n\n" for n in range(40))
+    data = write("numbered.crf", "".join(lines))
+    ssvm("learn", "--format", "crfsuite", data, "model")
+    assert ssvm("classify", data, "model").value("Accuracy on test set:") == 100
+
+
 def test_digits_in_a_template_line_are_no_secret(ssvm):
     ssvm("learn", "--template", write("template", "U00001:%x[0,0]\n"), planted(), "model")
     assert oracle.digest("U00001:Quillonby") in text("model")
