@@ -53,8 +53,9 @@ def check_labels(prior: BaseModel, teacher: BaseModel) -> None:
     if bool(prior.scheme) != bool(teacher.scheme):
         raise DataError("only one of it and the teacher marks entities", prior.path)
     if lost := types_lacking(teacher, prior, teacher):
-        cause = f"the teacher never answers {listed(lost)}, so the student will unlearn that"
-        warn(cause, prior.path)
+        cause = f"the teacher never answers {listed(lost)}, so the student would unlearn that"
+        remedy = "use a teacher that knows it, or remove it with ssvm-inspect --drop"
+        raise DataError(cause, prior.path, remedy=remedy)
 
 
 def types_lacking(model: BaseModel, other: BaseModel, teacher: BaseModel) -> list[str]:

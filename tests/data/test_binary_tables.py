@@ -35,7 +35,8 @@ def workbook(rows, title=False, margin=0):
 @pytest.mark.parametrize("name", TABLES)
 def test_a_sheet_gives_the_model_and_the_answers_of_its_csv(ssvm, name, title, margin):
     workbook(TABLES[name], title, margin).save("sheet")
-    pd.DataFrame(TABLES[name], dtype=object).to_csv("csv", header=False, index=False)
+    rows = [row or [None] * len(TABLES[name][0]) for row in TABLES[name]]
+    pd.DataFrame(rows, dtype=object).to_csv("csv", header=False, index=False)
     for data in ("csv", "sheet"):
         ssvm("learn", "-c", 100, data, f"{data}.model")
         ssvm("classify", data, "csv.model", f"{data}.out")

@@ -336,13 +336,17 @@ def test_the_printed_c_repeats_the_student(ssvm):
     assert text("again") == text("student")
 
 
-def test_a_priors_label_that_the_teacher_lacks_is_named(ssvm):
+def test_a_priors_label_that_the_teacher_lacks_is_refused_until_it_is_dropped(ssvm):
     x, y = documents(80, 0)
     prior_ssvm.train(x[:40], y[:40], C=300).save("prior")
     prior_ssvm.train(x[:40], [each.replace("food", "money") for each in y[:40]], C=300).save("two")
     pile = write("pile", "\n".join(x[40:]))
-    assert "never answers food," in ssvm("distill", "--prior", "prior", "two", pile, "s").err
-    assert "never answers" not in ssvm("distill", "--prior", "two", "prior", pile, "s").err
+    refusal = ssvm("distill", "--prior", "prior", "two", pile, "s", status=1)
+    assert "never answers food," in refusal.err
+
+    ssvm("inspect", "--drop", "food", "--output", "fewer", "prior")
+    ssvm("distill", "--prior", "fewer", "two", pile, "s")
+    assert set(prior_ssvm.load("s").labels) == set(prior_ssvm.load("two").labels)
 
 
 def test_a_class_that_the_pile_lacks_is_named(ssvm):
