@@ -153,7 +153,7 @@ class Study:
     def fit(self, cell: Cell) -> Result:
         """Choose on dev or by cross-validation, fit cold, and only then look at the test data."""
         run = self._run(cell, self.config.solver)
-        outcome = run.complete(Control())
+        outcome = run.complete(Control(), reviews=False)  # A poor model is a study's result.
         choice = outcome.choice.candidate
         return {
             "c": choice.c,

@@ -112,8 +112,10 @@ class Run:
             known = next((prior.scheme for prior in self._priors), None)
             rules.check_takes_rules(target.schema, scheme_of(target, known))
 
-    def complete(self, control: Control, report: Report = lambda total: None) -> Outcome:
-        """Choose a candidate, fit it, and finish its model."""
+    def complete(
+        self, control: Control, report: Report = lambda total: None, reviews: bool = True
+    ) -> Outcome:
+        """Choose a candidate, fit it, and finish its model. A review warns if the model is poor."""
         learner = self.learner
         started = time.perf_counter()
         choice = self.choose(control, report)
@@ -131,9 +133,9 @@ class Run:
             cause = "the time ran out before one whole pass over it, so no model is written"
             raise OutOfTime(cause, learner.target.path, remedy="raise --max-time")
         model = self._finished(model, choice)
-        if not solution.stopped_by:
+        if reviews and not solution.stopped_by:
             learner.review(model, choice)
-            model = replace(model)  # which frees the native table that those two have cached
+            model = replace(model)  # which frees the native table that the review has cached
         fitted = time.perf_counter()
 
         suspects = None
