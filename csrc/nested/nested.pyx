@@ -86,7 +86,7 @@ cdef class NestedSearch(Search):
     def __init__(self, table, Corpus corpus not None, columns, int outside):
         """columns: for each type, level and role, its column of the table."""
         Search.__init__(self, (corpus,), (table,))
-        used = np.append(columns, outside)
+        used = np.append(columns, [outside])
         if np.shape(columns)[1:] != (2, N_ROLES) or used.min() < 0 or used.max() >= corpus.n_labels:
             raise ValueError("each type needs a column for each level and role")
 

@@ -33,7 +33,7 @@ def with_prototypes(w0: Weights, data: Dataset, scheme: str | None, loss: float)
     by_label = by_type[:, types]
     seeds = Weights.from_entries(
         shape=(w0.n_features, n_labels),
-        features=np.repeat(np.append(block.ids[0], constant), n_labels),
+        features=np.repeat(np.append(block.ids[0], [constant]), n_labels),
         labels=np.tile(np.arange(n_labels), len(by_label)),
         values=loss * by_label.ravel().round(5),
     )

@@ -156,7 +156,7 @@ def _cut_at_edges(passages: Passages, found: _Placed) -> Passages:
     starts, ends = passages.byte_spans.T
     edges, places = np.unique(found.byte_spans, return_index=True)
     tokens = np.searchsorted(starts, edges) - 1
-    is_within = (tokens >= 0) & (edges < np.append(ends, 0)[tokens])
+    is_within = (tokens >= 0) & (edges < np.pad(ends, (0, 1))[tokens])
     tokens = tokens[is_within]
 
     def cut(spans: Ids, found_spans: np.ndarray) -> Ids:

@@ -50,7 +50,8 @@ class LinearModel(BaseModel):
 
     @cached_property
     def _cache(self) -> Table:
-        return self.weights.table()
+        # Threads may each build one, but all must take the same, since the limits belong to it.
+        return self.__dict__.setdefault("_cache", self.weights.table())
 
     @cached_property
     def _word_scorers(self) -> WordScorers:

@@ -4,11 +4,14 @@ import errno
 import os
 import stat
 import sys
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
 from .errors import DataError
+
+_GZIP_WBITS = 16 + zlib.MAX_WBITS  # asks zlib for a gzip header, which has no name or time
 
 
 class Output:
@@ -25,6 +28,25 @@ class Output:
     def flush(self) -> None:
         with _failures_named(self._path):
             self._file.flush()
+
+
+class _Gzipped(Output):
+    """Compresses as it writes. A GzipFile would print a traceback after a failed write."""
+
+    def __init__(self, file: BinaryIO, path: str) -> None:
+        super().__init__(file, path)
+        self._compressor = zlib.compressobj(level=3, wbits=_GZIP_WBITS)
+
+    def write(self, data: bytes) -> int:
+        super().write(self._compressor.compress(data))
+        return len(data)
+
+    def flush(self) -> None:
+        super().write(self._compressor.flush(zlib.Z_SYNC_FLUSH))
+        super().flush()
+
+    def finish(self) -> None:
+        super().write(self._compressor.flush())
 
 
 @contextmanager
@@ -159,11 +181,10 @@ def open_output(path: str) -> Iterator[Output]:
         if not path.endswith(".gz"):
             yield Output(file, path)
             return
-        import gzip
 
-        packed = gzip.GzipFile("", "wb", 3, Output(file, path), mtime=0)
-        with packed:
-            yield Output(packed, path)  # type: ignore[arg-type]
+        packed = _Gzipped(file, path)
+        yield packed
+        packed.finish()
 
 
 def write_text(path: str, text: str) -> None:
