@@ -96,6 +96,8 @@ def column_sentences(width):
 
 @given(st.integers(2, 4).flatmap(column_sentences))
 def test_columns_and_templates_match_the_twin(sentences):
+    # A first row of words above columns of numbers would be a header.
+    sentences = [[("0",) * len(sentences[0][0])], *sentences]
     rules = ["Ua:%x[0,0,lower,prefix2]", "Ub:%x[-2,0,shape]/%x[1,*]", "Uc:%x[0,1,suffix3]"]
     blocks = ("".join("\t".join(row) + "\tX\n" for row in rows) for rows in sentences)
     write("data", "\n".join(blocks))

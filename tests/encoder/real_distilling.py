@@ -1,5 +1,6 @@
 """Distilling from real networks. It downloads MiniLM: make test-encoder."""
 
+import template_oracle as oracle
 from distributed import LocalCluster
 from support import DEMO, text
 from tiny import SPORTS, TEST
@@ -29,4 +30,5 @@ def test_a_cluster_runs_minilm_and_the_student_learns_words_from_it(ssvm):
             ssvm(*job, "--threads", 1, "local")
             ssvm(*job, "--scheduler", cluster.scheduler_address, "remote")
             assert text("remote") == text("local")
-    assert "\nUW:Paris\t" in text("local") and "Paris" not in text(DEMO / "news.conll")
+    assert "Paris" not in text(DEMO / "news.conll")
+    assert f"\nUW:{oracle.digest('UW:Paris')}\t" in text("local")
