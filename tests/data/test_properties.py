@@ -25,10 +25,19 @@ HOSTILE = st.text(
     min_size=1,
     max_size=6,
 )
+# Quotes, full-width forms, skin tones and selectors have plain forms, which are tested apart.
+FOLDED = [
+    (0x02BC, 0x02BC),
+    (0x2018, 0x201F),
+    (0xFF01, 0xFF5E),
+    (0x1F3FB, 0x1F3FF),
+    (0xFE0E, 0xFE0F),
+]
+LEFT_OUT = ["\ufeff", *(chr(code) for first, last in FOLDED for code in range(first, last + 1))]
 WORD = st.text(
     st.one_of(
         st.sampled_from("aB3-İΣ한\u0301#:\\\xa0"),
-        st.characters(codec="utf-8", min_codepoint=33, exclude_characters="\ufeff"),
+        st.characters(codec="utf-8", min_codepoint=33, exclude_characters=LEFT_OUT),
     ),
     min_size=1,
     max_size=7,
