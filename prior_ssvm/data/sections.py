@@ -39,6 +39,14 @@ def settings_section(name: str, settings: Mapping[str, object]) -> bytes:
     return "".join([f"[{name}]\n", *lines]).encode()
 
 
+def column_section(name: str, column: str, numbers: Mapping[str, float]) -> bytes:
+    """Return a matrix of one column, with a row for each name."""
+    values = np.array(list(numbers.values()), float)
+    starts = np.arange(len(values) + 1)
+    indices = np.zeros(len(values), np.int32)
+    return b"".join(matrix_section(name, Names(numbers), Names([column]), starts, indices, values))
+
+
 def matrix_section(
     name: str,
     rows: Names,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._native.names import Names
-from ..data.sections import Sections, matrix_section, number_within, settings_section
+from ..data.sections import Sections, column_section, number_within, settings_section
 from ..system.errors import DataError
 from .findings import Findings
 
@@ -34,13 +34,9 @@ class Calibration(NamedTuple):
         text = settings_section(name, self._asdict() | {"offsets": None, "held_out": None})
         if self.held_out:
             text += self.held_out.section(f"{prefix}held-out")
-        if not self.offsets:
-            return text
-
-        values = np.array(list(self.offsets.values()), float)
-        column = np.arange(len(values) + 1), np.zeros(len(values), np.int32), values
-        offsets = matrix_section(f"{name}.offsets", Names(self.offsets), Names([_COLUMN]), *column)
-        return b"".join([text, *offsets])
+        if self.offsets:
+            text += column_section(f"{name}.offsets", _COLUMN, self.offsets)
+        return text
 
     @classmethod
     def read(cls, sections: Sections, prefix: str) -> "Calibration | None":

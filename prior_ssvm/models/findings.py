@@ -4,10 +4,8 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from .._native.names import Names
-from ..data.sections import Sections, matrix_section, number_within, settings_section
+from ..data.sections import Sections, column_section, number_within, settings_section
 from ..system.errors import DataError
 
 _COLUMN = "count"
@@ -45,11 +43,8 @@ class Findings(NamedTuple):
     def section(self, name: str) -> bytes:
         """Return a section of that name, and another of the counts."""
         settings = {"tokens": self.tokens, "confidence": round(self.confidence, 4)}
-        types = sorted(self.counts)
-        values = np.array([self.counts[x] for x in types], float)
-        column = np.arange(len(values) + 1), np.zeros(len(values), np.int32), values
-        counts = matrix_section(f"{name}.counts", Names(types), Names([_COLUMN]), *column)
-        return b"".join([settings_section(name, settings), *counts])
+        counts = column_section(f"{name}.counts", _COLUMN, dict(sorted(self.counts.items())))
+        return settings_section(name, settings) + counts
 
     @classmethod
     def read(cls, sections: Sections, name: str) -> "Findings | None":
