@@ -108,6 +108,4 @@ JOBS = ("pairs", "crossner", "reviews", "rare_type")
 if __name__ == "__main__":
     arguments = command_line(__doc__, "accuracy", JOBS).parse_args()
     scorer = Scorer(arguments.data, arguments.work, arguments.split)
-    for job in arguments.jobs:
-        getattr(scorer, job)()
-    scorer.exit_if_missed()
+    scorer.run_jobs(arguments.jobs)

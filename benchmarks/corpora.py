@@ -100,6 +100,12 @@ class Corpora:
         if self.split == "test":
             self.require(score >= stated - NOISE, f"{job}: {score:.2f} for the manual's {stated}")
 
+    def run_jobs(self, jobs: Iterable[str]) -> None:
+        """Run the methods of those names, and fail if any missed a bound."""
+        for job in jobs:
+            getattr(self, job)()
+        self.exit_if_missed()
+
     def exit_if_missed(self) -> None:
         if self._missed:
             sys.exit("\n".join(f"MISSED {claim}" for claim in self._missed))

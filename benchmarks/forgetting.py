@@ -234,6 +234,4 @@ if __name__ == "__main__":
     arguments = command_line(__doc__, "forgetting", JOBS).parse_args()
     warnings.simplefilter("ignore", prior_ssvm.DataWarning)
     bench = Bench(arguments.data, arguments.work, arguments.split)
-    for job in arguments.jobs:
-        getattr(bench, job)()
-    bench.exit_if_missed()
+    bench.run_jobs(arguments.jobs)

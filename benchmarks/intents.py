@@ -147,6 +147,4 @@ if __name__ == "__main__":
 
     arguments = command_line(__doc__, "intents", ("multilabel", "few", "setfit")).parse_args()
     bench = Bench(arguments.data, arguments.work, arguments.split)
-    for job in arguments.jobs:
-        getattr(bench, job)()
-    bench.exit_if_missed()
+    bench.run_jobs(arguments.jobs)

@@ -190,9 +190,7 @@ def main() -> None:
     arguments = parser.parse_args()
 
     bench = Bench(arguments.data, arguments.work, arguments.split, arguments.repeats)
-    for job in arguments.jobs:
-        getattr(bench, job)()
-    bench.exit_if_missed()
+    bench.run_jobs(arguments.jobs)
 
 
 if __name__ == "__main__":

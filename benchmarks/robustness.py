@@ -147,6 +147,4 @@ def _shown(findings: dict[str, float]) -> str:
 if __name__ == "__main__":
     arguments = command_line(__doc__, "robustness", JOBS).parse_args()
     bench = Bench(arguments.data, arguments.work, arguments.split)
-    for job in arguments.jobs:
-        getattr(bench, job)()
-    bench.exit_if_missed()
+    bench.run_jobs(arguments.jobs)

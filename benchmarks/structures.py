@@ -175,6 +175,4 @@ if __name__ == "__main__":
     jobs = ("snips", "seventh", "litbank", "flat", "encoder")
     arguments = command_line(__doc__, "structures", jobs).parse_args()
     bench = Bench(arguments.data, arguments.work, arguments.split)
-    for job in arguments.jobs:
-        getattr(bench, job)()
-    bench.exit_if_missed()
+    bench.run_jobs(arguments.jobs)
